@@ -1,4 +1,4 @@
-/** What each released version leaves in Temporal. `RECORD=1` first records this version's again. */
+/** What each released version leaves in Temporal. `RECORD=1` first records this version, which must be a new one. */
 import { globSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import path from 'node:path';
@@ -17,11 +17,18 @@ import { editAll, Population } from './support/population.ts';
 jest.setTimeout(300_000);
 
 const FOLDER = path.join(ROOT, 'test/fixtures/recordings');
+/**
+ * The recordings that today's code is allowed not to replay, as `'<version>/<controller>': 'the reason'`. An entry here
+ * means that the upgrade restarts every workflow of that controller, each with a forced pass.
+ */
+const NOT_REPLAYED = {};
+
 const world = useWorld();
 const outside = useOutside(world);
 let population, recordings;
 
 const controllerOf = ({ id }) => id.split('/')[0];
+const nameOf = ({ version, workflowId }) => `${version}/${controllerOf({ id: workflowId })}`;
 
 /** A run that continued as new, so that its input carries something, and then had a pass with work to do. */
 async function record(member) {
@@ -38,18 +45,19 @@ async function record(member) {
   const recording = { workflowId: member.id, input, memo: (await member.describe()).memo, events };
   const file = path.join(FOLDER, manifest.version, `${controllerOf(member)}.json`);
   mkdirSync(path.dirname(file), { recursive: true });
-  writeFileSync(file, `${JSON.stringify(recording)}\n`);
+  // A released version's recording is never replaced.
+  writeFileSync(file, `${JSON.stringify(recording)}\n`, { flag: 'wx' });
 }
 
-/** What a build makes of each recording. Anything but these two outcomes would leave a run stuck. */
-async function replay(controllers) {
+/** The recordings that a build cannot replay, and whose runs it would replace. Any other error would leave a run stuck. */
+async function replacedBy(controllers) {
   const sinks = { telemetry: { passEnded: { fn() {} } } };
   const options = { sinks, workflowBundle: { codePath: await bundleOf(controllers) } };
   const histories = recordings.map(({ workflowId, events }) => ({ workflowId, history: { events } }));
   const results = await Array.fromAsync(Worker.runReplayHistories(options, histories));
-  return results.map(({ error }) =>
-    !error ? 'replayed' : error.name === 'DeterminismViolationError' ? 'replaced' : error,
-  );
+  expect(results).toHaveLength(recordings.length);
+  expect(results.filter(({ error }) => error && error.name !== 'DeterminismViolationError')).toEqual([]);
+  return recordings.filter((_, index) => results[index].error).map(nameOf);
 }
 
 beforeAll(async () => {
@@ -75,9 +83,12 @@ test('this version has a recording of every controller', () => {
   );
 });
 
-test("today's code replays or replaces every recorded history, and a build with other steps replaces them all", async () => {
-  expect(await replay('workflows/index.ts')).toEqual(recordings.map(() => expect.stringMatching(/^repla(yed|ced)$/)));
-  expect(await replay('test/fixtures/next-build.ts')).toEqual(recordings.map(() => 'replaced'));
+test("today's code replays every recorded history, except those that are listed with a reason", async () => {
+  expect((await replacedBy('workflows/index.ts')).sort()).toEqual(Object.keys(NOT_REPLAYED).sort());
+});
+
+test('a build whose passes take other steps replays none of them', async () => {
+  expect(await replacedBy('test/fixtures/next-build.ts')).toEqual(recordings.map(nameOf));
 });
 
 test("today's code goes on from every recorded input and memo, as a run that replaces another must", async () => {
