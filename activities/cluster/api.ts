@@ -88,10 +88,14 @@ export class ClusterApi {
     } while (next);
   }
 
+  /** Like `get`, for a caller that only has the right to list. */
+  async getByListing(kind: Kind, ref: Ref, signal?: AbortSignal): Promise<RawObject | undefined> {
+    return (await this.#firstItem(kind, ref, signal)).items[0];
+  }
+
   /** Where the kind's history stands now, and that of one object. It needs only the right to list. */
-  async versionsOf(kind: Kind, { namespace, name }: Partial<Ref>, signal?: AbortSignal) {
-    const query = { limit: 1, fieldSelector: name && `metadata.name=${name.replaceAll(/[\\,=]/g, '\\$&')}` };
-    const page = await this.#call(kind, { namespace }, (path) => this.connection.json<Page>({ path, query, signal }));
+  async versionsOf(kind: Kind, ref: Partial<Ref>, signal?: AbortSignal) {
+    const page = await this.#firstItem(kind, ref, signal);
     return { kind: page.metadata.resourceVersion, object: page.items[0]?.metadata.resourceVersion };
   }
 
@@ -125,6 +129,11 @@ export class ClusterApi {
 
   async delete(kind: Kind, ref: Ref, options: object = {}, signal?: AbortSignal): Promise<void> {
     await this.#call(kind, ref, (path) => this.connection.json({ method: 'DELETE', path, body: options, signal }));
+  }
+
+  #firstItem(kind: Kind, { namespace, name }: Partial<Ref>, signal?: AbortSignal): Promise<Page> {
+    const query = { limit: 1, fieldSelector: name && `metadata.name=${name.replaceAll(/[\\,=]/g, '\\$&')}` };
+    return this.#call(kind, { namespace }, (path) => this.connection.json<Page>({ path, query, signal }));
   }
 
   #write(request: Request): Promise<RawObject> {
