@@ -5,7 +5,7 @@
  * It may run twice, be cut off halfway, or still be running when its retry starts.
  */
 export interface Call {
-  /** Aborted when the pass is interrupted, the attempt times out, or the worker stops. */
+  /** Aborted when the pass is interrupted, an edit calls the step off, the attempt times out, or the worker stops. */
   readonly signal: AbortSignal;
 
   /**
@@ -14,7 +14,10 @@ export interface Call {
    */
   readonly writeSignal: AbortSignal;
 
-  /** Throws a `StaleError` once the read behind this call is too old. Call it just before sending each write. */
+  /**
+   * Throws once the read behind this call is too old, or if an edit has called the step off before its first write. Call
+   * it just before sending each write.
+   */
   checkDeadline(): void;
 
   /** Saves a small JSON value for this call's next attempt, such as the ID of an operation under way. May be lost. */

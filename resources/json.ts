@@ -24,9 +24,18 @@ export function equal(a: unknown, b: unknown): boolean {
 /** 64-bit FNV-1a, because workflows have no `node:crypto`. It tells changes apart; it does not resist forgery. */
 export function hash(value: unknown): string {
   const text = canonical(value);
-  let sum = 0xcbf29ce484222325n;
-  for (let i = 0; i < text.length; i++) sum = BigInt.asUintN(64, (sum ^ BigInt(text.charCodeAt(i))) * 0x100000001b3n);
-  return sum.toString(36);
+  // Looking up a global is slow in a workflow's sandbox.
+  const { imul } = Math;
+  // The sum is kept in two halves, because BigInt is fifty times slower. The prime is 2⁴⁰ + 0x1b3.
+  let high = 0xcbf29ce4;
+  let low = 0x84222325;
+  for (let i = 0; i < text.length; i++) {
+    const mixed = (low ^ text.charCodeAt(i)) >>> 0;
+    const product = mixed * 0x1b3;
+    high = (imul(high, 0x1b3) + (mixed << 8) + ((product / 2 ** 32) | 0)) | 0;
+    low = product >>> 0;
+  }
+  return ((BigInt(high >>> 0) << 32n) | BigInt(low)).toString(36);
 }
 
 /** The merge patch that turns `from` into `to`, and names nothing that they share. */

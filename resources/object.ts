@@ -4,6 +4,8 @@ import type { Kind } from './kind.ts';
 export const SUSPEND = 'kube-steward.io/suspend';
 /** A new value forces a pass. */
 export const REQUESTED_AT = 'kube-steward.io/requested-at';
+/** Marks an object that left the scope while it held our finalizer, so that it is still cleaned up when it is deleted. */
+export const CLEANUP_OWED = 'kube-steward.io/cleanup-owed';
 
 export interface Ref {
   name: string;
@@ -40,7 +42,20 @@ export type Draft<Body = unknown> = {
 } & Body;
 
 /** An object as it was read. One that does not fit its kind's schema has only its metadata, and a `flaw`. */
-export type Reading<Body = unknown> = { object: Resource<Body>; flaw?: undefined } | { object: Resource; flaw: string };
+export type Reading<Body = unknown> = (
+  { object: Resource<Body>; flaw?: undefined } | { object: Resource; flaw: string; salvaged?: Salvaged | undefined }
+) & {
+  /** Of all that was read except the resourceVersion. While it stays the same, a write that rests on this read holds. */
+  digest?: string | undefined;
+};
+
+/** What a clean-up can still use of a malformed object that is being deleted. */
+export interface Salvaged {
+  /** The fields that fit the schema. */
+  body: Record<string, unknown>;
+  /** The paths of those that do not. */
+  malformed: string[][];
+}
 
 /** Whether one resourceVersion of a kind comes before another. Those of an aggregated API need not be numbers. */
 export function isEarlier(version: string | undefined, than: string | undefined): boolean {

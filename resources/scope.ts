@@ -1,4 +1,4 @@
-import type { Resource } from './object.ts';
+import { CLEANUP_OWED, isDeleting, type Resource } from './object.ts';
 import type { Selector } from './selector.ts';
 
 /** The part of a cluster that Steward manages. It limits managed objects, not those that they follow. */
@@ -9,6 +9,8 @@ export interface Scope {
 }
 
 /** @param object With all its labels, as the API server gives it. */
-export function inScope({ namespaces, selector }: Scope, { metadata }: Resource): boolean {
+export function inScope({ namespaces, selector }: Scope, object: Resource): boolean {
+  const { metadata } = object;
+  if (isDeleting(object) && metadata.annotations?.[CLEANUP_OWED] !== undefined) return true;
   return (namespaces?.includes(metadata.namespace ?? '') ?? true) && (selector?.(metadata.labels) ?? true);
 }

@@ -1,37 +1,51 @@
 /** Turns the plain functions of `activities/` into Temporal activities. */
 import { ApplicationFailure, Context } from '@temporalio/activity';
-import type { Call } from '../activities/call.ts';
 import { SECOND } from '../resources/duration.ts';
-import type { Setup } from '../resources/environment.ts';
 import { BlockedError, messageOf, RetryLaterError, StaleError } from '../resources/errors.ts';
 import { shorten } from '../resources/event.ts';
-import { plainType, type Envelope } from '../workflows/protocol.ts';
-import type { Activities, Service } from '../workflows/service.ts';
-import { Freezes } from './freezes.ts';
+import { requireFits } from '../resources/payload.ts';
+import { readState } from '../workflows/messages.ts';
+import { plainType, refIn, type Envelope } from '../workflows/protocol.ts';
+import type { Activities, Service, Step } from '../workflows/service.ts';
+import type { ProcessHost } from './host.ts';
+import { withCall } from './runtime/attempt.ts';
+import { Freezes } from './runtime/freezes.ts';
+import { RetryBudget } from './runtime/retry-budget.ts';
+import { ifMissing } from './temporal.ts';
 
-export const HEARTBEAT_INTERVAL = SECOND;
-/** The longest that a deletion waits for a write that was already sent. */
-const WRITE_GRACE = 10 * SECOND;
+/** During a rolling update, a step that an old replica cannot run must get to a new one soon after the old one's exit. */
+const ANOTHER_REPLICA = 5 * SECOND;
+/** A local activity that took this long to fail is not tried again in place, where it holds up its workflow task. */
+const SLOW_FAILURE = SECOND;
 
 type TemporalActivity = (input: never, envelope: Envelope) => Promise<unknown>;
 
-/** A pass that began before its controller was switched off, or told only to observe, must not go on to write. */
-export function adapt(service: Service, activities: Activities, setups: ReadonlyMap<string, Setup>) {
-  const freezes = new Freezes();
-  return Object.entries(activities).map(([name, activity]): [string, TemporalActivity] => [
-    `${service.name}.${name}`,
-    (input, { deadline = Infinity }) => {
-      const controller = Context.current().info.workflowType ?? '';
-      return withCall(deadline, freezes, (call) => {
-        const setup = setups.get(controller);
-        if (service.steps[name]?.effect === 'write' && (!setup || setup.observeOnly)) {
-          const why = setup ? 'only observes' : `does not run the controller ${controller}`;
-          throw new StaleError(`the ${service.role} role ${why}`);
-        }
-        return activity(input, call);
-      });
-    },
-  ]);
+const freezes = new Freezes();
+
+export function adapt(service: Service, activities: Activities, host: ProcessHost): [string, TemporalActivity][] {
+  const retries = new RetryBudget();
+
+  async function attempt(step: Step, activity: Activities[string], input: never, { deadline = Infinity }: Envelope) {
+    const context = Context.current();
+    const { isLocal, workflowExecution } = context.info;
+    const startedAt = Date.now();
+    const options = { step, deadline, freezes, isCancelledByEdit: () => isCancelledByEdit(context, host) };
+    const run = () => withCall(context, options, (call) => activity(input, call));
+    try {
+      if (step.effect === 'write') requireLeaveToWrite(service, context, host);
+      const result = await (isLocal ? host.slots.watch(workflowExecution?.runId ?? '', groupOf(context), run) : run());
+      requireFits(`the result of "${shorten(step.describe(input), 200)}"`, result);
+      return result;
+    } catch (error) {
+      if (context.cancellationSignal.aborted) throw interruption(context);
+      throw toFailure(error, () => !(isLocal && Date.now() - startedAt > SLOW_FAILURE) && retries.take());
+    }
+  }
+
+  return Object.entries(activities).flatMap(([name, activity]): [string, TemporalActivity][] => {
+    const step = service.steps[name];
+    return step ? [[`${service.name}.${name}`, (input, envelope) => attempt(step, activity, input, envelope)]] : [];
+  });
 }
 
 /** The SDK hands `default` every type that it does not know, as that of a local activity with its label is. */
@@ -40,8 +54,8 @@ export function byType(activities: ReadonlyMap<string, TemporalActivity>): { def
     async default(input, envelope) {
       const type = plainType(Context.current().info.activityType);
       const activity = activities.get(type);
-      if (!activity) throw ApplicationFailure.retryable(`this worker has no step ${type}; see its --controllers`);
-      return activity(input, envelope);
+      if (activity) return activity(input, envelope);
+      throw toFailure(new RetryLaterError(`this worker has no step ${type}; see its --controllers`, ANOTHER_REPLICA));
     },
   };
 }
@@ -54,46 +68,40 @@ export function unconfigured(service: Service, missing: readonly string[]): Acti
   return Object.fromEntries(Object.keys(service.steps).map((name) => [name, refuse]));
 }
 
-async function withCall(
-  deadline: number,
-  freezes: Freezes,
-  action: (call: Call) => Promise<unknown>,
-): Promise<unknown> {
-  const context = Context.current();
-  const lastCheckpoint: unknown = context.info.heartbeatDetails;
-  let progress = lastCheckpoint;
-  const beating = context.info.isLocal ? undefined : setInterval(() => context.heartbeat(progress), HEARTBEAT_INTERVAL);
-
-  try {
-    return await action({
-      signal: context.cancellationSignal,
-      writeSignal: withGrace(context),
-      lastCheckpoint,
-      checkpoint: (latest) => context.heartbeat((progress = latest)),
-      checkDeadline() {
-        context.cancellationSignal.throwIfAborted();
-        if (Date.now() > deadline) throw new StaleError('a write was held up for too long after the read behind it');
-        // Another worker may have done this step since, and a later pass's too. Only the next heartbeat would tell.
-        if (!context.info.isLocal && freezes.anySince(context.info.currentAttemptScheduledTimestampMs)) {
-          throw new StaleError('a write was held up by a worker that stood still');
-        }
-      },
-    });
-  } catch (error) {
-    throw context.cancellationSignal.aborted ? interruption(context) : toFailure(error);
-  } finally {
-    clearInterval(beating);
+function requireLeaveToWrite({ role }: Service, context: Context, { setups, slots }: ProcessHost): void {
+  const { workflowType: controller = '', isLocal } = context.info;
+  const setup = setups.get(controller);
+  // A pass that began before its controller was switched off, or told only to observe, must not go on to write.
+  if (!setup || setup.observeOnly) {
+    const why = setup ? 'only observes' : `does not run the controller ${controller}`;
+    throw new RetryLaterError(`the ${role} role ${why}`, ANOTHER_REPLICA);
+  }
+  if (isLocal && slots.isCrowdedBy(groupOf(context))) {
+    throw new RetryLaterError(
+      `a write was not sent, because too many others are still unanswered (${groupOf(context)}); ` +
+        'an admission webhook may be hanging',
+    );
   }
 }
 
-function withGrace(context: Context): AbortSignal {
-  const { cancellationSignal } = context;
-  const grace = new AbortController();
-  const end = () => grace.abort(cancellationSignal.reason);
-  cancellationSignal.addEventListener('abort', () => {
-    setTimeout(end, context.cancellationDetails?.cancelRequested ? WRITE_GRACE : 0).unref();
-  });
-  return grace.signal;
+/** The calls that are likely to hang together: the same step, by the same controller, in the same namespace. */
+function groupOf({ info: { activityType, workflowType = '', workflowExecution } }: Context): string {
+  const namespace = refIn(workflowType, workflowExecution?.workflowId ?? '')?.namespace;
+  return `${plainType(activityType)} by ${workflowType}${namespace ? ` in ${namespace}` : ''}`;
+}
+
+async function isCancelledByEdit({ info }: Context, { temporal, signal }: ProcessHost): Promise<boolean> {
+  // The SDK cannot tell a cancelled activity that its worker is stopping.
+  if (signal.aborted || !info.workflowExecution) return false;
+  const { workflowId, runId } = info.workflowExecution;
+  return temporal
+    .call((client) => client.workflow.getHandle(workflowId, runId).describe())
+    .catch(ifMissing)
+    .then(
+      (run) => run?.status.name === 'RUNNING' && readState(run.memo)?.superseded === true,
+      // It is asked again in a second, and a write that is cut off by mistake cannot be resumed.
+      () => true,
+    );
 }
 
 /** Only the workflow may call an activity off. When the worker stops or the attempt times out, it is tried again. */
@@ -104,10 +112,10 @@ function interruption({ cancellationDetails, cancellationSignal }: Context): unk
 }
 
 /** Only the message goes into the history: an SDK's error may carry the request, credentials and all. */
-function toFailure(error: unknown): ApplicationFailure {
+function toFailure(error: unknown, mayRetry = () => false): ApplicationFailure {
   const message = shorten(messageOf(error), 4096);
   if (error instanceof BlockedError) return ApplicationFailure.nonRetryable(message, error.name, error.reason);
   if (error instanceof RetryLaterError) return ApplicationFailure.nonRetryable(message, error.name, error.delay);
   if (error instanceof StaleError) return ApplicationFailure.nonRetryable(message, error.name);
-  return ApplicationFailure.retryable(message);
+  return ApplicationFailure.create({ message, type: 'Error', nonRetryable: !mayRetry() });
 }

@@ -17,7 +17,9 @@ export async function bundleWorkflows({ controllersPath }: Pick<Program, 'contro
     const workflowsPath = workflowModule('entry');
     // Otherwise each workflow would evaluate, and keep, a copy of every module.
     const preloadModules = [workflowsPath];
-    const options = { workflowsPath, preloadModules, logger, webpackConfigHook: linkTo(controllersPath) };
+    const payloadConverterPath = workflowModule('payload-converter');
+    const webpackConfigHook = linkTo(controllersPath);
+    const options = { workflowsPath, preloadModules, payloadConverterPath, logger, webpackConfigHook };
     return (await bundleWorkflowCode(options)).code;
   } finally {
     if (!noDeprecation) process.noDeprecation = false;

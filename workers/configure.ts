@@ -8,6 +8,7 @@ import { readEnvironment, SettingError } from './environment.ts';
 import { chooseControllers, chooseRoles, DISPATCHER_ROLE, type Program } from './program.ts';
 import type { Provider } from './provider.ts';
 import { clusterProvider } from './providers/cluster.ts';
+import { fingerprintOf } from './runtime/identity.ts';
 
 /** The part of a program that one process runs. */
 export interface Choice {
@@ -51,7 +52,8 @@ export function configure(program: Program, choice: Choice, env: Environment) {
       return [controller.name, { settings: controller.settings?.(env), missing, observeOnly: choice.observeOnly }];
     }),
   );
-  return { dispatches: names.includes(DISPATCHER_ROLE), roles, setups, scope: scopeOf(choice) };
+  const [scope, fingerprint] = [scopeOf(choice), fingerprintOf(setups, choice)];
+  return { dispatches: names.includes(DISPATCHER_ROLE), roles, setups, scope, fingerprint };
 }
 
 function scopeOf({ namespaces, selector }: Choice): Scope {

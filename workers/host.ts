@@ -11,6 +11,8 @@ import type { configure } from './configure.ts';
 import { SettingError } from './environment.ts';
 import type { Program } from './program.ts';
 import type { Host } from './provider.ts';
+import { Admission } from './runtime/admission.ts';
+import { WorkflowSlots } from './runtime/slots.ts';
 import type { Settings } from './settings.ts';
 import { Health, type Check } from './telemetry/health.ts';
 import { createLogger } from './telemetry/log.ts';
@@ -22,6 +24,9 @@ export interface ProcessHost extends Host {
   program: Program;
   health: Health;
   temporal: Temporal;
+  /** Of this process's configuration. */
+  fingerprint: string;
+  slots: WorkflowSlots;
   /** Aborted when the process starts to drain. */
   signal: AbortSignal;
   /** Passes while the Temporal namespace is this cluster's. Until then, nothing may be sent to it or taken from it. */
@@ -35,7 +40,7 @@ export interface ProcessHost extends Host {
 
 export function createHost(
   program: Program,
-  { dispatches, roles, setups, scope }: ReturnType<typeof configure>,
+  { dispatches, roles, setups, scope, fingerprint }: ReturnType<typeof configure>,
   settings: Settings,
   signal: AbortSignal,
 ): ProcessHost {
@@ -58,6 +63,9 @@ export function createHost(
     temporal,
     signal,
     claimed,
+    fingerprint,
+    admission: new Admission(setups, settings, metrics),
+    slots: new WorkflowSlots(settings.cachedWorkflows),
     kinds: program.controllers.flatMap(kindsOf),
     cluster: () => (api ??= connectToCluster(settings, health, metrics)),
     check: (name) => health.check(name),

@@ -4,6 +4,7 @@ import type { Kind } from '../resources/kind.ts';
 import type { Ref } from '../resources/object.ts';
 import type { Scope } from '../resources/scope.ts';
 import type { Activities, Service } from '../workflows/service.ts';
+import type { Admission } from './runtime/admission.ts';
 import type { Settings } from './settings.ts';
 import type { Check } from './telemetry/health.ts';
 import type { Logger } from './telemetry/log.ts';
@@ -36,6 +37,8 @@ export interface Host {
   setups: ReadonlyMap<string, Setup>;
   /** @internal */
   scope: Scope;
+  /** @internal */
+  admission: Admission;
   /** @internal */
   settings: Settings;
   /** @internal Something that must be so for the process to be ready. */

@@ -1,3 +1,4 @@
+import { readFile } from 'node:fs/promises';
 import type { WorkerOptions } from '@temporalio/worker';
 import { taskQueue } from '../workflows/protocol.ts';
 import { CONTROLLER_ROLE } from '../workflows/service.ts';
@@ -36,15 +37,17 @@ function activitiesOf({ services }: Role, host: ProcessHost): object {
       'missing' in configured
         ? unconfigured(service, configured.missing)
         : measured(service.name, configured.create(host), host.metrics);
-    return adapt(service, activities, host.setups);
+    return adapt(service, activities, host);
   });
   return byType(new Map(entries));
 }
 
 async function loadWorkflows(host: ProcessHost, tracing: Tracing | undefined): Promise<WorkflowOptions> {
   const codePath = host.settings.workflowBundle ?? host.program.prebuiltPath;
+  const code = codePath ? await readFile(codePath, 'utf8') : await bundleWorkflows(host.program);
+  host.admission.identifyBuild(code);
   return {
     sinks: passSinks(host.setups.keys(), host.metrics, tracing),
-    workflowBundle: codePath ? { codePath } : { code: await bundleWorkflows(host.program) },
+    workflowBundle: codePath ? { codePath } : { code },
   };
 }

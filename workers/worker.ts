@@ -1,14 +1,18 @@
 import { NativeConnection, Runtime, Worker, type WorkerOptions } from '@temporalio/worker';
 import { SECOND } from '../resources/duration.ts';
 import { messageOf } from '../resources/errors.ts';
-import { HEARTBEAT_INTERVAL } from './activity.ts';
 import type { ProcessHost } from './host.ts';
 import { aborted, pause } from './pause.ts';
 import type { Queue, WorkflowOptions } from './queue.ts';
-import type { Settings } from './settings.ts';
+import { HEARTBEAT_INTERVAL } from './runtime/attempt.ts';
+import { workerIdentity } from './runtime/identity.ts';
+import { spreadBuild } from './runtime/new-build.ts';
 import type { Check } from './telemetry/health.ts';
 import { temporalLogger } from './telemetry/temporal-log.ts';
 import { temporalMetrics } from './telemetry/temporal-metrics.ts';
+
+/** Outside calls mostly wait, so that one slow system must not use up the slots. */
+const ACTIVITY_SLOTS = 500;
 
 /**
  * Polls each queue until the host's signal is aborted, and then drains. Call it once in a process.
@@ -32,7 +36,9 @@ export async function runWorkers(queues: readonly Queue[], reachable: Check, hos
 async function runWorker(queue: Queue, reachable: Check, host: ProcessHost): Promise<void> {
   const { claimed, health, settings, signal } = host;
   const check = health.check(`worker on ${queue.name}`);
-  const options = optionsFor(queue, await queue.loadWorkflows?.(), settings);
+  const options = optionsFor(queue, await queue.loadWorkflows?.(), host);
+  // Not waited for: a list that hangs must not hold up the drain.
+  if (queue.loadWorkflows) void check.passing(signal).then(() => spreadBuild(host));
   while ((await reachable.passing(signal)) && (await claimed.passing(signal))) {
     const stop = AbortSignal.any([signal, claimed.failure]);
     let connection: NativeConnection | undefined;
@@ -53,21 +59,20 @@ async function runWorker(queue: Queue, reachable: Check, host: ProcessHost): Pro
 function optionsFor(
   { name, activities, rateLimit }: Queue,
   workflows: WorkflowOptions | undefined,
-  settings: Settings,
+  { settings, slots, fingerprint }: ProcessHost,
 ): WorkerOptions {
   const common: WorkerOptions = {
     namespace: settings.temporal.namespace,
     taskQueue: name,
+    identity: workerIdentity(fingerprint),
     activities,
     maxTaskQueueActivitiesPerSecond: rateLimit,
-    // Outside calls mostly wait, so that one slow system must not use up the slots.
-    maxConcurrentActivityTaskExecutions: 500,
     // An activity learns that it was called off only from the reply to a heartbeat.
     maxHeartbeatThrottleInterval: HEARTBEAT_INTERVAL,
     // The other half is for the calls that are then cut off to wind down.
     shutdownGraceTime: settings.drainTimeout / 2,
   };
-  if (!workflows) return common;
+  if (!workflows) return { ...common, maxConcurrentActivityTaskExecutions: ACTIVITY_SLOTS };
 
   // A workflow task needs a place in the cache, of which the SDK wants at least two.
   const maxCachedWorkflows = Math.max(2, settings.cachedWorkflows);
@@ -75,8 +80,13 @@ function optionsFor(
     ...common,
     ...workflows,
     maxCachedWorkflows,
-    // With more at once, tasks time out while they wait for the one thread that runs them.
-    maxConcurrentWorkflowTaskExecutions: Math.min(10, maxCachedWorkflows),
+    tuner: {
+      workflowTaskSlotSupplier: slots,
+      activityTaskSlotSupplier: { type: 'fixed-size', numSlots: ACTIVITY_SLOTS },
+      // Every task in the cache may be waiting for one.
+      localActivityTaskSlotSupplier: { type: 'fixed-size', numSlots: 100 + maxCachedWorkflows },
+      nexusTaskSlotSupplier: { type: 'fixed-size', numSlots: 1 },
+    },
     // How long a task waits for the worker that has its workflow cached, which may be dead.
     stickyQueueScheduleToStartTimeout: SECOND,
     // A run that no longer replays then fails, and its retry policy starts a new one.

@@ -21,7 +21,7 @@ import {
 import type { Environment, Pass } from './api.ts';
 
 /** The download comes before the writes, so they may be as late as the step is long. */
-const UNPACKING = { timeout: 5 * MINUTE, patience: 5 * MINUTE };
+const UNPACKING = { timeout: 5 * MINUTE, patience: 5 * MINUTE, interruptible: true };
 
 export const bundles = defineService<BundleActivities>({
   name: 'bundles',

@@ -25,7 +25,7 @@ export const catalogs = defineService<CatalogActivities>({
   // A silent registry is noticed by the client, long before these.
   steps: {
     resolve: read(({ ref }) => `resolve ${ref}`, { timeout: 5 * MINUTE }),
-    unpack: write(({ ref }) => `unpack ${ref}`, { timeout: HOUR }),
+    unpack: write(({ ref }) => `unpack ${ref}`, { timeout: HOUR, interruptible: true }),
     release: write(({ name }) => `remove the content of ${name}`),
   },
 });

@@ -47,7 +47,10 @@ export type Pass<Settings = unknown, Uses = unknown> = {
   settings: Settings;
   /** A person asked for this pass: do now whatever would wait for the next poll. */
   forced: boolean;
-  /** When the object was read, in epoch milliseconds. Unlike `Date.now()`, it is the same in a replay. */
+  /**
+   * The time in epoch milliseconds: when the object was read, or when the last sleep or outside call ended. Unlike
+   * `Date.now()`, it is the same in a replay.
+   */
   now: number;
   /** A durable sleep. Read the object again afterwards, or the pass's next write is refused as stale. */
   sleep(this: void, milliseconds: number, label: string): Promise<void>;
@@ -57,7 +60,7 @@ export interface Follow<Body = unknown, Settings = unknown, Related = unknown> {
   kind: Kind<Related>;
   /** Find them by this label, not by name. */
   label?: string;
-  /** Where they live. Default: in the object's own namespace. */
+  /** Where they live. Default: in the object's own namespace, or in any if the object is cluster-scoped. */
   namespace?(settings: Settings): string;
   /** The name, or the label's value. Undefined while the object follows nothing. */
   where(object: Resource<Body>): string | undefined;

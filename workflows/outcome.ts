@@ -1,8 +1,18 @@
+import { isRecord } from '../resources/json.ts';
+
 /** How a pass ends, unless it throws. Delays are milliseconds. */
 export type Outcome =
   | { type: 'converged'; pollAfter?: number | undefined }
   | { type: 'waiting'; reason: string; message: string; delay?: number | undefined }
   | { type: 'blocked'; reason: string; message: string };
+
+/** Programs in plain JavaScript can return anything. */
+export function isOutcome(value: unknown): value is Outcome {
+  if (!isRecord(value)) return false;
+  if (value.type === 'converged') return true;
+  const explained = typeof value.reason === 'string' && typeof value.message === 'string';
+  return explained && (value.type === 'waiting' || value.type === 'blocked');
+}
 
 /** Nothing is left to do. Sleep until a change or the poll; `pollAfter` replaces the controller's `poll` this once. */
 export function converged({ pollAfter }: { pollAfter?: number | undefined } = {}): Outcome {

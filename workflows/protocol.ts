@@ -2,8 +2,9 @@
 import { defineQuery, defineSignal } from '@temporalio/workflow';
 import type { Lookup } from '../activities/cluster/index.ts';
 import type { FieldChange } from '../resources/changes.ts';
-import { hash, isRecord } from '../resources/json.ts';
-import { keyOf, type Ref } from '../resources/object.ts';
+import type { Build } from '../resources/environment.ts';
+import { hash } from '../resources/json.ts';
+import { keyOf, refOf, type Ref } from '../resources/object.ts';
 import type { Outcome } from './outcome.ts';
 import { CONTROLLER_ROLE } from './service.ts';
 
@@ -16,6 +17,12 @@ export function workflowId(controller: string, ref: Ref): string {
   // No name holds a `~`, so a cut ID never equals a whole one.
   const ending = `~${hash(id)}`;
   return id.slice(0, MAX_ID_LENGTH - ending.length) + ending;
+}
+
+/** The inverse of `workflowId`. Undefined for an ID that was cut, or that is no resource's. */
+export function refIn(controller: string, id: string): Ref | undefined {
+  const ref = refOf(id.slice(controller.length + 1));
+  return ref.name && !id.includes('~') && workflowId(controller, ref) === id ? ref : undefined;
 }
 
 export function taskQueue(program: string, role: string): string {
@@ -53,11 +60,10 @@ export interface Change {
   causes: string[];
   /** Absent if the object is gone, or no longer ours. */
   object?: Sighting | undefined;
-}
-
-export function isChange(value: unknown): value is Change {
-  if (!isRecord(value) || !Array.isArray(value.causes)) return false;
-  return value.object === undefined || (isRecord(value.object) && typeof value.object.revision === 'string');
+  /** Something came and went since the last signal, so a pass is due even if the revision is the handled one. */
+  transient?: boolean | undefined;
+  /** Nothing has changed but the code. A pass is due only on a worker whose build is newer than that of the last pass. */
+  newBuild?: boolean | undefined;
 }
 
 const MAX_CAUSES = 20;
@@ -75,6 +81,9 @@ export interface Sighting {
   uid: string;
   deleting: boolean;
   revision: string;
+  resourceVersion?: string | undefined;
+  /** A hash of what the object asks for. If that changes during a pass, its outside calls have become pointless. */
+  intent?: string | undefined;
   /** The objects that it follows by name. Only a hint at what is worth reading ahead. */
   followed?: Lookup[];
   /** When the dispatcher saw the first of the changes that led to this. */
@@ -128,6 +137,12 @@ export interface State extends Omit<Status, 'recent'> {
   restarts?: number | undefined;
   /** What the pass at `nextPassAt` is for, such as `poll` or `retry 3`. */
   nextCause?: string | undefined;
+  /** A worker has put that pass off, and has kept a turn for it at `nextPassAt`. */
+  deferred?: boolean | undefined;
+  /** The one that ran the last pass. */
+  build?: Build | undefined;
+  /** The pass in flight has cancelled its steps for an edit, not for a deletion. Activities tell the two apart by this. */
+  superseded?: boolean | undefined;
 }
 
 export interface Input extends Ref {
@@ -135,6 +150,8 @@ export interface Input extends Ref {
   plan?: boolean;
   /** Handed from run to run at continue-as-new. */
   carried?: { recent: PassSummary[]; due?: Demand | undefined };
+  /** The dispatcher has started this run in place of a stuck one. The memo says why, and the run records that as an Event. */
+  replacement?: boolean | undefined;
 }
 
 /** Why a pass is due. */
@@ -143,6 +160,8 @@ export interface Demand {
   forced: boolean;
   /** Nothing but its timer calls for it. */
   scheduled?: boolean | undefined;
+  /** Nothing but a new build calls for it. */
+  newBuild?: boolean | undefined;
   /** The last one signalled. */
   sighting?: Sighting | undefined;
 }

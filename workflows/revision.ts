@@ -5,7 +5,7 @@
  */
 import type { Setup } from '../resources/environment.ts';
 import { hash } from '../resources/json.ts';
-import { isDeleting, keyOf, type Reading, type Resource } from '../resources/object.ts';
+import { isDeleting, keyOf, SUSPEND, type Reading, type Resource } from '../resources/object.ts';
 import type { Controller, Follow } from './controller.ts';
 
 export function joinRevision(parts: readonly string[]): string {
@@ -32,10 +32,21 @@ export function ownPart(controller: Controller, setup: Setup, { object, flaw }: 
   const { uid, generation, labels, annotations } = object.metadata;
   const state = [isDeleting(object), holdsFinalizer(controller, object), flaw ?? controller.cares?.(object)];
   // The spec as well as the generation: after etcd is restored, a generation comes again with another spec.
-  return hash([uid, generation, 'spec' in object && object.spec, labels, annotations, state, setup]);
+  return hash([uid, generation, 'spec' in object && object.spec, labels, annotations, state, sharedSetup(setup)]);
 }
 
-/** `<namespace>/<name or label value>`: where an object and those that it follows meet. */
+/** What all roles agree on. Which settings are missing depends on the roles of a process, so that is left out. */
+export function sharedSetup(setup: Setup): Setup {
+  return { ...setup, missing: [] };
+}
+
+/** What the object asks for, as opposed to its labels, its finalizers and whatever else starts a pass. */
+export function intentOf(controller: Controller, { object, flaw }: Reading): string {
+  const { generation, annotations } = object.metadata;
+  return hash([generation, annotations?.[SUSPEND] !== undefined, flaw ?? controller.cares?.(object)]);
+}
+
+/** `<namespace>/<name or label value>`, or only the latter: where an object and those that it follows meet. */
 export type Target = string;
 
 export function targetOf(follow: Follow, { settings }: Setup, { object, flaw }: Reading): Target | undefined {
@@ -49,10 +60,21 @@ export function targetOf(follow: Follow, { settings }: Setup, { object, flaw }: 
   });
 }
 
+/** A cluster-scoped object has no namespace of its own to look in, so unless one is given it follows all of them. */
+function spansNamespaces(controller: Controller, follow: Follow): boolean {
+  return controller.kind.scope === 'Cluster' && follow.kind.scope === 'Namespaced' && !follow.namespace;
+}
+
+/** Whether a target stands for a single object, which a pass can get by its name. */
+export function isOneObject(controller: Controller, follow: Follow): boolean {
+  return !follow.label && !spansNamespaces(controller, follow);
+}
+
 /** The target under which a related object is found. */
-export function placeOf(follow: Follow, { metadata }: Resource): Target | undefined {
+export function placeOf(controller: Controller, follow: Follow, { metadata }: Resource): Target | undefined {
   const name = follow.label ? metadata.labels?.[follow.label] : metadata.name;
-  return name ? keyOf({ name, namespace: metadata.namespace }) : undefined;
+  const namespace = spansNamespaces(controller, follow) ? undefined : metadata.namespace;
+  return name ? keyOf({ name, namespace }) : undefined;
 }
 
 export function relatedDigest(follow: Follow, { object, flaw }: Reading): string {

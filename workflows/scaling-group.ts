@@ -30,6 +30,7 @@ export const cloud = defineService<CloudActivities>({
     setGroupImage: write(({ groupId, image }) => `set ${nameIn(groupId)} to ${image}`, {
       patience,
       timeout: 10 * MINUTE,
+      interruptible: true,
     }),
   },
 });
@@ -93,7 +94,8 @@ async function report(group: ScalingGroup, found: GroupImage, { cluster, now }: 
 /** The cloud's answer may have been minutes in coming. Reading the group again also renews the set's deadline. */
 async function confirm(group: ScalingGroup, wish: Wish, pass: Pass): Promise<void> {
   const latest = await pass.cluster.get(ScalingGroup, group.metadata);
-  if (latest?.metadata.resourceVersion !== group.metadata.resourceVersion || !equal(await wishOf(latest, pass), wish)) {
+  const content = (one: ScalingGroup) => ({ ...one, metadata: { ...one.metadata, resourceVersion: undefined } });
+  if (!latest || !equal(content(latest), content(group)) || !equal(await wishOf(latest, pass), wish)) {
     throw new StaleError('the group or its NodeVersion changed while the cloud was being read');
   }
 }

@@ -32,6 +32,11 @@ export interface StepOptions {
   bestEffort?: boolean;
   /** The pass uses neither the result of this write nor reads what it changed. A plan stops at any other write. */
   planGoesOn?: boolean;
+  /**
+   * This write has no effect until it calls `checkDeadline`, as when it downloads first. Until then, an edit of the
+   * object aborts its `signal`. By default an edit lets a write that has started run on.
+   */
+  interruptible?: boolean;
 }
 
 /** What a pass calls. */

@@ -1,13 +1,15 @@
-import type { Setup } from '../../resources/environment.ts';
-import { BlockedError } from '../../resources/errors.ts';
+import type { Build, Setup } from '../../resources/environment.ts';
+import { BlockedError, StaleError } from '../../resources/errors.ts';
 import type { Event } from '../../resources/event.ts';
 import { kindKey, type Kind } from '../../resources/kind.ts';
-import { titleOf, type Draft, type Metadata, type Reading, type Ref } from '../../resources/object.ts';
+import { titleOf, type Draft, type Reading, type Ref } from '../../resources/object.ts';
+import { MAX_PAYLOAD, sizeOf } from '../../resources/payload.ts';
 import { inScope, type Scope } from '../../resources/scope.ts';
 import type { Call } from '../call.ts';
 import type { ClusterApi, PatchOptions } from './api.ts';
 import { recordEvent } from './events.ts';
-import { toReading } from './reading.ts';
+import { writeIfUnchanged, type Base } from './guard.ts';
+import { toReadingWithDigest } from './reading.ts';
 import { explainRefusal } from './refusals.ts';
 
 /** A kind travels as its `kindKey`. */
@@ -16,8 +18,7 @@ export interface OfKind {
 }
 
 export interface PatchInput extends OfKind, Pick<PatchOptions, 'subresource' | 'strategic'> {
-  /** The object as the pass read it. */
-  base: Pick<Metadata, 'namespace' | 'name' | 'uid' | 'resourceVersion'>;
+  base: Base;
   patch: { metadata?: object | null };
 }
 
@@ -32,10 +33,26 @@ export interface Found {
   readAt: number;
 }
 
+export interface OpenInput extends Lookup {
+  controller: string;
+  /** Objects that the pass is likely to get next. Reading them now saves it a step each. */
+  ahead: Lookup[];
+  /** For a pass that only its timer calls for, and that has to wait its turn: what it is for, such as `retry 3`. */
+  timer?: string | undefined;
+  /** For a pass that only a new build calls for: the build that ran the last one. */
+  lastBuild?: Build | undefined;
+}
+
 export interface Opening extends Found {
   /** Absent if the controller is switched off. */
   setup?: Setup;
+  /** The one that runs the pass. */
+  build?: Build | undefined;
   ahead: (Lookup & Found)[];
+  /** The worker does not run this pass, and has read nothing. It has a turn for it after `retryIn`, if that is given. */
+  declined?: { retryIn?: number };
+  /** The metadata of an object that exists outside the scope, if it has finalizers. */
+  outOfScope?: Reading | undefined;
 }
 
 export type ClusterActivities = ReturnType<typeof createClusterActivities>;
@@ -45,9 +62,11 @@ export interface ClusterConfig {
   /** By controller, for those that are switched on. */
   setups: ReadonlyMap<string, Setup>;
   scope: Scope;
+  /** Decides whether this worker runs a pass now. Default: it does. */
+  admit?(this: void, input: OpenInput): Pick<Opening, 'build' | 'declined'>;
 }
 
-export function createClusterActivities(api: ClusterApi, { kinds, setups, scope }: ClusterConfig) {
+export function createClusterActivities(api: ClusterApi, { kinds, setups, scope, admit }: ClusterConfig) {
   function resolve(id: string): Kind {
     const kind = kinds.find((candidate) => kindKey(candidate) === id);
     if (!kind) throw new BlockedError('UndeclaredKind', `no controller declares ${id}; add it to \`kinds\``);
@@ -58,32 +77,47 @@ export function createClusterActivities(api: ClusterApi, { kinds, setups, scope 
     try {
       return await call;
     } catch (error) {
-      throw explainRefusal(action, error);
+      throw error instanceof StaleError ? error : explainRefusal(action, error);
     }
   }
 
-  async function find(input: Lookup, call: Call, within: Scope = {}): Promise<Found> {
+  async function fetch(input: Lookup, call: Call) {
     const kind = resolve(input.kind);
     const readAt = Date.now();
     const raw = await attempt(`get ${titleOf(kind, input.ref)}`, api.get(kind, input.ref, call.signal));
-    return { reading: raw && inScope(within, raw) ? toReading(kind, raw) : undefined, readAt };
+    return { raw, reading: raw && toReadingWithDigest(kind, raw), readAt };
+  }
+
+  async function get(input: Lookup, call: Call): Promise<Found> {
+    const { reading, readAt } = await fetch(input, call);
+    return { reading, readAt };
   }
 
   return {
-    get: (input: Lookup, call: Call) => find(input, call),
+    get,
 
-    /**
-     * A pass's first read: the object, and how its controller is set up. `ahead` names objects that the pass is likely
-     * to get next. Reading them now saves it a step each; one that fails is left for the pass to try.
-     */
-    async open(input: Lookup & { controller: string; ahead: Lookup[] }, call: Call): Promise<Opening> {
+    /** A pass's first read: the object, and how its controller is set up. What cannot be read ahead is left to the pass. */
+    async open(input: OpenInput, call: Call): Promise<Opening> {
       const setup = setups.get(input.controller);
       if (!setup) return { readAt: Date.now(), ahead: [] };
-      const [own, ahead] = await Promise.all([
-        find(input, call, scope),
-        Promise.allSettled(input.ahead.map(async (lookup) => ({ ...lookup, ...(await find(lookup, call)) }))),
+      const { build, declined } = admit?.(input) ?? {};
+      if (declined) return { declined, readAt: Date.now(), ahead: [] };
+
+      const [{ raw, reading, readAt }, results] = await Promise.all([
+        fetch(input, call),
+        Promise.allSettled(input.ahead.map(async (lookup) => ({ ...lookup, ...(await get(lookup, call)) }))),
       ]);
-      return { setup, ...own, ahead: ahead.flatMap((result) => (result.status === 'fulfilled' ? result.value : [])) };
+      const opening = { setup, build, readAt, ahead: [] };
+      if (!raw || !reading) return opening;
+      if (!inScope(scope, raw)) {
+        const { apiVersion, kind, metadata } = reading.object;
+        const outOfScope = metadata.finalizers && { object: { apiVersion, kind, metadata }, digest: reading.digest };
+        return { ...opening, outOfScope };
+      }
+
+      const ahead = results.flatMap((result) => (result.status === 'fulfilled' ? result.value : []));
+      const whole = { ...opening, reading, ahead };
+      return sizeOf(whole) <= MAX_PAYLOAD ? whole : { ...opening, reading };
     },
 
     async list(input: OfKind & { namespace?: string | undefined; labels: Record<string, string> }, call: Call) {
@@ -94,34 +128,32 @@ export function createClusterActivities(api: ClusterApi, { kinds, setups, scope 
       const labelSelector = labels.map(([key, value]) => `${key}=${value}`).join(',');
       const selection = { namespace: input.namespace, labelSelector };
       const items = await attempt(`list ${kind.plural}`, api.list(kind, selection, call.signal));
-      return items.map((raw) => toReading(kind, raw));
+      return items.map((raw) => toReadingWithDigest(kind, raw));
     },
 
     async create(input: OfKind & { draft: Draft }, call: Call): Promise<Reading> {
       const kind = resolve(input.kind);
       call.checkDeadline();
       const action = `create ${titleOf(kind, input.draft.metadata)}`;
-      return toReading(kind, await attempt(action, api.create(kind, input.draft, call.writeSignal)));
+      return toReadingWithDigest(kind, await attempt(action, api.create(kind, input.draft, call.writeSignal)));
     },
 
-    /** The UID and resourceVersion make the API server refuse it unless the object is still exactly as it was read. */
+    /** It succeeds only if all that the pass has read of the object is unchanged. */
     async patch({ base, patch, subresource, strategic, ...input }: PatchInput, call: Call): Promise<Reading> {
       const kind = resolve(input.kind);
-      const guarded = {
-        ...patch,
-        metadata: { ...patch.metadata, uid: base.uid, resourceVersion: base.resourceVersion },
-      };
-      call.checkDeadline();
-      const sent = api.patch(kind, base, guarded, { subresource, strategic, signal: call.writeSignal });
-      return toReading(kind, await attempt(`patch ${titleOf(kind, base)}`, sent));
+      const options = { subresource, strategic, signal: call.writeSignal };
+      const sent = writeIfUnchanged(api, { kind, base, call }, (preconditions) =>
+        api.patch(kind, base, { ...patch, metadata: { ...patch.metadata, ...preconditions } }, options),
+      );
+      return toReadingWithDigest(kind, await attempt(`patch ${titleOf(kind, base)}`, sent));
     },
 
     /** Guarded as a patch is. Its children are collected afterwards. */
     async delete({ base, ...input }: Pick<PatchInput, 'kind' | 'base'>, call: Call): Promise<void> {
       const kind = resolve(input.kind);
-      const preconditions = { uid: base.uid, resourceVersion: base.resourceVersion };
-      call.checkDeadline();
-      const sent = api.delete(kind, base, { preconditions, propagationPolicy: 'Background' }, call.writeSignal);
+      const sent = writeIfUnchanged(api, { kind, base, call }, (preconditions) =>
+        api.delete(kind, base, { preconditions, propagationPolicy: 'Background' }, call.writeSignal),
+      );
       await attempt(`delete ${titleOf(kind, base)}`, sent);
     },
 

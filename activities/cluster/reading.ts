@@ -1,9 +1,18 @@
+import { hash } from 'node:crypto';
 import { z } from 'zod';
 import { apiVersionOf, type Kind } from '../../resources/kind.ts';
-import { REQUESTED_AT, SUSPEND, type Reading, type Resource } from '../../resources/object.ts';
+import {
+  CLEANUP_OWED,
+  isDeleting,
+  REQUESTED_AT,
+  SUSPEND,
+  type Reading,
+  type Resource,
+} from '../../resources/object.ts';
 import type { RawObject } from './api.ts';
+import { salvage } from './salvage.ts';
 
-const ALWAYS_READ = [SUSPEND, REQUESTED_AT, 'traceparent', 'tracestate'];
+const ALWAYS_READ = [SUSPEND, REQUESTED_AT, CLEANUP_OWED, 'traceparent', 'tracestate'];
 
 const schemas = new WeakMap<Kind, z.ZodType>();
 
@@ -37,7 +46,15 @@ export function toReading<Body>(kind: Kind<Body>, raw: RawObject): Reading<Body>
   const flaws = body.error.issues
     .slice(0, 3)
     .map(({ path, message }) => `${z.core.toDotPath(path)}: ${plain(message)}`);
-  return { object, flaw: flaws.join('; ') };
+  return { object, flaw: flaws.join('; '), salvaged: isDeleting(object) ? salvage(schema, raw) : undefined };
+}
+
+/** A reading for a pass, which may go on to write to the object. */
+export function toReadingWithDigest(kind: Kind, raw: RawObject): Reading {
+  const reading = toReading(kind, raw);
+  const metadata = { ...reading.object.metadata, resourceVersion: undefined };
+  const text = JSON.stringify({ ...reading, object: { ...reading.object, metadata } });
+  return { ...reading, digest: hash('sha256', text, 'base64url').slice(0, 16) };
 }
 
 function pick(map: Record<string, string> = {}, keys: readonly string[]): Record<string, string> | undefined {

@@ -1,6 +1,7 @@
 /** Reads passes out of a run's history. A pass starts with the step that opens it, and ends with its entry in the memo. */
 import type { WorkflowHandle } from '@temporalio/client';
 import { optionalTsToDate, type ProtoFailure } from '@temporalio/common';
+import type { Opening } from '../../activities/cluster/index.ts';
 import { plainType, type PassSummary, type State } from '../../workflows/protocol.ts';
 import { decode, savedState } from '../shared/memo.ts';
 
@@ -74,7 +75,9 @@ export class RunReader {
     if (markerName !== 'core_local_activity') return;
     const marker = decode<{ activity_type: string; attempt: number }>(details?.data?.payloads?.[0]);
     // This also drops the read of a suspended object, which no pass followed.
-    if (marker && plainType(marker.activity_type) === OPENING) this.#steps = [];
+    if (marker && plainType(marker.activity_type) === OPENING) {
+      this.#steps = decode<Opening>(details?.result?.payloads?.[0])?.declined ? undefined : [];
+    }
     const cancelled = failure?.canceledFailureInfo ?? failure?.cause?.canceledFailureInfo;
     this.#steps?.push({
       label: labelOf(event, marker?.activity_type),

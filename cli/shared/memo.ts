@@ -1,4 +1,6 @@
-import { defaultPayloadConverter, type Payload } from '@temporalio/common';
+import type { Payload } from '@temporalio/common';
+import { readState } from '../../workflows/messages.ts';
+import { payloadConverter } from '../../workflows/payload-converter.ts';
 import { MEMO_KEY, type State } from '../../workflows/protocol.ts';
 
 interface Memo {
@@ -6,11 +8,11 @@ interface Memo {
 }
 
 export function decode<T>(payload: Payload | null | undefined): T | undefined {
-  return payload ? defaultPayloadConverter.fromPayload<T>(payload) : undefined;
+  return payload ? payloadConverter.fromPayload<T>(payload) : undefined;
 }
 
 export function savedState(memo: Memo | null | undefined): State | undefined {
-  return decode<State>(memo?.fields?.[MEMO_KEY]);
+  return readState({ [MEMO_KEY]: decode(memo?.fields?.[MEMO_KEY]) });
 }
 
 /** A workflow that no worker has run yet has no memo. */

@@ -5,6 +5,8 @@ import { useWidgets } from '../support/widgets.ts';
 
 const { world, vendor, startWidgets, createWidget } = useWidgets();
 const UNAVAILABLE = { reply: { status: 503 } };
+/** `PendingActivityState` in Temporal's API. */
+const CANCEL_REQUESTED = 3;
 const AN_HOUR = { reply: { status: 429, headers: { 'retry-after': '3600' } } };
 
 let steward;
@@ -324,6 +326,30 @@ describe('deletion', () => {
     expect(vendor.calls.findLast(({ url }) => url.pathname === '/racing').method).toBe('DELETE');
   });
 
+  test('a malformed object is cleaned up if the clean-up can do without the malformed field', async () => {
+    const widget = await createWidget('scuffed', { colour: 'red' });
+    await widget.settles('Converged');
+    await widget.patch({ spec: { colour: 7 } });
+    await widget.settles('Blocked', { reason: 'Malformed' });
+    await widget.delete();
+    await widget.vanishes();
+    expect(vendor.effects('scuffed', 'DELETE')).toHaveLength(1);
+  });
+
+  test('a clean-up that needs the malformed field is blocked, and the message says how to get out', async () => {
+    const widget = await createWidget('mangled', { account: 'a' });
+    await widget.settles('Converged');
+    await widget.patch({ spec: { account: 7 } });
+    await widget.delete();
+    const message = expect.stringMatching(/Its clean-up needs spec.account. Correct it .* or remove the finalizer/);
+    await widget.settles('Deleting', { reason: 'Malformed', message });
+    expect(vendor.attempts('mangled', 'DELETE')).toEqual([]);
+
+    await widget.patch({ spec: { account: 'a' } });
+    await widget.vanishes();
+    expect(vendor.effects('mangled', 'DELETE')).toMatchObject([{ account: 'a' }]);
+  });
+
   test('an object that is no longer selected loses its workflow, and is still cleaned up', async () => {
     const widget = await createWidget('adopted');
     await widget.settles('Converged');
@@ -349,6 +375,40 @@ describe('changes', () => {
     const statusWrites = widget.writes().filter(({ objectRef }) => objectRef.subresource === 'status');
     expect(statusWrites.map(({ responseStatus }) => responseStatus.code)).toEqual([409, 200]);
     expect(await widget.events()).toEqual([]);
+  });
+
+  test('a write that was sent before an edit is waited for, however long it takes, unless a deletion follows', async () => {
+    const [release] = ['patient', 'doomed'].map((name) => vendor.hold(name));
+    const [patient, doomed] = await Promise.all(
+      ['patient', 'doomed'].map((name) => createWidget(name, { colour: 'red' })),
+    );
+    for (const { name } of [patient, doomed]) await isCalled(name);
+    for (const widget of [patient, doomed]) await widget.patch({ spec: { colour: 'blue' } });
+
+    // By the third heartbeat after the cancellation, the activity has long heard of it.
+    const beats = new Set();
+    await eventually(async () => {
+      const [{ state, lastHeartbeatTime }] = (await patient.describe()).raw.pendingActivities;
+      if (state === CANCEL_REQUESTED) beats.add(String(lastHeartbeatTime?.seconds));
+      expect(beats.size).toBeGreaterThan(3);
+    });
+    expect(vendor.attempts('patient')).toHaveLength(1);
+    await doomed.delete();
+    await doomed.completes();
+
+    release();
+    await patient.reaches({ status: { colour: 'blue' } });
+    expect(vendor.effects('patient').map(({ colour }) => colour)).toEqual(['red', 'blue']);
+  });
+
+  test('an annotation that the pass did not read does not void its status write', async () => {
+    const release = vendor.hold('shared-with-others');
+    const widget = await createWidget('shared-with-others', { colour: 'red' }, { finalizers: [FINALIZER] });
+    await isCalled('shared-with-others');
+    await widget.annotate({ 'example.com/seen-at': 'now' });
+    release();
+    await widget.settles('Converged', { passes: 1 });
+    await widget.reaches({ metadata: { annotations: { 'example.com/seen-at': 'now' } }, status: { colour: 'red' } });
   });
 
   test('an outside write is not sent once the read behind it is too old', async () => {

@@ -9,10 +9,10 @@ import { eventually } from './eventually.ts';
 import { Handle, Managed } from './managed.ts';
 import { bundleOf, FAST_START, ROOT, scratchFolder } from './program.ts';
 
-/** A real stack for the tests of one file. */
-export function useWorld({ crds } = {}) {
+/** A real stack for the tests of one file. `STOCK_TEMPORAL=1` gives every one a Temporal with stock limits. */
+export function useWorld({ crds, temporal } = {}) {
   const world = new World();
-  beforeAll(() => world.start(path.basename(expect.getState().testPath, '.test.ts'), crds));
+  beforeAll(() => world.start(path.basename(expect.getState().testPath, '.test.ts'), crds, temporal));
   afterAll(() => world.stop());
   return world;
 }
@@ -21,8 +21,9 @@ export class World {
   #stewards = [];
   #namespaces = 0;
 
-  async start(name, crds = crdsOf(steward.controllers)) {
-    this.stack = await Stack.start(new Site(scratchFolder(name), new Ports()), crds);
+  async start(name, crds = crdsOf(steward.controllers), temporal = 'tuned') {
+    const profile = process.env.STOCK_TEMPORAL ? 'stock' : temporal;
+    this.stack = await Stack.start(new Site(scratchFolder(name), new Ports()), crds, undefined, profile);
   }
 
   async stop() {

@@ -61,6 +61,14 @@ describe('the outbox', () => {
     expect([sent[1].causes, sent[1].echo]).toEqual([['edited', 'child created'], undefined]);
   });
 
+  test('says so if a child came and went before it was signalled, since the revision then looks handled', async () => {
+    const { sent, post } = open();
+    post('a', 'child created', { echo: true, created: true });
+    post('a', 'child deleted', { deleted: true });
+    post('b', 'child deleted', { deleted: true });
+    expect(sent.map(({ transient }) => transient)).toEqual([true, undefined]);
+  });
+
   test("puts a live change ahead of a comparison's backlog", async () => {
     const { sent, post } = open();
     for (let i = 0; i < 100; i++) post(`old-${i}`, 'behind', { background: true });
@@ -119,7 +127,7 @@ test('a mirror lists again when a watch outlives its time', async () => {
 
 describe('a comparison', () => {
   /** Each side is a revision by name. `listed` is what Temporal's list claims, and `running` the truth. */
-  async function signalled({ objects, listed, running = listed }, round = 0) {
+  async function signalled({ objects, listed, running = listed, unseen = [] }, round = 0) {
     const posted = [];
     const sides = {
       controller: 'c',
@@ -128,6 +136,7 @@ describe('a comparison', () => {
         list: async () => new Map(Object.entries(listed).map(([name, revision]) => [`c/${name}`, { revision }])),
         find: async (id) => running[id.slice(2)] && { revision: running[id.slice(2)] },
       },
+      isManaged: async ({ name }) => unseen.includes(name),
       outbox: { has: () => false, post: ({ workflowId }) => posted.push(workflowId.slice(2)) },
     };
     await compare(sides, round);
@@ -139,6 +148,12 @@ describe('a comparison', () => {
     expect(await signalled({ objects, listed: { same: 'A', behind: 'A', orphan: 'A' } })).toEqual([
       'behind',
       'missing',
+      'orphan',
+    ]);
+  });
+
+  test('takes none for an orphan whose object the API server has, though the watch has not shown it', async () => {
+    expect(await signalled({ objects: {}, listed: { fresh: 'A', orphan: 'A' }, unseen: ['fresh'] })).toEqual([
       'orphan',
     ]);
   });

@@ -1,7 +1,9 @@
-import { isEarlier, refOf } from '../../resources/object.ts';
-import { workflowId } from '../../workflows/protocol.ts';
+import { isEarlier, refOf, type Ref } from '../../resources/object.ts';
+import { refIn, workflowId } from '../../workflows/protocol.ts';
 import type { Outbox } from './outbox.ts';
+import type { Running } from './running.ts';
 import type { Tracker } from './tracker.ts';
+import type { Watchdog } from './watchdog.ts';
 import type { Workflows } from './workflows.ts';
 
 /** How many workflows that look fine in the list are confirmed directly in each round. */
@@ -17,8 +19,11 @@ export interface Sides {
   objects: Pick<Tracker, 'keys' | 'view' | 'versionOf'>;
   /** Asks the API server for an object's resourceVersion. */
   liveVersionOf(this: void, key: string): Promise<string | undefined>;
+  /** Asks the API server whether there is such an object to manage. */
+  isManaged(this: void, ref: Ref): Promise<boolean>;
   workflows: Pick<Workflows, 'list' | 'find' | 'force'>;
   outbox: Pick<Outbox, 'has' | 'post'>;
+  watchdog: Pick<Watchdog, 'watch'>;
 }
 
 /**
@@ -28,8 +33,8 @@ export interface Sides {
  * @param round Counts up, which moves the sample on.
  */
 export async function compare(sides: Sides, round: number): Promise<Findings> {
-  const { controller, objects, workflows, outbox } = sides;
-  const found = { objects: 0, missing: 0, behind: 0, orphaned: 0, restored: 0 };
+  const { controller, objects, workflows } = sides;
+  const found = noFindings();
   const early = round === 0 ? newestOfMany(objects) : [];
   await confirm(early, sides, found);
 
@@ -38,15 +43,26 @@ export async function compare(sides: Sides, round: number): Promise<Findings> {
   const slices = Math.ceil(keys.length / SAMPLE_SIZE);
   const doubtful = keys.filter((key, index) => {
     const id = workflowId(controller, refOf(key));
-    const { revision, resourceVersion } = listed.get(id) ?? {};
+    const { revision, resourceVersion, suspect } = listed.get(id) ?? {};
     const agrees = revision === objects.view(key)?.revision && !isEarlier(objects.versionOf(key), resourceVersion);
     listed.delete(id);
-    return (!agrees || index % slices === round % slices) && !early.includes(key);
+    return (!agrees || suspect || index % slices === round % slices) && !early.includes(key);
   });
 
-  for (const id of listed.keys()) outbox.post({ workflowId: id, causes: ['no object to manage'], background: true });
   await confirm(doubtful, sides, found);
-  return { ...found, objects: keys.length, orphaned: listed.size };
+  await confirmOrphans(listed, sides, found);
+  return { ...found, objects: keys.length };
+}
+
+/** For when Temporal's visibility store fails: it looks up every object's workflow, and so finds all but the orphans. */
+export async function compareWithoutList(sides: Sides): Promise<Findings> {
+  const [keys, found] = [[...sides.objects.keys()], noFindings()];
+  await confirm(keys, sides, found);
+  return { ...found, objects: keys.length };
+}
+
+function noFindings(): Findings {
+  return { objects: 0, missing: 0, behind: 0, orphaned: 0, restored: 0 };
 }
 
 /** Those that changed while no dispatcher ran are among them, and need not wait for the list. */
@@ -58,29 +74,50 @@ function newestOfMany(objects: Sides['objects']): string[] {
 }
 
 /** A look-up is far cheaper than a signal, and the list may only be lagging. */
-async function confirm(keys: readonly string[], sides: Sides, found: Findings): Promise<void> {
-  const { controller, objects, liveVersionOf, workflows, outbox } = sides;
-  // The watch may only be lagging.
-  const wentBack = async (key: string, handled: string | undefined) =>
-    isEarlier(objects.versionOf(key), handled) && isEarlier(await liveVersionOf(key), handled);
+function confirm(keys: readonly string[], sides: Sides, found: Findings): Promise<void> {
+  const { controller, objects, liveVersionOf, workflows, outbox, watchdog } = sides;
+  return forEachInParallel(keys, async (key) => {
+    const id = workflowId(controller, refOf(key));
+    const running = await workflows.find(id);
+    if (running?.busy || running?.misplaced) watchdog.watch(id, key);
 
-  const queue = keys.values();
-  const work = async () => {
-    for (const key of queue) {
-      const id = workflowId(controller, refOf(key));
-      const running = await workflows.find(id);
-      const object = objects.view(key);
-      if (!object || outbox.has(id)) continue;
-      if (running?.revision !== object.revision) {
-        found[running ? 'behind' : 'missing']++;
-        const cause = running ? 'found behind its object' : 'found without a workflow';
-        outbox.post({ workflowId: id, key, causes: [cause], background: true });
-      } else if (await wentBack(key, running.resourceVersion)) {
-        // The workflow would drop a revision that it has handled.
-        found.restored++;
-        await workflows.force(id, 'the cluster has lost what the last pass wrote');
-      }
+    const handled = running?.resourceVersion;
+    const wentBack = isEarlier(objects.versionOf(key), handled);
+    // If only our watch lags, a signal would carry an old state of the object.
+    if (wentBack && !isEarlier(await liveVersionOf(key), handled)) return;
+
+    const object = objects.view(key);
+    if (!object || outbox.has(id)) return;
+    if (running?.revision !== object.revision) {
+      found[running ? 'behind' : 'missing']++;
+      outbox.post(noticeFor(id, key, running));
+    } else if (wentBack) {
+      // The workflow would drop a revision that it has handled.
+      found.restored++;
+      await workflows.force(id, 'the cluster has lost what the last pass wrote');
     }
+  });
+}
+
+export function noticeFor(id: string, key: string, running: Running | undefined) {
+  const cause = running ? 'found behind its object' : 'found without a workflow';
+  return { workflowId: id, key, causes: [cause], background: true };
+}
+
+/** The signal interrupts a pass as a deletion does, so a watch that has missed the object is not proof enough. */
+function confirmOrphans(orphans: Map<string, Running>, sides: Sides, found: Findings): Promise<void> {
+  return forEachInParallel([...orphans], async ([id, running]) => {
+    const ref = refIn(sides.controller, id) ?? running.ref;
+    if (ref && (await sides.isManaged(ref))) return;
+    found.orphaned++;
+    sides.outbox.post({ workflowId: id, causes: ['no object to manage'], background: true });
+  });
+}
+
+export async function forEachInParallel<T>(items: readonly T[], action: (item: T) => Promise<void>): Promise<void> {
+  const queue = items.values();
+  const work = async () => {
+    for (const item of queue) await action(item);
   };
   await Promise.all(Array.from({ length: PARALLEL_LOOKUPS }, work));
 }

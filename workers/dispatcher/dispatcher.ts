@@ -1,15 +1,17 @@
 /**
  * Keeps Temporal's view equal to the cluster's. Watches feed a tracker, which notices changed revisions; an outbox
- * signals them; and a periodic comparison catches whatever slipped through. Every replica does all of it.
+ * signals them; a watchdog replaces workflows that are stuck; and a periodic comparison catches whatever slipped
+ * through. Every replica does all of it.
  */
-import type { ClusterApi } from '../../activities/cluster/api.ts';
+import { NotInstalledError, type ClusterApi } from '../../activities/cluster/api.ts';
+import { toReading } from '../../activities/cluster/reading.ts';
 import { backoff } from '../../resources/backoff.ts';
 import { SECOND } from '../../resources/duration.ts';
 import type { Setup } from '../../resources/environment.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { kindId, type Kind } from '../../resources/kind.ts';
-import { refOf } from '../../resources/object.ts';
-import type { Scope } from '../../resources/scope.ts';
+import { refOf, type Ref } from '../../resources/object.ts';
+import { inScope, type Scope } from '../../resources/scope.ts';
 import type { Controller } from '../../workflows/controller.ts';
 import { workflowId } from '../../workflows/protocol.ts';
 import { pause } from '../pause.ts';
@@ -20,17 +22,23 @@ import type { Logger } from '../telemetry/log.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
 import type { Temporal } from '../temporal.ts';
 import { keepCounting } from './census.ts';
-import { compare, type Sides } from './comparison.ts';
+import { compare, compareWithoutList, type Sides } from './comparison.ts';
+import type { RelatedEvent } from './followed.ts';
 import { mirror, type Source } from './mirror.ts';
+import { OldReplicas } from './old-replicas.ts';
 import { Outbox, type Notice } from './outbox.ts';
 import { ensureSearchAttributes } from './search-attributes.ts';
+import { Takeover } from './takeover.ts';
 import { Tracker } from './tracker.ts';
+import { Watchdog } from './watchdog.ts';
 import { Workflows } from './workflows.ts';
 
 export interface DispatcherContext {
   program: Program;
   setups: ReadonlyMap<string, Setup>;
   scope: Scope;
+  /** Of this process's configuration. */
+  fingerprint: string;
   settings: Settings;
   api: ClusterApi;
   temporal: Temporal;
@@ -47,10 +55,16 @@ export interface DispatcherContext {
 /** What a controller that is switched off manages. Comparing with it completes the workflows that it left. */
 const NOTHING: Sides['objects'] = { keys: () => [], view: () => undefined, versionOf: () => undefined };
 
+const TAKEOVER_INTERVAL = 3 * SECOND;
+
 /** Runs until the signal is aborted. Controllers share no queue, so that a flood for one does not delay another. */
 export async function dispatch(context: DispatcherContext): Promise<void> {
   const attributes = context.health.check('search attributes');
-  const dispatchers = context.program.controllers.map((controller) => new Dispatcher(controller, attributes, context));
+  const oldReplicas = new OldReplicas();
+  const dispatchers = context.program.controllers.map(
+    (controller) => new Dispatcher(controller, attributes, oldReplicas, context),
+  );
+  void oldReplicas.watch(context.program.name, context);
   // Not waited for: a count that hangs must not hold up the drain.
   void attributes.passing(context.signal).then(() => countResources(context));
   await Promise.all([keepSearchAttributes(attributes, context), ...dispatchers.map((one) => one.run())]);
@@ -90,30 +104,62 @@ class Dispatcher {
   readonly #kind: Kind;
   readonly #context: DispatcherContext;
   readonly #attributes: Check;
+  readonly #oldReplicas: OldReplicas;
   readonly #log: Logger;
-  readonly #objects: Sides['objects'];
+  /** Absent if the controller is switched off. */
+  readonly #tracker: Tracker | undefined;
+  readonly #sides: Sides;
   readonly #workflows: Workflows;
   readonly #outbox: Outbox;
+  readonly #watchdog: Watchdog;
+  readonly #sources: Source[];
   /** Until every source has been listed, revisions are incomplete and nothing is signalled. */
   readonly #unlisted: Set<Source>;
+  readonly #watchChecks: Check[] = [];
   #nudge = new AbortController();
+  /** Since the last comparison, a source was listed afresh or Temporal was away. */
+  #mayHaveMissed = true;
 
-  constructor(controller: Controller, attributes: Check, context: DispatcherContext) {
+  constructor(controller: Controller, attributes: Check, oldReplicas: OldReplicas, context: DispatcherContext) {
+    const { api, metrics, signal } = context;
     const setup = context.setups.get(controller.name);
-    const tracker = setup && new Tracker(controller, setup, (...change) => this.#onChange(...change));
     this.#name = controller.name;
     this.#kind = controller.kind;
     this.#context = context;
     this.#attributes = attributes;
+    this.#oldReplicas = oldReplicas;
     this.#log = context.log.child({ controller: controller.name });
-    this.#objects = tracker ?? NOTHING;
+    this.#tracker = setup && new Tracker(controller, setup, (...change) => this.#onChange(...change));
+    this.#sources = this.#tracker?.sources(context.scope) ?? [];
+    this.#unlisted = new Set(this.#sources);
     this.#workflows = new Workflows(context.temporal, controller.name, context.program.name);
-    this.#outbox = new Outbox((notice) => this.#send(notice), context.signal);
-    this.#unlisted = new Set(tracker?.sources(context.scope));
+    this.#outbox = new Outbox((notice) => this.#send(notice), signal);
+    this.#watchdog = new Watchdog({
+      workflows: this.#workflows,
+      view: (key) => this.#tracker?.view(key),
+      usable: () => this.#temporalUsable(),
+      onReplaced: () => metrics.replacements.inc({ controller: this.#name }),
+      log: this.#log,
+      signal,
+    });
+    this.#sides = {
+      controller: this.#name,
+      objects: this.#tracker ?? NOTHING,
+      liveVersionOf: async (key) => (await api.versionsOf(this.#kind, refOf(key), signal)).object,
+      isManaged: (ref) => this.#isManaged(ref),
+      workflows: this.#workflows,
+      outbox: this.#outbox,
+      watchdog: this.#watchdog,
+    };
+    // Prometheus sees no increase in a series that is born at 1.
+    if (setup) metrics.replacements.inc({ controller: this.#name }, 0);
   }
 
   async run(): Promise<void> {
-    await Promise.all([...[...this.#unlisted].map((source) => this.#mirror(source)), this.#keepComparing()]);
+    // Not waited for: a list that hangs must not hold up the drain.
+    if (this.#tracker) void this.#keepTakingOver();
+    const mirrors = this.#sources.map((source) => this.#mirror(source));
+    await Promise.all([...mirrors, this.#keepComparing(), this.#watchdog.run()]);
   }
 
   #mirror(source: Source): Promise<void> {
@@ -126,13 +172,14 @@ class Dispatcher {
       this.#nudge.abort();
     };
     const check = health.check(`watch of ${kind}`);
+    this.#watchChecks.push(check);
     const onHeard = metrics.watchContact.add(this.#name, kind);
     const { relistInterval } = settings;
     metrics.watchRestarts.inc({ kind }, 0);
     return mirror(source, { api, check, log: this.#log, signal, relistInterval, onListed, onHeard });
   }
 
-  #onChange(key: string, cause: string, resourceVersion: string | undefined, parent?: string): void {
+  #onChange(key: string, cause: string, resourceVersion: string | undefined, related?: RelatedEvent): void {
     if (this.#unlisted.size > 0) return;
     this.#outbox.post({
       workflowId: workflowId(this.#name, refOf(key)),
@@ -140,18 +187,21 @@ class Dispatcher {
       causes: [cause],
       resourceVersion,
       since: Date.now(),
-      echo: parent !== undefined && parent === this.#objects.view(key)?.uid,
+      echo: related?.parent !== undefined && related.parent === this.#tracker?.view(key)?.uid,
+      created: related?.verb === 'created',
+      deleted: related?.verb === 'deleted',
     });
   }
 
   async #send(notice: Notice): Promise<void> {
     if (!(await this.#temporalUsable())) return;
     const log = this.#log.child({ resource: notice.workflowId });
-    const view = () => (notice.key === undefined ? undefined : this.#objects.view(notice.key));
+    const view = () => (notice.key === undefined ? undefined : this.#tracker?.view(notice.key));
     try {
       if (notice.echo) {
         // A look-up costs Temporal a fraction of what a signal does, and the worker nothing.
         const running = await this.#workflows.find(notice.workflowId);
+        if (running && !running.busy) this.#watchdog.forget(notice.workflowId);
         if (!running || running.revision === view()?.revision) return;
       }
       await this.#workflows.signal(notice, view());
@@ -159,38 +209,72 @@ class Dispatcher {
       log.warn({ error: messageOf(error) }, 'could not signal the workflow; will try again');
       throw error;
     }
+    this.#watchdog.watch(notice.workflowId, notice.key);
     this.#context.metrics.signals.inc({ controller: this.#name });
     log.debug({ causes: notice.causes }, 'signalled');
   }
 
   async #keepComparing(): Promise<void> {
-    const { api, metrics, settings, signal } = this.#context;
-    const sides: Sides = {
-      controller: this.#name,
-      objects: this.#objects,
-      liveVersionOf: async (key) => (await api.versionsOf(this.#kind, refOf(key), signal)).object,
-      workflows: this.#workflows,
-      outbox: this.#outbox,
-    };
+    const { metrics, settings, signal } = this.#context;
     let [round, failures] = [0, 0];
 
     while (await this.#temporalUsable()) {
       this.#nudge = new AbortController();
+      // A replica that has lost the API server would hold what it last saw against workflows that know better.
+      for (const check of this.#watchChecks) await check.passing(signal);
       try {
-        if (this.#unlisted.size === 0) {
-          const found = await compare(sides, round++);
+        if (this.#unlisted.size === 0 && !signal.aborted) {
+          const found = await compare(this.#sides, round++);
+          this.#mayHaveMissed = false;
           metrics.comparisons.inc({ controller: this.#name });
           const notable = round === 1 || found.missing + found.behind + found.orphaned + found.restored > 0;
           this.#log[notable ? 'info' : 'debug'](found, 'compared the cluster with Temporal');
         }
         failures = 0;
       } catch (error) {
-        if (!signal.aborted) this.#log.warn({ error: messageOf(error) }, 'could not compare the cluster with Temporal');
+        if (signal.aborted) return;
+        this.#log.warn({ error: messageOf(error) }, 'could not compare the cluster with Temporal');
         failures++;
+        await this.#compareWithoutList();
       }
       const delay = failures > 0 ? backoff(failures, SECOND, settings.compareInterval) : settings.compareInterval;
-      await pause(delay, AbortSignal.any([untilOutage(this.#context), this.#nudge.signal]));
+      const interruption = AbortSignal.any([untilOutage(this.#context), this.#nudge.signal]);
+      await pause(delay, interruption);
+      this.#mayHaveMissed ||= interruption.aborted;
     }
+  }
+
+  /** It costs a call for each object, so it is done only when a change may have gone unsignalled. */
+  async #compareWithoutList(): Promise<void> {
+    if (!this.#mayHaveMissed) return;
+    this.#mayHaveMissed = false;
+    await compareWithoutList(this.#sides).then(
+      (found) => this.#log.info(found, 'compared the cluster with Temporal, one workflow at a time'),
+      () => (this.#mayHaveMissed = true),
+    );
+  }
+
+  async #keepTakingOver(): Promise<void> {
+    const takeover = new Takeover(this.#sides);
+    let duration = 0;
+    while (await this.#temporalUsable()) {
+      await pause(Math.max(TAKEOVER_INTERVAL, duration), this.#context.signal);
+      if (!this.#oldReplicas.present || this.#watchChecks.some(({ problem }) => problem)) continue;
+      const startedAt = Date.now();
+      // The regular comparison reports the same errors.
+      await takeover.round().catch(() => {});
+      duration = Date.now() - startedAt;
+    }
+  }
+
+  async #isManaged(ref: Ref): Promise<boolean> {
+    const { api, scope, signal } = this.#context;
+    const watched = this.#sources[0]?.namespace ?? ref.namespace;
+    if (!this.#tracker || watched !== ref.namespace) return false;
+    const raw = await api.getByListing(this.#kind, ref, signal).catch((error: unknown) => {
+      if (!(error instanceof NotInstalledError)) throw error;
+    });
+    return raw !== undefined && inScope(scope, raw) && this.#tracker.accepts(toReading(this.#kind, raw));
   }
 
   /** Waits until it is. False if the dispatcher was stopped instead. */

@@ -1,23 +1,34 @@
 import { controllerOf, keyOf, type Reading } from '../../resources/object.ts';
-import type { Follow } from '../../workflows/controller.ts';
+import type { Controller, Follow } from '../../workflows/controller.ts';
 import * as revision from '../../workflows/revision.ts';
 import type { Sink } from './mirror.ts';
 
-/**
- * Called when an object's revision has changed.
- * @param parent If a related object was created: the UID of its controller.
- */
-export type Listener = (key: string, cause: string, resourceVersion: string | undefined, parent?: string) => void;
+/** Called when an object's revision has changed. */
+export type Listener = (
+  key: string,
+  cause: string,
+  resourceVersion: string | undefined,
+  related?: RelatedEvent,
+) => void;
+
+/** What has happened to a followed object. */
+export interface RelatedEvent {
+  verb: 'created' | 'changed' | 'deleted';
+  /** If it was created: the UID of its controller. */
+  parent?: string | undefined;
+}
 
 /** The objects of one followed kind, grouped by the target under which they are found. */
 export class FollowedObjects implements Sink {
   readonly follow: Follow;
+  readonly #controller: Controller;
   readonly #listener: Listener;
   readonly #objects = new Map<string, { target: revision.Target; digest: string }>();
   readonly #members = new Groups();
   readonly #followers = new Groups();
 
-  constructor(follow: Follow, listener: Listener) {
+  constructor(controller: Controller, follow: Follow, listener: Listener) {
+    this.#controller = controller;
     this.follow = follow;
     this.#listener = listener;
   }
@@ -36,33 +47,33 @@ export class FollowedObjects implements Sink {
 
   put(reading: Reading, resourceVersion?: string): void {
     const key = keyOf(reading.object.metadata);
-    const [old, target] = [this.#objects.get(key), revision.placeOf(this.follow, reading.object)];
+    const [old, target] = [this.#objects.get(key), revision.placeOf(this.#controller, this.follow, reading.object)];
     if (target === undefined) return this.remove(key, resourceVersion);
     const digest = this.#digest(reading);
     if (old?.target === target && old.digest === digest) return;
 
     this.#objects.set(key, { target, digest });
     this.#members.move(key, old?.target, target);
-    if (!old) return this.#wake(target, key, 'created', resourceVersion, controllerOf(reading.object)?.uid);
-    for (const touched of new Set([old.target, target])) this.#wake(touched, key, 'changed', resourceVersion);
+    if (!old)
+      return this.#wake(target, key, resourceVersion, { verb: 'created', parent: controllerOf(reading.object)?.uid });
+    for (const touched of new Set([old.target, target])) this.#wake(touched, key, resourceVersion, { verb: 'changed' });
   }
 
   remove(key: string, resourceVersion?: string): void {
     const target = this.#objects.get(key)?.target;
     this.#objects.delete(key);
     this.#members.move(key, target, undefined);
-    this.#wake(target, key, 'deleted', resourceVersion);
+    this.#wake(target, key, resourceVersion, { verb: 'deleted' });
   }
 
   #wake(
     target: revision.Target | undefined,
     key: string,
-    verb: string,
-    resourceVersion?: string,
-    parent?: string,
+    resourceVersion: string | undefined,
+    event: RelatedEvent,
   ): void {
     for (const follower of this.#followers.get(target)) {
-      this.#listener(follower, `${this.follow.kind.kind} ${key} ${verb}`, resourceVersion, parent);
+      this.#listener(follower, `${this.follow.kind.kind} ${key} ${event.verb}`, resourceVersion, event);
     }
   }
 

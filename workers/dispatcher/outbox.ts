@@ -16,6 +16,11 @@ export interface Notice {
   background?: boolean | undefined;
   /** A pass has most likely made this change itself, so it is sent only if the workflow turns out not to know of it. */
   echo?: boolean | undefined;
+  /** Whether a followed object was created, or deleted. */
+  created?: boolean | undefined;
+  deleted?: boolean | undefined;
+  /** One was created and then deleted. That may bring back the revision that the workflow has handled. */
+  transient?: boolean | undefined;
 }
 
 /** A workflow that is signalled much faster than this never gets to continue as new. */
@@ -33,7 +38,7 @@ export class Outbox {
   readonly #busy = new Set<string>();
   readonly #ready = { live: new Set<string>(), background: new Set<string>() };
   readonly #failures = new Map<string, number>();
-  readonly #echoes = new Map<string, NodeJS.Timeout>();
+  readonly #echoes = new Map<string, { notice: Notice; timer: NodeJS.Timeout }>();
   #inFlight = 0;
 
   /** @param signal Stops the sending. What is left unsent, another replica or the next comparison makes up for. */
@@ -49,14 +54,16 @@ export class Outbox {
   post(notice: Notice): void {
     if (!notice.echo) return this.#enqueue(notice);
     if (this.#echoes.has(notice.workflowId)) return;
-    this.#echoes.set(notice.workflowId, setTimeout(() => this.#enqueue(notice), ECHO_WAIT).unref());
+    this.#echoes.set(notice.workflowId, { notice, timer: setTimeout(() => this.#enqueue(notice), ECHO_WAIT).unref() });
   }
 
   #enqueue(notice: Notice): void {
     // A signal brings the latest revision, which covers whatever was held back.
-    clearTimeout(this.#echoes.get(notice.workflowId));
+    const echo = this.#echoes.get(notice.workflowId);
+    clearTimeout(echo?.timer);
     this.#echoes.delete(notice.workflowId);
-    this.#pending.set(notice.workflowId, combine(this.#pending.get(notice.workflowId), notice));
+    const latest = echo ? { ...notice, ...combineRelated(echo.notice, notice) } : notice;
+    this.#pending.set(notice.workflowId, combine(this.#pending.get(notice.workflowId), latest));
     this.#offer(notice.workflowId);
   }
 
@@ -115,5 +122,14 @@ function combine(older: Notice | undefined, newer: Notice): Notice {
     causes: mergeCauses(older.causes, newer.causes),
     background: older.background && newer.background,
     echo: older.echo && newer.echo,
+    ...combineRelated(older, newer),
+  };
+}
+
+function combineRelated(older: Notice, newer: Notice): Pick<Notice, 'created' | 'deleted' | 'transient'> {
+  return {
+    created: older.created || newer.created,
+    deleted: older.deleted || newer.deleted,
+    transient: older.transient || newer.transient || (older.created && newer.deleted),
   };
 }

@@ -13,6 +13,7 @@ interface Entry {
   resourceVersion: string;
   deleting: boolean;
   part: string;
+  intent?: string;
   /** One for each of the controller's `follows`. */
   targets: (revision.Target | undefined)[];
 }
@@ -29,7 +30,7 @@ export class Tracker implements Sink {
     this.#controller = controller;
     this.#setup = setup;
     this.#listener = listener;
-    this.#followed = (controller.follows ?? []).map((follow) => new FollowedObjects(follow, listener));
+    this.#followed = (controller.follows ?? []).map((follow) => new FollowedObjects(controller, follow, listener));
   }
 
   /** What must be mirrored to keep this up to date. */
@@ -64,14 +65,22 @@ export class Tracker implements Sink {
     const parts = this.#followed.map((followed, index) => followed.partAt(entry.targets[index]));
     const followed = this.#followed.flatMap(({ follow }, index) => {
       const target = entry.targets[index];
-      return target === undefined || follow.label ? [] : { kind: kindKey(follow.kind), ref: refOf(target) };
+      const isOneObject = target !== undefined && revision.isOneObject(this.#controller, follow);
+      return isOneObject ? { kind: kindKey(follow.kind), ref: refOf(target) } : [];
     });
     return {
       uid: entry.uid,
       deleting: entry.deleting,
       revision: revision.joinRevision([entry.part, ...parts]),
+      resourceVersion: entry.resourceVersion,
+      intent: entry.intent,
       followed,
     };
+  }
+
+  /** Whether the object would get a workflow. */
+  accepts(reading: Reading): boolean {
+    return this.#entryOf(reading) !== undefined;
   }
 
   put(reading: Reading, resourceVersion?: string): void {
@@ -107,7 +116,8 @@ export class Tracker implements Sink {
     try {
       if (!revision.manages(this.#controller, this.#setup, reading)) return undefined;
       const targets = this.#followed.map(({ follow }) => revision.targetOf(follow, this.#setup, reading));
-      return { ...identity, targets, part: revision.ownPart(this.#controller, this.#setup, reading) };
+      const part = revision.ownPart(this.#controller, this.#setup, reading);
+      return { ...identity, targets, part, intent: revision.intentOf(this.#controller, reading) };
     } catch {
       return { ...identity, targets: [], part: revision.fallbackDigest(reading) };
     }

@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { compileRetryPolicy, defaultPayloadConverter, mapToPayloads, msToTs, toPayloads } from '@temporalio/common';
-import { MINUTE, SECOND } from '../../resources/duration.ts';
+import { SECOND } from '../../resources/duration.ts';
 import { refOf } from '../../resources/object.ts';
 import {
   changedSignal,
@@ -10,16 +10,17 @@ import {
   reconcileSignal,
 } from '../../workflows/protocol.ts';
 import type { Change, Input, Phase, State } from '../../workflows/protocol.ts';
-import { ifMissing, type Temporal } from '../temporal.ts';
+import { GRPC, hasCode, ifMissing, type Temporal } from '../temporal.ts';
 import type { Notice } from './outbox.ts';
+import { described, listed, type Described, type HistoryEvent, type Running } from './running.ts';
 
 /** How long a task stays with a worker that died holding it. Local activities extend it for as long as they run. */
 const WORKFLOW_TASK_TIMEOUT = 3 * SECOND;
 /** A run fails only when new code cannot replay it, and then its successor should not wait any longer each time. */
 const REPLACE_FAILED_RUNS = compileRetryPolicy({ initialInterval: SECOND, backoffCoefficient: 1 });
 
-/** A running workflow. It has no revision until its first pass is over. */
-export type Running = Pick<State, 'revision' | 'resourceVersion'>;
+/** `WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING` in Temporal's API. */
+const TERMINATE_EXISTING = 3;
 
 /** One controller's workflows in Temporal. */
 export class Workflows {
@@ -34,16 +35,20 @@ export class Workflows {
   }
 
   /** By workflow ID. Temporal's list lags, so it can be wrong either way. */
-  list(): Promise<Map<string, Running>> {
+  async list(): Promise<Map<string, Running>> {
     // Plans are workflows of this type too, but have no phase.
-    const query = this.#query('IS NOT NULL');
-    return this.#temporal.call(async (client) => {
-      const running = new Map<string, Running>();
-      for await (const { workflowId, memo } of client.workflow.list({ query, pageSize: 1000 })) {
-        running.set(workflowId, runningOf(memo));
-      }
-      return running;
-    }, 10 * MINUTE);
+    const request = { namespace: this.#temporal.namespace, query: this.#query('IS NOT NULL'), pageSize: 1000 };
+    const running = new Map<string, Running>();
+    let nextPageToken: Uint8Array | undefined;
+    do {
+      const page = await this.#temporal.call(
+        ({ workflowService }) => workflowService.listWorkflowExecutions({ ...request, nextPageToken }),
+        30 * SECOND,
+      );
+      for (const info of page.executions) running.set(info.execution?.workflowId ?? '', listed(info));
+      nextPageToken = page.nextPageToken;
+    } while (nextPageToken?.length);
+    return running;
   }
 
   /** How many are in one of these phases. It lags as the list does. */
@@ -53,62 +58,108 @@ export class Workflows {
   }
 
   /** Always up to date. Undefined if it is not running. */
-  async find(workflowId: string): Promise<Running | undefined> {
-    const found = await this.#temporal
-      .call((client) => client.workflow.getHandle(workflowId).describe())
-      .catch(ifMissing);
-    return found?.status.name === 'RUNNING' ? runningOf(found.memo) : undefined;
+  async find(workflowId: string): Promise<Described | undefined> {
+    const run = await this.describe(workflowId);
+    return run?.terminated ? undefined : run;
+  }
+
+  /** Like `find`, but it also gives a run that was terminated. */
+  async describe(workflowId: string): Promise<Described | undefined> {
+    const request = { namespace: this.#temporal.namespace, execution: { workflowId } };
+    try {
+      const reply = await this.#temporal.call(({ workflowService }) =>
+        workflowService.describeWorkflowExecution(request),
+      );
+      return described(reply, { type: this.#type, taskQueue: this.#taskQueue });
+    } catch (error) {
+      if (hasCode(error, GRPC.NOT_FOUND)) return undefined;
+      throw error;
+    }
+  }
+
+  /** The end of its history, latest first. */
+  async lastEventsOf({ workflowId, runId }: Described): Promise<HistoryEvent[]> {
+    const request = { namespace: this.#temporal.namespace, execution: { workflowId, runId }, maximumPageSize: 50 };
+    const { history } = await this.#temporal.call(({ workflowService }) =>
+      workflowService.getWorkflowExecutionHistoryReverse(request),
+    );
+    return history?.events ?? [];
   }
 
   /** Starts the workflow if need be, unless there is no object for it. */
-  async signal({ workflowId, key, causes, resourceVersion, since }: Notice, object: Change['object']): Promise<void> {
-    const change: Change = { causes, object: object && { ...object, since } };
-    if (key === undefined || !object) {
-      const sent = this.#temporal.call((client) => client.workflow.getHandle(workflowId).signal(changedSignal, change));
-      return sent.catch(ifMissing);
-    }
+  async signal(notice: Notice, object: Change['object']): Promise<void> {
+    const { workflowId, key, causes, resourceVersion, since, transient } = notice;
+    const change: Change = { causes, object: object && { ...object, since }, transient };
+    if (key === undefined || !object) return this.#signalIfRunning(workflowId, changedSignal.name, change);
 
-    const input: Input = refOf(key);
-    const attributes: Record<string, string> = {
-      [PHASE_ATTRIBUTE.name]: 'Reconciling' satisfies Phase,
-      ...(input.namespace && { [NAMESPACE_ATTRIBUTE.name]: input.namespace }),
-    };
     // The SDK's own `signalWithStart` takes no request ID.
-    await this.#temporal.call((client) =>
-      client.workflowService.signalWithStartWorkflowExecution({
-        namespace: this.#temporal.namespace,
-        identity: client.options.identity,
+    await this.#temporal.call(({ workflowService, options }) =>
+      workflowService.signalWithStartWorkflowExecution({
+        ...this.#startRequest(workflowId, refOf(key), 'Reconciling'),
+        identity: options.identity,
         requestId: resourceVersion ? uuidOf(workflowId, resourceVersion, object.revision) : randomUUID(),
-        workflowId,
-        workflowType: { name: this.#type },
-        taskQueue: { name: this.#taskQueue },
-        input: { payloads: toPayloads(defaultPayloadConverter, input) },
         signalName: changedSignal.name,
         signalInput: { payloads: toPayloads(defaultPayloadConverter, change) },
-        workflowTaskTimeout: msToTs(WORKFLOW_TASK_TIMEOUT),
-        retryPolicy: REPLACE_FAILED_RUNS,
-        // Where Temporal has fairness switched on, controllers then take turns on the queue that they share.
-        priority: { fairnessKey: this.#type },
-        searchAttributes: { indexedFields: mapToPayloads(defaultPayloadConverter, attributes) },
       }),
     );
   }
 
-  async force(workflowId: string, reason: string): Promise<void> {
+  force(workflowId: string, reason: string): Promise<void> {
+    return this.#signalIfRunning(workflowId, reconcileSignal.name, reason);
+  }
+
+  announceBuild(workflowId: string, uid: string, deleting: boolean): Promise<void> {
+    // Only a worker of version 0.1.0 looks at `object`. Without it, that would take the object for deleted.
+    const change: Change = { causes: ['new build'], newBuild: true, object: { uid, deleting, revision: 'new build' } };
+    return this.#signalIfRunning(workflowId, changedSignal.name, change);
+  }
+
+  /** Terminates a run and starts another with this state, in one step. Replicas that do so at once get the same new run. */
+  async replace({ workflowId, runId }: Described, input: Input, state: State): Promise<void> {
+    await this.#temporal.call(({ workflowService, options }) =>
+      workflowService.startWorkflowExecution({
+        ...this.#startRequest(workflowId, input, state.phase),
+        identity: options.identity,
+        requestId: uuidOf(workflowId, runId),
+        workflowIdConflictPolicy: TERMINATE_EXISTING,
+        memo: { fields: mapToPayloads(defaultPayloadConverter, { [MEMO_KEY]: state }) },
+      }),
+    );
+  }
+
+  async terminate({ workflowId, runId }: Described, reason: string): Promise<void> {
     await this.#temporal
-      .call((client) => client.workflow.getHandle(workflowId).signal(reconcileSignal, reason))
+      .call((client) => client.workflow.getHandle(workflowId, runId).terminate(reason))
       .catch(ifMissing);
+  }
+
+  async #signalIfRunning(workflowId: string, name: string, payload: unknown): Promise<void> {
+    await this.#temporal.call((client) => client.workflow.getHandle(workflowId).signal(name, payload)).catch(ifMissing);
+  }
+
+  #startRequest(workflowId: string, input: Input, phase: Phase) {
+    const attributes: Record<string, string> = {
+      [PHASE_ATTRIBUTE.name]: phase,
+      ...(input.namespace && { [NAMESPACE_ATTRIBUTE.name]: input.namespace }),
+    };
+    return {
+      namespace: this.#temporal.namespace,
+      workflowId,
+      workflowType: { name: this.#type },
+      taskQueue: { name: this.#taskQueue },
+      input: { payloads: toPayloads(defaultPayloadConverter, input) },
+      workflowTaskTimeout: msToTs(WORKFLOW_TASK_TIMEOUT),
+      retryPolicy: REPLACE_FAILED_RUNS,
+      // Where Temporal has fairness switched on, controllers then take turns on the queue that they share.
+      priority: { fairnessKey: this.#type },
+      searchAttributes: { indexedFields: mapToPayloads(defaultPayloadConverter, attributes) },
+    };
   }
 
   #query(phaseTest: string): string {
     const [type, queue] = [this.#type, this.#taskQueue].map((text) => JSON.stringify(text));
     return `WorkflowType = ${type} AND TaskQueue = ${queue} AND ExecutionStatus = "Running" AND ${PHASE_ATTRIBUTE.name} ${phaseTest}`;
   }
-}
-
-function runningOf(memo: Record<string, unknown> | undefined): Running {
-  const state = memo?.[MEMO_KEY] as State | undefined;
-  return { revision: state?.revision, resourceVersion: state?.resourceVersion };
 }
 
 /** The same on every replica that saw the same event. Temporal on Cassandra accepts only UUIDs as request IDs. */

@@ -4,5 +4,8 @@ import { defineProvider } from '../provider.ts';
 
 export const clusterProvider = defineProvider({
   service: clusterService,
-  configure: () => ({ create: (host) => createClusterActivities(host.cluster(), host) }),
+  configure: () => ({
+    create: (host) =>
+      createClusterActivities(host.cluster(), { ...host, admit: (input) => host.admission.admit(input) }),
+  }),
 });

@@ -27,6 +27,8 @@ export function createMetrics() {
     resources: gauge('steward_resources', 'Resources, as every dispatcher counts them.', 'controller', 'phase'),
     signals: counter('steward_signals_total', 'Signals that the dispatcher has sent.', 'controller'),
     comparisons: counter('steward_comparisons_total', 'Finished comparisons with Temporal.', 'controller'),
+    replacements: counter('steward_workflows_replaced_total', 'Stuck workflows that were replaced.', 'controller'),
+    deferrals: seconds('steward_deferral_seconds', 'How long retries and polls had to wait their turn.', 'controller'),
     watchRestarts: counter('steward_watch_restarts_total', 'Watches started over from a fresh list.', 'kind'),
     calls: counter('steward_calls_total', 'Attempts at steps on outside systems.', 'system', 'step', 'result'),
     callDuration: seconds('steward_call_duration_seconds', 'How long those attempts took.', 'system', 'step'),

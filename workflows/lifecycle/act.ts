@@ -1,11 +1,11 @@
 /** The part of a pass that comes after its first read: the finalizer, and the controller's own code. */
 import type { Opening } from '../../activities/cluster/index.ts';
 import type { Setup } from '../../resources/environment.ts';
-import { isDeleting } from '../../resources/object.ts';
+import { CLEANUP_OWED, isDeleting } from '../../resources/object.ts';
 import type { Controller, Pass } from '../controller.ts';
-import { blocked, type Outcome } from '../outcome.ts';
+import { blocked, isOutcome, type Outcome } from '../outcome.ts';
 import { holdsFinalizer } from '../revision.ts';
-import { Cluster, wellFormed } from './cluster.ts';
+import { Cluster } from './cluster.ts';
 import type { Ledger } from './ledger.ts';
 import { connect, pause, type StepContext } from './steps.ts';
 
@@ -29,26 +29,37 @@ export async function act(context: PassContext): Promise<Outcome> {
     return blocked('SettingMissing', `the ${controller.name} controller needs ${setup.missing.join(', ')} to be set`);
   }
 
-  let object = wellFormed(kind, ledger.own);
   const pass = equip(context);
+  let object = pass.cluster.own(kind);
   const setFinalizers = (change: (names: string[]) => string[]) => {
     const latest = ledger.own.object;
     return pass.cluster.patch(kind, latest, { metadata: { finalizers: change(latest.metadata.finalizers ?? []) } });
   };
 
   if (finalizer && isDeleting(object)) {
-    const outcome = await finalizer.cleanup(object, pass);
+    const outcome = checked('cleanup', await finalizer.cleanup(object, pass));
     if (outcome.type === 'converged') await setFinalizers((names) => names.filter((name) => name !== finalizer.name));
     return outcome;
   }
   if (finalizer && !holdsFinalizer(controller, object)) {
     object = await setFinalizers((names) => [...names, finalizer.name]);
   }
-  return controller.reconcile(object, pass);
+  // It is back in the scope.
+  if (object.metadata.annotations?.[CLEANUP_OWED] !== undefined && finalizer) {
+    object = await pass.cluster.patch(kind, object, { metadata: { annotations: { [CLEANUP_OWED]: null } } });
+  }
+  return checked('reconcile', await controller.reconcile(object, pass));
+}
+
+function checked(method: string, outcome: unknown): Outcome {
+  if (isOutcome(outcome)) return outcome;
+  const expected = 'converged(), waiting(reason, message) or blocked(reason, message)';
+  throw new TypeError(`${method} must return ${expected}, but returned ${JSON.stringify(outcome) ?? 'nothing'}`);
 }
 
 function equip({ controller, setup, ledger, ahead, forced, steps }: PassContext): Pass {
   const cluster = new Cluster(ledger, ahead, steps);
+  let resumedAt = 0;
   const context: StepContext = {
     ...steps,
     readAt: () => ledger.readAt,
@@ -56,6 +67,8 @@ function equip({ controller, setup, ledger, ahead, forced, steps }: PassContext)
       cluster.dropReadAhead();
       steps.onSlowStep?.();
     },
+    // This is the start of a workflow task, whose time is recorded in the history.
+    onResumed: () => (resumedAt = Date.now()),
   };
   const services = Object.entries(controller.uses ?? {}).map(([name, service]) => [name, connect(service, context)]);
   return {
@@ -63,7 +76,9 @@ function equip({ controller, setup, ledger, ahead, forced, steps }: PassContext)
     cluster,
     settings: setup.settings,
     forced,
-    now: ledger.readAt,
+    get now() {
+      return Math.max(ledger.readAt, resumedAt);
+    },
     sleep: (milliseconds, label) => pause(milliseconds, label, context),
   };
 }

@@ -1,15 +1,18 @@
 import type { ClusterActivities, Opening, PatchInput } from '../../activities/cluster/index.ts';
-import { BlockedError } from '../../resources/errors.ts';
+import { SECOND } from '../../resources/duration.ts';
 import { subjectOf, type Event } from '../../resources/event.ts';
 import type { Patch } from '../../resources/json.ts';
 import { kindKey, type Kind } from '../../resources/kind.ts';
-import { keyOf, titleOf, type Draft, type Reading, type Ref, type Resource } from '../../resources/object.ts';
+import { keyOf, type Draft, type Reading, type Ref, type Resource } from '../../resources/object.ts';
 import { CONTROLLER_ROLE, defineService, read, write, type Client } from '../service.ts';
 import type { Ledger } from './ledger.ts';
 import type { Preview } from './preview.ts';
 import { connect, type StepContext } from './steps.ts';
+import { wellFormed } from './well-formed.ts';
 
 const local = true;
+/** An admission webhook may take 30 s, and only the API server's answer after that says which one it was. */
+const ADMITTED = { local, timeout: 45 * SECOND };
 const label = (verb: string, kind: string, ref: Ref) => `${verb} ${kind.split('.')[0]} ${keyOf(ref)}`;
 
 export const clusterService = defineService<ClusterActivities>({
@@ -19,11 +22,12 @@ export const clusterService = defineService<ClusterActivities>({
     open: read((own) => [own, ...own.ahead].map(({ kind, ref }) => label('get', kind, ref)).join(', '), { local }),
     get: read(({ kind, ref }) => label('get', kind, ref), { local }),
     list: read(({ kind, labels }) => label('list', kind, { name: Object.values(labels).join(',') }), { local }),
-    create: write(({ kind, draft }) => label('create', kind, draft.metadata), { local }),
-    patch: write(({ kind, base, subresource }) => label(subresource ? 'set the status of' : 'patch', kind, base), {
-      local,
-    }),
-    delete: write(({ kind, base }) => label('delete', kind, base), { local }),
+    create: write(({ kind, draft }) => label('create', kind, draft.metadata), ADMITTED),
+    patch: write(
+      ({ kind, base, subresource }) => label(subresource ? 'set the status of' : 'patch', kind, base),
+      ADMITTED,
+    ),
+    delete: write(({ kind, base }) => label('delete', kind, base), ADMITTED),
     event: write(({ type, reason }) => `record ${type} Event ${reason}`, { local, bestEffort: true }),
   },
 });
@@ -31,17 +35,19 @@ export const clusterService = defineService<ClusterActivities>({
 type StatusOf<Body> = Body extends { status?: infer Status } ? NonNullable<Status> : never;
 
 /**
- * Kubernetes, as a pass sees it. A write succeeds only if its object is still exactly as it was read; otherwise a
- * fresh pass starts. So build each write on what the last one returned.
+ * Kubernetes, as a pass sees it. A write succeeds only if all that the pass has read of its object is unchanged;
+ * otherwise a fresh pass starts. So build each write on what the last one returned.
  */
 export class Cluster {
   readonly #ledger: Ledger;
   readonly #steps: Client<typeof clusterService>;
-  /** Without a deadline: the resourceVersion proves that a read of the pass's own object holds, however old it is. */
+  /** Without a deadline: the guard proves that a read of the pass's own object holds, however old it is. */
   readonly #ownSteps: Client<typeof clusterService>;
   /** Each answers one `get`, unless the pass has written or waited since. */
   readonly #ahead: Opening['ahead'];
   readonly #preview: Preview | undefined;
+  /** Of each reading that the pass was given, by UID and resourceVersion. */
+  readonly #digests = new Map<string, string | undefined>();
 
   constructor(ledger: Ledger, ahead: Opening['ahead'], context: StepContext) {
     this.#ledger = ledger;
@@ -49,6 +55,11 @@ export class Cluster {
     this.#ownSteps = connect(clusterService, context);
     this.#ahead = [...ahead];
     this.#preview = context.preview;
+  }
+
+  /** @internal The pass's own object, as last read or written. */
+  own<Body>(kind: Kind<Body>): Resource<Body> {
+    return this.#handOut(kind, this.#ledger.own);
   }
 
   /** @internal */
@@ -67,7 +78,7 @@ export class Cluster {
     this.#ledger.got(kind, ref, reading, readAt);
     if (this.#preview?.hasDeleted(kind, ref)) return undefined;
     const found = this.#preview?.overlay(kind, ref) ?? reading;
-    return found && wellFormed(kind, found);
+    return found && this.#handOut(kind, found);
   }
 
   /** The namespace defaults to that of the pass's own object. */
@@ -80,7 +91,7 @@ export class Cluster {
     this.#ledger.listed(kind, namespace, labels, readings);
     return readings
       .filter((one) => !this.#preview?.hasDeleted(kind, one.object.metadata))
-      .map((one) => wellFormed(kind, this.#preview?.overlay(kind, one.object.metadata) ?? one));
+      .map((one) => this.#handOut(kind, this.#preview?.overlay(kind, one.object.metadata) ?? one));
   }
 
   /** If it turns out to exist, a fresh pass starts and finds it. */
@@ -88,12 +99,12 @@ export class Cluster {
     const metadata = { ...draft.metadata, namespace: this.#namespace(kind, draft.metadata.namespace) };
     const input = { kind: kindKey(kind), draft: { ...draft, metadata } };
     if (this.#preview)
-      return wellFormed(kind, this.#preview.create(kind, input.draft, clusterService.steps.create.describe(input)));
+      return this.#handOut(kind, this.#preview.create(kind, input.draft, clusterService.steps.create.describe(input)));
 
     const result = await this.#steps.create(input);
     this.dropReadAhead();
     this.#ledger.wrote(kind, undefined, result);
-    return wellFormed(kind, result);
+    return this.#handOut(kind, result);
   }
 
   /** A merge patch. `strategic` merges lists by their key, such as containers by name; only built-in kinds can. */
@@ -112,7 +123,7 @@ export class Cluster {
 
   /** It does not wait for the object's finalizers. */
   async delete(kind: Kind, object: Resource): Promise<void> {
-    const input = { kind: kindKey(kind), base: baseOf(object) };
+    const input = { kind: kindKey(kind), base: this.#baseOf(object) };
     if (this.#preview) return this.#preview.delete(kind, input.base, clusterService.steps.delete.describe(input));
     await this.#steps.delete(input);
     this.dropReadAhead();
@@ -125,17 +136,27 @@ export class Cluster {
   }
 
   async #patch<Body>(kind: Kind<Body>, object: Resource, change: Omit<PatchInput, 'kind' | 'base'>) {
-    const input = { kind: kindKey(kind), base: baseOf(object), ...change };
+    const input = { kind: kindKey(kind), base: this.#baseOf(object), ...change };
     if (this.#preview) {
       const label = clusterService.steps.patch.describe(input);
-      return wellFormed(kind, this.#preview.patch(kind, object, change.patch, change.strategic, label));
+      return this.#handOut(kind, this.#preview.patch(kind, object, change.patch, change.strategic, label));
     }
 
     const steps = this.#ledger.isOwn(kind, object.metadata) ? this.#ownSteps : this.#steps;
     const result = await steps.patch(input);
     this.dropReadAhead();
     this.#ledger.wrote(kind, object, result);
-    return wellFormed(kind, result);
+    return this.#handOut(kind, result);
+  }
+
+  #handOut<Body>(kind: Kind<Body>, reading: Reading): Resource<Body> {
+    this.#digests.set(versionKey(reading.object), reading.digest);
+    return wellFormed(kind, reading, this.#ledger.isOwn(kind, reading.object.metadata));
+  }
+
+  #baseOf(object: Resource): PatchInput['base'] {
+    const { namespace, name, uid, resourceVersion } = object.metadata;
+    return { namespace, name, uid, resourceVersion, digest: this.#digests.get(versionKey(object)) };
   }
 
   #namespace(kind: Kind, namespace: string | undefined): string | undefined {
@@ -143,12 +164,6 @@ export class Cluster {
   }
 }
 
-function baseOf({ metadata: { namespace, name, uid, resourceVersion } }: Resource): PatchInput['base'] {
-  return { namespace, name, uid, resourceVersion };
-}
-
-export function wellFormed<Body>(kind: Kind<Body>, { object, flaw }: Reading): Resource<Body> {
-  if (flaw !== undefined)
-    throw new BlockedError('Malformed', `${titleOf(kind, object.metadata)} is malformed: ${flaw}`);
-  return object as Resource<Body>;
+function versionKey({ metadata }: Resource): string {
+  return `${metadata.uid}/${metadata.resourceVersion}`;
 }

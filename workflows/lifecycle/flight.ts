@@ -1,23 +1,40 @@
 import { CancellationScope, isCancellation, log, proxySinks } from '@temporalio/workflow';
+import type { Opening } from '../../activities/cluster/index.ts';
 import { shorten, subjectOf } from '../../resources/event.ts';
 import { kindKey } from '../../resources/kind.ts';
-import { isDeleting, REQUESTED_AT, SUSPEND, type Ref, type Resource } from '../../resources/object.ts';
+import { CLEANUP_OWED, isDeleting, REQUESTED_AT, SUSPEND } from '../../resources/object.ts';
+import type { Reading, Ref, Resource } from '../../resources/object.ts';
 import type { Controller } from '../controller.ts';
-import type { Change, Demand, State } from '../protocol.ts';
+import type { Change, Demand, Sighting, State } from '../protocol.ts';
 import { holdsFinalizer, manages } from '../revision.ts';
+import type { Client } from '../service.ts';
 import type { StepReport, TelemetrySinks } from '../telemetry.ts';
 import { act, type Opened } from './act.ts';
 import { clusterService } from './cluster.ts';
 import type { Inbox } from './inbox.ts';
 import type { Journal } from './journal.ts';
 import { Ledger } from './ledger.ts';
+import { OutsideCalls } from './outside-calls.ts';
 import { observedEnding, Preview } from './preview.ts';
 import { advance, endingOf, rest, type Ending } from './schedule.ts';
 import { connect, type StepContext } from './steps.ts';
+import type { TaskBudget } from './task-budget.ts';
 
 const INTERRUPTED: Ending = { type: 'stale', reason: 'Interrupted', message: 'the object was deleted during the pass' };
 
 const { telemetry } = proxySinks<TelemetrySinks>();
+
+/** An object that changes all the time must not keep every pass of its followers from ending. */
+const MAX_RESTARTS_FOR_INPUTS = 3;
+
+/** What lasts from one pass to the next. */
+export interface WorkflowContext {
+  controller: Controller;
+  ref: Ref;
+  journal: Journal;
+  inbox: Inbox;
+  budget: TaskBudget;
+}
 
 /** One pass in flight: it reads the object, lets the controller act, and enters the outcome in the journal. */
 export class Flight {
@@ -27,43 +44,61 @@ export class Flight {
   readonly #journal: Journal;
   readonly #inbox: Inbox;
   readonly #scope = new CancellationScope();
-  readonly #steps: StepContext & { reports: StepReport[] } = {
-    reports: [],
-    onSlowStep: () => {
-      // A poll or a retry keeps the phase that it has, so that it costs no upserts.
-      if (!this.#demand.scheduled) this.#journal.publish(this.phase);
-    },
-  };
-  readonly #cluster = connect(clusterService, this.#steps);
+  readonly #outsideCalls = new OutsideCalls(
+    () => this.#isSuperseded(),
+    () => this.#announce({ superseded: true }),
+  );
+  readonly #steps: StepContext & { reports: StepReport[] };
+  readonly #cluster: Client<typeof clusterService>;
   readonly #launchedAt = Date.now();
   /** Known once the first read is done. */
   #readAt: number | undefined;
   #object: Resource | undefined;
+  #ledger: Ledger | undefined;
   #poll: number | undefined;
+  /** The last one signalled during the pass. */
+  #sighting: Sighting | undefined;
 
-  constructor(controller: Controller, ref: Ref, demand: Demand, journal: Journal, inbox: Inbox) {
+  constructor({ controller, ref, journal, inbox, budget }: WorkflowContext, demand: Demand) {
     this.#controller = controller;
     this.#ref = ref;
     this.#demand = demand;
     this.#journal = journal;
     this.#inbox = inbox;
+    this.#steps = {
+      budget,
+      reports: [],
+      background: demand.scheduled || demand.newBuild,
+      outsideCalls: this.#outsideCalls,
+      // A poll or a retry keeps the phase that it has, so that it costs no upserts.
+      onSlowStep: () => demand.scheduled || journal.publish(this.phase),
+    };
+    this.#cluster = connect(clusterService, this.#steps);
   }
 
   get phase(): 'Deleting' | 'Reconciling' {
     return this.#object && isDeleting(this.#object) ? 'Deleting' : 'Reconciling';
   }
 
-  interruptIfDeleted({ object: sighting }: Change): void {
+  /** A deletion interrupts the whole pass. An edit calls off only its outside calls. */
+  onChange({ object: sighting, newBuild }: Change): void {
+    if (newBuild) return;
+    this.#sighting = sighting;
     if (!this.#object) return;
     const gone = sighting?.uid !== this.#object.metadata.uid;
-    if (gone || (sighting.deleting && !isDeleting(this.#object))) this.#scope.cancel();
+    if (!gone && (!sighting.deleting || isDeleting(this.#object))) return this.#outsideCalls.cancelIfSuperseded();
+
+    if (this.#journal.state.superseded) this.#announce({ superseded: undefined });
+    this.#scope.cancel();
   }
 
   /** Returns whether there is still an object to manage. */
   async run(): Promise<boolean> {
     let ending: Ending | undefined;
     try {
-      const opened = await this.#open();
+      const opening = await this.#open();
+      if (opening.declined) return true;
+      const opened = await this.#begin(opening);
       if (!opened) return false;
       ending = await this.#act(opened);
     } catch (error) {
@@ -75,18 +110,30 @@ export class Flight {
     return true;
   }
 
-  async #open(): Promise<Opened | undefined> {
+  async #open(): Promise<Opening> {
     const [controller, journal, demand] = [this.#controller, this.#journal, this.#demand];
-    // Before the read, so that it is still owed if that fails.
+    // Save `forced` first, so that the retry is still forced if the read fails.
     if (demand.forced) journal.update({ forced: true });
 
-    const { setup, reading, readAt, ahead } = await this.#cluster.open({
+    const { deferred, nextCause, build } = journal.state;
+    const opening = await this.#cluster.open({
       controller: controller.name,
       kind: kindKey(controller.kind),
       ref: this.#ref,
       ahead: demand.sighting?.followed ?? [],
+      timer: demand.scheduled && !deferred ? nextCause : undefined,
+      lastBuild: demand.newBuild ? build : undefined,
     });
+    const retryIn = opening.declined?.retryIn;
+    if (retryIn) journal.update({ deferred: true, nextPassAt: new Date(opening.readAt + retryIn).toISOString() });
+    return opening;
+  }
+
+  /** Undefined if there is no object to manage. */
+  async #begin({ setup, build, reading, readAt, ahead, outOfScope }: Opening): Promise<Opened | undefined> {
+    const [controller, journal, demand] = [this.#controller, this.#journal, this.#demand];
     if (!setup || !reading || !manages(controller, setup, reading)) {
+      if (outOfScope && !setup?.observeOnly) await this.#markCleanupOwed(outOfScope);
       journal.update({ revision: undefined, nextPassAt: undefined });
       return undefined;
     }
@@ -98,10 +145,40 @@ export class Flight {
     const requestedAt = reading.object.metadata.annotations?.[REQUESTED_AT];
     const requested = requestedAt !== undefined && requestedAt !== journal.state.requestedAt;
     if (requested) demand.causes.push(`forced: ${REQUESTED_AT}`);
-    journal.update({ requestedAt, forced: journal.state.forced || demand.forced || requested });
+    journal.update({ build, requestedAt, forced: journal.state.forced || demand.forced || requested });
 
     if (reading.flaw === undefined) this.#poll = controller.poll?.(reading.object, setup.settings);
-    return { setup, ahead, ledger: new Ledger(controller, setup, reading, readAt) };
+    const ledger = new Ledger(controller, setup, reading, readAt);
+    // Version 0.1.0 names no build and calls nothing off, and its histories must replay as they ran.
+    if (build) this.#ledger = ledger;
+    return { setup, ahead, ledger };
+  }
+
+  /**
+   * Without the mark, nobody would take our finalizer off an object that has left the scope. The finalizer alone is not
+   * proof that it was ours: the controller that we replace uses the same one, and so does another installation.
+   */
+  async #markCleanupOwed({ object, digest }: Reading): Promise<void> {
+    const { namespace, name, uid, resourceVersion, annotations } = object.metadata;
+    if (uid !== this.#journal.state.uid || !holdsFinalizer(this.#controller, object)) return;
+    if (annotations?.[CLEANUP_OWED] !== undefined) return;
+    await this.#cluster.patch({
+      kind: kindKey(this.#controller.kind),
+      base: { namespace, name, uid, resourceVersion, digest },
+      patch: { metadata: { annotations: { [CLEANUP_OWED]: this.#controller.name } } },
+    });
+  }
+
+  #isSuperseded(): boolean {
+    const [ledger, sighting] = [this.#ledger, this.#sighting];
+    if (!ledger || !sighting || this.#scope.consideredCancelled) return false;
+    const mayRestart = (this.#journal.state.restarts ?? 0) < MAX_RESTARTS_FOR_INPUTS;
+    return ledger.isEdited(sighting) || (mayRestart && ledger.isInputChanged(sighting));
+  }
+
+  #announce(changes: Partial<State>): void {
+    this.#journal.update(changes);
+    this.#journal.publish(this.phase);
   }
 
   /** Gives no ending for an object that is at rest. */

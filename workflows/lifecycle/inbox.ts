@@ -7,6 +7,7 @@ export class Inbox {
   #causes: string[] = [];
   #forced = false;
   #onlyTimer = true;
+  #newBuild = false;
   /**
    * Every revision signalled, not just the last: a replica that lags may follow a new revision with a handled one.
    * They are judged when a pass is over, since one may be the echo of that pass's own write.
@@ -14,7 +15,11 @@ export class Inbox {
   #changes = new Map<string, { causes: string[]; since: number | undefined }>();
   #sighting: Sighting | undefined;
 
-  add({ causes, forced, scheduled = false, sighting }: Demand): void {
+  add({ causes, forced, scheduled = false, newBuild, sighting }: Demand): void {
+    if (newBuild) {
+      this.#newBuild = true;
+      return;
+    }
     this.#onlyTimer &&= scheduled;
     this.#causes = mergeCauses(this.#causes, causes);
     this.#forced ||= forced;
@@ -30,8 +35,9 @@ export class Inbox {
     this.add({ causes: [cause], forced: true });
   }
 
-  notify({ object, causes }: Change): void {
-    if (!object) return this.add({ causes, forced: false });
+  notify({ object, causes, transient, newBuild }: Change): void {
+    if (!object || transient || newBuild) this.add({ causes, forced: false, newBuild });
+    if (!object || newBuild) return;
     const earlier = this.#changes.get(object.revision);
     this.#changes.set(object.revision, { causes: mergeCauses(earlier?.causes ?? [], causes), since: object.since });
     this.#sighting = object;
@@ -40,7 +46,9 @@ export class Inbox {
   /** What calls for a pass, given the revision that the last one handled. */
   peek(handled: string | undefined): Demand | undefined {
     const unanswered = [...this.#changes].filter(([revision]) => revision !== handled);
-    if (this.#causes.length + unanswered.length === 0) return undefined;
+    if (this.#causes.length + unanswered.length === 0) {
+      return this.#newBuild ? { causes: ['new build'], forced: false, newBuild: true } : undefined;
+    }
     const causes = mergeCauses(
       this.#causes,
       unanswered.flatMap(([, change]) => change.causes),
@@ -58,6 +66,7 @@ export class Inbox {
     this.#causes = [];
     this.#forced = false;
     this.#onlyTimer = true;
+    this.#newBuild = false;
     this.#changes.clear();
     this.#sighting = undefined;
   }

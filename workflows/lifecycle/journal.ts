@@ -8,6 +8,7 @@ import {
 } from '@temporalio/workflow';
 import { equal } from '../../resources/json.ts';
 import type { Ref } from '../../resources/object.ts';
+import { readState } from '../messages.ts';
 import { MEMO_KEY, PHASE_ATTRIBUTE, type Demand, type Input, type PassSummary } from '../protocol.ts';
 import type { Phase, State, Status } from '../protocol.ts';
 import { detailsOf } from './details.ts';
@@ -24,7 +25,7 @@ export class Journal {
   #recent: PassSummary[];
 
   constructor({ namespace, name, carried }: Input) {
-    const saved = workflowInfo().memo?.[MEMO_KEY] as State | undefined;
+    const saved = readState(workflowInfo().memo);
     this.isNew = saved === undefined;
     this.#ref = { namespace, name };
     this.#state = saved ?? NEW;

@@ -1,7 +1,8 @@
 import type { Setup } from '../../resources/environment.ts';
 import { kindId, type Kind } from '../../resources/kind.ts';
-import { keyOf, type Reading, type Ref, type Resource } from '../../resources/object.ts';
+import { isEarlier, keyOf, type Reading, type Ref, type Resource } from '../../resources/object.ts';
 import type { Controller, Follow } from '../controller.ts';
+import type { Sighting } from '../protocol.ts';
 import * as revision from '../revision.ts';
 
 /** Stands for a part that the pass cannot vouch for. It equals no real one, so any signal brings another pass. */
@@ -13,6 +14,8 @@ interface Page {
   /** Digests by UID. Absent until the pass has looked. */
   seen?: Map<string, string>;
   torn?: boolean;
+  /** The pass has written to an object here. */
+  written?: boolean;
 }
 
 /**
@@ -48,7 +51,7 @@ export class Ledger {
       if (reading && same) [this.own, this.readAt] = [reading, readAt];
     }
     for (const page of this.#pagesOf(kind)) {
-      if (!page.follow.label && page.target === keyOf(ref)) observe(page, reading ? [reading] : []);
+      if (this.#isOneObject(page) && page.target === keyOf(ref)) observe(page, reading ? [reading] : []);
     }
   }
 
@@ -59,22 +62,46 @@ export class Ledger {
     }
   }
 
-  /** Writes are guarded by resourceVersion, so `result` differs from `base` only by what the pass itself did. */
+  /** Writes are guarded, so `result` differs from `base` only by what the pass itself did. */
   wrote(kind: Kind, base: Resource | undefined, result: Reading): void {
     if (this.isOwn(kind, result.object.metadata)) {
       this.#torn ||= base?.metadata.resourceVersion !== this.own.object.metadata.resourceVersion;
       this.own = result;
     }
-    for (const { follow, target, seen } of this.#pagesOf(kind)) {
+    for (const page of this.#pagesOf(kind)) {
       const { uid } = result.object.metadata;
-      if (revision.placeOf(follow, result.object) === target) seen?.set(uid, revision.relatedDigest(follow, result));
-      else seen?.delete(uid);
+      page.written ||= this.#holds(page, result.object) || (base && this.#holds(page, base));
+      if (this.#holds(page, result.object)) page.seen?.set(uid, revision.relatedDigest(page.follow, result));
+      else page.seen?.delete(uid);
     }
   }
 
   /** It may be gone, or waiting for a finalizer. The dispatcher will see which, and its signal brings a pass. */
-  deleted(kind: Kind, { metadata: { uid } }: Resource): void {
-    for (const { seen } of this.#pagesOf(kind)) if (seen?.has(uid)) seen.set(uid, UNKNOWN);
+  deleted(kind: Kind, object: Resource): void {
+    const { uid } = object.metadata;
+    for (const page of this.#pagesOf(kind)) {
+      page.written ||= this.#holds(page, object);
+      if (page.seen?.has(uid)) page.seen.set(uid, UNKNOWN);
+    }
+  }
+
+  /** Whether the object has asked for something else since the pass read it. */
+  isEdited({ resourceVersion, intent }: Sighting): boolean {
+    if (intent === undefined || !isEarlier(this.own.object.metadata.resourceVersion, resourceVersion)) return false;
+    return intent !== this.#intent();
+  }
+
+  /** Whether an object has changed that the pass follows by name, and has read but not written. */
+  isInputChanged(sighting: Sighting): boolean {
+    if (sighting.intent === undefined || sighting.intent !== this.#intent()) return false;
+    const parts = revision.splitRevision(sighting.revision).slice(1);
+    return this.#pages.some(
+      (page, index) =>
+        this.#isOneObject(page) &&
+        page.seen &&
+        !page.written &&
+        revision.followedPart(page.seen.values()) !== parts[index],
+    );
   }
 
   /**
@@ -89,13 +116,32 @@ export class Ledger {
       if (target === undefined) return revision.followedPart();
       if (target !== page.target) return UNKNOWN;
       torn ||= page.torn ?? false;
-      return page.seen ? revision.followedPart(page.seen.values()) : (fallback[index] ?? UNKNOWN);
+      if (page.seen) return revision.followedPart(page.seen.values());
+      // What was signalled comes from before the write, and would come back if somebody undid that.
+      return page.written ? UNKNOWN : (fallback[index] ?? UNKNOWN);
     });
     return { revision: revision.joinRevision([torn ? UNKNOWN : this.#ownPart(this.own), ...followed]), torn };
   }
 
   #pagesOf(kind: Kind): Page[] {
     return this.#pages.filter((page) => page.target !== undefined && kindId(page.follow.kind) === kindId(kind));
+  }
+
+  /** A signal handler asks for this, where an error in the controller's code would wedge the workflow. `close` reports it. */
+  #intent(): string | undefined {
+    try {
+      return revision.intentOf(this.#controller, this.own);
+    } catch {
+      return undefined;
+    }
+  }
+
+  #isOneObject({ follow }: Page): boolean {
+    return revision.isOneObject(this.#controller, follow);
+  }
+
+  #holds({ follow, target }: Page, object: Resource): boolean {
+    return revision.placeOf(this.#controller, follow, object) === target;
   }
 
   #targetOf(follow: Follow): revision.Target | undefined {

@@ -3,30 +3,33 @@
  *
  * It trusts a signal only to say that a pass is due. What the pass does rests on what it reads.
  */
-import { condition, log, setHandler, workflowInfo } from '@temporalio/workflow';
+import { ApplicationFailure, condition, log, setHandler, workflowInfo } from '@temporalio/workflow';
+import { apiVersionOf } from '../../resources/kind.ts';
 import type { Ref } from '../../resources/object.ts';
 import type { Controller } from '../controller.ts';
-import {
-  changedSignal,
-  isChange,
-  reconcileSignal,
-  statusQuery,
-  type Demand,
-  type Input,
-  type Plan,
-} from '../protocol.ts';
+import { readChange, readInput } from '../messages.ts';
+import { changedSignal, reconcileSignal, statusQuery, type Demand, type Input, type Plan } from '../protocol.ts';
+import { clusterService } from './cluster.ts';
 import { Flight } from './flight.ts';
 import { Inbox } from './inbox.ts';
 import { Journal } from './journal.ts';
 import { plan } from './plan.ts';
+import { connect } from './steps.ts';
+import { TaskBudget } from './task-budget.ts';
 
-/** Replay costs about a millisecond an event, and a worker that takes over replays the whole run. */
-const MAX_HISTORY = 100;
+/** Replay costs about a millisecond an event, and a worker that takes over fetches and replays the whole run. */
+const MAX_HISTORY = { events: 100, bytes: 4_000_000 };
 
-export function workflowFor(controller: Controller): (input: Input) => Promise<Plan | void> {
-  return (input) => {
+export function workflowFor(controller: Controller): (input: unknown) => Promise<Plan | void> {
+  return (given) => {
+    const { workflowId } = workflowInfo();
+    const input = readInput(controller.name, workflowId, given);
+    if (!input) {
+      const expected = `${controller.name}/<namespace>/<name>`;
+      throw ApplicationFailure.nonRetryable(`the workflow ID ${workflowId} names no resource; expected ${expected}`);
+    }
     const ref = { namespace: input.namespace, name: input.name };
-    return input.plan ? plan(controller, ref) : new Lifecycle(controller, input).run();
+    return input.plan ? plan(controller, ref) : new Lifecycle(controller, input).run(input);
   };
 }
 
@@ -35,6 +38,7 @@ class Lifecycle {
   readonly #ref: Ref;
   readonly #journal: Journal;
   readonly #inbox = new Inbox();
+  readonly #budget = new TaskBudget();
   #flight: Flight | undefined;
 
   constructor(controller: Controller, input: Input) {
@@ -53,14 +57,22 @@ class Lifecycle {
     if (this.#journal.isNew && !this.#due()) this.#inbox.note('started');
   }
 
-  async run(): Promise<void> {
+  async run({ replacement }: Input): Promise<void> {
+    if (replacement) await this.#warnOfReplacement();
+    const context = {
+      controller: this.#controller,
+      ref: this.#ref,
+      journal: this.#journal,
+      inbox: this.#inbox,
+      budget: this.#budget,
+    };
     for (;;) {
       await this.#wait();
       const demand = this.#due();
       if (!demand || historyIsLong()) return this.#journal.continueAsNew(demand);
 
       this.#inbox.clear();
-      this.#flight = new Flight(this.#controller, this.#ref, demand, this.#journal, this.#inbox);
+      this.#flight = new Flight(context, demand);
       const managed = await this.#flight.run();
       this.#flight = undefined;
 
@@ -73,11 +85,20 @@ class Lifecycle {
     return this.#inbox.peek(this.#journal.state.revision);
   }
 
-  #onChange(change: unknown): void {
-    // A person can send this signal too, with anything in it, and a handler that throws wedges the workflow for good.
-    if (!isChange(change)) return this.#inbox.note('signalled');
+  #onChange(payload: unknown): void {
+    const change = readChange(payload);
+    if (!change) return this.#inbox.note('signalled');
     this.#inbox.notify(change);
-    this.#flight?.interruptIfDeleted(change);
+    this.#flight?.onChange(change);
+  }
+
+  /** The dispatcher has no right to record Events. */
+  async #warnOfReplacement(): Promise<void> {
+    const { kind } = this.#controller;
+    const { uid, reason, message } = this.#journal.state;
+    if (!reason || !message) return;
+    const about = { apiVersion: apiVersionOf(kind), kind: kind.kind, ...this.#ref, uid };
+    await connect(clusterService).event({ about, type: 'Warning', reason, message });
   }
 
   /** Returns when a pass is due, or when it is time for a new run. */
@@ -85,6 +106,7 @@ class Lifecycle {
     const woken = () => this.#due() !== undefined || historyIsLong();
     if (woken()) return;
     this.#journal.publish();
+    this.#budget.reset();
 
     const { nextPassAt, nextCause = 'timer' } = this.#journal.state;
     if (nextPassAt === undefined) return condition(woken);
@@ -96,5 +118,6 @@ class Lifecycle {
 }
 
 function historyIsLong(): boolean {
-  return workflowInfo().historyLength >= MAX_HISTORY;
+  const { historyLength, historySize } = workflowInfo();
+  return historyLength >= MAX_HISTORY.events || historySize >= MAX_HISTORY.bytes;
 }

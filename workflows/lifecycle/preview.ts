@@ -3,6 +3,7 @@ import { applyPatch, fieldChanges } from '../../resources/changes.ts';
 import { StaleError } from '../../resources/errors.ts';
 import { apiVersionOf, kindKey, type Kind } from '../../resources/kind.ts';
 import { keyOf, type Draft, type Reading, type Ref, type Resource } from '../../resources/object.ts';
+import { MAX_PAYLOAD, sizeOf } from '../../resources/payload.ts';
 import { waiting, type Outcome } from '../outcome.ts';
 import { isWrite, type Plan, type PlannedStep } from '../protocol.ts';
 import type { Step } from '../service.ts';
@@ -10,6 +11,7 @@ import { endingOf, type Ending } from './schedule.ts';
 
 /** A plan travels as one payload, and a status can list hundreds of objects. */
 const MAX_FIELDS = 200;
+const MAX_FIELD_BYTES = MAX_PAYLOAD / 10;
 
 /** Takes the place of every write in a pass, and describes it instead. */
 export class Preview {
@@ -78,8 +80,10 @@ export class Preview {
 
   #change(label: string, before: object, after: object): void {
     const fields = fieldChanges(before, after);
-    const rest = fields.length > MAX_FIELDS ? ` (the first ${MAX_FIELDS} of ${fields.length} fields)` : '';
-    this.#add({ type: 'change', label: label + rest, fields: fields.slice(0, MAX_FIELDS) });
+    let bytes = 0;
+    const shown = fields.slice(0, MAX_FIELDS).filter((field) => (bytes += sizeOf(field)) <= MAX_FIELD_BYTES);
+    const rest = fields.length > shown.length ? ` (the first ${shown.length} of ${fields.length} fields)` : '';
+    this.#add({ type: 'change', label: label + rest, fields: shown });
   }
 
   #add(step: PlannedStep): void {

@@ -17,7 +17,7 @@ const NEVER = 50 * 365 * 24 * HOUR;
 const FREE_RESTARTS = 3;
 const MAX_RESTARTS = 8;
 
-const UNSCHEDULED = { nextPassAt: undefined, nextCause: undefined };
+const UNSCHEDULED = { nextPassAt: undefined, nextCause: undefined, deferred: undefined };
 
 export type Ending =
   | Outcome
@@ -58,8 +58,9 @@ export function advance(before: State, ending: Ending, { now, poll = Infinity, c
     passes: before.passes + 1,
     failures: 0,
     restarts: undefined,
+    superseded: undefined,
     forced: undefined,
-    reason: ending.type === 'converged' ? undefined : ending.reason,
+    reason: ending.type === 'converged' ? undefined : shorten(ending.reason),
     message: ending.type === 'converged' ? undefined : shorten(ending.message),
   };
   const next = (nextCause: string, delay: number) =>

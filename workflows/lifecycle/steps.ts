@@ -13,10 +13,13 @@ import {
 import { formatDuration, MINUTE, SECOND } from '../../resources/duration.ts';
 import { BlockedError, messageOf, RetryLaterError, StaleError } from '../../resources/errors.ts';
 import { shorten } from '../../resources/event.ts';
+import { requireFits } from '../../resources/payload.ts';
 import { labelledType, taskQueue, type Envelope } from '../protocol.ts';
 import type { Activities, Client, Service, Step } from '../service.ts';
 import type { StepReport } from '../telemetry.ts';
+import type { OutsideCalls } from './outside-calls.ts';
 import type { Preview } from './preview.ts';
+import type { TaskBudget } from './task-budget.ts';
 
 const LOCAL = { timeout: 10 * SECOND, patience: 30 * SECOND };
 const REMOTE = { timeout: MINUTE, patience: MINUTE };
@@ -24,14 +27,23 @@ const REMOTE = { timeout: MINUTE, patience: MINUTE };
 const HEARTBEAT_TIMEOUT = 5 * SECOND;
 /** Enough to get over a dropped connection or a dead worker. Anything longer is the lifecycle's backoff. */
 const QUICK_RETRIES = { maximumAttempts: 3, initialInterval: 100 };
-/** What a write rests on grows older while it is queued; a read loses nothing by waiting. The default key is 3. */
-const AHEAD_OF_READS = { priorityKey: 2 };
+/**
+ * The order on a role's task queue, lowest first. Fresh changes go ahead of retries and polls. Within each, a write goes
+ * ahead of reads: what it rests on grows older while it is queued, and a read loses nothing by waiting.
+ */
+const PRIORITY_KEYS = { fresh: { write: 2, read: 3 }, background: { write: 4, read: 5 } };
 
 export interface StepContext {
   /** When the read behind the pass's writes was made. Without it, they have no deadline. */
   readAt?: () => number;
   /** Called when the pass is about to outlast its workflow task, which is when it first becomes visible. */
   onSlowStep?: () => void;
+  /** Called when such a step has ended. */
+  onResumed?: () => void;
+  /** No change and no person calls for the pass, but a timer or a new build. */
+  background?: boolean | undefined;
+  outsideCalls?: OutsideCalls;
+  budget?: TaskBudget;
   /** Takes the place of writes. */
   preview?: Preview | undefined;
   /** Gets an entry for each step. */
@@ -61,18 +73,32 @@ async function run(service: Service, name: string, step: Step<unknown>, input: u
   context.preview?.proceed();
   if (context.preview && step.effect === 'write') return context.preview.outsideWrite(step, summary);
 
-  const report: StepReport = { type, label: summary, start: Date.now(), end: Date.now() };
-  context.reports?.push(report);
-  try {
-    if (step.local) return await scheduleLocalActivity(labelledType(type, summary), [input, envelope], options);
+  function runRemotely(): Promise<unknown> {
     context.onSlowStep?.();
-    return await scheduleActivity(type, [input, envelope], {
+    context.budget?.reset();
+    return scheduleActivity(type, [input, envelope], {
       ...options,
       taskQueue: taskQueue(workflowInfo().taskQueue, service.role),
       scheduleToStartTimeout: patience,
       heartbeatTimeout: HEARTBEAT_TIMEOUT,
-      priority: guarded ? AHEAD_OF_READS : undefined,
+      priority: { priorityKey: PRIORITY_KEYS[context.background ? 'background' : 'fresh'][guarded ? 'write' : 'read'] },
     });
+  }
+
+  if (context.budget?.exhausted) await context.budget.startNewTask();
+  const report: StepReport = { type, label: summary, start: Date.now(), end: Date.now() };
+  context.reports?.push(report);
+  try {
+    if (step.local) {
+      const result: unknown = await scheduleLocalActivity(labelledType(type, summary), [input, envelope], options);
+      context.budget?.spend(result);
+      return result;
+    }
+    requireFits(`the input of "${summary}"`, input);
+    // A notice tells of what has happened, which an edit does not undo.
+    return await (context.outsideCalls && !step.bestEffort
+      ? context.outsideCalls.run(summary, runRemotely)
+      : runRemotely());
   } catch (failure) {
     if (isCancellation(failure)) throw failure;
     const cause = failure instanceof ActivityFailure ? failure.cause : failure;
@@ -84,6 +110,7 @@ async function run(service: Service, name: string, step: Step<unknown>, input: u
     return undefined;
   } finally {
     report.end = Date.now();
+    if (!step.local) context.onResumed?.();
   }
 }
 
@@ -92,7 +119,9 @@ export async function pause(milliseconds: number, label: string, context: StepCo
   if (context.preview) return context.preview.sleep(`sleep ${formatDuration(milliseconds)}: ${label}`);
   const start = Date.now();
   context.onSlowStep?.();
-  await sleep(milliseconds, { summary: label });
+  context.budget?.reset();
+  await sleep(milliseconds, { summary: shorten(label, 200) });
+  context.onResumed?.();
   context.reports?.push({ type: 'sleep', label, start, end: Date.now() });
 }
 
@@ -112,6 +141,7 @@ function timedOut({ timeoutType }: TimeoutFailure, step: string, role: string, l
 
 /** The inverse of `toFailure` in `workers/activity.ts`. */
 function revive(failure: unknown): Error {
+  if (failure instanceof BlockedError || failure instanceof StaleError) return failure;
   if (!(failure instanceof ApplicationFailure)) return new Error(messageOf(failure));
   const [detail] = failure.details ?? [];
   switch (failure.type) {

@@ -3,7 +3,7 @@ import { SECOND } from '../../../resources/duration.ts';
 import type { Daemon } from './daemon.ts';
 import { startKubernetes, type Kubernetes } from './kubernetes.ts';
 import type { Site } from './site.ts';
-import { startTemporal, type TemporalServer } from './temporal.ts';
+import { startTemporal, type TemporalProfile, type TemporalServer } from './temporal.ts';
 
 export interface StewardOptions {
   /** Names its log, its ports and its data folder. */
@@ -25,9 +25,14 @@ export class Stack {
     this.temporal = temporal;
   }
 
-  static async start(site: Site, crds: readonly object[], signal?: AbortSignal): Promise<Stack> {
+  static async start(
+    site: Site,
+    crds: readonly object[],
+    signal?: AbortSignal,
+    profile?: TemporalProfile,
+  ): Promise<Stack> {
     mkdirSync(site.path('home'), { recursive: true });
-    const starting = [startKubernetes(site, crds, signal), startTemporal(site, signal)] as const;
+    const starting = [startKubernetes(site, crds, signal), startTemporal(site, signal, profile)] as const;
     try {
       return new Stack(site, ...(await Promise.all(starting)));
     } catch (error) {

@@ -5,8 +5,24 @@ import type { Site } from './site.ts';
 
 export type TemporalServer = Awaited<ReturnType<typeof startTemporal>>;
 
+const TUNING = {
+  // The default lets each task wait up to 50 ms to be noticed.
+  'history.transferProcessorMaxPollRPS': 1000,
+  // The default puts every timer at least a second away.
+  'history.timerProcessorMaxTimeShift': '100ms',
+};
+
+/** The server's dynamic config. `stock` has the limits of a production server, which the development server raises. */
+const PROFILES = {
+  tuned: { ...TUNING, 'matching.enableFairness': true },
+  unfair: TUNING,
+  stock: { 'frontend.namespaceRPS.visibility': 10 },
+};
+
+export type TemporalProfile = keyof typeof PROFILES;
+
 /** Temporal's development server with its UI, on a SQLite file. */
-export async function startTemporal(site: Site, signal?: AbortSignal) {
+export async function startTemporal(site: Site, signal?: AbortSignal, profile: TemporalProfile = 'tuned') {
   const tools = await ensureTools(['temporal']);
   const [port, uiPort] = [await site.ports.take('temporal'), await site.ports.take('temporal-ui')];
   const metricsPort = await site.ports.take('temporal-metrics');
@@ -27,11 +43,9 @@ export async function startTemporal(site: Site, signal?: AbortSignal) {
       `--db-filename=${database}`,
       '--sqlite-pragma=journal_mode=WAL',
       '--sqlite-pragma=synchronous=NORMAL',
-      // The default lets each task wait up to 50 ms to be noticed.
-      '--dynamic-config-value=history.transferProcessorMaxPollRPS=1000',
-      // The default puts every timer at least a second away.
-      '--dynamic-config-value=history.timerProcessorMaxTimeShift="100ms"',
-      '--dynamic-config-value=matching.enableFairness=true',
+      ...Object.entries(PROFILES[profile]).map(
+        ([key, value]) => `--dynamic-config-value=${key}=${JSON.stringify(value)}`,
+      ),
     ],
     // Its live heap is small, so by default it spends much of its time collecting.
     env: { GOGC: '400' },

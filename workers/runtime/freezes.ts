@@ -1,4 +1,4 @@
-import { SECOND } from '../resources/duration.ts';
+import { SECOND } from '../../resources/duration.ts';
 
 /** A little less than a missed heartbeat takes to be noticed. */
 const FROZEN = 4 * SECOND;

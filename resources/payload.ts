@@ -1,0 +1,23 @@
+/** Temporal's limits on what a workflow records: 2 MiB for one payload, and 4 MiB for all that one workflow task adds. */
+import { BlockedError } from './errors.ts';
+
+/** In bytes. Two payloads of this size fit into a workflow task, with room left for its other commands. */
+export const MAX_PAYLOAD = 2_000_000;
+
+/** The size of a value as JSON, in bytes. */
+export function sizeOf(value: unknown): number {
+  return new TextEncoder().encode(JSON.stringify(value)).length;
+}
+
+/**
+ * Blocks the pass if Temporal would refuse the value. Left to Temporal, that fails the workflow task for ever.
+ * @param what Names the value, as in `the result of "list Pod"`.
+ */
+export function requireFits(what: string, value: unknown): void {
+  const size = sizeOf(value);
+  if (size <= MAX_PAYLOAD) return;
+  throw new BlockedError(
+    'TooLarge',
+    `${what} has ${(Math.ceil(size / 1e5) / 10).toFixed(1)} MB, and the limit for a step is ${MAX_PAYLOAD / 1e6} MB`,
+  );
+}

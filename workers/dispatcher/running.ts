@@ -1,0 +1,101 @@
+/** What Temporal's replies say about a running workflow. Nothing here throws on one that was started by hand. */
+import type { WorkflowService } from '@temporalio/client';
+import { mapFromPayloads } from '@temporalio/common';
+import { SECOND } from '../../resources/duration.ts';
+import { readState } from '../../workflows/messages.ts';
+import { payloadConverter } from '../../workflows/payload-converter.ts';
+import type { State } from '../../workflows/protocol.ts';
+
+type Reply<Method extends keyof WorkflowService> = WorkflowService[Method] extends (...args: never[]) => infer Result
+  ? Awaited<Result>
+  : never;
+type Description = Reply<'describeWorkflowExecution'>;
+type Info = NonNullable<Description['workflowExecutionInfo']>;
+export type HistoryEvent = NonNullable<
+  NonNullable<Reply<'getWorkflowExecutionHistoryReverse'>['history']>['events']
+>[number];
+
+/** Of `WorkflowExecutionStatus` and `PendingActivityState` in Temporal's API. */
+const RUNNING = 1;
+const TERMINATED = 5;
+const STARTED = 2;
+/** A worker that dies with a task costs it one attempt, and so does each other one that a rolling update stops. */
+const MAX_TASK_ATTEMPTS = 3;
+const OVERDUE = 30 * SECOND;
+
+/** A running workflow. It has no revision until its first pass is over. */
+export interface Running extends Pick<
+  Partial<State>,
+  'ref' | 'uid' | 'revision' | 'resourceVersion' | 'phase' | 'build'
+> {
+  /** It may be stuck, which only a direct look-up can tell. */
+  suspect?: boolean;
+}
+
+export interface Described extends Running {
+  workflowId: string;
+  runId: string;
+  state: State | undefined;
+  terminated: boolean;
+  /** It waits for a workflow task or an activity, so its memo is not the last word. */
+  busy: boolean;
+  /** Its workflow tasks keep failing, and no activity of it is running. */
+  failing: boolean;
+  /** Set if it was started with another type or task queue than the controller's, and says with which. */
+  misplaced: string | undefined;
+}
+
+export function listed(info: Info): Running {
+  const state = stateOf(info);
+  // Recent servers set this attribute on a workflow whose tasks keep failing.
+  const reported = info.searchAttributes?.indexedFields?.TemporalReportedProblems !== undefined;
+  const overdue = Date.now() - Date.parse(state?.nextPassAt ?? '') > OVERDUE;
+  return { ...summaryOf(state), suspect: reported || overdue || state?.phase === 'Reconciling' };
+}
+
+/** Undefined unless it is running, or was terminated. */
+export function described(reply: Description, expected: { type: string; taskQueue: string }): Described | undefined {
+  const { workflowExecutionInfo: info, executionConfig, pendingWorkflowTask, pendingActivities } = reply;
+  if (!info || ![RUNNING, TERMINATED].includes(Number(info.status))) return undefined;
+  const [type, taskQueue, state] = [info.type?.name, executionConfig?.taskQueue?.name, stateOf(info)];
+  const isOurs = type === expected.type && taskQueue === expected.taskQueue;
+  const isActing = pendingActivities.some((activity) => Number(activity.state) >= STARTED);
+  return {
+    ...summaryOf(state),
+    workflowId: info.execution?.workflowId ?? '',
+    runId: info.execution?.runId ?? '',
+    state,
+    terminated: Number(info.status) === TERMINATED,
+    busy: Boolean(pendingWorkflowTask) || pendingActivities.length > 0,
+    failing: (pendingWorkflowTask?.attempt ?? 0) > MAX_TASK_ATTEMPTS && !isActing,
+    misplaced: isOurs ? undefined : `the type ${type} and the task queue ${taskQueue}`,
+  };
+}
+
+/** @param events The end of a history, latest first. Temporal records only the first failure of a task. */
+export function taskFailureIn(events: readonly HistoryEvent[]): string {
+  const last = events.find(
+    (event) => event.workflowTaskFailedEventAttributes ?? event.workflowTaskCompletedEventAttributes,
+  );
+  return (
+    last?.workflowTaskFailedEventAttributes?.failure?.message ??
+    'they time out, as when a pass loops without end or makes its worker crash'
+  );
+}
+
+/** Why Temporal itself terminated a run, as it does for one that exceeds a limit. Undefined if a person did. */
+export function serverTerminationIn(events: readonly HistoryEvent[]): string | undefined {
+  const termination = events.find((event) => event.workflowExecutionTerminatedEventAttributes);
+  const { identity, reason } = termination?.workflowExecutionTerminatedEventAttributes ?? {};
+  if (identity !== 'history-service') return undefined;
+  return reason === 'GrpcMessageTooLarge' ? 'a workflow task was too large; the limit is 4 MB' : (reason ?? '');
+}
+
+function stateOf({ memo }: Info): State | undefined {
+  return readState(mapFromPayloads(payloadConverter, memo?.fields));
+}
+
+function summaryOf(state: State | undefined): Running {
+  const { ref, uid, revision, resourceVersion, phase, build } = state ?? {};
+  return { ref, uid, revision, resourceVersion, phase, build };
+}

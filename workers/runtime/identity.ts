@@ -1,0 +1,31 @@
+/**
+ * The name under which a worker polls. It also says how the process is configured and when it started, so that a
+ * dispatcher can tell from Temporal's list of pollers that an old replica is still taking tasks.
+ */
+import { hostname } from 'node:os';
+import manifest from '../../package.json' with { type: 'json' };
+import type { Setup } from '../../resources/environment.ts';
+import { hash } from '../../resources/json.ts';
+import { sharedSetup } from '../../workflows/revision.ts';
+
+/** When this process started, in epoch milliseconds. */
+export const STARTED_AT = Math.round(performance.timeOrigin);
+
+/** The same for all roles and replicas that agree on which objects are managed, and on their revisions. */
+export function fingerprintOf(
+  setups: ReadonlyMap<string, Setup>,
+  { namespaces, selector }: { namespaces?: readonly string[] | undefined; selector?: string | undefined },
+): string {
+  const shared = [...setups].map(([controller, setup]) => [controller, sharedSetup(setup)]);
+  return hash([manifest.version, shared, namespaces, selector]);
+}
+
+export function workerIdentity(fingerprint: string): string {
+  return `${process.pid}@${hostname()}/${fingerprint}/${STARTED_AT}`;
+}
+
+/** Whether that worker started before this process, and is configured otherwise. Those of version 0.1.0 say neither. */
+export function isOldReplica(identity: string, fingerprint: string): boolean {
+  const [, theirs, startedAt = 0] = identity.split('/');
+  return theirs !== fingerprint && Number(startedAt) < STARTED_AT;
+}
