@@ -2,7 +2,7 @@
 import { AwsSimulator } from '../../infra/sandbox/simulators/aws/index.ts';
 import { NodeVersion, ScalingGroup } from '../../resources/constellation/kinds.ts';
 
-const imageOf = (version) => `ami-${String(version).padStart(8, '0')}`;
+export const imageOf = (version) => `ami-${String(version).padStart(8, '0')}`;
 
 export async function withAws(action) {
   const aws = await new AwsSimulator().listen();

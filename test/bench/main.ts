@@ -4,7 +4,17 @@ import { parseArgs } from 'node:util';
 import createRunFolder from '../support/run-folder.js';
 import { tabulate } from './report.ts';
 
-const MEASURES = ['latency', 'throughput', 'fan-out', 'failover', 'scale', 'catalog', 'release', 'actions'];
+const MEASURES = [
+  'latency',
+  'throughput',
+  'fan-out',
+  'isolation',
+  'failover',
+  'scale',
+  'catalog',
+  'release',
+  'actions',
+];
 
 function refuse(problem) {
   console.error(`${problem}\nUsage: npm run bench -- [--tiny] [--runs N] [${MEASURES.join(' | ')}]…`);

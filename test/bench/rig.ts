@@ -11,10 +11,10 @@ export const CONTENDER = 'contender';
 /** The informer counts at the best of these. */
 export const CONCURRENCIES = [4, 16, 64];
 
-export async function withRig(action) {
+export async function withRig(action, temporal) {
   const rig = new Rig();
   try {
-    await rig.start('bench');
+    await rig.start('bench', undefined, temporal);
     return await action(rig);
   } finally {
     await rig.stop();

@@ -58,7 +58,7 @@ export async function hangWebhook(world, namespace, timeoutSeconds = 10) {
     response.on('close', () => waiting.delete(name));
   }
   const server = https.createServer({ cert, key }, (request, response) => void hold(request, response));
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  await once(server.listen(0, '127.0.0.1').unref(), 'listening');
 
   const webhook = {
     name: 'hanging.example.com',

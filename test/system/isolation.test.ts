@@ -146,7 +146,7 @@ describe('scaling groups', () => {
     const isFailing = (call) =>
       aws.match('DescribeAutoScalingGroups')(call) && !healthy.calls('DescribeAutoScalingGroups')(call);
     aws.inject({ match: isFailing, reply: { status: 500 }, times: Infinity });
-    const nodeVersion = await createVersion(world, aws.OLD);
+    const nodeVersion = await createVersion(world, aws.NEW);
     await times(60, () => createGroup(world, aws, { nodeVersion }));
     await untilCounted(world, 'WorkflowType = "scaling-group" AND StewardPhase = "Retrying"', 60);
 

@@ -17,6 +17,10 @@ afterEach(async () => {
   for (const { metadata } of await world.api.list(Widget)) {
     await world.handle(Widget, metadata).patch({ metadata: { finalizers: null } });
     await world.api.delete(Widget, metadata).catch(() => {});
+    await world
+      .managed('widget', Widget, metadata)
+      .workflow((handle) => handle.terminate())
+      .catch(() => {});
   }
 });
 

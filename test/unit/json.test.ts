@@ -12,6 +12,19 @@ test('hashes never change, since memos, Event names and workflow IDs hold them',
   expect(hash(null)).toBe(0x5b9bc4ba528108e4n.toString(36));
 });
 
+test('a hash is the 64-bit FNV-1a of the UTF-16 code units of the JSON', async () => {
+  function byDefinition(text) {
+    let sum = 0xcbf29ce484222325n;
+    for (const unit of text.split('')) sum = BigInt.asUintN(64, (sum ^ BigInt(unit.charCodeAt(0))) * 0x100000001b3n);
+    return sum.toString(36);
+  }
+  const text = fc.string({ unit: 'binary', maxLength: 2000, size: 'max' });
+  await fc.assert(
+    fc.property(text, (value) => hash(value) === byDefinition(JSON.stringify(value))),
+    { seed: 1 },
+  );
+});
+
 test('a diff, applied as a merge patch, gives the wanted value', async () => {
   const apply = (target, patch) =>
     isRecord(patch)

@@ -46,6 +46,13 @@ describe('the dispatcher', () => {
     expect(causes).toEqual(['created', 'changed']);
   });
 
+  test('comes to the same revision whichever settings its roles lack', () => {
+    const lacking = new Tracker(widget, { ...setup, missing: ['VENDOR_URL'] }, () => {});
+    const { tracker, revision } = track();
+    for (const one of [tracker, lacking]) one.put(own);
+    expect(lacking.view('ns/w').revision).toBe(revision());
+  });
+
   test('wakes an object only for what it follows now', () => {
     const { tracker, palettes, causes } = track();
     tracker.put(own);
