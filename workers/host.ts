@@ -50,6 +50,7 @@ export function createHost(
   const temporal = new Temporal(settings.temporal);
   const claimed = health.check('namespace claim');
   const background: Parameters<Host['background']>[0][] = [];
+  const slots = new WorkflowSlots(settings.cachedWorkflows);
   let api: ClusterApi | undefined;
 
   return {
@@ -64,8 +65,8 @@ export function createHost(
     signal,
     claimed,
     fingerprint,
-    admission: new Admission(setups, settings, metrics),
-    slots: new WorkflowSlots(settings.cachedWorkflows),
+    admission: new Admission(setups, settings, metrics, slots),
+    slots,
     kinds: program.controllers.flatMap(kindsOf),
     cluster: () => (api ??= connectToCluster(settings, health, metrics)),
     check: (name) => health.check(name),

@@ -24,7 +24,7 @@ export function readSettings(env: Environment) {
     relistInterval: env.duration('STEWARD_RELIST_INTERVAL') ?? 30 * MINUTE,
     drainTimeout: env.duration('STEWARD_DRAIN_TIMEOUT') ?? 20 * SECOND,
     cachedWorkflows: env.count('STEWARD_CACHED_WORKFLOWS') ?? 500,
-    backgroundRate: env.number('STEWARD_BACKGROUND_RATE') ?? 5,
+    backgroundRate: env.number('STEWARD_BACKGROUND_RATE') ?? 3,
     buildId: env.text('STEWARD_BUILD_ID'),
     workflowBundle,
   };

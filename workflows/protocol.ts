@@ -137,8 +137,8 @@ export interface State extends Omit<Status, 'recent'> {
   restarts?: number | undefined;
   /** What the pass at `nextPassAt` is for, such as `poll` or `retry 3`. */
   nextCause?: string | undefined;
-  /** A worker has put that pass off, and has kept a turn for it at `nextPassAt`. */
-  deferred?: boolean | undefined;
+  /** A worker has booked a turn for that pass at `nextPassAt`. */
+  booked?: boolean | undefined;
   /** The one that ran the last pass. */
   build?: Build | undefined;
   /** The pass in flight has cancelled its steps for an edit, not for a deletion. Activities tell the two apart by this. */

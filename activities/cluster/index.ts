@@ -37,8 +37,8 @@ export interface OpenInput extends Lookup {
   controller: string;
   /** Objects that the pass is likely to get next. Reading them now saves it a step each. */
   ahead: Lookup[];
-  /** For a pass that only its timer calls for, and that has to wait its turn: what it is for, such as `retry 3`. */
-  timer?: string | undefined;
+  /** For a pass that only its timer calls for: what for, such as `retry 3`, and the time of its turn if it has one. */
+  timer?: { cause: string; bookedFor?: number | undefined } | undefined;
   /** For a pass that only a new build calls for: the build that ran the last one. */
   lastBuild?: Build | undefined;
 }
@@ -49,10 +49,25 @@ export interface Opening extends Found {
   /** The one that runs the pass. */
   build?: Build | undefined;
   ahead: (Lookup & Found)[];
-  /** The worker does not run this pass, and has read nothing. It has a turn for it after `retryIn`, if that is given. */
-  declined?: { retryIn?: number };
+  /** The worker does not run this pass, and has read nothing. `until` is the time of a turn that it has booked for it. */
+  declined?: { until?: number };
   /** The metadata of an object that exists outside the scope, if it has finalizers. */
   outOfScope?: Reading | undefined;
+}
+
+/** Asks for a turn for a retry or a poll. Times are epoch milliseconds. */
+export interface Booking {
+  controller: string;
+  namespace: string | undefined;
+  cause: string;
+  at: number;
+}
+
+/** Decides when this worker runs the passes that no change calls for. */
+export interface AdmissionControl {
+  admit(input: OpenInput): Pick<Opening, 'build' | 'declined'>;
+  /** Gives the time of the turn. */
+  book(booking: Booking): number;
 }
 
 export type ClusterActivities = ReturnType<typeof createClusterActivities>;
@@ -62,11 +77,11 @@ export interface ClusterConfig {
   /** By controller, for those that are switched on. */
   setups: ReadonlyMap<string, Setup>;
   scope: Scope;
-  /** Decides whether this worker runs a pass now. Default: it does. */
-  admit?(this: void, input: OpenInput): Pick<Opening, 'build' | 'declined'>;
+  /** Without it, every pass runs at once. */
+  admission?: AdmissionControl;
 }
 
-export function createClusterActivities(api: ClusterApi, { kinds, setups, scope, admit }: ClusterConfig) {
+export function createClusterActivities(api: ClusterApi, { kinds, setups, scope, admission }: ClusterConfig) {
   function resolve(id: string): Kind {
     const kind = kinds.find((candidate) => kindKey(candidate) === id);
     if (!kind) throw new BlockedError('UndeclaredKind', `no controller declares ${id}; add it to \`kinds\``);
@@ -100,7 +115,7 @@ export function createClusterActivities(api: ClusterApi, { kinds, setups, scope,
     async open(input: OpenInput, call: Call): Promise<Opening> {
       const setup = setups.get(input.controller);
       if (!setup) return { readAt: Date.now(), ahead: [] };
-      const { build, declined } = admit?.(input) ?? {};
+      const { build, declined } = admission?.admit(input) ?? {};
       if (declined) return { declined, readAt: Date.now(), ahead: [] };
 
       const [{ raw, reading, readAt }, results] = await Promise.all([
@@ -157,8 +172,10 @@ export function createClusterActivities(api: ClusterApi, { kinds, setups, scope,
       await attempt(`delete ${titleOf(kind, base)}`, sent);
     },
 
-    event(event: Event, call: Call): Promise<void> {
-      return attempt(`record the Event ${event.reason}`, recordEvent(api, event, call.signal));
+    /** The Event of a failed pass also books its retry, which saves waking the workflow only to put that off. */
+    async event({ retry, ...event }: Event & { retry?: Booking | undefined }, call: Call): Promise<number | undefined> {
+      await attempt(`record the Event ${event.reason}`, recordEvent(api, event, call.signal));
+      return retry && admission?.book(retry);
     },
   };
 }

@@ -13,7 +13,7 @@ import { workflowId } from '../../workflows/protocol.ts';
 afterEach(() => jest.useRealTimers());
 
 describe('the pacer', () => {
-  const book = (pacer, group, count, now = 0) => Array.from({ length: count }, () => pacer.book(group, now));
+  const book = (pacer, group, count, now = 0) => Array.from({ length: count }, () => pacer.book(group, now, now));
 
   test('lets a second of turns through at once, and spreads the rest evenly', () => {
     expect(book(new Pacer(2), 'herd', 6)).toEqual([0, 0, 1000, 1500, 2000, 2500]);
@@ -23,7 +23,7 @@ describe('the pacer', () => {
   test('does not make another group wait behind a herd', () => {
     const pacer = new Pacer(5);
     book(pacer, 'herd', 300);
-    expect(pacer.book('other', 10_500)).toBe(0);
+    expect(pacer.book('other', 10_500, 0)).toBe(10_500);
   });
 
   test('never gives more than twice the rate in a second, however many groups there are', async () => {
@@ -31,7 +31,9 @@ describe('the pacer', () => {
     const property = fc.property(requests, (all) => {
       const pacer = new Pacer(3);
       let now = 0;
-      const seconds = all.map(({ group, after }) => Math.floor(((now += after) + pacer.book(`${group}`, now)) / 1000));
+      const seconds = all.map(({ group, after }) =>
+        Math.floor(pacer.book(`${group}`, (now += after) + group * 100, now) / 1000),
+      );
       return [...Map.groupBy(seconds, (second) => second).values()].every(({ length }) => length <= 6);
     });
     await fc.assert(property, { seed: 1 });

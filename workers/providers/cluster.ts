@@ -5,7 +5,6 @@ import { defineProvider } from '../provider.ts';
 export const clusterProvider = defineProvider({
   service: clusterService,
   configure: () => ({
-    create: (host) =>
-      createClusterActivities(host.cluster(), { ...host, admit: (input) => host.admission.admit(input) }),
+    create: (host) => createClusterActivities(host.cluster(), host),
   }),
 });

@@ -1,21 +1,30 @@
 /** Decides, at a pass's first read, whether this worker runs the pass now. A fresh change or a forced pass always runs. */
 import { hash } from 'node:crypto';
-import type { ClusterConfig, OpenInput } from '../../activities/cluster/index.ts';
+import type { Booking, AdmissionControl, OpenInput, Opening } from '../../activities/cluster/index.ts';
 import manifest from '../../package.json' with { type: 'json' };
+import { SECOND } from '../../resources/duration.ts';
 import { isNewer, type Build, type Setup } from '../../resources/environment.ts';
 import type { Settings } from '../settings.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
 import { STARTED_AT } from './identity.ts';
 import { Pacer } from './pacer.ts';
+import type { WorkflowSlots } from './slots.ts';
 
-export class Admission {
+/** With no more workflow tasks than this, the poll's own included, a fresh change finds no queue worth the name. */
+const NEARLY_IDLE = 2;
+/** A pass that comes later than this books again. After an outage, all that had a turn would otherwise run at once. */
+const TURN_LASTS = 5 * SECOND;
+
+export class Admission implements AdmissionControl {
   readonly #setups: ReadonlyMap<string, Setup>;
   readonly #settings: Settings;
   readonly #metrics: Metrics;
+  readonly #slots: WorkflowSlots;
   readonly #pacer: Pacer;
   readonly #builds = new Map<string, Build>();
 
-  constructor(setups: ReadonlyMap<string, Setup>, settings: Settings, metrics: Metrics) {
+  constructor(setups: ReadonlyMap<string, Setup>, settings: Settings, metrics: Metrics, slots: WorkflowSlots) {
+    this.#slots = slots;
     this.#setups = setups;
     this.#settings = settings;
     this.#metrics = metrics;
@@ -37,13 +46,23 @@ export class Admission {
     }
   }
 
-  admit({ controller, ref, timer, lastBuild }: OpenInput): ReturnType<NonNullable<ClusterConfig['admit']>> {
-    const build = this.#builds.get(controller);
+  admit({ controller, ref, timer, lastBuild }: OpenInput): Pick<Opening, 'build' | 'declined'> {
+    const [build, now] = [this.#builds.get(controller), Date.now()];
     if (lastBuild && !(build && isNewer(build, lastBuild))) return { declined: {} };
 
-    const retryIn = timer === undefined ? 0 : this.#pacer.book([controller, ref.namespace, timer].join('/'));
-    if (retryIn === 0) return { build };
-    this.#metrics.deferrals.observe({ controller }, retryIn / 1000);
-    return { declined: { retryIn } };
+    if (!timer || now - (timer.bookedFor ?? 0) < TURN_LASTS) return { build };
+    // Retries are limited even then, because they would use up the rate limit of the system that is failing.
+    if (!timer.cause.startsWith('retry') && this.#slots.running <= NEARLY_IDLE) return { build };
+
+    const until = this.book({ controller, namespace: ref.namespace, cause: timer.cause, at: now });
+    return until === now ? { build } : { declined: { until } };
+  }
+
+  book({ controller, namespace, cause, at }: Booking): number {
+    // A first retry often succeeds, so it is not put behind those that have failed again.
+    const kind = cause === 'retry 1' ? cause : cause.split(' ', 1)[0];
+    const turn = this.#pacer.book([controller, namespace, kind].join('/'), at);
+    if (turn > at) this.#metrics.deferrals.observe({ controller }, (turn - at) / SECOND);
+    return turn;
   }
 }

@@ -23,22 +23,19 @@ export class Pacer {
   }
 
   /**
-   * Books the first free turn, and gives the milliseconds until then. A group that has no turn in a period may overbook
-   * it, up to twice the rate. So the retry of one resource does not wait behind those of hundreds that fail together.
+   * Books the first free turn from `wanted` on, and gives its time. A group that has no turn in a period may overbook it,
+   * up to twice the rate. So the retry of one resource does not wait behind those of hundreds that fail together.
    */
-  book(group: string, now = Date.now()): number {
-    const current = Math.floor(now / this.#period);
-    for (const period of this.#booked.keys()) {
-      if (period >= current) break;
-      this.#booked.delete(period);
-    }
+  book(group: string, wanted: number, now = Date.now()): number {
+    for (const period of this.#booked.keys()) if ((period + 1) * this.#period <= now) this.#booked.delete(period);
 
-    for (let period = current; ; period++) {
+    const first = Math.floor(wanted / this.#period);
+    for (let period = first; ; period++) {
       const turns = this.#booked.get(period) ?? { count: 0, groups: new Set() };
       if (turns.count >= this.#capacity * (turns.groups.has(group) ? 1 : 2)) continue;
       const offset = (turns.count % this.#capacity) / this.#capacity;
       this.#booked.set(period, { count: turns.count + 1, groups: turns.groups.add(group) });
-      return period === current ? 0 : Math.ceil((period + offset) * this.#period - now);
+      return period === first ? wanted : Math.ceil((period + offset) * this.#period);
     }
   }
 }

@@ -24,9 +24,13 @@ export class WorkflowSlots implements CustomSlotSupplier<WorkflowSlotInfo> {
     this.#maxOverdue = Math.ceil(cacheSize / 4);
   }
 
+  /** The tasks that count. */
+  get running(): number {
+    return this.#used - new Set([...this.#overdue].map(({ runId }) => runId)).size;
+  }
+
   get available(): number {
-    const waiting = new Set([...this.#overdue].map(({ runId }) => runId)).size;
-    return Math.max(0, MAX_RUNNING + waiting - this.#used);
+    return Math.max(0, MAX_RUNNING - this.running);
   }
 
   async reserveSlot(_: unknown, signal: AbortSignal): Promise<SlotPermit> {

@@ -131,8 +131,8 @@ export class Cluster {
   }
 
   /** By default about the pass's own object. A repeat is counted, and a failure is only logged. */
-  event(event: Omit<Event, 'about'> & Partial<Event>): Promise<void> {
-    return this.#steps.event({ about: subjectOf(this.#ledger.own.object), ...event });
+  async event(event: Omit<Event, 'about'> & Partial<Event>): Promise<void> {
+    await this.#steps.event({ about: subjectOf(this.#ledger.own.object), ...event });
   }
 
   async #patch<Body>(kind: Kind<Body>, object: Resource, change: Omit<PatchInput, 'kind' | 'base'>) {

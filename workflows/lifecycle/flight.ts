@@ -115,17 +115,18 @@ export class Flight {
     // Save `forced` first, so that the retry is still forced if the read fails.
     if (demand.forced) journal.update({ forced: true });
 
-    const { deferred, nextCause, build } = journal.state;
+    const { booked, nextPassAt = '', nextCause = 'timer', build } = journal.state;
     const opening = await this.#cluster.open({
       controller: controller.name,
       kind: kindKey(controller.kind),
       ref: this.#ref,
       ahead: demand.sighting?.followed ?? [],
-      timer: demand.scheduled && !deferred ? nextCause : undefined,
+      timer: demand.scheduled
+        ? { cause: nextCause, bookedFor: booked ? Date.parse(nextPassAt) : undefined }
+        : undefined,
       lastBuild: demand.newBuild ? build : undefined,
     });
-    const retryIn = opening.declined?.retryIn;
-    if (retryIn) journal.update({ deferred: true, nextPassAt: new Date(opening.readAt + retryIn).toISOString() });
+    journal.update(turnAt(opening.declined?.until));
     return opening;
   }
 
@@ -210,16 +211,14 @@ export class Flight {
     const phase = cleaningUp ? 'Deleting' : state.phase;
 
     const warns = (outcome === 'blocked' || outcome === 'failed') && !this.#steps.preview;
-    if (this.#object && reason && warns) {
-      await this.#cluster.event({ about: subjectOf(this.#object), type: 'Warning', reason, message: message ?? '' });
-    }
+    const turn = warns ? await this.#warn(state) : undefined;
     if (again) this.#inbox.note('fresh read');
     if (cleaningUp && outcome === 'converged') this.#inbox.note('cleaned up');
 
     const changedAt = state.changedAt ?? sighting?.since;
     const [start, end] = [this.#launchedAt, Date.now()];
     const summary = { causes, outcome, reason, message: message && shorten(message, 300) };
-    journal.update({ ...state, phase, changedAt: outcome === 'converged' ? undefined : changedAt });
+    journal.update({ ...state, ...turnAt(turn), phase, changedAt: outcome === 'converged' ? undefined : changedAt });
     journal.record({ startedAt: new Date(this.#readAt ?? start).toISOString(), ...summary }, end - start);
 
     const { traceparent, tracestate } = this.#object?.metadata.annotations ?? {};
@@ -233,6 +232,23 @@ export class Flight {
       trace: { traceparent, tracestate },
     });
   }
+
+  /** Records a Warning Event. For a failed pass, it gives the time of the turn that the worker has booked for the retry. */
+  async #warn({ phase, reason, message = '', nextCause: cause = '', nextPassAt = '' }: State) {
+    if (!this.#object || !reason) return undefined;
+    const booking = {
+      controller: this.#controller.name,
+      namespace: this.#ref.namespace,
+      cause,
+      at: Date.parse(nextPassAt),
+    };
+    const retry = phase === 'Retrying' ? booking : undefined;
+    return this.#cluster.event({ about: subjectOf(this.#object), type: 'Warning', reason, message, retry });
+  }
+}
+
+function turnAt(time: number | undefined): Partial<State> {
+  return time ? { booked: true, nextPassAt: new Date(time).toISOString() } : {};
 }
 
 /** The state of an object that gets no pass: it is suspended, or on its way out and needs nothing from us. */

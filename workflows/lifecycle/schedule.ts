@@ -17,7 +17,7 @@ const NEVER = 50 * 365 * 24 * HOUR;
 const FREE_RESTARTS = 3;
 const MAX_RESTARTS = 8;
 
-const UNSCHEDULED = { nextPassAt: undefined, nextCause: undefined, deferred: undefined };
+const UNSCHEDULED = { nextPassAt: undefined, nextCause: undefined, booked: undefined };
 
 export type Ending =
   | Outcome
