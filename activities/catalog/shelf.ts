@@ -15,6 +15,7 @@ const OURS = /^(tmp-[0-9a-f-]{36}|v\d+-sha\d+-[0-9a-f]+)$/;
 export class Shelf {
   readonly #root: string;
   readonly #inUse = new Set<string>();
+  #publishing: Promise<unknown> = Promise.resolve();
 
   constructor(dataDir: string) {
     this.#root = join(dataDir, 'catalogs');
@@ -31,11 +32,10 @@ export class Shelf {
     return this.#withScratch(async (scratch) => {
       await mkdir(scratch, { recursive: true });
       await fill(scratch);
-      const content = this.#contentOf(digest);
-      // Somebody may have deleted a file of an earlier copy, and left the others.
-      await this.#remove(content.folder);
-      await rename(scratch, content.folder);
-      return content;
+      // One at a time, or two pulls of a digest could each remove what the other has just put there.
+      const published = this.#publishing.then(() => this.#publish(scratch, this.#contentOf(digest)));
+      this.#publishing = published.catch(() => {});
+      return published;
     });
   }
 
@@ -47,6 +47,14 @@ export class Shelf {
       if (wanted().some((digest) => this.#contentOf(digest).folder === path)) continue;
       await this.#remove(path);
     }
+  }
+
+  async #publish(scratch: string, content: Content): Promise<Content> {
+    if (await isComplete(content)) return content;
+    // Somebody may have deleted a file of an earlier copy, and left the others.
+    await this.#remove(content.folder);
+    await rename(scratch, content.folder);
+    return content;
   }
 
   #contentOf(digest: string): Content {

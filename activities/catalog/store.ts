@@ -1,9 +1,9 @@
-import { isDeepStrictEqual } from 'node:util';
+import { hash } from 'node:crypto';
 import { MINUTE } from '../../resources/duration.ts';
 import type { ImageSource, RegistryClient } from '../registry/client.ts';
 import { asStoreError, ImageError, PullError } from '../registry/errors.ts';
 import { withDefaults, type Limits } from '../registry/limits.ts';
-import { DIGEST } from '../registry/reference.ts';
+import { DIGEST, repositoryName } from '../registry/reference.ts';
 import type { Content } from './content.ts';
 import { Encoder } from './encoder.ts';
 import { SharedWork } from './shared-work.ts';
@@ -22,6 +22,8 @@ export interface StoreOptions {
 }
 
 const MAX_REFUSALS = 256;
+/** Why a pull is stopped when another has brought the same digest. */
+const OVERTAKEN = new Error('another pull of the digest has finished');
 
 /** This replica's catalogs: a cache, keyed by the image's digest. It fails with an `ImageError` or an abort. */
 export class CatalogStore {
@@ -30,7 +32,8 @@ export class CatalogStore {
   readonly #grace: number;
   readonly #shelf: Shelf;
   readonly #encoder: Encoder;
-  readonly #pulls = new Map<string, { source: ImageSource; work: SharedWork<Content> }>();
+  /** By `pullKey`, as the refusals are. */
+  readonly #pulls = new Map<string, { digest: string; work: SharedWork<Content> }>();
   /** When each digest was unpacked that no keep-set has named since. */
   readonly #unclaimed = new Map<string, number>();
   /** A tag that stays on a broken image is retried for ever, and must not cost a download each time. */
@@ -52,23 +55,25 @@ export class CatalogStore {
     return this.#shelf.find(digest);
   }
 
-  /** Pulls the digest from the source's repository unless it is on disk. Callers at the same time share one pull. */
+  /**
+   * Pulls the digest from the source's repository unless it is on disk. Callers share a pull only if they have the same
+   * repository and credentials, since another's may be slow or refused. The first pull to finish serves them all.
+   */
   async ensure(source: ImageSource, digest: string, signal: AbortSignal): Promise<Content> {
     if (!DIGEST.test(digest)) throw new PullError(`${JSON.stringify(digest)} is not a digest`, { lasting: true });
+    const key = pullKey(source, digest);
     for (;;) {
       signal.throwIfAborted();
       this.#closing.signal.throwIfAborted();
-      const refusal = this.#refusals.get(digest);
+      const refusal = this.#refusals.get(key);
       if (refusal) throw refusal;
 
-      const pull = this.#pulls.get(digest) ?? this.#start(source, digest);
+      const pull = this.#pulls.get(key) ?? this.#start(key, source, digest);
       const abandoned = pull.work.stopped;
       try {
         return await pull.work.join(signal);
       } catch (error) {
-        // Another caller's registry or credentials say nothing about ours.
-        const theirs = error instanceof PullError && !isDeepStrictEqual(pull.source, source);
-        if (!abandoned && !theirs) throw error;
+        if (!abandoned && error !== OVERTAKEN) throw error;
       }
     }
   }
@@ -83,7 +88,8 @@ export class CatalogStore {
       if (keep.has(digest) || Date.now() - unpackedAt >= this.#grace) this.#unclaimed.delete(digest);
     }
     try {
-      await this.#shelf.sweep(() => [...this.#keep, ...this.#unclaimed.keys(), ...this.#pulls.keys()]);
+      const pulling = () => [...this.#pulls.values()].map(({ digest }) => digest);
+      await this.#shelf.sweep(() => [...this.#keep, ...this.#unclaimed.keys(), ...pulling()]);
     } catch (error) {
       throw asStoreError(error);
     }
@@ -96,16 +102,16 @@ export class CatalogStore {
     await this.#encoder.close();
   }
 
-  #start(source: ImageSource, digest: string) {
+  #start(key: string, source: ImageSource, digest: string) {
     const work = new SharedWork((signal) =>
-      this.#obtain(source, digest, signal).finally(() => this.#pulls.delete(digest)),
+      this.#obtain(key, source, digest, signal).finally(() => this.#pulls.delete(key)),
     );
-    const pull = { source, work };
-    this.#pulls.set(digest, pull);
+    const pull = { digest, work };
+    this.#pulls.set(key, pull);
     return pull;
   }
 
-  async #obtain(source: ImageSource, digest: string, signal: AbortSignal): Promise<Content> {
+  async #obtain(key: string, source: ImageSource, digest: string, signal: AbortSignal): Promise<Content> {
     try {
       const found = await this.#shelf.find(digest);
       if (found) return found;
@@ -113,14 +119,21 @@ export class CatalogStore {
       const tools = { encoder: this.#encoder, limits: this.#limits, signal };
       const content = await this.#shelf.put(digest, (folder) => unpackCatalog(image, folder, tools));
       this.#unclaimed.set(digest, Date.now());
+      for (const [other, pull] of this.#pulls) {
+        if (other !== key && pull.digest === digest) void pull.work.stop(OVERTAKEN);
+      }
       return content;
     } catch (error) {
       signal.throwIfAborted();
       if (error instanceof ImageError && error.lasting) {
         if (this.#refusals.size >= MAX_REFUSALS) this.#refusals.clear();
-        this.#refusals.set(digest, error);
+        this.#refusals.set(key, error);
       }
       throw asStoreError(error);
     }
   }
+}
+
+function pullKey({ reference, credentials = [], skipTlsVerify = false }: ImageSource, digest: string): string {
+  return hash('sha256', JSON.stringify([digest, repositoryName(reference), credentials, skipTlsVerify]));
 }

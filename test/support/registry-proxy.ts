@@ -21,8 +21,11 @@ export interface Fault {
   after?: number;
   /** Default: all. */
   times?: number;
-  /** `stall` and `reset` send half of the body first; `silence` sends nothing; `corrupt` changes a byte. */
-  effect: 'stall' | 'reset' | 'silence' | 'corrupt' | { status: number; headers?: Record<string, string> };
+  /**
+   * `stall` and `reset` send half of the body first; `silence` sends nothing; `corrupt` changes a byte; `trickle` sends
+   * a byte a second.
+   */
+  effect: 'trickle' | 'stall' | 'reset' | 'silence' | 'corrupt' | { status: number; headers?: Record<string, string> };
 }
 
 /** Stands on loopback in front of a real registry, and adds what registries in the wild do. */
@@ -62,7 +65,7 @@ export class RegistryProxy {
     await once(this.#server, 'close');
   }
 
-  /** Resolves when the fault first strikes, with a function that lets a stalled body go on. */
+  /** Resolves when the fault first strikes, with a function that sends the rest of a stalled or trickling body. */
   async inject(fault: Fault): Promise<() => void> {
     const armed = { after: 0, times: Infinity, ...fault };
     this.#faults.push(armed);
@@ -108,6 +111,7 @@ export class RegistryProxy {
 
     const half = body.length >> 1;
     if (!effect) return response.end(body);
+    if (effect === 'trickle') return struck(trickle(body, response));
     if (effect === 'corrupt') response.end(body.fill(body.readUInt8(half) ^ 1, half, half + 1));
     else await new Promise((resolve) => response.write(body.subarray(0, half), resolve));
     if (effect === 'reset') response.destroy();
@@ -137,6 +141,15 @@ export class RegistryProxy {
     this.tokens.add(token);
     return response.end(JSON.stringify({ [oauth ? 'access_token' : 'token']: token, expires_in: expiresIn }));
   }
+}
+
+/** Gives a function that sends the rest at once. */
+function trickle(body: Buffer, response: ServerResponse): () => void {
+  let sent = 0;
+  const finish = () => (clearInterval(timer), void response.end(body.subarray(sent)));
+  const timer = setInterval(() => (sent < body.length ? response.write(body.subarray(sent, ++sent)) : finish()), 1000);
+  response.on('close', () => clearInterval(timer)).flushHeaders();
+  return finish;
 }
 
 function basic(password = ''): string {

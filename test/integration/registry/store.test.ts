@@ -193,6 +193,23 @@ describe('callers at the same time', () => {
     await slow;
   });
 
+  test('one whose own registry is healthy does not wait for a slow one, and its content serves both', async () => {
+    const trickling = proxy.inject({ ...STALLED_LAYER, effect: 'trickle' });
+    const slow = ensure(a);
+    await trickling;
+    const content = await store.ensure(source(registry.host), a, never);
+    expect([textOf(content), await slow]).toEqual(['{"name":"a"}\n', content]);
+    expect([proxy.takeLog(), onDisk()]).toEqual([ONE_PULL, [basename(content.folder)]]);
+  });
+
+  test('pulls from several registries that end together leave one whole copy', async () => {
+    const proxies = await Promise.all([1, 2, 3, 4].map(() => new RegistryProxy(registry.host).listen()));
+    const stalls = proxies.map((one) => cleanup.add(one).inject(STALLED_LAYER));
+    const texts = proxies.map(({ host }) => store.ensure(source(host), a, never).then(textOf));
+    for (const resume of await Promise.all(stalls)) resume();
+    expect([new Set(await Promise.all(texts)), onDisk().length]).toEqual([new Set(['{"name":"a"}\n']), 1]);
+  });
+
   test('one whose own registry works does not inherit another’s failure', async () => {
     proxy.auth = { scheme: 'basic', password: 'me:secret' };
     const [refused, allowed] = [failureOf(ensure(a)), store.ensure(source(registry.host), a, never)];
