@@ -35,6 +35,15 @@ describe('steward run ends with one line that names a malformed setting', () => 
     expect(stderr).not.toContain('hunter2');
   });
 
+  test.each(['cluster-catalog', 'bundle'])('STEWARD_DATA_DIR, when %s cannot write there', async (controller) => {
+    const STEWARD_DATA_DIR = path.join(file('plain', ''), 'data');
+    const { code, stderr } = await steward(['run', '--roles', 'registry', '--controllers', controller], {
+      STEWARD_DATA_DIR,
+    });
+    expect(code).toBe(2);
+    expect(stderr).toBe(`steward: STEWARD_DATA_DIR: cannot write to ${STEWARD_DATA_DIR} (ENOTDIR)\n`);
+  });
+
   test('STEWARD_HTTP_ADDRESS, when its port is taken', async () => {
     const taken = createServer().listen(0, '127.0.0.1');
     await once(taken, 'listening');

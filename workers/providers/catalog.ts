@@ -14,6 +14,7 @@ import { startCatalogServer, type CatalogServerOptions } from '../catalog-server
 import { SettingError } from '../environment.ts';
 import { aborted } from '../pause.ts';
 import { defineProvider, type Host } from '../provider.ts';
+import { requireWritable } from './data-folder.ts';
 import { readRegistrySettings, registryClient } from './registry.ts';
 
 type Listener = Pick<CatalogServerOptions, 'host' | 'port' | 'tls'>;
@@ -28,6 +29,7 @@ export const catalogProvider = defineProvider({
     return {
       create(host) {
         const { dataDir, limits } = settings;
+        requireWritable(dataDir, 'catalogs');
         const registry = registryClient(host, settings);
         const store = new CatalogStore({ dataDir, limits, registry });
         const puller = createPuller(host.cluster(), registry, store);
