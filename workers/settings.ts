@@ -5,7 +5,7 @@ import { SettingError } from './environment.ts';
 import { readTemporalSettings } from './temporal-settings.ts';
 
 export type Settings = ReturnType<typeof readSettings>;
-export type TemporalSettings = Settings['temporal'];
+export type { TemporalSettings } from './temporal-settings.ts';
 
 /** The settings of the process. Controllers and providers read their own. */
 export function readSettings(env: Environment) {
@@ -16,7 +16,7 @@ export function readSettings(env: Environment) {
   return {
     kubeconfig: env.text('KUBECONFIG'),
     clusterId: env.text('STEWARD_CLUSTER_ID'),
-    temporal: readTemporalSettings(env),
+    temporal: readTemporalSettings(process.env),
     httpAddress: env.address('STEWARD_HTTP_ADDRESS') ?? { host: '127.0.0.1', port: 8081 },
     logLevel: env.oneOf('STEWARD_LOG_LEVEL', ['debug', 'info', 'warn', 'error']) ?? 'info',
     compareInterval: env.duration('STEWARD_COMPARE_INTERVAL') ?? 2 * MINUTE,
