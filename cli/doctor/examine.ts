@@ -44,6 +44,7 @@ export async function examine(
     crds: cluster ? checkCrds(visit, cluster) : noCluster,
     permissions: withWorkers(cluster ? checkPermissions(visit, cluster, whereabouts) : noCluster, REFUSED),
     temporal: [temporal.server],
+    'temporal-version': temporal.version,
     claim:
       temporal.server.result === 'ok'
         ? checkClaim(visit, cluster, endpoints.temporal)

@@ -24,7 +24,7 @@ export async function checkPollers(visit: Visit, temporal: Temporal): Promise<Ve
     const name = taskQueue(visit.program.name, role);
     const taskQueueType = role === CONTROLLER_ROLE ? QUEUE_TYPE.workflow : QUEUE_TYPE.activity;
     return visit.attempt(name, async () => {
-      const { pollers } = await temporal.call(({ workflowService }) =>
+      const { pollers } = await temporal.callWithBackoff(({ workflowService }) =>
         workflowService.describeTaskQueue({ namespace: temporal.namespace, taskQueue: { name }, taskQueueType }),
       );
       const heard = pollers.map(({ identity, lastAccessTime }) => ({

@@ -1,6 +1,7 @@
 import { messageOf } from '../../resources/errors.ts';
 import {
   commandToRegister,
+  duplicateSearchAttributes,
   missingSearchAttributes,
   SEARCH_ATTRIBUTES,
 } from '../../workers/dispatcher/search-attributes.ts';
@@ -8,11 +9,13 @@ import type { TemporalSettings } from '../../workers/settings.ts';
 import { Temporal } from '../../workers/temporal.ts';
 import { failed, ok, skipped, type Verdict } from './finding.ts';
 import { checkPollers } from './pollers.ts';
+import { checkVersion } from './temporal-version.ts';
 import { listTroubles, type Troubles } from './troubles.ts';
 import type { Visit } from './visit.ts';
 
 export interface TemporalFindings {
   server: Verdict;
+  version: Verdict[];
   attributes: Verdict[];
   pollers: Verdict[];
   /** Some worker is alive. */
@@ -27,17 +30,18 @@ export async function examineTemporal(visit: Visit, settings: TemporalSettings):
     if (server.result !== 'ok') {
       const unseen = 'it needs Temporal';
       const none = [skipped('all', unseen)];
-      return { server, attributes: none, pollers: none, polled: false, troubles: { unseen } };
+      return { server, version: none, attributes: none, pollers: none, polled: false, troubles: { unseen } };
     }
 
-    const [attributes, pollers] = await Promise.all([
+    const [version, attributes, pollers] = await Promise.all([
+      visit.attempt(temporal.address, () => checkVersion(temporal)),
       visit.attempt(temporal.namespace, () => checkAttributes(temporal)),
       checkPollers(visit, temporal),
     ]);
     const troubles = attributes.every(({ result }) => result === 'ok')
       ? await listTroubles(visit, temporal)
       : { unseen: 'it needs the search attributes' };
-    return { server, attributes, pollers, polled: pollers.some(({ result }) => result === 'ok'), troubles };
+    return { server, version, attributes, pollers, polled: pollers.some(({ result }) => result === 'ok'), troubles };
   } finally {
     await temporal.close();
   }
@@ -60,7 +64,14 @@ async function checkServer(visit: Visit, temporal: Temporal): Promise<Verdict> {
 async function checkAttributes(temporal: Temporal): Promise<Verdict> {
   const { namespace } = temporal;
   const missing = await missingSearchAttributes(temporal);
-  if (missing.length === 0) return ok(namespace, `${SEARCH_ATTRIBUTES.join(' and ')} can be searched`);
-  const remedy = `Start the dispatcher, which registers them where it may, or run: ${commandToRegister(namespace, missing)}`;
-  return failed(namespace, `missing, or not of type Keyword: ${missing.join(', ')}`, remedy);
+  if (missing.length > 0) {
+    const remedy = `Start the dispatcher, which registers them where it may, or run: ${commandToRegister(namespace, missing)}`;
+    return failed(namespace, `missing, or not of type Keyword: ${missing.join(', ')}`, remedy);
+  }
+
+  const duplicates = await duplicateSearchAttributes(temporal);
+  if (duplicates.length === 0) return ok(namespace, `${SEARCH_ATTRIBUTES.join(' and ')} can be searched`);
+  const remove = `temporal operator search-attribute remove --namespace ${namespace} --name <name>`;
+  const remedy = `Lists may miss resources. Stop Steward, repeat "${remove}" until the attribute is gone, and start Steward.`;
+  return failed(namespace, `registered more than once: ${duplicates.join(', ')}`, remedy);
 }

@@ -30,7 +30,9 @@ export async function listTroubles(visit: Visit, temporal: Temporal): Promise<Tr
     let nextPageToken: Uint8Array | undefined;
     do {
       const request = { namespace: temporal.namespace, query, nextPageToken };
-      const page = await temporal.call(({ workflowService }) => workflowService.listWorkflowExecutions(request));
+      const page = await temporal.callWithBackoff(({ workflowService }) =>
+        workflowService.listWorkflowExecutions(request),
+      );
       for (const { execution, memo } of page.executions) {
         troubles.push({ ...stateIn(memo), workflowId: execution?.workflowId ?? '' });
       }

@@ -1,5 +1,6 @@
 import { judgePollers } from '../../cli/doctor/pollers.ts';
 import { judgeSigns, rivalWrites } from '../../cli/doctor/signs.ts';
+import { judgeVersion } from '../../cli/doctor/temporal-version.ts';
 import { MINUTE, SECOND } from '../../resources/duration.ts';
 import { readEnvironment } from '../../workers/environment.ts';
 import { describeRight, rightsOf } from '../../workers/rights.ts';
@@ -7,6 +8,16 @@ import { steward } from '../../workers/steward.ts';
 import { widget } from '../fixtures/widgets/controller.ts';
 
 const upstreamOf = (name) => steward.upstreams.find(({ controller }) => controller.name === name);
+
+test.each([
+  ['1.9.2', 'failed'],
+  ['1.24.3', 'failed'],
+  ['1.25.0', 'warning'],
+  ['1.30.4', 'warning'],
+  ['1.31.0', 'ok'],
+  ['2.0.0', 'ok'],
+  ['', 'skipped'],
+])('Temporal %j is %s', (version, result) => expect(judgeVersion('temporal', version).result).toBe(result));
 
 describe('a queue', () => {
   const judge = (...seconds) =>
