@@ -2,6 +2,7 @@ import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { shorten } from '../../resources/event.ts';
 import { pause } from '../../workers/pause.ts';
+import { isRateLimited } from '../../workers/temporal.ts';
 import type { GetOptions } from '../get.ts';
 import { findRun } from '../record/runs.ts';
 import { EXIT, exitCodeOf, type ExitCode } from '../shared/exit.ts';
@@ -79,7 +80,8 @@ async function watch(first: Entry[], read: () => Promise<Entry[]>, { output }: G
       if (!signal.aborted) emit(changes.since(await read()));
       problem = undefined;
     } catch (error) {
-      if (exitCodeOf(error) !== EXIT.unreachable && exitCodeOf(error) !== EXIT.timeout) throw error;
+      const code = exitCodeOf(error);
+      if (code !== EXIT.unreachable && code !== EXIT.timeout && !isRateLimited(error)) throw error;
       if (problem === undefined) note(`Still trying: ${(problem = messageOf(error))}`);
     }
   }

@@ -76,7 +76,9 @@ export async function countWorkflows(session: Session, extent: Extent): Promise<
 function queryOf({ program }: Session, { controllers, namespace, phases, outside }: Extent): string {
   const quote = (texts: readonly string[]) => texts.map((text) => JSON.stringify(text)).join(', ');
   const [phase, place] = [PHASE_ATTRIBUTE.name, NAMESPACE_ATTRIBUTE.name];
-  const where = (name: string) => (outside ? `${place} != ${name}` : `(${place} = ${name} OR ${place} IS NULL)`);
+  // A cluster-scoped resource lacks the attribute. On Elasticsearch `!=` matches it all the same, and on SQL it does not.
+  const where = (name: string) =>
+    outside ? `${place} IS NOT NULL AND ${place} != ${name}` : `(${place} = ${name} OR ${place} IS NULL)`;
   return [
     'ExecutionStatus = "Running"',
     `TaskQueue = ${quote([program.name])}`,
