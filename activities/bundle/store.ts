@@ -4,7 +4,7 @@ import { BUNDLE_LABEL, ConfigMap } from '../../resources/kuberpak/kinds.ts';
 import { controllerOf, titleOf } from '../../resources/object.ts';
 import type { Call } from '../call.ts';
 import type { ClusterApi, RawObject } from '../cluster/api.ts';
-import { hasStatus } from '../cluster/connection.ts';
+import { hasStatus, isNotFound } from '../cluster/api-error.ts';
 import { ensureNamespace } from '../cluster/namespaces.ts';
 import { explainRefusal } from '../cluster/refusals.ts';
 import type { Destination, MapDraft } from './layout.ts';
@@ -22,7 +22,7 @@ export async function storeMaps(api: ClusterApi, drafts: MapDraft[], { namespace
     await api
       .delete(ConfigMap, metadata, { preconditions: { uid: metadata.uid } }, writeSignal)
       .catch((error: unknown) => {
-        if (!hasStatus(error, 404)) throw explainRefusal(`delete ${titleOf(ConfigMap, metadata)}`, error);
+        if (!isNotFound(error, metadata.name)) throw explainRefusal(`delete ${titleOf(ConfigMap, metadata)}`, error);
       });
   };
 

@@ -1,8 +1,13 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { MINUTE } from '../../resources/duration.ts';
 import { apiVersionOf, kindId, type Kind } from '../../resources/kind.ts';
 import type { Draft, Ref, Resource } from '../../resources/object.ts';
-import { hasStatus, type Connection, type Request } from './connection.ts';
+import { hasStatus, isNotFound } from './api-error.ts';
+import type { Connection, Request } from './connection.ts';
+import { NotInstalledError, servedVersion, UnconfirmedNotFoundError } from './discovery.ts';
 import { lines } from './lines.ts';
+
+export { NotInstalledError };
 
 /** An object as the API server has it, every field included. */
 export type RawObject = Resource<Record<string, unknown>>;
@@ -29,21 +34,10 @@ export interface PatchOptions {
   signal?: AbortSignal;
 }
 
-export class NotInstalledError extends Error {
-  override readonly name = 'NotInstalledError';
-
-  constructor(kind: Kind) {
-    super(`the CRD ${kindId(kind)} is not installed`);
-  }
-}
-
-interface ApiGroup {
-  versions: { version: string }[];
-  preferredVersion?: { version: string };
-}
-
 const PAGE_SIZE = 500;
 const DISCOVERY_TTL = MINUTE;
+/** While a CRD comes or goes, discovery and the kind's own paths disagree for a moment. */
+const DISCOVERY_LAG = { attempts: 4, delay: 100 };
 const fieldManager = 'steward';
 
 /** The Kubernetes API on plain JSON. The library's typed models would drop every field that they do not know. */
@@ -60,9 +54,9 @@ export class ClusterApi {
     // No object can have these names, and in a URL they would mean something else.
     if (/^\.{0,2}$|[/%]/.test(ref.name)) return undefined;
     try {
-      return await this.#call(kind, ref, (path) => this.connection.json<RawObject>({ path, signal }));
+      return await this.#call(kind, ref, signal, (path) => this.connection.json<RawObject>({ path, signal }));
     } catch (error) {
-      if (hasStatus(error, 404) || error instanceof NotInstalledError) return undefined;
+      if (isNotFound(error, ref.name) || error instanceof NotInstalledError) return undefined;
       throw error;
     }
   }
@@ -78,11 +72,19 @@ export class ClusterApi {
     return items;
   }
 
-  async *pages(kind: Kind, { namespace, labelSelector }: Selection, signal?: AbortSignal): AsyncGenerator<Page> {
-    let next: string | undefined;
+  /** @param from The `continue` of an earlier page, to go on from there. */
+  async *pages(
+    kind: Kind,
+    { namespace, labelSelector }: Selection,
+    signal?: AbortSignal,
+    from?: string,
+  ): AsyncGenerator<Page> {
+    let next = from;
     do {
       const query = { labelSelector, limit: PAGE_SIZE, continue: next };
-      const page = await this.#call(kind, { namespace }, (path) => this.connection.json<Page>({ path, query, signal }));
+      const page = await this.#call(kind, { namespace }, signal, (path) =>
+        this.connection.json<Page>({ path, query, signal }),
+      );
       yield page;
       next = page.metadata.continue;
     } while (next);
@@ -106,7 +108,7 @@ export class ClusterApi {
     { signal, ...range }: { resourceVersion: string; timeoutSeconds: number; signal: AbortSignal },
   ): Promise<AsyncIterable<WatchEvent>> {
     const query = { watch: true, allowWatchBookmarks: true, labelSelector, ...range };
-    const body = await this.#call(kind, { namespace }, (path) =>
+    const body = await this.#call(kind, { namespace }, signal, (path) =>
       this.connection.stream({ path, query, signal, longLived: true }),
     );
     return (async function* () {
@@ -115,56 +117,67 @@ export class ClusterApi {
   }
 
   create<T extends Draft>(kind: Kind, draft: T, signal?: AbortSignal): Promise<RawObject> {
-    return this.#call(kind, { namespace: draft.metadata.namespace }, (path, apiVersion) =>
+    return this.#call(kind, { namespace: draft.metadata.namespace }, signal, (path, apiVersion) =>
       this.#write({ method: 'POST', path, body: { ...draft, apiVersion, kind: kind.kind }, signal }),
     );
   }
 
   patch(kind: Kind, ref: Ref, body: object, { subresource, strategic, signal }: PatchOptions = {}): Promise<RawObject> {
     const contentType = `application/${strategic ? 'strategic-merge' : 'merge'}-patch+json`;
-    return this.#call(kind, ref, (path) =>
+    return this.#call(kind, ref, signal, (path) =>
       this.#write({ method: 'PATCH', path: subresource ? `${path}/${subresource}` : path, body, contentType, signal }),
     );
   }
 
   async delete(kind: Kind, ref: Ref, options: object = {}, signal?: AbortSignal): Promise<void> {
-    await this.#call(kind, ref, (path) => this.connection.json({ method: 'DELETE', path, body: options, signal }));
+    await this.#call(kind, ref, signal, (path) =>
+      this.connection.json({ method: 'DELETE', path, body: options, signal }),
+    );
   }
 
   #firstItem(kind: Kind, { namespace, name }: Partial<Ref>, signal?: AbortSignal): Promise<Page> {
     const query = { limit: 1, fieldSelector: name && `metadata.name=${name.replaceAll(/[\\,=]/g, '\\$&')}` };
-    return this.#call(kind, { namespace }, (path) => this.connection.json<Page>({ path, query, signal }));
+    return this.#call(kind, { namespace }, signal, (path) => this.connection.json<Page>({ path, query, signal }));
   }
 
   #write(request: Request): Promise<RawObject> {
     return this.connection.json({ ...request, query: { fieldManager } });
   }
 
-  async #call<T>(kind: Kind, ref: Partial<Ref>, send: (path: string, apiVersion: string) => Promise<T>): Promise<T> {
-    const discovered = this.#versions.has(kind);
-    try {
-      const apiVersion = apiVersionOf(kind, await this.#versionOf(kind));
-      const scope = kind.scope === 'Namespaced' && ref.namespace ? ['namespaces', ref.namespace] : [];
-      const tail = [...scope, kind.plural, ...(ref.name ? [ref.name] : [])].map(encodeURIComponent).join('/');
-      return await send(`/${kind.group ? 'apis' : 'api'}/${apiVersion}/${tail}`, apiVersion);
-    } catch (error) {
-      if (!hasStatus(error, 404) || error.named) throw error;
-      this.#versions.delete(kind);
-      // The version found earlier may have been dropped for another, which is not the same as the objects being gone.
-      if (discovered) return this.#call(kind, ref, send);
-      throw new NotInstalledError(kind);
+  /** A 404 leaves here only if it names the object or its namespace. For any other, discovery has the last word. */
+  async #call<T>(
+    kind: Kind,
+    ref: Partial<Ref>,
+    signal: AbortSignal | undefined,
+    send: (path: string, apiVersion: string) => Promise<T>,
+  ): Promise<T> {
+    const namespace = kind.scope === 'Namespaced' ? ref.namespace : undefined;
+    const segments = [...(namespace ? ['namespaces', namespace] : []), kind.plural, ...(ref.name ? [ref.name] : [])];
+    const tail = segments.map(encodeURIComponent).join('/');
+
+    for (let attempt = 1; ; attempt++) {
+      try {
+        const version = (attempt === 1 && this.#knownVersion(kind)) || (await this.#discover(kind, signal));
+        const apiVersion = apiVersionOf(kind, version);
+        return await send(`/${kind.group ? 'apis' : 'api'}/${apiVersion}/${tail}`, apiVersion);
+      } catch (error) {
+        const stray = hasStatus(error, 404) && ![ref.name, namespace].some((name) => name && isNotFound(error, name));
+        if (!stray && !(error instanceof UnconfirmedNotFoundError)) throw error;
+        if (attempt === DISCOVERY_LAG.attempts) throw stray ? new UnconfirmedNotFoundError(kindId(kind)) : error;
+        if (attempt > 1) await sleep(DISCOVERY_LAG.delay, undefined, { signal });
+      }
     }
   }
 
-  async #versionOf(kind: Kind): Promise<string> {
+  #knownVersion(kind: Kind): string | undefined {
     if (kind.versions.length === 1) return kind.versions[0];
     const known = this.#versions.get(kind);
-    if (known && Date.now() < known.until) return known.version;
+    return known && Date.now() < known.until ? known.version : undefined;
+  }
 
-    const group = await this.connection.json<ApiGroup>({ path: `/apis/${kind.group}` });
-    const served = [group.preferredVersion, ...group.versions].map((entry) => entry?.version ?? '');
-    const version = served.find((candidate) => kind.versions.includes(candidate));
-    if (!version) throw new Error(`the cluster serves ${kindId(kind)} in none of ${kind.versions.join(', ')}`);
+  async #discover(kind: Kind, signal: AbortSignal | undefined): Promise<string> {
+    this.#versions.delete(kind);
+    const version = await servedVersion(this.connection, kind, signal);
     this.#versions.set(kind, { version, until: Date.now() + DISCOVERY_TTL });
     return version;
   }

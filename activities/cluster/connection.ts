@@ -3,9 +3,10 @@ import type { RequestOptions } from 'node:https';
 import { HttpMethod, RequestContext, type KubeConfig } from '@kubernetes/client-node';
 import { Agent } from 'undici';
 import { SECOND } from '../../resources/duration.ts';
-import { isRecord } from '../../resources/json.ts';
 import { abortable } from '../registry/abortable.ts';
 import { retryAfter } from '../retry-after.ts';
+import { ApiError } from './api-error.ts';
+import { impersonationHeaders, impersonationOf } from './impersonation.ts';
 import { Pool } from './pool.ts';
 
 export interface Request {
@@ -19,39 +20,15 @@ export interface Request {
   longLived?: boolean;
 }
 
-/** A refusal by the API server. */
-export class ApiError extends Error {
-  override readonly name = 'ApiError';
-  readonly status: number;
-  /** Whether it is about a named object or namespace. A 404 that is not means that the kind is not served. */
-  readonly named: boolean;
-  /** Such as `NamespaceTerminating`. */
-  readonly causes: unknown[];
-  readonly retryAfter: number | undefined;
-
-  /** @param reply A `Status` object, or text from whatever stands in front of the API server. */
-  constructor(status: number, reply: unknown, delay?: number) {
-    super(isRecord(reply) && typeof reply.message === 'string' ? reply.message : `the API server answered ${status}`);
-    this.status = status;
-    const details = isRecord(reply) && isRecord(reply.details) ? reply.details : {};
-    this.named = Boolean(details.name);
-    this.causes = Array.isArray(details.causes) ? details.causes.filter(isRecord).map(({ reason }) => reason) : [];
-    this.retryAfter = delay;
-  }
-}
-
-export function hasStatus(error: unknown, status: number): error is ApiError {
-  return error instanceof ApiError && error.status === status;
-}
-
 interface Credentials {
-  headers: Record<string, string>;
+  headers: Record<string, string | string[]>;
   pool: Pool;
 }
 
 /** Certificates and tokens live in files that rotate. */
 const CREDENTIALS_TTL = 10 * SECOND;
-const REQUEST_TIMEOUT = 30 * SECOND;
+/** A webhook may take 30 s, and the API server's answer, which names the webhook, comes only after that. */
+const REQUEST_TIMEOUT = { read: 30 * SECOND, write: 40 * SECOND };
 
 /** HTTP to the API server, over one connection pool that is replaced only when it dies or the TLS credentials change. */
 export class Connection {
@@ -75,7 +52,7 @@ export class Connection {
   }
 
   async json<T>(call: Request): Promise<T> {
-    const timeout = AbortSignal.timeout(REQUEST_TIMEOUT);
+    const timeout = AbortSignal.timeout(REQUEST_TIMEOUT[(call.method ?? 'GET') === 'GET' ? 'read' : 'write']);
     const body = await this.stream({
       ...call,
       signal: call.signal ? AbortSignal.any([call.signal, timeout]) : timeout,
@@ -137,7 +114,7 @@ export class Connection {
     const tls: RequestOptions = {};
     await this.#config.applyToHTTPSOptions(tls);
     const fingerprint = createHash('sha256')
-      .update(JSON.stringify([tls.ca, tls.cert, tls.key]))
+      .update(JSON.stringify([tls.ca, tls.cert, tls.key, this.#config.getCurrentCluster()?.proxyUrl]))
       .digest('hex');
 
     // The library hands out a new pool each time. It is cheap until used, so keep the old one while that still fits.
@@ -150,7 +127,7 @@ export class Connection {
 
     const headers: Record<string, string> = { accept: 'application/json', 'user-agent': 'kube-steward' };
     for (const [name, value] of Object.entries(context.getHeaders())) headers[name] = value.trim();
-    return { headers, pool: this.#pool };
+    return { headers: { ...headers, ...impersonationHeaders(impersonationOf(this.#config)) }, pool: this.#pool };
   }
 }
 

@@ -4,6 +4,8 @@ import path from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
 import { load } from 'js-yaml';
 import { messageOf } from '../../resources/errors.ts';
+import { proxyFor } from '../proxy.ts';
+import { impersonationOf, withImpersonation } from './impersonation.ts';
 
 interface KubeconfigFile {
   users?: { name: string; user?: { tokenFile?: string } }[] | null;
@@ -27,7 +29,7 @@ export function loadKubeconfig(paths: string | undefined, context?: string): Kub
     });
   } else if (paths !== undefined) {
     throw new Error(`${paths} does not exist`);
-  } else if (process.env.KUBERNETES_SERVICE_HOST) {
+  } else if (process.env.KUBERNETES_SERVICE_HOST?.trim()) {
     config.loadFromCluster();
   } else {
     throw new Error('it is not set, ~/.kube/config does not exist, and this is not a pod');
@@ -37,7 +39,15 @@ export function loadKubeconfig(paths: string | undefined, context?: string): Kub
     if (!config.getContextObject(context)) throw new Error(`there is no context ${JSON.stringify(context)}`);
     config.setCurrentContext(context);
   }
-  if (!config.getCurrentCluster()) throw new Error(`${files.join(', ')} has no current context with a cluster`);
+  const cluster = config.getCurrentCluster();
+  if (!cluster) throw new Error(`${files.join(', ')} has no current context with a cluster`);
+  // It throws for what is malformed, which should be refused now and not at each request.
+  impersonationOf(config);
+
+  // The library knows only `proxy-url`. Helm gets its proxy from there too, so it cannot take another way.
+  const server = URL.parse(cluster.server);
+  const proxyUrl = cluster.proxyUrl || (server ? proxyFor(server, process.env) : undefined);
+  config.clusters = config.clusters.map((one) => (one === cluster ? { ...cluster, proxyUrl } : one));
   return config;
 }
 
@@ -50,10 +60,12 @@ function loadFile(file: string): KubeConfig {
     throw new Error(`${file} is not a kubeconfig: ${messageOf(error).split('\n')[0]}`);
   }
 
-  // The library overlooks `tokenFile`. Its provider for ServiceAccounts reads such a file, and again when it rotates.
   const { users } = load(readFileSync(file, 'utf8')) as KubeconfigFile;
-  config.users = config.users.map((user) => {
-    const name = users?.find((entry) => entry.name === user.name)?.user?.tokenFile;
+  config.users = config.users.map((parsed) => {
+    const entry = users?.find((one) => one.name === parsed.name)?.user;
+    const user = withImpersonation(parsed, entry);
+    // The library overlooks `tokenFile`. Its provider for ServiceAccounts reads such a file, and again when it rotates.
+    const name = entry?.tokenFile;
     if (!name) return user;
     const tokenFile = path.resolve(path.dirname(file), name);
     return { ...user, token: undefined, authProvider: { name: 'tokenFile', config: { tokenFile } } };

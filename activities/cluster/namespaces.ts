@@ -1,7 +1,7 @@
 import { defineKind } from '../../resources/kind.ts';
 import type { Call } from '../call.ts';
 import type { ClusterApi } from './api.ts';
-import { hasStatus } from './connection.ts';
+import { hasStatus } from './api-error.ts';
 
 export const Namespace = defineKind({
   group: '',

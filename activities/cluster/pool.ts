@@ -29,7 +29,7 @@ export class Pool {
   async request(url: string, options: Options): Promise<Dispatcher.ResponseData> {
     const [sentAt, replies] = [Date.now(), this.#replies];
     try {
-      const response = await request(url, { ...options, dispatcher: this.#dispatcher });
+      const response = await request(url, { ...options, ...protocolFor(options), dispatcher: this.#dispatcher });
       this.#replies++;
       return response;
     } catch (error) {
@@ -49,4 +49,10 @@ export class Pool {
   destroy(): Promise<void> {
     return this.#dispatcher.destroy();
   }
+}
+
+/** Over HTTP/2 undici joins the values of a header with commas, and the API server would take two groups for one. */
+function protocolFor({ headers }: Options): { allowH2?: false } {
+  const repeats = Object.values(headers ?? {}).some((value) => Array.isArray(value) && value.length > 1);
+  return repeats ? { allowH2: false } : {};
 }

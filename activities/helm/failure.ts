@@ -1,22 +1,23 @@
 import { messageOf } from '../../resources/errors.ts';
 import { shorten } from '../../resources/event.ts';
 import type { FailureReason, Problem } from '../../resources/kuberpak/problem.ts';
-import { ApiError } from '../cluster/connection.ts';
+import { hasStatus, mentionsAdmission } from '../cluster/api-error.ts';
 import { HelmError } from './program.ts';
 import { redact } from './redact.ts';
 import { lastGood } from './revisions.ts';
 import type { Survey } from './survey.ts';
 
-/** Helm gives only text. A missing right, a full quota or a webhook that is down may pass, and is none of these. */
-const REJECTION = /\bis invalid\b|denied (?:the )?request|cannot be handled as|error validating|cannot unmarshal/;
+/** Helm gives only text. A missing right or a full quota may pass, and is none of these. */
+const REJECTION = /\bis invalid\b|cannot be handled as|error validating|cannot unmarshal/;
 
 /** What may be said about a failed write, outside the activity. */
 export function problemOf(error: unknown, reason: FailureReason, { work, history }: Survey): Problem {
   const released = [history.at(-1), lastGood(history)].flatMap((revision) => revision?.objects ?? []);
   const message = shorten(redact(messageOf(error), [...(work?.target.objects ?? []), ...released]));
+  // A denial may be lifted while the content stays the same, and its message may read like that of a validation.
   const rejected =
-    (error instanceof HelmError && REJECTION.test(error.message)) ||
-    (error instanceof ApiError && [400, 413, 422].includes(error.status));
+    (error instanceof HelmError && REJECTION.test(error.message) && !mentionsAdmission(error.message)) ||
+    [400, 413, 422].some((status) => hasStatus(error, status));
   if (!rejected || reason === 'ReconcileFailed') return { reason, message, remedy: 'retry' };
   return { reason, message, remedy: 'person', rejected: work?.target.digest };
 }

@@ -4,7 +4,7 @@ import { basisOf, type Found } from '../../resources/kuberpak/decision.ts';
 import type { FailureReason, Problem } from '../../resources/kuberpak/problem.ts';
 import type { Call } from '../call.ts';
 import type { ClusterApi } from '../cluster/api.ts';
-import { hasStatus } from '../cluster/connection.ts';
+import { hasStatus } from '../cluster/api-error.ts';
 import { ensureNamespace } from '../cluster/namespaces.ts';
 import { prepare, repair } from './apply.ts';
 import { problemOf } from './failure.ts';

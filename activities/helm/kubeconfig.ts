@@ -1,5 +1,6 @@
 import type { RequestOptions } from 'node:https';
 import type { KubeConfig } from '@kubernetes/client-node';
+import { impersonationOf } from '../cluster/impersonation.ts';
 
 /**
  * A kubeconfig with the server and the credentials that this process uses at this moment, wherever they came from.
@@ -24,7 +25,7 @@ export async function kubeconfigFor(config: KubeConfig): Promise<string> {
     token: headers.Authorization?.replace(/^Bearer /, '').trim(),
     'client-certificate-data': base64(resolved.cert),
     'client-key-data': base64(resolved.key),
-    as: headers['Impersonate-User'],
+    ...impersonationOf(config),
     username,
     password,
   };

@@ -4,16 +4,12 @@ import { isBuiltIn } from '../../resources/kuberpak/drift.ts';
 import { groupOf, title, type Manifest } from '../../resources/kuberpak/manifest.ts';
 import type { Resource } from '../../resources/object.ts';
 import type { Call } from '../call.ts';
-import { hasStatus, type Connection, type Request } from '../cluster/connection.ts';
+import { hasStatus, isNotFound } from '../cluster/api-error.ts';
+import type { Connection, Request } from '../cluster/connection.ts';
+import { resourcesIn, UnconfirmedNotFoundError, type ApiResource } from '../cluster/discovery.ts';
 
 export type Live = Resource<Record<string, unknown>> & { metadata: { creationTimestamp: string } };
 type Identity = Pick<Manifest, 'apiVersion' | 'kind' | 'metadata'>;
-
-interface Served {
-  name: string;
-  kind: string;
-  namespaced: boolean;
-}
 
 const ESTABLISH_TIMEOUT = 30 * SECOND;
 
@@ -22,7 +18,7 @@ export class Objects {
   readonly #connection: Connection;
   readonly #namespace: string;
   readonly #call: Call;
-  readonly #served = new Map<string, Served[]>();
+  readonly #served = new Map<string, ApiResource[]>();
 
   /** @param namespace For those that need one and name none. */
   constructor(connection: Connection, namespace: string, call: Call) {
@@ -38,7 +34,8 @@ export class Objects {
   /** A new CRD takes a moment to show in discovery, which is where Helm looks. */
   async awaitKind(object: Identity): Promise<void> {
     const deadline = Date.now() + ESTABLISH_TIMEOUT;
-    while (!(await this.serves(object))) {
+    const notYet = (error: unknown) => (error instanceof UnconfirmedNotFoundError ? false : Promise.reject(error));
+    while (!(await this.serves(object).catch(notYet))) {
       if (Date.now() > deadline) throw new Error(unknownKind(object));
       await sleep(100, undefined, { signal: this.#call.signal });
       this.#served.delete(object.apiVersion);
@@ -48,7 +45,8 @@ export class Objects {
   /** Undefined if there is no such object, or no such kind. */
   async get(object: Identity): Promise<Live | undefined> {
     if (!(await this.serves(object))) return undefined;
-    return this.#read<Live>({ path: await this.#pathOf(object) }).catch(absent);
+    const path = await this.#pathOf(object);
+    return this.#connection.json<Live>({ path, signal: this.#call.signal }).catch(ifNotFound(object));
   }
 
   async create(manifest: Manifest): Promise<Live> {
@@ -74,7 +72,7 @@ export class Objects {
 
   async delete(live: Live): Promise<void> {
     const body = { preconditions: { uid: live.metadata.uid }, propagationPolicy: 'Background' };
-    await this.#write({ method: 'DELETE', path: await this.#pathOf(live), body }).catch(absent);
+    await this.#write({ method: 'DELETE', path: await this.#pathOf(live), body }).catch(ifNotFound(live));
   }
 
   async #patch(live: Live, patch: Record<string, unknown>, type: string, dryRun: boolean): Promise<Live> {
@@ -94,10 +92,6 @@ export class Objects {
     return this.#connection.json({ ...request, query, signal: this.#call.writeSignal });
   }
 
-  #read<T>(request: Request): Promise<T> {
-    return this.#connection.json<T>({ ...request, signal: this.#call.signal });
-  }
-
   async #pathOf(object: Identity): Promise<string> {
     const collection = await this.#collectionOf(object);
     if (!collection) throw new Error(unknownKind(object));
@@ -106,10 +100,7 @@ export class Objects {
 
   async #collectionOf({ apiVersion, kind, metadata }: Identity): Promise<string | undefined> {
     const root = `/${groupOf({ apiVersion }) ? 'apis' : 'api'}/${apiVersion}`;
-    const all =
-      this.#served.get(apiVersion) ??
-      (await this.#read<{ resources: Served[] }>({ path: root }).catch(absent))?.resources ??
-      [];
+    const all = this.#served.get(apiVersion) ?? (await resourcesIn(this.#connection, apiVersion, this.#call.signal));
     this.#served.set(apiVersion, all);
     const served = all.find((one) => one.kind === kind && !one.name.includes('/'));
     const scope = served?.namespaced ? `/namespaces/${encodeURIComponent(metadata.namespace || this.#namespace)}` : '';
@@ -121,6 +112,8 @@ export function unknownKind(object: Identity): string {
   return `the cluster has no kind ${object.kind} in ${object.apiVersion}, which ${title(object)} needs; install its CRD`;
 }
 
-function absent(error: unknown): undefined {
-  if (!hasStatus(error, 404)) throw error;
+function ifNotFound({ metadata }: Identity): (error: unknown) => undefined {
+  return (error) => {
+    if (!isNotFound(error, metadata.name)) throw error;
+  };
 }

@@ -7,7 +7,7 @@ import { defines, holdsData, identityOf, title, type Manifest } from '../../reso
 import { claimOn, isKept } from '../../resources/kuberpak/ownership.ts';
 import { isDeleting } from '../../resources/object.ts';
 import type { ClusterApi } from '../cluster/api.ts';
-import { ApiError } from '../cluster/connection.ts';
+import { ApiError } from '../cluster/api-error.ts';
 import { unknownKind, type Live, type Objects } from './objects.ts';
 import { Obstacle } from './obstacle.ts';
 import type { Target } from './target.ts';

@@ -7,7 +7,8 @@ import { bundleProblem, type FailureReason } from '../../resources/kuberpak/prob
 import { isDeleting } from '../../resources/object.ts';
 import type { Call } from '../call.ts';
 import type { ClusterApi } from '../cluster/api.ts';
-import { ApiError } from '../cluster/connection.ts';
+import { ApiError } from '../cluster/api-error.ts';
+import { UnconfirmedNotFoundError } from '../cluster/discovery.ts';
 import { toReading } from '../cluster/reading.ts';
 import { Objects } from './objects.ts';
 import { Obstacle } from './obstacle.ts';
@@ -94,7 +95,9 @@ export async function survey(api: ClusterApi, settings: SurveySettings, subject:
     return { ...result({ content: { digest: target.digest, released, drifted: titles } }), work };
   } catch (error) {
     // One object that cannot be read, say for a webhook that is down, must not keep the CRDs from being guarded.
-    if (error instanceof ApiError) return result({ problem: { reason, message: error.message, remedy: 'retry' } });
+    if (error instanceof ApiError || error instanceof UnconfirmedNotFoundError) {
+      return result({ problem: { reason, message: error.message, remedy: 'retry' } });
+    }
     if (!(error instanceof Obstacle)) throw error;
     return result({ problem: { reason: error.reason ?? reason, message: error.message, remedy: error.remedy } });
   }

@@ -1,5 +1,6 @@
 import { ClusterApi } from '../../activities/cluster/api.ts';
-import { Connection, hasStatus } from '../../activities/cluster/connection.ts';
+import { hasStatus } from '../../activities/cluster/api-error.ts';
+import { Connection } from '../../activities/cluster/connection.ts';
 import { messageOf } from '../../resources/errors.ts';
 import type { Ref } from '../../resources/object.ts';
 import type { Right } from '../../workers/rights.ts';

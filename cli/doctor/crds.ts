@@ -1,6 +1,8 @@
 /** Asks discovery, which needs no right and shows what is served rather than what is declared. */
-import { hasStatus, type Connection } from '../../activities/cluster/connection.ts';
-import { kindId, type Kind } from '../../resources/kind.ts';
+import type { Connection } from '../../activities/cluster/connection.ts';
+import { groupVersions, resourcesIn, serves, type ApiResource } from '../../activities/cluster/discovery.ts';
+import { messageOf } from '../../resources/errors.ts';
+import { apiVersionOf, kindId, type Kind } from '../../resources/kind.ts';
 import { readEnvironment } from '../../workers/environment.ts';
 import { rightsOf } from '../../workers/rights.ts';
 import { kindsOf, type Controller } from '../../workflows/controller.ts';
@@ -11,14 +13,14 @@ import type { Visit } from './visit.ts';
 
 interface Served {
   version: string;
-  resources: { name: string }[];
+  resources: ApiResource[];
 }
 
 export function checkCrds(visit: Visit, { api }: Cluster): Promise<Verdict[]> {
   return visit.attempt('all', async (signal) => {
     const kinds = [...new Set(visit.controllers.flatMap(kindsOf))].filter((kind) => kind.crd);
     const verdicts = await Promise.all(
-      kinds.map(async (kind) => faultOf(visit, kind, await discover(api.connection, kind.group, signal))),
+      kinds.map(async (kind) => faultOf(visit, kind, await discover(api.connection, kind, signal))),
     );
     const faults = verdicts.flatMap((verdict) => verdict ?? []);
     const sound = kinds.length - faults.length;
@@ -28,16 +30,12 @@ export function checkCrds(visit: Visit, { api }: Cluster): Promise<Verdict[]> {
 }
 
 /** The preferred version comes first. */
-async function discover(connection: Connection, group: string, signal: AbortSignal): Promise<Served[]> {
-  const get = <T>(path: string) =>
-    connection.json<T>({ path, signal }).catch((error: unknown) => {
-      if (!hasStatus(error, 404)) throw error;
-    });
-  const found = await get<{ versions: { version: string }[] }>(`/apis/${group}`);
+async function discover(connection: Connection, kind: Kind, signal: AbortSignal): Promise<Served[]> {
+  const versions = await groupVersions(connection, kind.group, signal);
   return Promise.all(
-    (found?.versions ?? []).map(async ({ version }) => ({
+    versions.map(async (version) => ({
       version,
-      resources: (await get<Served>(`/apis/${group}/${version}`))?.resources ?? [],
+      resources: await resourcesIn(connection, apiVersionOf(kind, version), signal),
     })),
   );
 }
@@ -47,7 +45,12 @@ function faultOf({ program, controllers }: Visit, kind: Kind, group: Served[]): 
   const users = controllers.filter((controller) => kindsOf(controller).includes(kind));
   const names = users.map(({ name }) => name).join(',');
   const has = ({ resources }: Served, name: string) => resources.some((resource) => resource.name === name);
-  const served = group.filter((one) => has(one, kind.plural));
+  let served: Served[];
+  try {
+    served = group.filter(({ resources }) => serves(resources, kind));
+  } catch (error) {
+    return failed(id, messageOf(error), `Make the kind that ${names} declares agree with the CRD.`);
+  }
 
   if (served.length === 0) {
     const install = `Install upstream's, or run: ${program.name} crds --controllers ${names} | kubectl create -f -`;

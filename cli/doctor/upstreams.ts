@@ -1,6 +1,6 @@
 /** Looks for the two signs of an upstream controller: its Deployment, and its name in `managedFields`. */
 import { NotInstalledError, type RawObject } from '../../activities/cluster/api.ts';
-import { hasStatus } from '../../activities/cluster/connection.ts';
+import { hasStatus } from '../../activities/cluster/api-error.ts';
 import { toReading } from '../../activities/cluster/reading.ts';
 import { keyOf, titleOf } from '../../resources/object.ts';
 import { may, watchedBy } from '../../workers/rights.ts';

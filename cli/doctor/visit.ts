@@ -1,4 +1,4 @@
-import { hasStatus } from '../../activities/cluster/connection.ts';
+import { hasStatus } from '../../activities/cluster/api-error.ts';
 import { abortable } from '../../activities/registry/abortable.ts';
 import { formatDuration } from '../../resources/duration.ts';
 import type { Environment } from '../../resources/environment.ts';

@@ -1,21 +1,19 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { isGrpcServiceError, NamespaceNotFoundError, type Client } from '@temporalio/client';
 import { ClusterApi } from '../../activities/cluster/api.ts';
-import { ApiError, Connection } from '../../activities/cluster/connection.ts';
+import { ApiError } from '../../activities/cluster/api-error.ts';
+import { Connection } from '../../activities/cluster/connection.ts';
 import { displayPath } from '../../infra/sandbox/shell.ts';
-import { backoff } from '../../resources/backoff.ts';
 import { formatDuration, SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { readEnvironment } from '../../workers/environment.ts';
 import type { Program } from '../../workers/program.ts';
-import { hasCode, Temporal } from '../../workers/temporal.ts';
+import { GRPC, hasCode, Temporal } from '../../workers/temporal.ts';
 import { chooseEndpoints, type Endpoints } from './endpoints.ts';
 import { CommandError, EXIT } from './exit.ts';
 import { checkNamespace, type Scope } from './names.ts';
 import { note } from './output.ts';
 import type { CommonOptions } from './verb.ts';
 
-const GRPC = { DEADLINE_EXCEEDED: 4, RESOURCE_EXHAUSTED: 8, UNAVAILABLE: 14 } as const;
 /** However long a pass may take, a server that is silent for this long will not answer. */
 const MAX_REQUEST = 30 * SECOND;
 
@@ -64,26 +62,21 @@ export class Session {
 
   /** The action is run again while Temporal says that it is asked too much. */
   async askTemporal<T>(action: (client: Client) => Promise<T>, timeout = this.#patience): Promise<T> {
-    const deadline = Date.now() + timeout;
     const who = `Temporal at ${this.temporal.address}`;
-    for (let attempt = 1; ; attempt++) {
-      try {
-        return await this.temporal.call(action, deadline - Date.now());
-      } catch (error) {
-        if (hasCode(error, GRPC.DEADLINE_EXCEEDED)) throw silent(who, timeout);
-        if (hasCode(error, GRPC.UNAVAILABLE)) {
-          throw new CommandError(EXIT.unreachable, `${who} is unreachable: ${detailOf(error)}`);
-        }
-        if (lacksNamespace(error)) {
-          throw new CommandError(
-            EXIT.usage,
-            `${who} has no namespace ${this.temporal.namespace}; see TEMPORAL_NAMESPACE`,
-          );
-        }
-        const delay = backoff(attempt, 100, 2 * SECOND);
-        if (!hasCode(error, GRPC.RESOURCE_EXHAUSTED) || Date.now() + delay > deadline) throw error;
-        await sleep(delay);
+    try {
+      return await this.temporal.callWithBackoff(action, timeout);
+    } catch (error) {
+      if (hasCode(error, GRPC.DEADLINE_EXCEEDED)) throw silent(who, timeout);
+      if (hasCode(error, GRPC.UNAVAILABLE)) {
+        throw new CommandError(EXIT.unreachable, `${who} is unreachable: ${detailOf(error)}`);
       }
+      if (lacksNamespace(error)) {
+        throw new CommandError(
+          EXIT.usage,
+          `${who} has no namespace ${this.temporal.namespace}; see TEMPORAL_NAMESPACE`,
+        );
+      }
+      throw error;
     }
   }
 

@@ -1,6 +1,6 @@
 /** The half of an uninstall that is in the cluster. */
 import { NotInstalledError } from '../../activities/cluster/api.ts';
-import { hasStatus } from '../../activities/cluster/connection.ts';
+import { hasStatus, isNotFound } from '../../activities/cluster/api-error.ts';
 import { isDeleting } from '../../resources/object.ts';
 import type { Controller } from '../../workflows/controller.ts';
 import { holdsFinalizer } from '../../workflows/revision.ts';
@@ -46,7 +46,7 @@ export function release(session: Session, { controller, ref, finalizer }: Held):
         await api.patch(controller.kind, ref, { metadata }, { signal });
         return true;
       } catch (error) {
-        if (hasStatus(error, 404)) return false;
+        if (isNotFound(error, ref.name)) return false;
         if (!hasStatus(error, 409) || attempt === MAX_ATTEMPTS) throw error;
       }
     }

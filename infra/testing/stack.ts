@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import { loadAll } from 'js-yaml';
-import { hasStatus } from '../../activities/cluster/connection.ts';
+import { hasStatus } from '../../activities/cluster/api-error.ts';
 import { MINUTE } from '../../resources/duration.ts';
 import type { Kind } from '../../resources/kind.ts';
 import type { Draft, Ref } from '../../resources/object.ts';

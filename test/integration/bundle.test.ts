@@ -257,21 +257,39 @@ describe('an instance', () => {
     expect(quotaPatches.filter(({ requestURI }) => !requestURI.includes('dryRun'))).toEqual([]);
   });
 
-  test.concurrent('that fails to install leaves no release, says nothing secret, and waits to be forced', async () => {
-    const op = operator('refused');
-    const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'key' }, stringData: { key: 'hunter2!' } };
-    gate.refuse(op.namespace, 'no hunter2! please, nor {"data":"manifest-text"}');
-    const instance = await bundles.instance(op.name, await op.fill(1, { extra: [secret, GATED] }));
-    await instance.settles('Blocked', { reason: 'InstallFailed' });
-    expect(await instance.reports('InstallFailed')).toContain('webhook "gate.example.com" denied the request: no …');
-    expect(await instance.revisions()).toEqual([]);
-    expect([await op.settings.get(), await op.live(Secret, 'key').get()]).toEqual([undefined, undefined]);
-    expect(await op.liveCrd.get()).toBeDefined();
-    expect(await instance.payloads()).not.toMatch(/hunter2|manifest-text/);
-    expect(verbs(instance)).toEqual(['install']);
+  test.concurrent(
+    'that is denied leaves no release, says nothing secret, and installs once it is allowed',
+    async () => {
+      const op = operator('refused');
+      const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'key' }, stringData: { key: 'hunter2!' } };
+      gate.refuse(op.namespace, 'no hunter2! please, nor {"data":"manifest-text"}');
+      const instance = await bundles.instance(op.name, await op.fill(1, { extra: [secret, GATED] }));
+      await instance.reaches('Retrying');
+      expect(await instance.reports('InstallFailed')).toContain('webhook "gate.example.com" denied the request: no …');
+      // Each retry has a release of its own for a moment.
+      await eventually(async () => {
+        const left = [instance.revisions(), op.settings.get(), op.live(Secret, 'key').get()];
+        expect(await Promise.all(left)).toEqual([[], undefined, undefined]);
+      });
+      expect(await op.liveCrd.get()).toBeDefined();
+      expect(await instance.payloads()).not.toMatch(/hunter2|manifest-text/);
 
-    gate.allow(op.namespace);
-    await instance.force();
+      gate.allow(op.namespace);
+      await instance.installs();
+      expect((await instance.get()).metadata.annotations).toBeUndefined();
+    },
+  );
+
+  test.concurrent('that is invalid leaves no release, and is tried again only when it is forced', async () => {
+    const op = operator('invalid');
+    const instance = await bundles.instance(op.name, await op.fill(1, { extra: [INVALID_SERVICE] }));
+    await instance.settles('Blocked', { reason: 'InstallFailed' });
+    expect([await instance.revisions(), await op.settings.get()]).toEqual([[], undefined]);
+    expect(verbs(instance)).toEqual(['install']);
+    expect(await instance.force()).toMatchObject({ phase: 'Blocked' });
+    expect(verbs(instance)).toEqual(['install', 'install']);
+
+    await instance.switchTo(await op.fill(2));
     await instance.installs();
     expect((await instance.get()).metadata.annotations).toBeUndefined();
   });
@@ -299,7 +317,10 @@ describe('an instance', () => {
     const before = [await ceded.get(), await late.get()];
 
     hold.open({ allowed: false, status: { message: 'no' } });
-    await instance.reports('UpgradeFailed', /denied the request/);
+    // The retry stops at what is somebody else's, and its message replaces the denial in the condition.
+    const denial = expect.objectContaining({ message: expect.stringContaining('denied the request') });
+    await eventually(async () => expect(await instance.events()).toContainEqual(denial));
+    await instance.reports('UpgradeFailed');
     expect(await instance.revisions()).toEqual(['superseded', 'failed', 'deployed']);
     expect([await ceded.get(), await late.get()]).toEqual(before);
   });

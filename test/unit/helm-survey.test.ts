@@ -1,5 +1,5 @@
 import { gzipSync } from 'node:zlib';
-import { ApiError } from '../../activities/cluster/connection.ts';
+import { ApiError } from '../../activities/cluster/api-error.ts';
 import { survey } from '../../activities/helm/survey.ts';
 import { decide } from '../../resources/kuberpak/decision.ts';
 import { DELETE_CRDS, INSTALL_NAMESPACE, INSTANCE_LABEL } from '../../resources/kuberpak/kinds.ts';
@@ -57,7 +57,7 @@ function surveyOf({ maps = [index(['a']), stored('a')], secrets = [], answers = 
     ...answers,
   };
   async function json({ path }) {
-    const answer = all[path] ?? new ApiError(404);
+    const answer = all[path] ?? new ApiError(404, { details: { name: path.split('/').at(-1) } });
     if (answer instanceof Error) throw answer;
     return answer;
   }

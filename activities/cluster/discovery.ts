@@ -1,0 +1,96 @@
+/**
+ * What the API server serves. A 404 proves nothing, since a proxy may have sent it: a group or a version counts as
+ * absent only if the list of groups could be read, and lacks it.
+ */
+import { BlockedError } from '../../resources/errors.ts';
+import { apiVersionOf, kindId, type Kind } from '../../resources/kind.ts';
+import { hasStatus } from './api-error.ts';
+import type { Connection } from './connection.ts';
+
+export interface ApiResource {
+  /** The plural, or `<plural>/<subresource>`. */
+  name: string;
+  kind: string;
+  namespaced: boolean;
+}
+
+interface ApiGroup {
+  name: string;
+  versions: { version: string }[];
+  preferredVersion?: { version: string };
+}
+
+export class NotInstalledError extends Error {
+  override readonly name = 'NotInstalledError';
+
+  constructor(kind: Kind) {
+    super(`the CRD ${kindId(kind)} is not installed`);
+  }
+}
+
+/** A 404 that discovery does not confirm. It comes from a proxy, or for a moment while a CRD comes or goes. */
+export class UnconfirmedNotFoundError extends Error {
+  override readonly name = 'UnconfirmedNotFoundError';
+
+  constructor(what: string) {
+    super(`got a 404 for ${what} that the API server does not confirm; check any proxy in front of it`);
+  }
+}
+
+/** The preferred version comes first. Empty if there is no such group. */
+export async function groupVersions(connection: Connection, group: string, signal?: AbortSignal): Promise<string[]> {
+  if (group === '') return ['v1'];
+  const { groups } = await read<{ groups: ApiGroup[] }>(connection, '/apis', signal);
+  const { preferredVersion, versions = [] } = groups.find(({ name }) => name === group) ?? {};
+  return [...new Set([preferredVersion ?? [], versions].flat().map(({ version }) => version))];
+}
+
+/** Empty if there is no such group or version. */
+export async function resourcesIn(connection: Connection, apiVersion: string, signal?: AbortSignal) {
+  const [version = '', group = ''] = apiVersion.split('/').reverse();
+  try {
+    const path = `/${group ? 'apis' : 'api'}/${apiVersion}`;
+    return (await read<{ resources: ApiResource[] | null }>(connection, path, signal)).resources ?? [];
+  } catch (error) {
+    if (!(error instanceof UnconfirmedNotFoundError)) throw error;
+    if ((await groupVersions(connection, group, signal)).includes(version)) throw error;
+    return [];
+  }
+}
+
+/** Of the kind's versions in which it is served, the one that the API server prefers. Throws if there is none. */
+export async function servedVersion(connection: Connection, kind: Kind, signal?: AbortSignal): Promise<string> {
+  const versions = await groupVersions(connection, kind.group, signal);
+  const known = versions.filter((version) => kind.versions.includes(version));
+  for (const version of new Set([...known, ...versions])) {
+    if (!serves(await resourcesIn(connection, apiVersionOf(kind, version), signal), kind)) continue;
+    if (known.includes(version)) return version;
+    // Its objects exist, so this is not the same as a CRD that is missing.
+    throw new Error(`the cluster serves ${kindId(kind)} in ${version}, and in none of ${kind.versions.join(', ')}`);
+  }
+  throw new NotInstalledError(kind);
+}
+
+/** Throws if the kind is there, but not as it was declared. */
+export function serves(resources: readonly ApiResource[], kind: Kind): boolean {
+  const found =
+    resources.find(({ name }) => name === kind.plural) ??
+    resources.find((one) => one.kind === kind.kind && !one.name.includes('/'));
+  if (!found) return false;
+
+  const scope = found.namespaced ? 'Namespaced' : 'Cluster';
+  const mismatch = (field: string, served: string, declared: string) =>
+    new BlockedError(
+      'KindMismatch',
+      `the cluster serves ${kind.kind} as ${served}, not as ${declared}; correct the kind's ${field}`,
+    );
+  if (found.name !== kind.plural) throw mismatch('plural', found.name, kind.plural);
+  if (scope !== kind.scope) throw mismatch('scope', scope, kind.scope);
+  return true;
+}
+
+function read<T>(connection: Connection, path: string, signal: AbortSignal | undefined): Promise<T> {
+  return connection.json<T>({ path, signal }).catch((error: unknown) => {
+    throw hasStatus(error, 404) ? new UnconfirmedNotFoundError(path) : error;
+  });
+}
