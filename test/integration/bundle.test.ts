@@ -264,7 +264,7 @@ describe('an instance', () => {
       const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'key' }, stringData: { key: 'hunter2!' } };
       gate.refuse(op.namespace, 'no hunter2! please, nor {"data":"manifest-text"}');
       const instance = await bundles.instance(op.name, await op.fill(1, { extra: [secret, GATED] }));
-      await instance.reaches('Retrying');
+      await instance.settles('Retrying');
       expect(await instance.reports('InstallFailed')).toContain('webhook "gate.example.com" denied the request: no …');
       // Each retry has a release of its own for a moment.
       await eventually(async () => {
