@@ -14,7 +14,9 @@ export async function checkVersion(temporal: Temporal): Promise<Verdict> {
 export function judgeVersion(address: string, version: string): Verdict {
   const [, major, minor] = (/^v?(\d+)\.(\d+)/.exec(version) ?? []).map(Number);
   if (!major || minor === undefined) return skipped(address, 'the server does not give its version');
-  const isBefore = (wanted: number) => major === 1 && minor < wanted;
+  // A build such as 1.31.0-150.0 comes before 1.31.0, and lacks its defaults.
+  const released = /^v?\d+\.\d+\.0-/.test(version) ? minor - 1 : minor;
+  const isBefore = (wanted: number) => major === 1 && released < wanted;
   const upgrade = `Upgrade Temporal to 1.${PRIORITIES_MINOR} or later`;
 
   if (isBefore(OLDEST_MINOR)) {
