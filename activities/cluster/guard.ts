@@ -5,8 +5,8 @@
 import type { Kind } from '../../resources/kind.ts';
 import type { Metadata } from '../../resources/object.ts';
 import type { Call } from '../call.ts';
+import { hasStatus } from './api-error.ts';
 import type { ClusterApi } from './api.ts';
-import { hasStatus } from './connection.ts';
 import { toReadingWithDigest } from './reading.ts';
 
 /** The object as the pass read it. */

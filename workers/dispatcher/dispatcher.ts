@@ -27,7 +27,7 @@ import type { RelatedEvent } from './followed.ts';
 import { mirror, type Source } from './mirror.ts';
 import { OldReplicas } from './old-replicas.ts';
 import { Outbox, type Notice } from './outbox.ts';
-import { ensureSearchAttributes } from './search-attributes.ts';
+import { ensureSearchAttributes, SearchAttributesMissingError } from './search-attributes.ts';
 import { Takeover } from './takeover.ts';
 import { Tracker } from './tracker.ts';
 import { Watchdog } from './watchdog.ts';
@@ -89,13 +89,26 @@ function untilOutage({ reachable, claimed, signal }: DispatcherContext): AbortSi
 }
 
 async function keepSearchAttributes(check: Check, context: DispatcherContext) {
-  const { temporal, settings, signal } = context;
+  const { temporal, settings, log, signal } = context;
+  let knownMissing = false;
   while (await temporalOpen(context)) {
-    await ensureSearchAttributes(temporal).then(
-      () => check.pass(),
-      (error) => signal.aborted || check.fail(messageOf(error)),
-    );
-    await pause(check.problem ? 2 * SECOND : settings.compareInterval, untilOutage(context));
+    let interval = 2 * SECOND;
+    try {
+      await ensureSearchAttributes(temporal);
+      [knownMissing, interval] = [false, settings.compareInterval];
+    } catch (error) {
+      if (signal.aborted) return;
+      if (error instanceof SearchAttributesMissingError) {
+        knownMissing = true;
+        check.fail(error.message);
+      } else {
+        // Signals work without the visibility store, and Temporal refuses to start a workflow with an unknown attribute.
+        log.warn({ error: messageOf(error) }, 'could not check the search attributes');
+        interval = 10 * SECOND;
+      }
+    }
+    if (!knownMissing) check.pass();
+    await pause(interval, untilOutage(context));
   }
 }
 

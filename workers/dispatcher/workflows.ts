@@ -41,7 +41,7 @@ export class Workflows {
     const running = new Map<string, Running>();
     let nextPageToken: Uint8Array | undefined;
     do {
-      const page = await this.#temporal.call(
+      const page = await this.#temporal.callWithBackoff(
         ({ workflowService }) => workflowService.listWorkflowExecutions({ ...request, nextPageToken }),
         30 * SECOND,
       );
@@ -54,7 +54,7 @@ export class Workflows {
   /** How many are in one of these phases. It lags as the list does. */
   async count(phases: readonly Phase[]): Promise<number> {
     const query = this.#query(`IN (${phases.map((phase) => JSON.stringify(phase)).join(', ')})`);
-    return (await this.#temporal.call((client) => client.workflow.count(query))).count;
+    return (await this.#temporal.callWithBackoff((client) => client.workflow.count(query))).count;
   }
 
   /** Always up to date. Undefined if it is not running. */
