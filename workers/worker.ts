@@ -37,8 +37,11 @@ async function runWorker(queue: Queue, reachable: Check, host: ProcessHost): Pro
   const { claimed, health, settings, signal } = host;
   const check = health.check(`worker on ${queue.name}`);
   const options = optionsFor(queue, await queue.loadWorkflows?.(), host);
-  // Not waited for: a list that hangs must not hold up the drain.
-  if (queue.loadWorkflows) void check.passing(signal).then(() => spreadBuild(host));
+  if (queue.loadWorkflows) {
+    reportAvailableSlots(queue, host);
+    // Not waited for: a list that hangs must not hold up the drain.
+    void check.passing(signal).then(() => spreadBuild(host));
+  }
   while ((await reachable.passing(signal)) && (await claimed.passing(signal))) {
     const stop = AbortSignal.any([signal, claimed.failure]);
     let connection: NativeConnection | undefined;
@@ -54,6 +57,13 @@ async function runWorker(queue: Queue, reachable: Check, host: ProcessHost): Pro
       await connection?.close().catch(() => {});
     }
   }
+}
+
+/** The SDK exports this series only for its own slot suppliers. */
+function reportAvailableSlots({ name }: Queue, { slots, settings }: ProcessHost): void {
+  const tags = { namespace: settings.temporal.namespace, task_queue: name, worker_type: 'WorkflowWorker' };
+  const gauge = Runtime.instance().metricMeter.createGauge('temporal_worker_task_slots_available');
+  setInterval(() => gauge.set(slots.available, tags), SECOND).unref();
 }
 
 function optionsFor(

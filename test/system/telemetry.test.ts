@@ -103,6 +103,7 @@ test("the Temporal SDK's metrics are on the same endpoint, and no label holds a 
     expect(await steward.metric('temporal_activity_execution_latency_seconds_count', 'vendor.order')).toBe(3);
     expect(await steward.metric('temporal_activity_execution_failed_total', 'vendor.order')).toBe(1);
     expect(await steward.metric('temporal_sticky_cache_size')).toBe(3);
+    expect(await steward.metric('temporal_worker_task_slots_available', '"WorkflowWorker"')).toBeGreaterThan(0);
   }, 10_000);
   const text = await scrape();
   expect(text).not.toContain('zebra');

@@ -7,7 +7,10 @@ const world = useWorld();
 
 /** Every list and count fails without this table, and nothing else does. */
 function renameVisibilityTable(from, to) {
-  const database = new DatabaseSync(world.stack.temporal.database, { timeout: 10_000 });
+  const database = new DatabaseSync(world.stack.temporal.database, {
+    timeout: 10_000,
+    enableDoubleQuotedStringLiterals: true,
+  });
   database.exec(`ALTER TABLE ${from} RENAME TO ${to}`);
   database.close();
 }

@@ -5,7 +5,6 @@
  */
 import { NotInstalledError, type ClusterApi } from '../../activities/cluster/api.ts';
 import { toReading } from '../../activities/cluster/reading.ts';
-import { backoff } from '../../resources/backoff.ts';
 import { SECOND } from '../../resources/duration.ts';
 import type { Setup } from '../../resources/environment.ts';
 import { messageOf } from '../../resources/errors.ts';
@@ -22,13 +21,13 @@ import type { Logger } from '../telemetry/log.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
 import type { Temporal } from '../temporal.ts';
 import { keepCounting } from './census.ts';
-import { compare, compareWithoutList, type Sides } from './comparison.ts';
+import { ComparisonLoop } from './comparison-loop.ts';
+import type { Sides } from './comparison.ts';
 import type { RelatedEvent } from './followed.ts';
 import { mirror, type Source } from './mirror.ts';
 import { OldReplicas } from './old-replicas.ts';
 import { Outbox, type Notice } from './outbox.ts';
 import { ensureSearchAttributes, SearchAttributesMissingError } from './search-attributes.ts';
-import { Takeover } from './takeover.ts';
 import { Tracker } from './tracker.ts';
 import { Watchdog } from './watchdog.ts';
 import { Workflows } from './workflows.ts';
@@ -54,8 +53,6 @@ export interface DispatcherContext {
 
 /** What a controller that is switched off manages. Comparing with it completes the workflows that it left. */
 const NOTHING: Sides['objects'] = { keys: () => [], view: () => undefined, versionOf: () => undefined };
-
-const TAKEOVER_INTERVAL = 3 * SECOND;
 
 /** Runs until the signal is aborted. Controllers share no queue, so that a flood for one does not delay another. */
 export async function dispatch(context: DispatcherContext): Promise<void> {
@@ -121,7 +118,6 @@ class Dispatcher {
   readonly #log: Logger;
   /** Absent if the controller is switched off. */
   readonly #tracker: Tracker | undefined;
-  readonly #sides: Sides;
   readonly #workflows: Workflows;
   readonly #outbox: Outbox;
   readonly #watchdog: Watchdog;
@@ -129,9 +125,7 @@ class Dispatcher {
   /** Until every source has been listed, revisions are incomplete and nothing is signalled. */
   readonly #unlisted: Set<Source>;
   readonly #watchChecks: Check[] = [];
-  #nudge = new AbortController();
-  /** Since the last comparison, a source was listed afresh or Temporal was away. */
-  #mayHaveMissed = true;
+  readonly #comparisons: ComparisonLoop;
 
   constructor(controller: Controller, attributes: Check, oldReplicas: OldReplicas, context: DispatcherContext) {
     const { api, metrics, signal } = context;
@@ -155,7 +149,7 @@ class Dispatcher {
       log: this.#log,
       signal,
     });
-    this.#sides = {
+    const sides: Sides = {
       controller: this.#name,
       objects: this.#tracker ?? NOTHING,
       liveVersionOf: async (key) => (await api.versionsOf(this.#kind, refOf(key), signal)).object,
@@ -164,15 +158,24 @@ class Dispatcher {
       outbox: this.#outbox,
       watchdog: this.#watchdog,
     };
+    this.#comparisons = new ComparisonLoop(sides, {
+      interval: context.settings.compareInterval,
+      watches: this.#watchChecks,
+      usable: () => this.#temporalUsable(),
+      untilOutage: () => untilOutage(context),
+      onCompared: () => metrics.comparisons.inc({ controller: this.#name }),
+      log: this.#log,
+      signal,
+    });
     // Prometheus sees no increase in a series that is born at 1.
     if (setup) metrics.replacements.inc({ controller: this.#name }, 0);
   }
 
   async run(): Promise<void> {
-    // Not waited for: a list that hangs must not hold up the drain.
-    if (this.#tracker) void this.#keepTakingOver();
     const mirrors = this.#sources.map((source) => this.#mirror(source));
-    await Promise.all([...mirrors, this.#keepComparing(), this.#watchdog.run()]);
+    // Not waited for: a list that hangs must not hold up the drain.
+    if (this.#tracker) void this.#comparisons.takeOverFrom(this.#oldReplicas);
+    await Promise.all([...mirrors, this.#comparisons.run(), this.#watchdog.run()]);
   }
 
   #mirror(source: Source): Promise<void> {
@@ -182,7 +185,7 @@ class Dispatcher {
       if (!this.#unlisted.has(source)) metrics.watchRestarts.inc({ kind });
       this.#unlisted.delete(source);
       // A list shows where things ended up, not what happened in between, which a pass may have seen.
-      this.#nudge.abort();
+      this.#comparisons.nudge();
     };
     const check = health.check(`watch of ${kind}`);
     this.#watchChecks.push(check);
@@ -225,59 +228,6 @@ class Dispatcher {
     this.#watchdog.watch(notice.workflowId, notice.key);
     this.#context.metrics.signals.inc({ controller: this.#name });
     log.debug({ causes: notice.causes }, 'signalled');
-  }
-
-  async #keepComparing(): Promise<void> {
-    const { metrics, settings, signal } = this.#context;
-    let [round, failures] = [0, 0];
-
-    while (await this.#temporalUsable()) {
-      this.#nudge = new AbortController();
-      // A replica that has lost the API server would hold what it last saw against workflows that know better.
-      for (const check of this.#watchChecks) await check.passing(signal);
-      try {
-        if (this.#unlisted.size === 0 && !signal.aborted) {
-          const found = await compare(this.#sides, round++);
-          this.#mayHaveMissed = false;
-          metrics.comparisons.inc({ controller: this.#name });
-          const notable = round === 1 || found.missing + found.behind + found.orphaned + found.restored > 0;
-          this.#log[notable ? 'info' : 'debug'](found, 'compared the cluster with Temporal');
-        }
-        failures = 0;
-      } catch (error) {
-        if (signal.aborted) return;
-        this.#log.warn({ error: messageOf(error) }, 'could not compare the cluster with Temporal');
-        failures++;
-        await this.#compareWithoutList();
-      }
-      const delay = failures > 0 ? backoff(failures, SECOND, settings.compareInterval) : settings.compareInterval;
-      const interruption = AbortSignal.any([untilOutage(this.#context), this.#nudge.signal]);
-      await pause(delay, interruption);
-      this.#mayHaveMissed ||= interruption.aborted;
-    }
-  }
-
-  /** It costs a call for each object, so it is done only when a change may have gone unsignalled. */
-  async #compareWithoutList(): Promise<void> {
-    if (!this.#mayHaveMissed) return;
-    this.#mayHaveMissed = false;
-    await compareWithoutList(this.#sides).then(
-      (found) => this.#log.info(found, 'compared the cluster with Temporal, one workflow at a time'),
-      () => (this.#mayHaveMissed = true),
-    );
-  }
-
-  async #keepTakingOver(): Promise<void> {
-    const takeover = new Takeover(this.#sides);
-    let duration = 0;
-    while (await this.#temporalUsable()) {
-      await pause(Math.max(TAKEOVER_INTERVAL, duration), this.#context.signal);
-      if (!this.#oldReplicas.present || this.#watchChecks.some(({ problem }) => problem)) continue;
-      const startedAt = Date.now();
-      // The regular comparison reports the same errors.
-      await takeover.round().catch(() => {});
-      duration = Date.now() - startedAt;
-    }
   }
 
   async #isManaged(ref: Ref): Promise<boolean> {

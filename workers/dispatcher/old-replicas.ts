@@ -16,6 +16,8 @@ const WORKFLOW_TASKS = 1;
  */
 export class OldReplicas {
   present = false;
+  /** None has been seen for long enough that none is expected. */
+  gone = false;
 
   /** Ends once they are gone. A worker that starts after this process is no old replica. */
   async watch(
@@ -26,7 +28,7 @@ export class OldReplicas {
     const request = { namespace: temporal.namespace, taskQueue: { name: taskQueue }, taskQueueType: WORKFLOW_TASKS };
     const isAlive = (seconds: unknown) => Date.now() - Number(seconds) * SECOND < MAX_SILENCE;
 
-    for (let lastSeenAt = Date.now(); !signal.aborted; await pause(LOOK_INTERVAL, signal)) {
+    for (let lastSeenAt = Date.now(); !signal.aborted && !this.gone; await pause(LOOK_INTERVAL, signal)) {
       const reply = await temporal
         .call(({ workflowService }) => workflowService.describeTaskQueue(request))
         .catch(() => {});
@@ -41,7 +43,7 @@ export class OldReplicas {
         log.info({ workers }, 'workers with another configuration have polled lately');
       this.present = workers.length > 0;
       if (this.present) lastSeenAt = Date.now();
-      else if (Date.now() - lastSeenAt > MAX_SILENCE) return;
+      this.gone = Date.now() - lastSeenAt > MAX_SILENCE;
     }
   }
 }

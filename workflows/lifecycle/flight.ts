@@ -2,14 +2,15 @@ import { CancellationScope, isCancellation, log, proxySinks } from '@temporalio/
 import type { Opening } from '../../activities/cluster/index.ts';
 import { shorten, subjectOf } from '../../resources/event.ts';
 import { kindKey } from '../../resources/kind.ts';
-import { CLEANUP_OWED, isDeleting, REQUESTED_AT, SUSPEND } from '../../resources/object.ts';
-import type { Reading, Ref, Resource } from '../../resources/object.ts';
+import { isDeleting, REQUESTED_AT, SUSPEND } from '../../resources/object.ts';
+import type { Ref, Resource } from '../../resources/object.ts';
 import type { Controller } from '../controller.ts';
 import type { Change, Demand, Sighting, State } from '../protocol.ts';
 import { holdsFinalizer, manages } from '../revision.ts';
 import type { Client } from '../service.ts';
 import type { StepReport, TelemetrySinks } from '../telemetry.ts';
 import { act, type Opened } from './act.ts';
+import { markCleanupOwed } from './cleanup-owed.ts';
 import { clusterService } from './cluster.ts';
 import type { Inbox } from './inbox.ts';
 import type { Journal } from './journal.ts';
@@ -134,7 +135,8 @@ export class Flight {
   async #begin({ setup, build, reading, readAt, ahead, outOfScope }: Opening): Promise<Opened | undefined> {
     const [controller, journal, demand] = [this.#controller, this.#journal, this.#demand];
     if (!setup || !reading || !manages(controller, setup, reading)) {
-      if (outOfScope && !setup?.observeOnly) await this.#markCleanupOwed(outOfScope);
+      const wasOurs = outOfScope && outOfScope.object.metadata.uid === journal.state.uid;
+      if (wasOurs && !setup?.observeOnly) await markCleanupOwed(controller, outOfScope, this.#cluster);
       journal.update({ revision: undefined, nextPassAt: undefined });
       return undefined;
     }
@@ -153,21 +155,6 @@ export class Flight {
     // Version 0.1.0 names no build and calls nothing off, and its histories must replay as they ran.
     if (build) this.#ledger = ledger;
     return { setup, ahead, ledger };
-  }
-
-  /**
-   * Without the mark, nobody would take our finalizer off an object that has left the scope. The finalizer alone is not
-   * proof that it was ours: the controller that we replace uses the same one, and so does another installation.
-   */
-  async #markCleanupOwed({ object, digest }: Reading): Promise<void> {
-    const { namespace, name, uid, resourceVersion, annotations } = object.metadata;
-    if (uid !== this.#journal.state.uid || !holdsFinalizer(this.#controller, object)) return;
-    if (annotations?.[CLEANUP_OWED] !== undefined) return;
-    await this.#cluster.patch({
-      kind: kindKey(this.#controller.kind),
-      base: { namespace, name, uid, resourceVersion, digest },
-      patch: { metadata: { annotations: { [CLEANUP_OWED]: this.#controller.name } } },
-    });
   }
 
   #isSuperseded(): boolean {

@@ -1,0 +1,25 @@
+/**
+ * An object that leaves the scope keeps our finalizer, and somebody has to take that off when it is deleted. The
+ * finalizer alone does not prove that this is our job: the controller that we replace uses the same one, and so does
+ * another installation. So the object's last pass marks it, and the mark brings it back into the scope at deletion.
+ */
+import { kindKey } from '../../resources/kind.ts';
+import { CLEANUP_OWED, type Reading } from '../../resources/object.ts';
+import type { Controller } from '../controller.ts';
+import { holdsFinalizer } from '../revision.ts';
+import type { Client } from '../service.ts';
+import type { clusterService } from './cluster.ts';
+
+export async function markCleanupOwed(
+  controller: Controller,
+  { object, digest }: Reading,
+  cluster: Client<typeof clusterService>,
+): Promise<void> {
+  const { namespace, name, uid, resourceVersion, annotations } = object.metadata;
+  if (!holdsFinalizer(controller, object) || annotations?.[CLEANUP_OWED] !== undefined) return;
+  await cluster.patch({
+    kind: kindKey(controller.kind),
+    base: { namespace, name, uid, resourceVersion, digest },
+    patch: { metadata: { annotations: { [CLEANUP_OWED]: controller.name } } },
+  });
+}
