@@ -4,7 +4,7 @@ import type { Kind } from './kind.ts';
 export const SUSPEND = 'kube-steward.io/suspend';
 /** A new value forces a pass. */
 export const REQUESTED_AT = 'kube-steward.io/requested-at';
-/** Marks an object that left the scope while it held our finalizer, so that it is still cleaned up when it is deleted. */
+/** On an object that left the scope with our finalizer on: the `<Temporal namespace>/<controller>` that cleans up after it. */
 export const CLEANUP_OWED = 'kube-steward.io/cleanup-owed';
 
 export interface Ref {

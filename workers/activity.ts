@@ -1,4 +1,5 @@
 /** Turns the plain functions of `activities/` into Temporal activities. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { SECOND } from '../resources/duration.ts';
 import { BlockedError, messageOf, RetryLaterError, StaleError } from '../resources/errors.ts';
@@ -11,6 +12,7 @@ import type { ProcessHost } from './host.ts';
 import { withCall } from './runtime/attempt.ts';
 import { Freezes } from './runtime/freezes.ts';
 import { RetryBudget } from './runtime/retry-budget.ts';
+import type { Group } from './runtime/slots.ts';
 import { ifMissing } from './temporal.ts';
 
 /** During a rolling update, a step that an old replica cannot run must get to a new one soon after the old one's exit. */
@@ -78,23 +80,21 @@ function requireLeaveToWrite({ role }: Service, context: Context, { setups, slot
   }
   if (isLocal && slots.isCrowdedBy(groupOf(context))) {
     throw new RetryLaterError(
-      `a write was not sent, because too many others are still unanswered (${groupOf(context)}); ` +
+      `a write was not sent, because too many others are still unanswered (${groupOf(context).step}); ` +
         'an admission webhook may be hanging',
     );
   }
 }
 
-/** The calls that are likely to hang together: the same step, by the same controller, in the same namespace. */
-function groupOf({ info: { activityType, workflowType = '', workflowExecution } }: Context): string {
+function groupOf({ info: { activityType, workflowType = '', workflowExecution } }: Context): Group {
   const namespace = refIn(workflowType, workflowExecution?.workflowId ?? '')?.namespace;
-  return `${plainType(activityType)} by ${workflowType}${namespace ? ` in ${namespace}` : ''}`;
+  return { step: `${plainType(activityType)} by ${workflowType}`, namespace };
 }
 
-async function isCancelledByEdit({ info }: Context, { temporal, signal }: ProcessHost): Promise<boolean> {
-  // The SDK cannot tell a cancelled activity that its worker is stopping.
-  if (signal.aborted || !info.workflowExecution) return false;
+async function isCancelledByEdit({ info }: Context, { temporal, settings, signal }: ProcessHost): Promise<boolean> {
+  if (!info.workflowExecution) return false;
   const { workflowId, runId } = info.workflowExecution;
-  return temporal
+  const superseded = await temporal
     .call((client) => client.workflow.getHandle(workflowId, runId).describe())
     .catch(ifMissing)
     .then(
@@ -102,6 +102,9 @@ async function isCancelledByEdit({ info }: Context, { temporal, signal }: Proces
       // It is asked again in a second, and a write that is cut off by mistake cannot be resumed.
       () => true,
     );
+  if (!superseded || !signal.aborted) return superseded;
+  // The SDK cannot tell a cancelled activity that its worker is stopping, so it is given the usual grace here.
+  return sleep(settings.drainTimeout / 2, false, { ref: false });
 }
 
 /** Only the workflow may call an activity off. When the worker stops or the attempt times out, it is tried again. */

@@ -56,7 +56,7 @@ export function createHost(
   return {
     program,
     setups,
-    scope,
+    scope: { ...scope, temporalNamespace: temporal.namespace },
     settings,
     log,
     health,

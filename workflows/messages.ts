@@ -24,9 +24,8 @@ export function readChange(value: unknown): Change | undefined {
 export function readInput(controller: string, id: string, value: unknown): Input | undefined {
   const input = isRecord(value) ? value : {};
   const given = readRef(input);
-  if (given && input.plan === true) return { ...given, plan: true };
-
   const ref = given && workflowId(controller, given) === id ? given : refIn(controller, id);
+  if (!ref && given && input.plan === true) return { ...given, plan: true };
   return ref && { ...ref, carried: readCarried(input.carried), replacement: input.replacement === true };
 }
 

@@ -58,7 +58,7 @@ export interface Opening extends Found {
 /** Asks for a turn for a retry or a poll. Times are epoch milliseconds. */
 export interface Booking {
   controller: string;
-  namespace: string | undefined;
+  ref: Ref;
   cause: string;
   at: number;
 }

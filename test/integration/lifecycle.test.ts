@@ -379,9 +379,11 @@ describe('changes', () => {
 
   test('a write that was sent before an edit is waited for, however long it takes, unless a deletion follows', async () => {
     const [release] = ['patient', 'doomed'].map((name) => vendor.hold(name));
-    const [patient, doomed] = await Promise.all(
-      ['patient', 'doomed'].map((name) => createWidget(name, { colour: 'red' })),
-    );
+    // A read beside the write is called off at once, which must not end the wait.
+    vendor.strike('patient', { method: 'POST', hold: new Promise(() => {}), times: 1 });
+    const patient = await createWidget('patient', { colour: 'red', asksForQuote: true });
+    const doomed = await createWidget('doomed', { colour: 'red' });
+    await isCalled('patient', 'POST');
     for (const { name } of [patient, doomed]) await isCalled(name);
     for (const widget of [patient, doomed]) await widget.patch({ spec: { colour: 'blue' } });
 

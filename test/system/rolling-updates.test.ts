@@ -93,9 +93,12 @@ describe('an object that leaves the selector', () => {
   const canary = { labels: { track: 'canary' } };
   const leave = { metadata: { labels: null } };
 
-  test('is still cleaned up when it is deleted, which one that was never in it is not', async () => {
+  test("is still cleaned up when it is deleted, which another installation's is not", async () => {
     const steward = await startWidgets({ args, env: { STEWARD_COMPARE_INTERVAL: '1s' } });
-    const [widget, stranger] = [await createWidget('leaver', {}, canary), await createWidget('stranger', {}, held)];
+    const [widget, stranger] = [
+      await createWidget('leaver', {}, canary),
+      await createWidget('stranger', {}, { ...held, annotations: { [CLEANUP_OWED]: 'elsewhere/widget' } }),
+    ];
     await widget.settles('Converged');
     await widget.patch(leave);
     await widget.completes();
@@ -126,7 +129,7 @@ describe('an object that leaves the selector', () => {
     const widget = await createWidget('returner', {}, canary);
     await widget.settles('Converged');
     await widget.patch(leave);
-    await widget.reaches({ metadata: { annotations: { [CLEANUP_OWED]: 'widget' } } });
+    await widget.reaches({ metadata: { annotations: { [CLEANUP_OWED]: 'default/widget' } } });
     await widget.patch({ metadata: canary });
     await eventually(async () => expect((await widget.get()).metadata.annotations).toBeUndefined());
   });

@@ -7,9 +7,11 @@ const { world, startGadgets, createGadget } = useGadgets();
 const payload = (encoding, text) => ({ metadata: { encoding: Buffer.from(encoding) }, data: Buffer.from(text) });
 const json = (value) => payload('json/plain', JSON.stringify(value));
 
-let steward;
+let steward, hanging;
 beforeAll(async () => {
   steward = await startGadgets();
+  // It takes half a minute to fail, which the other tests fill.
+  hanging = await createGadget('hanging', { does: 'wait for nothing' });
 });
 
 const replacements = () => steward.metric('steward_workflows_replaced_total');
@@ -65,6 +67,7 @@ describe('a workflow that is started by hand', () => {
     ['text-input', { payloads: [payload('text/plain', 'default/text-input')] }],
     ['other-name', { payloads: [json({ namespace: 'default', name: 'somebody-else' })] }],
     ['odd-past', { payloads: [json({ namespace: 'default', name: 'odd-past', carried: { recent: [1], due: 2 } })] }],
+    ['planned', { payloads: [json({ namespace: 'default', name: 'planned', plan: true })] }],
     ['odd-memo', { memo: { fields: { steward: payload('text/plain', 'hello') } } }],
   ])('manages the resource that its ID names: %s', async (name, how) => {
     const gadget = await startByHand(name, how);
@@ -114,6 +117,20 @@ describe("a controller's bug", () => {
     expect(await replacements()).toBeGreaterThan(before);
     if (name === 'careless') await shows(gadget, { failures: 2, nextCause: 'retry 2' });
     await expectAnEditToBeHandled(gadget);
+  });
+
+  test('a stuck workflow is replaced even if signals keep coming', async () => {
+    const gadget = await createGadget('restless', { does: 'leave a rejection' });
+    await eventually(async () => {
+      await gadget.patch({ spec: { colour: crypto.randomUUID() } });
+      expect((await gadget.describe()).memo.steward).toMatchObject({ reason: 'WorkflowReplaced' });
+    });
+    await expectAnEditToBeHandled(gadget);
+  });
+
+  test('a pass that waits for a promise which nothing settles fails', async () => {
+    await shows(hanging, { phase: 'Retrying', message: expect.stringContaining('no step or sleep will settle') });
+    await expectAnEditToBeHandled(hanging);
   });
 });
 

@@ -13,7 +13,8 @@ import { workflowId } from '../../workflows/protocol.ts';
 afterEach(() => jest.useRealTimers());
 
 describe('the pacer', () => {
-  const book = (pacer, group, count, now = 0) => Array.from({ length: count }, () => pacer.book(group, now, now));
+  const book = (pacer, group, count, now = 0) =>
+    Array.from({ length: count }, (_, index) => pacer.book(`${group}-${index}`, group, now, now));
 
   test('lets a second of turns through at once, and spreads the rest evenly', () => {
     expect(book(new Pacer(2), 'herd', 6)).toEqual([0, 0, 1000, 1500, 2000, 2500]);
@@ -23,7 +24,15 @@ describe('the pacer', () => {
   test('does not make another group wait behind a herd', () => {
     const pacer = new Pacer(5);
     book(pacer, 'herd', 300);
-    expect(pacer.book('other', 10_500, 0)).toBe(10_500);
+    expect(pacer.book('one', 'other', 10_500, 0)).toBe(10_500);
+  });
+
+  test('keeps one turn for a resource, however often changes make it fail and book again', () => {
+    const pacer = new Pacer(1);
+    for (let failure = 0; failure < 1000; failure++) pacer.book('restless', 'group', 60_000, 0);
+    expect(pacer.book('neighbour', 'group', 60_000, 0)).toBe(61_000);
+    pacer.release('restless', 0);
+    expect(pacer.book('another', 'group', 60_000, 0)).toBe(60_000);
   });
 
   test('never gives more than twice the rate in a second, however many groups there are', async () => {
@@ -31,8 +40,8 @@ describe('the pacer', () => {
     const property = fc.property(requests, (all) => {
       const pacer = new Pacer(3);
       let now = 0;
-      const seconds = all.map(({ group, after }) =>
-        Math.floor(pacer.book(`${group}`, (now += after) + group * 100, now) / 1000),
+      const seconds = all.map(({ group, after }, index) =>
+        Math.floor(pacer.book(`${index}`, `${group}`, (now += after) + group * 100, now) / 1000),
       );
       return [...Map.groupBy(seconds, (second) => second).values()].every(({ length }) => length <= 6);
     });
@@ -52,17 +61,24 @@ test('a service gets 20 quick retries at once, and then one a second', () => {
 test('a workflow task stops counting while its local activity is overdue, and a crowd of those is capped by group', async () => {
   jest.useFakeTimers();
   const slots = new WorkflowSlots(8);
+  const [hanging, healthy] = ['a', 'b'].map((namespace) => ({ step: 'create', namespace }));
   while (slots.tryReserveSlot()) slots.markSlotUsed();
   const { promise, resolve } = Promise.withResolvers();
-  const calls = ['a', 'a', 'b'].map((runId) => slots.watch(runId, 'hanging', () => promise));
+  const calls = ['a', 'a', 'b'].map((runId) => slots.watch(runId, hanging, () => promise));
   const reserved = slots.reserveSlot({}, new AbortController().signal);
 
   await jest.advanceTimersByTimeAsync(250);
   await reserved;
-  expect([slots.available, slots.isCrowdedBy('hanging'), slots.isCrowdedBy('healthy')]).toEqual([2, true, false]);
+  expect([slots.available, slots.isCrowdedBy(hanging), slots.isCrowdedBy(healthy)]).toEqual([2, true, false]);
+
+  calls.push(
+    ...['c', 'd', 'e'].map((namespace) => slots.watch(namespace, { step: 'create', namespace }, () => promise)),
+  );
+  await jest.advanceTimersByTimeAsync(250);
+  expect([slots.isCrowdedBy(healthy), slots.isCrowdedBy({ ...healthy, step: 'patch' })]).toEqual([true, false]);
   resolve();
   await Promise.all(calls);
-  expect([slots.available, slots.isCrowdedBy('hanging')]).toEqual([0, false]);
+  expect([slots.available, slots.isCrowdedBy(hanging)]).toEqual([0, false]);
 });
 
 describe('a replica', () => {

@@ -19,8 +19,11 @@ export type HistoryEvent = NonNullable<
 const RUNNING = 1;
 const TERMINATED = 5;
 const STARTED = 2;
+/** `WORKFLOW_TASK_FAILED_CAUSE_UNHANDLED_COMMAND` and `TIMEOUT_TYPE_START_TO_CLOSE`. */
+const SIGNAL_CAME_FIRST = 1;
+const START_TO_CLOSE = 1;
 /** A worker that dies with a task costs it one attempt, and so does each other one that a rolling update stops. */
-const MAX_TASK_ATTEMPTS = 3;
+const STUCK_AFTER = 3;
 const OVERDUE = 30 * SECOND;
 
 /** A running workflow. It has no revision until its first pass is over. */
@@ -39,8 +42,8 @@ export interface Described extends Running {
   terminated: boolean;
   /** It waits for a workflow task or an activity, so its memo is not the last word. */
   busy: boolean;
-  /** Its workflow tasks keep failing, and no activity of it is running. */
-  failing: boolean;
+  /** The attempt at its workflow task, if a worker has had that, and no activity of it is running. */
+  taskAttempt: number | undefined;
   /** Set if it was started with another type or task queue than the controller's, and says with which. */
   misplaced: string | undefined;
 }
@@ -59,6 +62,7 @@ export function described(reply: Description, expected: { type: string; taskQueu
   if (!info || ![RUNNING, TERMINATED].includes(Number(info.status))) return undefined;
   const [type, taskQueue, state] = [info.type?.name, executionConfig?.taskQueue?.name, stateOf(info)];
   const isOurs = type === expected.type && taskQueue === expected.taskQueue;
+  const attempt = pendingWorkflowTask?.attempt ?? 0;
   const isActing = pendingActivities.some((activity) => Number(activity.state) >= STARTED);
   return {
     ...summaryOf(state),
@@ -67,20 +71,27 @@ export function described(reply: Description, expected: { type: string; taskQueu
     state,
     terminated: Number(info.status) === TERMINATED,
     busy: Boolean(pendingWorkflowTask) || pendingActivities.length > 0,
-    failing: (pendingWorkflowTask?.attempt ?? 0) > MAX_TASK_ATTEMPTS && !isActing,
+    taskAttempt: (attempt > 1 || pendingWorkflowTask?.startedTime) && !isActing ? attempt : undefined,
     misplaced: isOurs ? undefined : `the type ${type} and the task queue ${taskQueue}`,
   };
 }
 
-/** @param events The end of a history, latest first. Temporal records only the first failure of a task. */
-export function taskFailureIn(events: readonly HistoryEvent[]): string {
-  const last = events.find(
-    (event) => event.workflowTaskFailedEventAttributes ?? event.workflowTaskCompletedEventAttributes,
-  );
-  return (
-    last?.workflowTaskFailedEventAttributes?.failure?.message ??
-    'they time out, as when a pass loops without end or makes its worker crash'
-  );
+/**
+ * Why a run's workflow tasks keep failing. Undefined if they do not.
+ *
+ * Temporal records only the first failure of a task, and counts the others as attempts. But a signal that comes meanwhile
+ * starts that count again, so both have to be added up.
+ * @param events The end of its history, latest first.
+ */
+export function taskFailureIn(events: readonly HistoryEvent[], attempt: number): string | undefined {
+  const completed = events.findIndex((event) => event.workflowTaskCompletedEventAttributes);
+  const failures = events.slice(0, completed < 0 ? undefined : completed).filter((event) => {
+    const { workflowTaskFailedEventAttributes: failed, workflowTaskTimedOutEventAttributes: timedOut } = event;
+    return failed ? Number(failed.cause) !== SIGNAL_CAME_FIRST : Number(timedOut?.timeoutType) === START_TO_CLOSE;
+  });
+  if (failures.length + Math.max(0, attempt - 2) < STUCK_AFTER) return undefined;
+  const message = failures.map((event) => event.workflowTaskFailedEventAttributes?.failure?.message).find(Boolean);
+  return message ?? 'they time out, as when a pass loops without end or makes its worker crash';
 }
 
 /** Why Temporal itself terminated a run, as it does for one that exceeds a limit. Undefined if a person did. */

@@ -102,7 +102,8 @@ export class Watchdog {
       return reason === undefined ? undefined : `Temporal terminated it: ${reason}`;
     }
     if (run.misplaced) return `it had been started with ${run.misplaced}`;
-    return run.failing ? `its tasks kept failing: ${taskFailureIn(await workflows.lastEventsOf(run))}` : undefined;
+    const failure = run.taskAttempt && taskFailureIn(await workflows.lastEventsOf(run), run.taskAttempt);
+    return failure ? `its tasks kept failing: ${failure}` : undefined;
   }
 }
 

@@ -79,7 +79,7 @@ export class Workflows {
 
   /** The end of its history, latest first. */
   async lastEventsOf({ workflowId, runId }: Described): Promise<HistoryEvent[]> {
-    const request = { namespace: this.#temporal.namespace, execution: { workflowId, runId }, maximumPageSize: 50 };
+    const request = { namespace: this.#temporal.namespace, execution: { workflowId, runId }, maximumPageSize: 200 };
     const { history } = await this.#temporal.call(({ workflowService }) =>
       workflowService.getWorkflowExecutionHistoryReverse(request),
     );

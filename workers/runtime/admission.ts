@@ -4,6 +4,7 @@ import type { Booking, AdmissionControl, OpenInput, Opening } from '../../activi
 import manifest from '../../package.json' with { type: 'json' };
 import { SECOND } from '../../resources/duration.ts';
 import { isNewer, type Build, type Setup } from '../../resources/environment.ts';
+import { workflowId } from '../../workflows/protocol.ts';
 import type { Settings } from '../settings.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
 import { STARTED_AT } from './identity.ts';
@@ -50,18 +51,19 @@ export class Admission implements AdmissionControl {
     const [build, now] = [this.#builds.get(controller), Date.now()];
     if (lastBuild && !(build && isNewer(build, lastBuild))) return { declined: {} };
 
+    if (!timer) this.#pacer.release(workflowId(controller, ref));
     if (!timer || now - (timer.bookedFor ?? 0) < TURN_LASTS) return { build };
     // Retries are limited even then, because they would use up the rate limit of the system that is failing.
     if (!timer.cause.startsWith('retry') && this.#slots.running <= NEARLY_IDLE) return { build };
 
-    const until = this.book({ controller, namespace: ref.namespace, cause: timer.cause, at: now });
+    const until = this.book({ controller, ref, cause: timer.cause, at: now });
     return until === now ? { build } : { declined: { until } };
   }
 
-  book({ controller, namespace, cause, at }: Booking): number {
+  book({ controller, ref, cause, at }: Booking): number {
     // A first retry often succeeds, so it is not put behind those that have failed again.
     const kind = cause === 'retry 1' ? cause : cause.split(' ', 1)[0];
-    const turn = this.#pacer.book([controller, namespace, kind].join('/'), at);
+    const turn = this.#pacer.book(workflowId(controller, ref), [controller, ref.namespace, kind].join('/'), at);
     if (turn > at) this.#metrics.deferrals.observe({ controller }, (turn - at) / SECOND);
     return turn;
   }

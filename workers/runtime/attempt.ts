@@ -57,7 +57,8 @@ export async function withCall<T>(context: Context, options: AttemptOptions, act
       checkpoint: (latest) => context.heartbeat((progress = latest)),
       checkDeadline() {
         // An edit stops only the first write. A change that takes several is not left half made.
-        (hasWritten ? reads.signal : cancellationSignal).throwIfAborted();
+        if (cancellationSignal.aborted && !hasWritten) reads.abort(cancellationSignal.reason);
+        reads.signal.throwIfAborted();
         if (Date.now() > deadline) throw new StaleError('a write was held up for too long after the read behind it');
         // Another worker may have done this step since, and a later pass's too. Only the next heartbeat would tell.
         if (!info.isLocal && freezes.anySince(info.currentAttemptScheduledTimestampMs)) {

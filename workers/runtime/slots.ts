@@ -11,17 +11,24 @@ const MAX_RUNNING = 6;
 /** Milliseconds. */
 const OVERDUE = 250;
 
+/** Calls that are likely to hang together. */
+export interface Group {
+  /** The step and its controller, as in `cluster.create by keptn-workload`. */
+  step: string;
+  namespace: string | undefined;
+}
+
 export class WorkflowSlots implements CustomSlotSupplier<WorkflowSlotInfo> {
   readonly type = 'custom';
-  readonly #maxOverdue: number;
+  readonly #cacheSize: number;
   readonly #events = new EventEmitter().setMaxListeners(0);
   /** The local activities that are overdue. */
-  readonly #overdue = new Set<{ runId: string; group: string }>();
+  readonly #overdue = new Set<{ runId: string; group: Group }>();
   #used = 0;
 
   /** @param cacheSize Each task needs a place in the workflow cache, so overdue ones must leave most of that to others. */
   constructor(cacheSize: number) {
-    this.#maxOverdue = Math.ceil(cacheSize / 4);
+    this.#cacheSize = cacheSize;
   }
 
   /** The tasks that count. */
@@ -53,13 +60,20 @@ export class WorkflowSlots implements CustomSlotSupplier<WorkflowSlotInfo> {
     this.#events.emit('freed');
   }
 
-  /** Whether so many activities are overdue that this group, which has one of them, must not risk another. */
-  isCrowdedBy(group: string): boolean {
-    return this.#overdue.size >= this.#maxOverdue && [...this.#overdue].some((one) => one.group === group);
+  /**
+   * Whether so many activities are overdue that a group which has one of them must not risk another. If they keep
+   * coming, the cause is not in one namespace, and the step is held back in all.
+   */
+  isCrowdedBy({ step, namespace }: Group): boolean {
+    const share = this.#overdue.size / this.#cacheSize;
+    if (share < 1 / 4) return false;
+    return [...this.#overdue].some(
+      ({ group }) => group.step === step && (share >= 3 / 4 || group.namespace === namespace),
+    );
   }
 
-  /** Runs a local activity. Those of one group are likely to hang together. */
-  async watch<T>(runId: string, group: string, activity: () => Promise<T>): Promise<T> {
+  /** Runs a local activity. */
+  async watch<T>(runId: string, group: Group, activity: () => Promise<T>): Promise<T> {
     const entry = { runId, group };
     const timer = setTimeout(() => {
       this.#overdue.add(entry);

@@ -44,8 +44,8 @@ export async function act(context: PassContext): Promise<Outcome> {
   if (finalizer && !holdsFinalizer(controller, object)) {
     object = await setFinalizers((names) => [...names, finalizer.name]);
   }
-  // It is back in the scope.
-  if (object.metadata.annotations?.[CLEANUP_OWED] !== undefined && finalizer) {
+  // It is back in the scope, or another installation has handed it over.
+  if (object.metadata.annotations?.[CLEANUP_OWED]?.endsWith(`/${controller.name}`)) {
     object = await pass.cluster.patch(kind, object, { metadata: { annotations: { [CLEANUP_OWED]: null } } });
   }
   return checked('reconcile', await controller.reconcile(object, pass));

@@ -3,6 +3,7 @@
  * finalizer alone does not prove that this is our job: the controller that we replace uses the same one, and so does
  * another installation. So the object's last pass marks it, and the mark brings it back into the scope at deletion.
  */
+import { workflowInfo } from '@temporalio/workflow';
 import { kindKey } from '../../resources/kind.ts';
 import { CLEANUP_OWED, type Reading } from '../../resources/object.ts';
 import type { Controller } from '../controller.ts';
@@ -20,6 +21,6 @@ export async function markCleanupOwed(
   await cluster.patch({
     kind: kindKey(controller.kind),
     base: { namespace, name, uid, resourceVersion, digest },
-    patch: { metadata: { annotations: { [CLEANUP_OWED]: controller.name } } },
+    patch: { metadata: { annotations: { [CLEANUP_OWED]: `${workflowInfo().namespace}/${controller.name}` } } },
   });
 }

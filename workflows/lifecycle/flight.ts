@@ -12,6 +12,7 @@ import type { StepReport, TelemetrySinks } from '../telemetry.ts';
 import { act, type Opened } from './act.ts';
 import { markCleanupOwed } from './cleanup-owed.ts';
 import { clusterService } from './cluster.ts';
+import { HangGuard } from './hang-guard.ts';
 import type { Inbox } from './inbox.ts';
 import type { Journal } from './journal.ts';
 import { Ledger } from './ledger.ts';
@@ -49,6 +50,7 @@ export class Flight {
     () => this.#isSuperseded(),
     () => this.#announce({ superseded: true }),
   );
+  readonly #hangGuard = new HangGuard();
   readonly #steps: StepContext & { reports: StepReport[] };
   readonly #cluster: Client<typeof clusterService>;
   readonly #launchedAt = Date.now();
@@ -71,6 +73,7 @@ export class Flight {
       reports: [],
       background: demand.scheduled || demand.newBuild,
       outsideCalls: this.#outsideCalls,
+      hangGuard: this.#hangGuard,
       // A poll or a retry keeps the phase that it has, so that it costs no upserts.
       onSlowStep: () => demand.scheduled || journal.publish(this.phase),
     };
@@ -179,10 +182,13 @@ export class Flight {
         return undefined;
       }
       const context = { ...opened, controller, forced: journal.state.forced ?? false, steps: this.#steps };
-      const pass = () => this.#scope.run(() => act(context));
+      const pass = () => this.#hangGuard.run(() => this.#scope.run(() => act(context)));
       const { preview } = this.#steps;
       return preview ? observedEnding(preview, await preview.run(pass)) : await pass();
     } finally {
+      // Of calls that were made side by side, the first to be cancelled ends the pass. A write among the others goes on.
+      if (this.#ledger && (journal.state.superseded || this.#scope.consideredCancelled))
+        await this.#outsideCalls.ended();
       const { revision, torn } = opened.ledger.close(demand.sighting?.revision ?? journal.state.revision);
       journal.update({ revision, resourceVersion: opened.ledger.own.object.metadata.resourceVersion });
       if (torn) this.#inbox.note('changed during the pass');
@@ -225,7 +231,7 @@ export class Flight {
     if (!this.#object || !reason) return undefined;
     const booking = {
       controller: this.#controller.name,
-      namespace: this.#ref.namespace,
+      ref: this.#ref,
       cause,
       at: Date.parse(nextPassAt),
     };
@@ -235,7 +241,7 @@ export class Flight {
 }
 
 function turnAt(time: number | undefined): Partial<State> {
-  return time ? { booked: true, nextPassAt: new Date(time).toISOString() } : {};
+  return typeof time === 'number' ? { booked: true, nextPassAt: new Date(time).toISOString() } : {};
 }
 
 /** The state of an object that gets no pass: it is suspended, or on its way out and needs nothing from us. */

@@ -68,9 +68,10 @@ export class Ledger {
       this.#torn ||= base?.metadata.resourceVersion !== this.own.object.metadata.resourceVersion;
       this.own = result;
     }
+    const { uid, resourceVersion } = result.object.metadata;
+    const changed = resourceVersion !== base?.metadata.resourceVersion;
     for (const page of this.#pagesOf(kind)) {
-      const { uid } = result.object.metadata;
-      page.written ||= this.#holds(page, result.object) || (base && this.#holds(page, base));
+      page.written ||= changed && (this.#holds(page, result.object) || (base && this.#holds(page, base)));
       if (this.#holds(page, result.object)) page.seen?.set(uid, revision.relatedDigest(page.follow, result));
       else page.seen?.delete(uid);
     }

@@ -8,7 +8,7 @@ import { StaleError } from '../../resources/errors.ts';
 export class OutsideCalls {
   readonly #isSuperseded: () => boolean;
   readonly #beforeCancel: () => void;
-  readonly #inFlight = new Set<CancellationScope>();
+  readonly #inFlight = new Map<CancellationScope, Promise<unknown>>();
 
   constructor(isSuperseded: () => boolean, beforeCancel: () => void) {
     this.#isSuperseded = isSuperseded;
@@ -17,12 +17,16 @@ export class OutsideCalls {
 
   async run<T>(label: string, call: () => Promise<T>): Promise<T> {
     const calledOff = () => new StaleError(`"${label}" was called off, because what the pass had read has changed`);
-    if (this.#isSuperseded()) throw calledOff();
+    if (this.#isSuperseded()) {
+      this.cancelIfSuperseded();
+      throw calledOff();
+    }
 
     const [pass, scope] = [CancellationScope.current(), new CancellationScope()];
-    this.#inFlight.add(scope);
+    const result = scope.run(call);
+    this.#inFlight.set(scope, result);
     try {
-      return await scope.run(call);
+      return await result;
     } catch (error) {
       throw isCancellation(error) && scope.consideredCancelled && !pass.consideredCancelled ? calledOff() : error;
     } finally {
@@ -32,9 +36,14 @@ export class OutsideCalls {
 
   /** Call it after each signal. */
   cancelIfSuperseded(): void {
-    if (this.#inFlight.size === 0 || !this.#isSuperseded()) return;
+    const scopes = [...this.#inFlight.keys()].filter((scope) => !scope.consideredCancelled);
+    if (scopes.length === 0 || !this.#isSuperseded()) return;
     this.#beforeCancel();
-    for (const scope of this.#inFlight) scope.cancel();
-    this.#inFlight.clear();
+    for (const scope of scopes) scope.cancel();
+  }
+
+  /** Waits for those in flight, however they end. */
+  async ended(): Promise<void> {
+    await Promise.allSettled(this.#inFlight.values());
   }
 }

@@ -17,6 +17,7 @@ import { requireFits } from '../../resources/payload.ts';
 import { labelledType, taskQueue, type Envelope } from '../protocol.ts';
 import type { Activities, Client, Service, Step } from '../service.ts';
 import type { StepReport } from '../telemetry.ts';
+import type { HangGuard } from './hang-guard.ts';
 import type { OutsideCalls } from './outside-calls.ts';
 import type { Preview } from './preview.ts';
 import type { TaskBudget } from './task-budget.ts';
@@ -43,6 +44,7 @@ export interface StepContext {
   /** No change and no person calls for the pass, but a timer or a new build. */
   background?: boolean | undefined;
   outsideCalls?: OutsideCalls;
+  hangGuard?: HangGuard;
   budget?: TaskBudget;
   /** Takes the place of writes. */
   preview?: Preview | undefined;
@@ -52,8 +54,15 @@ export interface StepContext {
 
 export function connect<A extends Activities>(service: Service<A>, context: StepContext = {}): Client<Service<A>> {
   const steps: [string, Step<unknown>][] = Object.entries(service.steps);
-  const calls = steps.map(([name, step]) => [name, (input: unknown) => run(service, name, step, input, context)]);
+  const calls = steps.map(([name, step]) => [
+    name,
+    (input: unknown) => tracked(context, () => run(service, name, step, input, context)),
+  ]);
   return Object.fromEntries(calls) as Client<Service<A>>;
+}
+
+function tracked<T>({ hangGuard }: StepContext, step: () => Promise<T>): Promise<T> {
+  return hangGuard ? hangGuard.track(step) : step();
 }
 
 async function run(service: Service, name: string, step: Step<unknown>, input: unknown, context: StepContext) {
@@ -120,7 +129,7 @@ export async function pause(milliseconds: number, label: string, context: StepCo
   const start = Date.now();
   context.onSlowStep?.();
   context.budget?.reset();
-  await sleep(milliseconds, { summary: shorten(label, 200) });
+  await tracked(context, () => sleep(milliseconds, { summary: shorten(label, 200) }));
   context.onResumed?.();
   context.reports?.push({ type: 'sleep', label, start, end: Date.now() });
 }
