@@ -154,7 +154,7 @@ describe('with the CF API in a role of its own', () => {
     await world.kubectl(['apply', '-f', '-'], denyUpdatesOf(app.sets[0].name));
     await eventually(() => expect(app.sets[0].annotate({ probe: `${Date.now()}` })).rejects.toThrow(/frozen/));
     await app.rebase();
-    await app.image.settles('Blocked', { reason: 'Rejected', message: expect.stringContaining('frozen') });
+    await app.image.settles('Retrying', { message: expect.stringContaining('frozen') });
     expect(app.patches()).toEqual([]);
   });
 

@@ -6,7 +6,7 @@ const payload = (value) => defaultPayloadConverter.toPayload(value);
 const labelled = (label) => ({ userMetadata: { summary: payload(label) } });
 const memoOf = (passes, fields) => {
   const lastPass = { startedAt: `pass ${passes}`, causes: ['poll'], outcome: 'converged', duration: 1, ...fields };
-  return { fields: { steward: payload({ passes, lastPass }) } };
+  return { fields: { steward: payload({ passes, failures: 0, lastPass }) } };
 };
 
 const start = (memo, continuedExecutionRunId) => ({

@@ -112,7 +112,10 @@ test('no signal and no input makes the workflow throw, or manage another object 
     const [inbox, change, input] = [new Inbox(), readChange(value), readInput('c', 'c/ns/a', value)];
     if (change) inbox.notify(change);
     if (input.carried?.due) inbox.add(input.carried.due);
-    return workflowId('c', input) === 'c/ns/a' && (inbox.peek('handled')?.causes ?? []).every((cause) => cause.trim);
+    return (
+      workflowId('c', input) === 'c/ns/a' &&
+      (inbox.peek('handled')?.causes ?? []).every((cause) => typeof cause === 'string')
+    );
   });
   await fc.assert(property, { seed: 1, numRuns: 2000 });
 });
