@@ -4,7 +4,7 @@ import type { Kind } from './kind.ts';
 export const SUSPEND = 'kube-steward.io/suspend';
 /** A new value forces a pass. */
 export const REQUESTED_AT = 'kube-steward.io/requested-at';
-/** On an object that left the scope with our finalizer on: the `<Temporal namespace>/<controller>` that cleans up after it. */
+/** On an object that left the selector with our finalizer on: the `<Temporal namespace>/<controller>` that cleans up after it. */
 export const CLEANUP_OWED = 'kube-steward.io/cleanup-owed';
 
 export interface Ref {

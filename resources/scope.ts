@@ -6,13 +6,17 @@ export interface Scope {
   /** Cluster-scoped objects are in none of them. */
   namespaces?: readonly string[] | undefined;
   selector?: Selector | undefined;
-  /** Tells our mark on an object that has left the scope from that of another installation. */
+  /** Tells our mark on an object that has left the selector from that of another installation. */
   temporalNamespace?: string;
 }
 
 /** @param object With all its labels, as the API server gives it. */
-export function inScope({ namespaces, selector, temporalNamespace }: Scope, object: Resource): boolean {
-  const { metadata } = object;
-  if (isDeleting(object) && metadata.annotations?.[CLEANUP_OWED]?.startsWith(`${temporalNamespace}/`)) return true;
-  return (namespaces?.includes(metadata.namespace ?? '') ?? true) && (selector?.(metadata.labels) ?? true);
+export function inScope(scope: Scope, object: Resource): boolean {
+  const { labels, annotations } = object.metadata;
+  const isOwedCleanup = isDeleting(object) && annotations?.[CLEANUP_OWED]?.startsWith(`${scope.temporalNamespace}/`);
+  return inNamespaces(scope, object) && (isOwedCleanup || (scope.selector?.(labels) ?? true));
+}
+
+export function inNamespaces({ namespaces }: Scope, { metadata }: Resource): boolean {
+  return namespaces?.includes(metadata.namespace ?? '') ?? true;
 }

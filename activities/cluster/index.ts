@@ -4,7 +4,7 @@ import type { Event } from '../../resources/event.ts';
 import { kindKey, type Kind } from '../../resources/kind.ts';
 import { titleOf, type Draft, type Reading, type Ref } from '../../resources/object.ts';
 import { MAX_PAYLOAD, sizeOf } from '../../resources/payload.ts';
-import { inScope, type Scope } from '../../resources/scope.ts';
+import { inNamespaces, inScope, type Scope } from '../../resources/scope.ts';
 import type { Call } from '../call.ts';
 import type { ClusterApi, PatchOptions } from './api.ts';
 import { recordEvent } from './events.ts';
@@ -51,8 +51,8 @@ export interface Opening extends Found {
   ahead: (Lookup & Found)[];
   /** The worker does not run this pass, and has read nothing. `until` is the time of a turn that it has booked for it. */
   declined?: { until?: number };
-  /** The metadata of an object that exists outside the scope, if it has finalizers. */
-  outOfScope?: Reading | undefined;
+  /** The metadata of an object that the selector does not match, if it has finalizers. */
+  deselected?: Reading | undefined;
 }
 
 /** Asks for a turn for a retry or a poll. Times are epoch milliseconds. */
@@ -123,11 +123,11 @@ export function createClusterActivities(api: ClusterApi, { kinds, setups, scope,
         Promise.allSettled(input.ahead.map(async (lookup) => ({ ...lookup, ...(await get(lookup, call)) }))),
       ]);
       const opening = { setup, build, readAt, ahead: [] };
-      if (!raw || !reading) return opening;
+      if (!raw || !reading || !inNamespaces(scope, raw)) return opening;
       if (!inScope(scope, raw)) {
         const { apiVersion, kind, metadata } = reading.object;
-        const outOfScope = metadata.finalizers && { object: { apiVersion, kind, metadata }, digest: reading.digest };
-        return { ...opening, outOfScope };
+        const deselected = metadata.finalizers && { object: { apiVersion, kind, metadata }, digest: reading.digest };
+        return { ...opening, deselected };
       }
 
       const ahead = results.flatMap((result) => (result.status === 'fulfilled' ? result.value : []));

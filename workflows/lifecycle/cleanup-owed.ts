@@ -1,5 +1,5 @@
 /**
- * An object that leaves the scope keeps our finalizer, and somebody has to take that off when it is deleted. The
+ * An object that leaves the selector keeps our finalizer, and somebody has to take that off when it is deleted. The
  * finalizer alone does not prove that this is our job: the controller that we replace uses the same one, and so does
  * another installation. So the object's last pass marks it, and the mark brings it back into the scope at deletion.
  */

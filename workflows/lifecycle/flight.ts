@@ -135,11 +135,11 @@ export class Flight {
   }
 
   /** Undefined if there is no object to manage. */
-  async #begin({ setup, build, reading, readAt, ahead, outOfScope }: Opening): Promise<Opened | undefined> {
+  async #begin({ setup, build, reading, readAt, ahead, deselected }: Opening): Promise<Opened | undefined> {
     const [controller, journal, demand] = [this.#controller, this.#journal, this.#demand];
     if (!setup || !reading || !manages(controller, setup, reading)) {
-      const wasOurs = outOfScope && outOfScope.object.metadata.uid === journal.state.uid;
-      if (wasOurs && !setup?.observeOnly) await markCleanupOwed(controller, outOfScope, this.#cluster);
+      const wasOurs = deselected && deselected.object.metadata.uid === journal.state.uid;
+      if (wasOurs && !setup?.observeOnly) await markCleanupOwed(controller, deselected, this.#cluster);
       journal.update({ revision: undefined, nextPassAt: undefined });
       return undefined;
     }
