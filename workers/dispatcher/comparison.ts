@@ -80,6 +80,8 @@ function confirm(keys: readonly string[], sides: Sides, found: Findings): Promis
     const id = workflowId(controller, refOf(key));
     const running = await workflows.find(id);
     if (running?.busy || running?.misplaced) watchdog.watch(id, key);
+    // Its first pass has yet to start, and will read the object as it is then.
+    if (running?.busy && !running.state && running.taskAttempt === undefined) return;
 
     const handled = running?.resourceVersion;
     const wentBack = isEarlier(objects.versionOf(key), handled);
