@@ -1,12 +1,10 @@
 import { REQUESTED_AT, SUSPEND } from '../../resources/object.ts';
 import { FINALIZER, Palette } from '../fixtures/widgets/controller.ts';
 import { eventually } from '../support/eventually.ts';
-import { useWidgets } from '../support/widgets.ts';
+import { untilCancelIsHeard, useWidgets } from '../support/widgets.ts';
 
 const { world, vendor, startWidgets, createWidget } = useWidgets();
 const UNAVAILABLE = { reply: { status: 503 } };
-/** `PendingActivityState` in Temporal's API. */
-const CANCEL_REQUESTED = 3;
 const AN_HOUR = { reply: { status: 429, headers: { 'retry-after': '3600' } } };
 
 let steward;
@@ -387,13 +385,7 @@ describe('changes', () => {
     for (const { name } of [patient, doomed]) await isCalled(name);
     for (const widget of [patient, doomed]) await widget.patch({ spec: { colour: 'blue' } });
 
-    // By the third heartbeat after the cancellation, the activity has long heard of it.
-    const beats = new Set();
-    await eventually(async () => {
-      const [{ state, lastHeartbeatTime }] = (await patient.describe()).raw.pendingActivities;
-      if (state === CANCEL_REQUESTED) beats.add(String(lastHeartbeatTime?.seconds));
-      expect(beats.size).toBeGreaterThan(3);
-    });
+    await untilCancelIsHeard(patient);
     expect(vendor.attempts('patient')).toHaveLength(1);
     await doomed.delete();
     await doomed.completes();

@@ -1,7 +1,11 @@
 import { Simulator } from '../../infra/sandbox/simulators/simulator.ts';
 import { crdsOf } from '../../workers/crds.ts';
 import { Widget, widget } from '../fixtures/widgets/controller.ts';
+import { eventually } from './eventually.ts';
 import { useWorld } from './world.ts';
+
+/** `PendingActivityState` in Temporal's API. */
+const CANCEL_REQUESTED = 3;
 
 /** The outside system of the widget controller. */
 class Vendor extends Simulator {
@@ -57,4 +61,14 @@ export function useWidgets() {
     createWidget: (name, spec = {}, metadata = {}) =>
       world.create('widget', Widget, { metadata: { namespace: 'default', name, ...metadata }, spec }),
   };
+}
+
+/** By the third heartbeat after its cancellation, an activity has long heard of it. */
+export function untilCancelIsHeard(widget) {
+  const beats = new Set();
+  return eventually(async () => {
+    const [{ state, lastHeartbeatTime }] = (await widget.describe()).raw.pendingActivities;
+    if (state === CANCEL_REQUESTED) beats.add(String(lastHeartbeatTime?.seconds));
+    expect(beats.size).toBeGreaterThan(3);
+  });
 }

@@ -1,6 +1,6 @@
 import { FINALIZER } from '../fixtures/widgets/controller.ts';
 import { eventually } from '../support/eventually.ts';
-import { useWidgets } from '../support/widgets.ts';
+import { untilCancelIsHeard, useWidgets } from '../support/widgets.ts';
 
 const { world, vendor, startWidgets, createWidget } = useWidgets();
 const held = { finalizers: [FINALIZER] };
@@ -46,6 +46,35 @@ test('SIGTERM lets a step under way finish, and is not ready meanwhile', async (
   expect(await stopped).toBe(0);
   expect(steward.logs().at(-1).msg).toBe('stopped');
   expect((await widget.history()).filter((event) => event.activityTaskCompletedEventAttributes)).toHaveLength(1);
+});
+
+test('SIGTERM cuts off a write that hangs after an edit, so the drain still ends in time', async () => {
+  const steward = await startWidgets({ env: { STEWARD_DRAIN_TIMEOUT: '8s' } });
+  vendor.hold('lingering');
+  const widget = await createWidget('lingering', { colour: 'red' }, held);
+  await eventually(() => expect(vendor.attempts('lingering')).toHaveLength(1));
+  await widget.patch({ spec: { colour: 'blue' } });
+  await untilCancelIsHeard(widget);
+
+  expect(await steward.stop()).toBe(0);
+  expect(steward.logs().at(-1).msg).toBe('stopped');
+  await steward.start();
+  await widget.reaches({ status: { colour: 'blue' } });
+});
+
+test('an edit stops a write that has started but has sent nothing yet', async () => {
+  await startWidgets();
+  const { promise: hold, resolve: release } = Promise.withResolvers();
+  vendor.strike('login', { method: 'POST', hold });
+  const widget = await createWidget('unsent', { colour: 'after-login' }, held);
+  await eventually(() => expect(vendor.attempts('login', 'POST')).toHaveLength(1));
+  await widget.patch({ spec: { colour: 'blue' } });
+  await untilCancelIsHeard(widget);
+
+  release();
+  await widget.reaches({ status: { colour: 'blue' } });
+  expect(vendor.attempts('unsent')).toHaveLength(1);
+  expect(await widget.events()).toEqual([]);
 });
 
 test('an object recreated under its name starts clean, in the workflow that it inherits', async () => {
