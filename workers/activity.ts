@@ -9,7 +9,7 @@ import { readState } from '../workflows/messages.ts';
 import { plainType, refIn, type Envelope } from '../workflows/protocol.ts';
 import type { Activities, Service, Step } from '../workflows/service.ts';
 import type { ProcessHost } from './host.ts';
-import { withCall } from './runtime/attempt.ts';
+import { withCall, type CancellationCause } from './runtime/attempt.ts';
 import { Freezes } from './runtime/freezes.ts';
 import { RetryBudget } from './runtime/retry-budget.ts';
 import type { Group } from './runtime/slots.ts';
@@ -31,7 +31,7 @@ export function adapt(service: Service, activities: Activities, host: ProcessHos
     const context = Context.current();
     const { isLocal, workflowExecution } = context.info;
     const startedAt = Date.now();
-    const options = { step, deadline, freezes, isCancelledByEdit: () => isCancelledByEdit(context, host) };
+    const options = { step, deadline, freezes, causeOfRequest: () => causeOfRequest(context, host) };
     const run = () => withCall(context, options, (call) => activity(input, call));
     try {
       if (step.effect === 'write') requireLeaveToWrite(service, context, host);
@@ -91,8 +91,11 @@ function groupOf({ info: { activityType, workflowType = '', workflowExecution } 
   return { step: `${plainType(activityType)} by ${workflowType}`, namespace };
 }
 
-async function isCancelledByEdit({ info }: Context, { temporal, settings, signal }: ProcessHost): Promise<boolean> {
-  if (!info.workflowExecution) return false;
+async function causeOfRequest(
+  { info }: Context,
+  { temporal, settings, signal }: ProcessHost,
+): Promise<CancellationCause> {
+  if (!info.workflowExecution) return 'deletion';
   const { workflowId, runId } = info.workflowExecution;
   const superseded = await temporal
     .call((client) => client.workflow.getHandle(workflowId, runId).describe())
@@ -102,9 +105,10 @@ async function isCancelledByEdit({ info }: Context, { temporal, settings, signal
       // It is asked again in a second, and a write that is cut off by mistake cannot be resumed.
       () => true,
     );
-  if (!superseded || !signal.aborted) return superseded;
+  if (!superseded) return 'deletion';
+  if (!signal.aborted) return 'edit';
   // The SDK cannot tell a cancelled activity that its worker is stopping, so it is given the usual grace here.
-  return sleep(settings.drainTimeout / 2, false, { ref: false });
+  return sleep(settings.drainTimeout / 2, 'shutdown', { ref: false });
 }
 
 /** Only the workflow may call an activity off. When the worker stops or the attempt times out, it is tried again. */

@@ -51,7 +51,7 @@ test('SIGTERM lets a step under way finish, and is not ready meanwhile', async (
 test('SIGTERM cuts off a write that hangs after an edit, so the drain still ends in time', async () => {
   const steward = await startWidgets({ env: { STEWARD_DRAIN_TIMEOUT: '8s' } });
   vendor.hold('lingering');
-  const widget = await createWidget('lingering', { colour: 'red' }, held);
+  const widget = await createWidget('lingering', { colour: 'handed-over' }, held);
   await eventually(() => expect(vendor.attempts('lingering')).toHaveLength(1));
   await widget.patch({ spec: { colour: 'blue' } });
   await untilCancelIsHeard(widget);

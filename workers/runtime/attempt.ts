@@ -17,17 +17,19 @@ export const HEARTBEAT_INTERVAL = SECOND;
 /** The longest that a deletion waits for a write that was already sent. */
 const WRITE_GRACE = 10 * SECOND;
 
+export type CancellationCause = 'edit' | 'deletion' | 'shutdown';
+
 export interface AttemptOptions {
   step: Step;
   /** Epoch milliseconds after which it must send no write. */
   deadline: number;
   freezes: Freezes;
-  /** A cancellation carries no reason, so the workflow has to be asked. False for a deletion. */
-  isCancelledByEdit(this: void): Promise<boolean>;
+  /** A cancellation that the workflow requests carries no reason, so the workflow has to be asked. */
+  causeOfRequest(this: void): Promise<CancellationCause>;
 }
 
 export async function withCall<T>(context: Context, options: AttemptOptions, action: (call: Call) => Promise<T>) {
-  const { step, deadline, freezes, isCancelledByEdit } = options;
+  const { step, deadline, freezes, causeOfRequest } = options;
   const { cancellationSignal, info } = context;
   const [reads, writes, ended] = [new AbortController(), new AbortController(), new AbortController()];
   const lastCheckpoint: unknown = info.heartbeatDetails;
@@ -37,13 +39,17 @@ export async function withCall<T>(context: Context, options: AttemptOptions, act
   async function onCancelled(): Promise<void> {
     const requested = context.cancellationDetails?.cancelRequested;
     const mayBeWriting = step.effect === 'write' && !info.isLocal && (hasWritten || !step.interruptible);
+    let cause: CancellationCause | undefined;
     if (requested && mayBeWriting) {
-      // A deletion can follow the edit, and Temporal delivers only one cancellation.
-      while (!ended.signal.aborted && (await isCancelledByEdit())) await pause(HEARTBEAT_INTERVAL, ended.signal);
+      // A deletion or a shutdown can follow the edit, and Temporal delivers only one cancellation.
+      while (!ended.signal.aborted && (cause = await causeOfRequest()) === 'edit') {
+        await pause(HEARTBEAT_INTERVAL, ended.signal);
+      }
     }
     if (ended.signal.aborted) return;
     reads.abort(cancellationSignal.reason);
-    setTimeout(() => writes.abort(cancellationSignal.reason), requested ? WRITE_GRACE : 0).unref();
+    const grace = requested && cause !== 'shutdown' ? WRITE_GRACE : 0;
+    setTimeout(() => writes.abort(cancellationSignal.reason), grace).unref();
   }
 
   if (cancellationSignal.aborted) void onCancelled();
