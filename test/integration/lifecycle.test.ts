@@ -395,6 +395,25 @@ describe('changes', () => {
     expect(vendor.effects('patient').map(({ colour }) => colour)).toEqual(['red', 'blue']);
   });
 
+  test('a pass that fails waits for a write that it has sent, and starts no further step', async () => {
+    const release = vendor.hold('two-handed');
+    const mend = vendor.strike('two-handed', { method: 'POST', ...AN_HOUR });
+    const widget = await createWidget('two-handed', { colour: 'red', asksForQuote: true, ordersTwice: true });
+    await isCalled('two-handed');
+    await eventually(async () => {
+      expect((await widget.history()).some((event) => event.activityTaskFailedEventAttributes)).toBe(true);
+      expect((await widget.describe()).raw.pendingWorkflowTask).toBeFalsy();
+    });
+    expect((await widget.describe()).memo.steward.phase).toBe('Reconciling');
+
+    release();
+    await widget.settles('Retrying');
+    mend();
+    await widget.patch({ spec: { colour: 'blue', ordersTwice: null } });
+    await widget.reaches({ status: { colour: 'blue' } });
+    expect(vendor.effects('two-handed').map(({ colour }) => colour)).toEqual(['red', 'blue']);
+  });
+
   test('an annotation that the pass did not read does not void its status write', async () => {
     const release = vendor.hold('shared-with-others');
     const widget = await createWidget('shared-with-others', { colour: 'red' }, { finalizers: [FINALIZER] });

@@ -12,11 +12,11 @@ import type { StepReport, TelemetrySinks } from '../telemetry.ts';
 import { act, type Opened } from './act.ts';
 import { markCleanupOwed } from './cleanup-owed.ts';
 import { clusterService } from './cluster.ts';
-import { HangGuard } from './hang-guard.ts';
 import type { Inbox } from './inbox.ts';
 import type { Journal } from './journal.ts';
 import { Ledger } from './ledger.ts';
 import { OutsideCalls } from './outside-calls.ts';
+import { PassGuard } from './pass-guard.ts';
 import { observedEnding, Preview } from './preview.ts';
 import { advance, endingOf, rest, type Ending } from './schedule.ts';
 import { connect, type StepContext } from './steps.ts';
@@ -50,7 +50,6 @@ export class Flight {
     () => this.#isSuperseded(),
     () => this.#announce({ superseded: true }),
   );
-  readonly #hangGuard = new HangGuard();
   readonly #steps: StepContext & { reports: StepReport[] };
   readonly #cluster: Client<typeof clusterService>;
   readonly #launchedAt = Date.now();
@@ -73,7 +72,6 @@ export class Flight {
       reports: [],
       background: demand.scheduled || demand.newBuild,
       outsideCalls: this.#outsideCalls,
-      hangGuard: this.#hangGuard,
       // A poll or a retry keeps the phase that it has, so that it costs no upserts.
       onSlowStep: () => demand.scheduled || journal.publish(this.phase),
     };
@@ -181,14 +179,15 @@ export class Flight {
         journal.update({ ...resting, changedAt: undefined });
         return undefined;
       }
-      const context = { ...opened, controller, forced: journal.state.forced ?? false, steps: this.#steps };
-      const pass = () => this.#hangGuard.run(() => this.#scope.run(() => act(context)));
+      const guard = new PassGuard();
+      const steps = { ...this.#steps, guard };
+      const context = { ...opened, controller, forced: journal.state.forced ?? false, steps };
+      const pass = () => guard.run(() => this.#scope.run(() => act(context)));
       const { preview } = this.#steps;
       return preview ? observedEnding(preview, await preview.run(pass)) : await pass();
     } finally {
-      // Of calls that were made side by side, the first to be cancelled ends the pass. A write among the others goes on.
-      if (this.#ledger && (journal.state.superseded || this.#scope.consideredCancelled))
-        await this.#outsideCalls.ended();
+      // Of calls that were made side by side, the first to fail ends the pass. A write among the others goes on.
+      if (this.#ledger) await this.#outsideCalls.writesEnded();
       const { revision, torn } = opened.ledger.close(demand.sighting?.revision ?? journal.state.revision);
       journal.update({ revision, resourceVersion: opened.ledger.own.object.metadata.resourceVersion });
       if (torn) this.#inbox.note('changed during the pass');

@@ -1,5 +1,6 @@
 import { CancellationScope, isCancellation } from '@temporalio/workflow';
 import { StaleError } from '../../resources/errors.ts';
+import type { Step } from '../service.ts';
 
 /**
  * The outside calls of one pass, which are called off when an edit has made them pointless. Only the calls are
@@ -8,14 +9,14 @@ import { StaleError } from '../../resources/errors.ts';
 export class OutsideCalls {
   readonly #isSuperseded: () => boolean;
   readonly #beforeCancel: () => void;
-  readonly #inFlight = new Map<CancellationScope, Promise<unknown>>();
+  readonly #inFlight = new Map<CancellationScope, { effect: Step['effect']; result: Promise<unknown> }>();
 
   constructor(isSuperseded: () => boolean, beforeCancel: () => void) {
     this.#isSuperseded = isSuperseded;
     this.#beforeCancel = beforeCancel;
   }
 
-  async run<T>(label: string, call: () => Promise<T>): Promise<T> {
+  async run<T>(label: string, effect: Step['effect'], call: () => Promise<T>): Promise<T> {
     const calledOff = () => new StaleError(`"${label}" was called off, because what the pass had read has changed`);
     if (this.#isSuperseded()) {
       this.cancelIfSuperseded();
@@ -24,7 +25,7 @@ export class OutsideCalls {
 
     const [pass, scope] = [CancellationScope.current(), new CancellationScope()];
     const result = scope.run(call);
-    this.#inFlight.set(scope, result);
+    this.#inFlight.set(scope, { effect, result });
     try {
       return await result;
     } catch (error) {
@@ -42,8 +43,9 @@ export class OutsideCalls {
     for (const scope of scopes) scope.cancel();
   }
 
-  /** Waits for those in flight, however they end. */
-  async ended(): Promise<void> {
-    await Promise.allSettled(this.#inFlight.values());
+  /** Waits for the writes in flight, however they end. */
+  async writesEnded(): Promise<void> {
+    const writes = [...this.#inFlight.values()].filter(({ effect }) => effect === 'write');
+    await Promise.allSettled(writes.map(({ result }) => result));
   }
 }

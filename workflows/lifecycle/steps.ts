@@ -17,8 +17,8 @@ import { requireFits } from '../../resources/payload.ts';
 import { labelledType, taskQueue, type Envelope } from '../protocol.ts';
 import type { Activities, Client, Service, Step } from '../service.ts';
 import type { StepReport } from '../telemetry.ts';
-import type { HangGuard } from './hang-guard.ts';
 import type { OutsideCalls } from './outside-calls.ts';
+import type { PassGuard } from './pass-guard.ts';
 import type { Preview } from './preview.ts';
 import type { TaskBudget } from './task-budget.ts';
 
@@ -44,7 +44,7 @@ export interface StepContext {
   /** No change and no person calls for the pass, but a timer or a new build. */
   background?: boolean | undefined;
   outsideCalls?: OutsideCalls;
-  hangGuard?: HangGuard;
+  guard?: PassGuard;
   budget?: TaskBudget;
   /** Takes the place of writes. */
   preview?: Preview | undefined;
@@ -61,8 +61,8 @@ export function connect<A extends Activities>(service: Service<A>, context: Step
   return Object.fromEntries(calls) as Client<Service<A>>;
 }
 
-function tracked<T>({ hangGuard }: StepContext, step: () => Promise<T>): Promise<T> {
-  return hangGuard ? hangGuard.track(step) : step();
+function tracked<T>({ guard }: StepContext, step: () => Promise<T>): Promise<T> {
+  return guard ? guard.track(step) : step();
 }
 
 async function run(service: Service, name: string, step: Step<unknown>, input: unknown, context: StepContext) {
@@ -106,7 +106,7 @@ async function run(service: Service, name: string, step: Step<unknown>, input: u
     requireFits(`the input of "${summary}"`, input);
     // A notice tells of what has happened, which an edit does not undo.
     return await (context.outsideCalls && !step.bestEffort
-      ? context.outsideCalls.run(summary, runRemotely)
+      ? context.outsideCalls.run(summary, step.effect, runRemotely)
       : runRemotely());
   } catch (failure) {
     if (isCancellation(failure)) throw failure;
@@ -127,9 +127,11 @@ async function run(service: Service, name: string, step: Step<unknown>, input: u
 export async function pause(milliseconds: number, label: string, context: StepContext): Promise<void> {
   if (context.preview) return context.preview.sleep(`sleep ${formatDuration(milliseconds)}: ${label}`);
   const start = Date.now();
-  context.onSlowStep?.();
-  context.budget?.reset();
-  await tracked(context, () => sleep(milliseconds, { summary: shorten(label, 200) }));
+  await tracked(context, () => {
+    context.onSlowStep?.();
+    context.budget?.reset();
+    return sleep(milliseconds, { summary: shorten(label, 200) });
+  });
   context.onResumed?.();
   context.reports?.push({ type: 'sleep', label, start, end: Date.now() });
 }

@@ -4,13 +4,18 @@ import { formatDuration, SECOND } from '../../resources/duration.ts';
 const MAX_IDLE = 30 * SECOND;
 
 /**
- * Fails a pass that waits for something other than a step, such as a promise that nothing resolves. No workflow task
+ * Sees to it that a controller's code ends, and takes no step afterwards.
+ *
+ * It fails a pass that waits for something other than a step, such as a promise that nothing resolves. No workflow task
  * fails for that and no timer is pending, so the workflow would look healthy, and never run another pass.
  */
-export class HangGuard {
+export class PassGuard {
   #steps = 0;
+  #ended = false;
 
   async track<T>(step: () => Promise<T>): Promise<T> {
+    // The other branches of a `Promise.all` that has failed stop here. An error would have nobody left to catch it.
+    if (this.#ended) return new Promise(() => {});
     this.#steps++;
     try {
       return await step();
@@ -24,6 +29,7 @@ export class HangGuard {
     try {
       return await Promise.race([pass(), watching.run(() => this.#failWhenHung())]);
     } finally {
+      this.#ended = true;
       watching.cancel();
     }
   }
