@@ -1,11 +1,13 @@
 import { addAbortSignal, PassThrough } from 'node:stream';
 import { jest } from '@jest/globals';
 import { compare } from '../../workers/dispatcher/comparison.ts';
+import { ComparisonLoop } from '../../workers/dispatcher/comparison-loop.ts';
 import { mirror } from '../../workers/dispatcher/mirror.ts';
 import { Outbox } from '../../workers/dispatcher/outbox.ts';
 import { Check } from '../../workers/telemetry/health.ts';
 import { createLogger } from '../../workers/telemetry/log.ts';
 import { Palette } from '../fixtures/widgets/controller.ts';
+import { eventually } from '../support/eventually.ts';
 
 describe('the outbox', () => {
   beforeEach(() => jest.useFakeTimers());
@@ -182,6 +184,44 @@ describe('a comparison', () => {
     };
     await compare(sides, 0);
     expect(forced).toEqual(expected);
+  });
+
+  test.each([
+    ['has yet to start, and will read the object as it is', undefined, []],
+    ['has started, and may have read an older one', 1, ['c/a']],
+  ])('signals a workflow according to whether its first pass %s', async (_, taskAttempt, expected) => {
+    const posted = [];
+    const sides = {
+      controller: 'c',
+      objects: { keys: () => ['a'], view: () => ({ revision: 'A' }), versionOf() {} },
+      workflows: { list: async () => new Map(), find: async () => ({ busy: true, taskAttempt }) },
+      outbox: { has: () => false, post: ({ workflowId }) => posted.push(workflowId) },
+      watchdog: { watch() {} },
+    };
+    await compare(sides, 0);
+    expect(posted).toEqual(expected);
+  });
+
+  test('without the visibility store, finds a workflow that an old replica completed after the start', async () => {
+    const [posted, stop] = [[], new AbortController()];
+    const answers = [{ revision: 'A' }];
+    const sides = {
+      controller: 'c',
+      objects: { keys: () => ['a'], view: () => ({ revision: 'A' }), versionOf() {} },
+      workflows: { list: () => Promise.reject(new Error('the store is down')), find: async () => answers.shift() },
+      outbox: { has: () => false, post: ({ workflowId }) => posted.push(workflowId) },
+    };
+    const loop = new ComparisonLoop(sides, {
+      interval: 1000,
+      watches: [],
+      usable: async () => !stop.signal.aborted,
+      untilOutage: () => stop.signal,
+      log: createLogger('silent'),
+      signal: stop.signal,
+    });
+    const loops = Promise.all([loop.run(), loop.takeOverFrom({ present: true })]);
+    await eventually(() => expect(posted).toContain('c/a')).finally(() => stop.abort());
+    await loops;
   });
 
   test('at the start, signals the newest of many objects before the list has come', async () => {

@@ -28,7 +28,7 @@ export class ComparisonLoop {
   readonly #sides: Sides;
   readonly #context: LoopContext;
   #nudge = new AbortController();
-  /** Since the last comparison, a source was listed afresh or Temporal was away. */
+  /** Since the last comparison, a source was listed afresh, Temporal was away, or an old replica went unchecked. */
   #mayHaveMissed = true;
 
   constructor(sides: Sides, context: LoopContext) {
@@ -70,8 +70,8 @@ export class ComparisonLoop {
     const takeover = new Takeover(this.#sides);
     while (!oldReplicas.gone && (await this.#ready())) {
       const startedAt = Date.now();
-      // The regular comparison reports the same errors.
-      if (oldReplicas.present) await takeover.round().catch(() => {});
+      // The regular comparison reports the same errors, and can do without the visibility store.
+      if (oldReplicas.present) await takeover.round().catch(() => (this.#mayHaveMissed = true));
       await pause(Math.max(TAKEOVER_INTERVAL, Date.now() - startedAt), this.#context.signal);
     }
   }
