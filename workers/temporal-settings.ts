@@ -92,12 +92,11 @@ function checkHeaders(apiKey: string | undefined, metadata: Record<string, strin
 }
 
 function checkTls(tls: TLSConfig | boolean | null | undefined, names: readonly string[]): void {
-  if (tls === true) return;
+  if (typeof tls === 'boolean') return;
   if (!tls) {
     const ignored = names.find((name) => name.startsWith('TEMPORAL_TLS_') && !SWITCHES.includes(name));
     if (!ignored) return;
-    const why = tls === false ? 'TLS is turned off' : 'Steward does not know this variable';
-    throw new SettingError(ignored, `${why}, so the connection would be in the clear`);
+    throw new SettingError(ignored, 'Steward does not know this variable, so the connection would be in the clear');
   }
 
   const { serverNameOverride, serverRootCACertificate, clientCertPair } = tls;

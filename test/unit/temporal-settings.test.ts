@@ -18,8 +18,9 @@ test.each(['true', 'True', 'TRUE', 'true\n', ' 1\r\n'])('TEMPORAL_TLS=%j turns T
   expect((await read({ TEMPORAL_TLS })).connection.tls).toBeTruthy();
 });
 
-test('TLS can be turned off, even beside an API key', async () => {
-  expect((await read({ TEMPORAL_TLS: 'False\n', TEMPORAL_API_KEY: 'key' })).connection.tls).toBe(false);
+test('TLS can be turned off, even beside an API key and certificates', async () => {
+  const env = { TEMPORAL_TLS: 'False\n', TEMPORAL_API_KEY: 'key', ...CERT, ...KEY };
+  expect((await read(env)).connection.tls).toBe(false);
 });
 
 test('every value is trimmed', async () => {
@@ -65,7 +66,6 @@ test.each([
   ['TEMPORAL_TLS_CLIENT_KEY', 'a key that is not PEM', { ...CERT, TEMPORAL_TLS_CLIENT_KEY_DATA: 'hunter2' }],
   ['TEMPORAL_TLS_CLIENT_KEY_PATH', 'a key in place of its path', { ...CERT, TEMPORAL_TLS_CLIENT_KEY_PATH: 'hunter2' }],
   ['TEMPORAL_TLS_SERVER_CA_CERT', 'an empty file', { TEMPORAL_TLS_SERVER_CA_CERT_PATH: file('empty', '') }],
-  ['TEMPORAL_TLS_CLIENT_CERT_PATH', 'certificates with TLS off', { TEMPORAL_TLS: 'false', ...CERT, ...KEY }],
   ['TEMPORAL_TLS_CA', 'a name that the SDK does not read', { TEMPORAL_TLS_CA: '/ca.crt' }],
   ['TEMPORAL_TLS_SERVER_NAME', 'two names', { TEMPORAL_TLS_SERVER_NAME: 'one two' }],
   ['TEMPORAL_API_KEY', 'two lines', { TEMPORAL_API_KEY: 'hunter2\nhunter2' }],
