@@ -56,7 +56,7 @@ export class ClusterApi {
     try {
       return await this.#call(kind, ref, signal, (path) => this.connection.json<RawObject>({ path, signal }));
     } catch (error) {
-      if (isNotFound(error, ref.name) || error instanceof NotInstalledError) return undefined;
+      if (isNotFound(error, ref.name) || isKindAbsent(error)) return undefined;
       throw error;
     }
   }
@@ -67,7 +67,7 @@ export class ClusterApi {
     try {
       for await (const page of this.pages(kind, selection, signal)) items.push(...page.items);
     } catch (error) {
-      if (!(error instanceof NotInstalledError)) throw error;
+      if (!isKindAbsent(error)) throw error;
     }
     return items;
   }
@@ -181,4 +181,8 @@ export class ClusterApi {
     this.#versions.set(kind, { version, until: Date.now() + DISCOVERY_TTL });
     return version;
   }
+}
+
+function isKindAbsent(error: unknown): boolean {
+  return error instanceof NotInstalledError && !error.mayHaveObjects;
 }

@@ -22,9 +22,13 @@ interface ApiGroup {
 
 export class NotInstalledError extends Error {
   override readonly name = 'NotInstalledError';
+  /** The CRD is there in a version that we cannot read, so its objects must not be taken for deleted. */
+  readonly mayHaveObjects: boolean;
 
-  constructor(kind: Kind) {
-    super(`the CRD ${kindId(kind)} is not installed`);
+  constructor(kind: Kind, otherVersion?: string) {
+    const instead = otherVersion ? ` in ${kind.versions.join(' or ')}, but in ${otherVersion}` : '';
+    super(`the CRD ${kindId(kind)} is not installed${instead}`);
+    this.mayHaveObjects = otherVersion !== undefined;
   }
 }
 
@@ -65,8 +69,7 @@ export async function servedVersion(connection: Connection, kind: Kind, signal?:
   for (const version of new Set([...known, ...versions])) {
     if (!serves(await resourcesIn(connection, apiVersionOf(kind, version), signal), kind)) continue;
     if (known.includes(version)) return version;
-    // Its objects exist, so this is not the same as a CRD that is missing.
-    throw new Error(`the cluster serves ${kindId(kind)} in ${version}, and in none of ${kind.versions.join(', ')}`);
+    throw new NotInstalledError(kind, version);
   }
   throw new NotInstalledError(kind);
 }

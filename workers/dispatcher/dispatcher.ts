@@ -234,10 +234,13 @@ class Dispatcher {
     const { api, scope, signal } = this.#context;
     const watched = this.#sources[0]?.namespace ?? ref.namespace;
     if (!this.#tracker || watched !== ref.namespace) return false;
-    const raw = await api.getByListing(this.#kind, ref, signal).catch((error: unknown) => {
-      if (!(error instanceof NotInstalledError)) throw error;
-    });
-    return raw !== undefined && inScope(scope, raw) && this.#tracker.accepts(toReading(this.#kind, raw));
+    try {
+      const raw = await api.getByListing(this.#kind, ref, signal);
+      return raw !== undefined && inScope(scope, raw) && this.#tracker.accepts(toReading(this.#kind, raw));
+    } catch (error) {
+      if (error instanceof NotInstalledError) return error.mayHaveObjects;
+      throw error;
+    }
   }
 
   /** Waits until it is. False if the dispatcher was stopped instead. */
