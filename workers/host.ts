@@ -115,7 +115,7 @@ function connectToCluster({ kubeconfig }: Settings, health: Health, metrics: Met
   }
   const probe = health.probe('Kubernetes API server', () =>
     connection.json({ path: '/api', signal: AbortSignal.timeout(5 * SECOND) }).catch((error: unknown) => {
-      throw new Error(`unreachable at ${connection.server}`, { cause: error });
+      throw new Error(`unreachable at ${connection.route}`, { cause: error });
     }),
   );
   metrics.reachability.follow('kubernetes', probe);

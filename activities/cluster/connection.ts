@@ -51,6 +51,12 @@ export class Connection {
     return this.#config;
   }
 
+  /** The server, for a message that it cannot be reached. A proxy is named without its password. */
+  get route(): string {
+    const proxy = URL.parse(this.#config.getCurrentCluster()?.proxyUrl ?? '');
+    return proxy ? `${this.server} through the proxy ${proxy.host}` : this.server;
+  }
+
   async json<T>(call: Request): Promise<T> {
     const timeout = AbortSignal.timeout(REQUEST_TIMEOUT[(call.method ?? 'GET') === 'GET' ? 'read' : 'write']);
     const body = await this.stream({

@@ -41,7 +41,7 @@ export async function connectToCluster(
     const remedy = [401, 403].some((status) => hasStatus(error, status))
       ? "Renew the credentials of the kubeconfig's user."
       : 'Check that the API server runs, that this machine can reach it, and that the context is the right one.';
-    return { verdict: failed(connection.server, messageOf(error), remedy) };
+    return { verdict: failed(connection.route, messageOf(error), remedy) };
   }
 }
 

@@ -48,7 +48,7 @@ export class Session {
 
   async askCluster<T>(action: (api: ClusterApi, signal: AbortSignal) => Promise<T>): Promise<T> {
     const signal = AbortSignal.timeout(this.#patience);
-    const who = `the API server at ${this.api.connection.server}`;
+    const who = `the API server at ${this.api.connection.route}`;
     try {
       return await action(this.api, signal);
     } catch (error) {

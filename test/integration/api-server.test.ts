@@ -160,9 +160,16 @@ describe("a kind's version", () => {
   test.each([[['v2']], [['v2', 'v3']]])(
     '%j, in which it is not served, is an error and no deletion',
     async (versions) => {
-      await expect(world.api.get({ ...Apple, versions }, await addApple())).rejects.toThrow(`in ${APPLE_VERSION}`);
+      const ref = await addApple();
+      await expect(world.api.get({ ...Apple, versions }, ref)).rejects.toThrow(`in ${APPLE_VERSION}`);
+      await expect(world.api.list({ ...Apple, versions }, ref)).rejects.toThrow(`in ${APPLE_VERSION}`);
     },
   );
+
+  test('that is not served leaves a mirror ready and empty, so that other controllers go on', async () => {
+    const seen = startMirror({ ...Apple, versions: ['v2'] }, (await addApple()).namespace);
+    await eventually(() => expect([seen.lists, seen.keys.size, seen.check.problem]).toEqual([1, 0, undefined]));
+  });
 });
 
 describe('a throttled mirror', () => {
@@ -328,6 +335,7 @@ describe('a kubeconfig', () => {
     const cluster = { server: `https://${target}`, 'tls-server-name': 'kubernetes' };
     await connect(where === 'proxy-url' ? { cluster: { ...cluster, ...setting } } : { cluster, env: setting });
     expect(connection.config.getCurrentCluster().proxyUrl).toContain(proxy.host);
+    expect(connection.route).toBe(`https://${target} through the proxy ${proxy.host}`);
 
     const name = where.toLowerCase().replace('_', '-');
     await helmInstall(connection, name, [configMap(name)]);
