@@ -10,8 +10,8 @@ import { plainType, refIn, type Envelope } from '../workflows/protocol.ts';
 import type { Activities, Service, Step } from '../workflows/service.ts';
 import type { ProcessHost } from './host.ts';
 import { withCall, type CancellationCause } from './runtime/attempt.ts';
+import { FailureBudget } from './runtime/failure-budget.ts';
 import { Freezes } from './runtime/freezes.ts';
-import { RetryBudget } from './runtime/retry-budget.ts';
 import type { Group } from './runtime/slots.ts';
 import { ifMissing } from './temporal.ts';
 
@@ -19,13 +19,15 @@ import { ifMissing } from './temporal.ts';
 const ANOTHER_REPLICA = 5 * SECOND;
 /** A local activity that took this long to fail is not tried again in place, where it holds up its workflow task. */
 const SLOW_FAILURE = SECOND;
+/** While a service fails more often than this in a second, it gets no quick retries: the pass fails, and backs off. */
+const OCCASIONAL_FAILURES = 1;
 
 type TemporalActivity = (input: never, envelope: Envelope) => Promise<unknown>;
 
 const freezes = new Freezes();
 
 export function adapt(service: Service, activities: Activities, host: ProcessHost): [string, TemporalActivity][] {
-  const retries = new RetryBudget();
+  const failures = new FailureBudget(OCCASIONAL_FAILURES);
 
   async function attempt(step: Step, activity: Activities[string], input: never, { deadline = Infinity }: Envelope) {
     const context = Context.current();
@@ -40,7 +42,7 @@ export function adapt(service: Service, activities: Activities, host: ProcessHos
       return result;
     } catch (error) {
       if (context.cancellationSignal.aborted) throw interruption(context);
-      throw toFailure(error, () => !(isLocal && Date.now() - startedAt > SLOW_FAILURE) && retries.take());
+      throw toFailure(error, () => !(isLocal && Date.now() - startedAt > SLOW_FAILURE) && failures.spend());
     }
   }
 

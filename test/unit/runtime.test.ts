@@ -2,9 +2,10 @@ import { jest } from '@jest/globals';
 import * as fc from 'fast-check';
 import { z } from 'zod';
 import { salvage } from '../../activities/cluster/salvage.ts';
+import { Admission } from '../../workers/runtime/admission.ts';
+import { FailureBudget } from '../../workers/runtime/failure-budget.ts';
 import { fingerprintOf, isOldReplica, STARTED_AT, workerIdentity } from '../../workers/runtime/identity.ts';
 import { Pacer } from '../../workers/runtime/pacer.ts';
-import { RetryBudget } from '../../workers/runtime/retry-budget.ts';
 import { WorkflowSlots } from '../../workers/runtime/slots.ts';
 import { Inbox } from '../../workflows/lifecycle/inbox.ts';
 import { readChange, readInput } from '../../workflows/messages.ts';
@@ -49,13 +50,33 @@ describe('the pacer', () => {
   });
 });
 
-test('a service gets 20 quick retries at once, and then one a second', () => {
+test('a budget covers 20 failures at once, none while they keep coming faster than its rate, and all that come slower', () => {
   jest.useFakeTimers();
-  const budget = new RetryBudget();
-  const granted = () => Array.from({ length: 50 }, () => budget.take()).filter(Boolean).length;
-  expect(granted()).toBe(20);
-  jest.advanceTimersByTime(3000);
-  expect(granted()).toBe(3);
+  const budget = new FailureBudget(1);
+  const covered = (count, gap) =>
+    Array.from({ length: count }, () => (jest.advanceTimersByTime(gap), budget.spend())).filter(Boolean).length;
+  expect([covered(50, 0), covered(50, 500), covered(50, 2000)]).toEqual([20, 0, 50]);
+});
+
+test('the retries of a namespace are put off while its resources keep beginning to fail, and only those', () => {
+  jest.useFakeTimers();
+  const admission = new Admission(new Map(), { backgroundRate: 3 }, { deferrals: { observe() {} } }, { running: 0 });
+  function admits(namespace, cause) {
+    const timer = cause && { cause, bookedFor: Date.now() };
+    return !admission.admit({ controller: 'c', ref: { namespace, name: 'one' }, timer }).declined;
+  }
+  function fail(cause) {
+    for (let index = 0; index < 50; index++) {
+      admission.book({ controller: 'c', ref: { namespace: 'herd', name: `${index}` }, cause, at: Date.now() });
+      jest.advanceTimersByTime(100);
+    }
+  }
+
+  fail('retry 1');
+  expect(admits('herd', 'retry 2')).toBe(false);
+  expect([admits('herd'), admits('herd', 'poll'), admits('other', 'retry 2')]).toEqual([true, true, true]);
+  fail('retry 2');
+  expect(admits('herd', 'retry 2')).toBe(true);
 });
 
 test('a workflow task stops counting while its local activity is overdue, and a crowd of those is capped by group', async () => {

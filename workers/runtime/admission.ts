@@ -7,6 +7,7 @@ import { isNewer, type Build, type Setup } from '../../resources/environment.ts'
 import { workflowId } from '../../workflows/protocol.ts';
 import type { Settings } from '../settings.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
+import { FailureBudget } from './failure-budget.ts';
 import { STARTED_AT } from './identity.ts';
 import { Pacer } from './pacer.ts';
 import type { WorkflowSlots } from './slots.ts';
@@ -15,6 +16,7 @@ import type { WorkflowSlots } from './slots.ts';
 const NEARLY_IDLE = 2;
 /** A pass that comes later than this books again. After an outage, all that had a turn would otherwise run at once. */
 const TURN_LASTS = 5 * SECOND;
+const FIRST_RETRY = 'retry 1';
 
 export class Admission implements AdmissionControl {
   readonly #setups: ReadonlyMap<string, Setup>;
@@ -23,6 +25,8 @@ export class Admission implements AdmissionControl {
   readonly #slots: WorkflowSlots;
   readonly #pacer: Pacer;
   readonly #builds = new Map<string, Build>();
+  /** By controller and namespace: the resources that have lately begun to fail. */
+  readonly #firstFailures = new Map<string, FailureBudget>();
 
   constructor(setups: ReadonlyMap<string, Setup>, settings: Settings, metrics: Metrics, slots: WorkflowSlots) {
     this.#slots = slots;
@@ -51,20 +55,48 @@ export class Admission implements AdmissionControl {
     const [build, now] = [this.#builds.get(controller), Date.now()];
     if (lastBuild && !(build && isNewer(build, lastBuild))) return { declined: {} };
 
-    if (!timer) this.#pacer.release(workflowId(controller, ref));
-    if (!timer || now - (timer.bookedFor ?? 0) < TURN_LASTS) return { build };
-    // Retries are limited even then, because they would use up the rate limit of the system that is failing.
-    if (!timer.cause.startsWith('retry') && this.#slots.running <= NEARLY_IDLE) return { build };
+    if (!timer) {
+      this.#pacer.release(workflowId(controller, ref));
+      return { build };
+    }
 
-    const until = this.book({ controller, ref, cause: timer.cause, at: now });
+    const booking = { controller, ref, cause: timer.cause, at: now };
+    const isRetry = timer.cause.startsWith('retry');
+    // While hundreds of first passes are failing, retries would pile up on the role's queue, and keep it full long after.
+    if (isRetry && this.#firstFailures.get(groupOf(booking))?.isExhausted) {
+      return { declined: { until: this.#bookTurn({ ...booking, at: now + SECOND }) } };
+    }
+    if (now - (timer.bookedFor ?? 0) < TURN_LASTS) return { build };
+    // Retries are limited even then, because they would use up the rate limit of the system that is failing.
+    if (!isRetry && this.#slots.running <= NEARLY_IDLE) return { build };
+
+    const until = this.#bookTurn(booking);
     return until === now ? { build } : { declined: { until } };
   }
 
-  book({ controller, ref, cause, at }: Booking): number {
+  /** Books the retry of a pass that has just failed. */
+  book(retry: Booking): number {
+    if (retry.cause === FIRST_RETRY) this.#countFirstFailure(groupOf(retry));
+    return this.#bookTurn(retry);
+  }
+
+  #countFirstFailure(group: string): void {
+    for (const [other, budget] of this.#firstFailures) if (budget.isFull) this.#firstFailures.delete(other);
+    const budget = this.#firstFailures.get(group) ?? new FailureBudget(this.#settings.backgroundRate);
+    budget.spend();
+    this.#firstFailures.set(group, budget);
+  }
+
+  #bookTurn(booking: Booking): number {
+    const { controller, ref, cause, at } = booking;
     // A first retry often succeeds, so it is not put behind those that have failed again.
-    const kind = cause === 'retry 1' ? cause : cause.split(' ', 1)[0];
-    const turn = this.#pacer.book(workflowId(controller, ref), [controller, ref.namespace, kind].join('/'), at);
+    const kind = cause === FIRST_RETRY ? cause : cause.split(' ', 1)[0];
+    const turn = this.#pacer.book(workflowId(controller, ref), `${groupOf(booking)}/${kind}`, at);
     if (turn > at) this.#metrics.deferrals.observe({ controller }, (turn - at) / SECOND);
     return turn;
   }
+}
+
+function groupOf({ controller, ref }: Booking): string {
+  return [controller, ref.namespace].join('/');
 }
