@@ -117,16 +117,15 @@ describe('what people see', () => {
   });
 
   test('a slow pass shows as Reconciling, in the query and the search attribute', async () => {
-    const widget = await createWidget('slow', { colour: 'red' });
-    const shows = (phase) =>
-      eventually(async () => {
-        expect((await widget.describe()).searchAttributes.StewardPhase).toEqual([phase]);
-        expect(await widget.status()).toMatchObject({ phase });
-      });
+    const widget = await createWidget('slow', { colour: 'red' }, { finalizers: [FINALIZER] });
+    await widget.reaches({ status: { colour: 'red' } });
     // A workflow starts as Reconciling, and is still so just after its first pass has written the status.
-    await shows('Converged');
+    await widget.settles('Converged', { passes: 1 });
     await widget.patch({ spec: { sleep: 600_000 } });
-    await shows('Reconciling');
+    await eventually(async () =>
+      expect((await widget.describe()).searchAttributes.StewardPhase).toEqual(['Reconciling']),
+    );
+    expect(await widget.status()).toMatchObject({ phase: 'Reconciling' });
   });
 
   test('each pass is logged as JSON that names the resource', async () => {
