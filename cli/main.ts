@@ -1,4 +1,4 @@
-import { steward } from '../workers/steward.ts';
+import { steward } from '../controllers/index.ts';
 import { createCli, execute } from './cli.ts';
 import { sandboxCommand } from './sandbox.ts';
 

@@ -1,4 +1,4 @@
-import type { GroupImage } from '../../resources/constellation/status.ts';
+import type { GroupImage } from '../../controllers/constellation/status.ts';
 import { BlockedError } from '../../resources/errors.ts';
 import type { Call } from '../call.ts';
 import type { Group } from './group-id.ts';

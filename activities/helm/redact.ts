@@ -1,6 +1,6 @@
 /** Helm and the API server quote the values that they object to, and at times a whole object. */
 import { isRecord } from '../../resources/json.ts';
-import { isSecret, type Manifest } from '../../resources/kuberpak/manifest.ts';
+import { isSecret, type Manifest } from './manifest.ts';
 
 const QUOTED = /"(?:[^"\\]|\\.)*(?:"|$)/gs;
 /** What follows these is the name of a field, a webhook, a user or the like, never a manifest's value. */

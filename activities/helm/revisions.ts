@@ -1,15 +1,15 @@
 /** A release as Helm stores it, in one Secret for each revision. Reading them ourselves saves starting Helm. */
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { messageOf } from '../../resources/errors.ts';
-import { INSTANCE_LABEL } from '../../resources/kuberpak/kinds.ts';
-import type { Manifest } from '../../resources/kuberpak/manifest.ts';
-import { isOwnedBy } from '../../resources/kuberpak/ownership.ts';
+import { INSTANCE_LABEL } from '../../controllers/kuberpak/kinds.ts';
+import type { Manifest } from './manifest.ts';
+import { isOwnedBy } from '../../controllers/kuberpak/node/release/ownership.ts';
 import { keyOf, type Resource } from '../../resources/object.ts';
-import { parseYaml } from '../catalog/documents/yaml.ts';
+import { parseYaml } from '../../lib/documents/yaml.ts';
 import type { Connection } from '../cluster/connection.ts';
 import { withDefaults } from '../registry/limits.ts';
 import { inert } from './chart.ts';
-import type { Live } from './objects.ts';
+import type { Live } from './live-objects.ts';
 
 const MAX_RECORD_BYTES = 128 * 1024 * 1024;
 

@@ -6,7 +6,7 @@ import { join, relative } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import { pack } from 'tar-stream';
-import { CONFIGS_LABEL } from '../../activities/catalog/unpack.ts';
+import { CONFIGS_LABEL } from '../../controllers/catalogd/node/store/unpack.ts';
 
 export type FileSpec = string | Buffer | { symlink: string } | { hardlink: string } | { directory: true };
 

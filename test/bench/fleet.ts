@@ -1,5 +1,5 @@
 /** Objects of one kind for one contender. A watch tells when each one's status has caught up with its spec. */
-import { KeptnWorkload } from '../../resources/keptn/kinds.ts';
+import { KeptnWorkload } from '../../controllers/keptn/kinds.ts';
 import { mirror } from '../../workers/dispatcher/mirror.ts';
 import { kindOf } from '../support/bundles.ts';
 import { REFERENCE } from '../support/keptn.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { NodeVersion, ScalingGroup } from '../../resources/constellation/kinds.ts';
+import { NodeVersion, ScalingGroup } from '../../controllers/constellation/kinds.ts';
 import { crdOf } from '../../resources/crd.ts';
 import { statusOf, useClouds } from '../support/constellation.ts';
 import { useWorld } from '../support/world.ts';

@@ -1,4 +1,4 @@
-import { Image } from '../../resources/cloud-foundry/kinds.ts';
+import { Image } from '../../controllers/kpack/kinds.ts';
 import { eventually } from '../support/eventually.ts';
 import { createApp, NEW, useCloudFoundry } from '../support/kpack.ts';
 import { useWorld } from '../support/world.ts';

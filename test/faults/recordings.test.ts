@@ -7,7 +7,7 @@ import { historyToJSON } from '@temporalio/common/proto-utils';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import manifest from '../../package.json' with { type: 'json' };
 import { ensureSearchAttributes } from '../../workers/dispatcher/search-attributes.ts';
-import { steward } from '../../workers/steward.ts';
+import { steward } from '../../controllers/index.ts';
 import { eventually } from '../support/eventually.ts';
 import { bundleOf, ROOT } from '../support/program.ts';
 import { useWorld } from '../support/world.ts';

@@ -1,8 +1,8 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { SERVED } from '../../resources/catalogd/catalog.ts';
-import { NAME_LABEL } from '../../resources/catalogd/kinds.ts';
-import { v1 } from '../../resources/catalogd/v1.ts';
-import { v1alpha1 } from '../../resources/catalogd/v1alpha1.ts';
+import { SERVED } from '../../controllers/catalogd/catalog.ts';
+import { NAME_LABEL } from '../../controllers/catalogd/kinds.ts';
+import { v1 } from '../../controllers/catalogd/v1.ts';
+import { v1alpha1 } from '../../controllers/catalogd/v1alpha1.ts';
 import { SUSPEND } from '../../resources/object.ts';
 import { CONTROLLERS, createCatalog, holds, lose, shelfOf, storeOf, useRepositories } from '../support/catalogs.ts';
 import { selfSignedCertificate } from '../support/certificate.ts';

@@ -1,4 +1,4 @@
-import { ScalingGroup } from '../../resources/constellation/kinds.ts';
+import { ScalingGroup } from '../../controllers/constellation/kinds.ts';
 import { HOUR } from '../../resources/duration.ts';
 import { SUSPEND } from '../../resources/object.ts';
 import { createGroup, createVersion, useClouds } from '../support/constellation.ts';

@@ -9,7 +9,7 @@ import { Site } from '../../infra/sandbox/stack/site.ts';
 import { ensureTools } from '../../infra/sandbox/tools/index.js';
 import { ensureSearchAttributes, SEARCH_ATTRIBUTES } from '../../workers/dispatcher/search-attributes.ts';
 import { readEnvironment } from '../../workers/environment.ts';
-import { steward } from '../../workers/steward.ts';
+import { steward } from '../../controllers/index.ts';
 import { Temporal } from '../../workers/temporal.ts';
 import { selfSignedCertificate } from '../support/certificate.ts';
 import { ConnectProxy } from '../support/connect-proxy.ts';

@@ -6,7 +6,7 @@ import { gzipSync } from 'node:zlib';
 import { commandLine } from '../../infra/sandbox/shell.ts';
 import { startRegistry } from '../../infra/sandbox/stack/registry.ts';
 import { ensureTools } from '../../infra/sandbox/tools/index.js';
-import { Bundle, BUNDLE_LABEL, BundleInstance, ConfigMap } from '../../resources/kuberpak/kinds.ts';
+import { Bundle, BUNDLE_LABEL, BundleInstance, ConfigMap } from '../../controllers/kuberpak/kinds.ts';
 import { eventually } from './eventually.ts';
 
 export const OUR_CLASS = 'kuberpak.io/registry+v1';

@@ -1,4 +1,4 @@
-import { KeptnWorkload, KeptnWorkloadVersion } from '../../resources/keptn/kinds.ts';
+import { KeptnWorkload, KeptnWorkloadVersion } from '../../controllers/keptn/kinds.ts';
 
 export const REFERENCE = { kind: 'ReplicaSet', name: 'web-1', uid: 'uid-1' };
 

@@ -1,4 +1,4 @@
-import { ConfigMap } from '../../resources/kuberpak/kinds.ts';
+import { ConfigMap } from '../../controllers/kuberpak/kinds.ts';
 import { bundleFiles, Crd, crdFor, Csv, kindOf } from './bundles.ts';
 import { eventually } from './eventually.ts';
 

@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import https from 'node:https';
 import { json } from 'node:stream/consumers';
-import { KeptnWorkloadVersion } from '../../resources/keptn/kinds.ts';
+import { KeptnWorkloadVersion } from '../../controllers/keptn/kinds.ts';
 import { selfSignedCertificate } from './certificate.ts';
 import { eventually } from './eventually.ts';
 import { REFERENCE } from './keptn.ts';

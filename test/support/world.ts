@@ -4,7 +4,7 @@ import { Stack } from '../../infra/sandbox/stack/index.ts';
 import { Ports } from '../../infra/sandbox/stack/ports.ts';
 import { Site } from '../../infra/sandbox/stack/site.ts';
 import { crdsOf } from '../../workers/crds.ts';
-import { steward } from '../../workers/steward.ts';
+import { steward } from '../../controllers/index.ts';
 import { eventually } from './eventually.ts';
 import { Handle, Managed } from './managed.ts';
 import { bundleOf, FAST_START, ROOT, scratchFolder } from './program.ts';

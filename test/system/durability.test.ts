@@ -1,4 +1,4 @@
-import { KeptnWorkload } from '../../resources/keptn/kinds.ts';
+import { KeptnWorkload } from '../../controllers/keptn/kinds.ts';
 import { eventually } from '../support/eventually.ts';
 import { createWorkload, versionNames } from '../support/keptn.ts';
 import { useWorld } from '../support/world.ts';

@@ -1,6 +1,6 @@
 /** One resource cannot stall another. These check counts and order; the benchmark `isolation` has the times. */
 import { jest } from '@jest/globals';
-import { v1 } from '../../resources/catalogd/v1.ts';
+import { v1 } from '../../controllers/catalogd/v1.ts';
 import { createCatalog, useRepositories } from '../support/catalogs.ts';
 import { createGroup, createVersion, useClouds } from '../support/constellation.ts';
 import { eventually } from '../support/eventually.ts';

@@ -2,11 +2,11 @@
 import { PassThrough } from 'node:stream';
 import { jest } from '@jest/globals';
 import { PullError } from '../../activities/registry/errors.ts';
-import { digestOf, SERVED } from '../../resources/catalogd/catalog.ts';
-import { v1 } from '../../resources/catalogd/v1.ts';
-import { v1alpha1 } from '../../resources/catalogd/v1alpha1.ts';
+import { digestOf, SERVED } from '../../controllers/catalogd/catalog.ts';
+import { v1 } from '../../controllers/catalogd/v1.ts';
+import { v1alpha1 } from '../../controllers/catalogd/v1alpha1.ts';
 import { HOUR, MINUTE } from '../../resources/duration.ts';
-import { Replica } from '../../workers/catalog-server/replica.ts';
+import { Replica } from '../../controllers/catalogd/node/server/replica.ts';
 import { createMetrics } from '../../workers/telemetry/metrics.ts';
 import { eventually } from '../support/eventually.ts';
 import { never } from '../support/image-fixtures.ts';

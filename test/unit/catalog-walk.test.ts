@@ -1,4 +1,4 @@
-import { catalogFiles } from '../../activities/catalog/walk.ts';
+import { catalogFiles } from '../../controllers/catalogd/node/store/walk.ts';
 import { withDefaults } from '../../activities/registry/limits.ts';
 import { Cleanup, never, unpackInMemory } from '../support/image-fixtures.ts';
 

@@ -5,7 +5,7 @@ import { crdsOf } from '../../workers/crds.ts';
 import { readEnvironment } from '../../workers/environment.ts';
 import { chooseControllers, chooseRoles } from '../../workers/program.ts';
 import { describeRight, rightsOf } from '../../workers/rights.ts';
-import { steward } from '../../workers/steward.ts';
+import { steward } from '../../controllers/index.ts';
 import { taskQueue } from '../../workflows/protocol.ts';
 import { CHART, helm, NAMESPACE, namesOf, render, roleOf } from '../support/chart.ts';
 import { runCommand } from '../support/commands.ts';

@@ -8,7 +8,7 @@ import { gravest } from '../../cli/shared/exit.ts';
 import { parseTargets } from '../../cli/shared/names.ts';
 import { badge, print, printJson, printTable, relativeTime } from '../../cli/shared/output.ts';
 import { readEnvironment } from '../../workers/environment.ts';
-import { steward } from '../../workers/steward.ts';
+import { steward } from '../../controllers/index.ts';
 import { inShell, runCommand } from '../support/commands.ts';
 import { scratchFolder } from '../support/program.ts';
 

@@ -1,4 +1,4 @@
-import { batched } from '../../activities/constellation/batched.ts';
+import { batched } from '../../lib/batched.ts';
 import { mayCollide } from '../../activities/cloud/group-id.ts';
 import { withCondition } from '../../resources/conditions.ts';
 

@@ -4,7 +4,7 @@ import { judgeVersion } from '../../cli/doctor/temporal-version.ts';
 import { MINUTE, SECOND } from '../../resources/duration.ts';
 import { readEnvironment } from '../../workers/environment.ts';
 import { describeRight, rightsOf } from '../../workers/rights.ts';
-import { steward } from '../../workers/steward.ts';
+import { steward } from '../../controllers/index.ts';
 import { widget } from '../fixtures/widgets/controller.ts';
 
 const upstreamOf = (name) => steward.upstreams.find(({ controller }) => controller.name === name);

@@ -1,7 +1,7 @@
 import * as fc from 'fast-check';
-import { decodeFile } from '../../activities/catalog/documents/decode.ts';
-import { encode } from '../../activities/catalog/encode.ts';
-import { metaOf } from '../../activities/catalog/meta.ts';
+import { decodeFile } from '../../lib/documents/decode.ts';
+import { encode } from '../../controllers/catalogd/node/store/encode.ts';
+import { metaOf } from '../../controllers/catalogd/node/store/meta.ts';
 import { withDefaults } from '../../activities/registry/limits.ts';
 
 function decode(content, { limits = {}, chunkSize = Infinity } = {}) {

@@ -1,8 +1,8 @@
 import { gzipSync } from 'node:zlib';
 import { ApiError } from '../../activities/cluster/api-error.ts';
-import { survey } from '../../activities/helm/survey.ts';
-import { decide } from '../../resources/kuberpak/decision.ts';
-import { DELETE_CRDS, INSTALL_NAMESPACE, INSTANCE_LABEL } from '../../resources/kuberpak/kinds.ts';
+import { survey } from '../../controllers/kuberpak/node/release/state.ts';
+import { decide } from '../../controllers/kuberpak/decision.ts';
+import { DELETE_CRDS, INSTALL_NAMESPACE, INSTANCE_LABEL } from '../../controllers/kuberpak/kinds.ts';
 
 const DIGEST = 'registry.example/op@sha256:1';
 const provisionerClassName = 'kuberpak.io/registry+v1';

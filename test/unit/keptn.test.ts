@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
-import { traceContext } from '../../activities/keptn/trace-context.ts';
-import { resourceName, versionName } from '../../resources/keptn/version.ts';
+import { traceContext } from '../../controllers/keptn/node/trace-context.ts';
+import { resourceName, versionName } from '../../controllers/keptn/version.ts';
 import { nameProblem } from '../../resources/object.ts';
 
 describe('resourceName', () => {

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import * as library from '../../cli/library.ts';
+import * as library from '../../index.ts';
 import * as testing from '../../infra/testing/index.ts';
 import { assemble } from '../../workers/assemble.ts';
 import { ROOT, scratchFolder } from '../support/program.ts';

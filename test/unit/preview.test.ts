@@ -2,7 +2,7 @@ import { applyPatch, fieldChanges } from '../../resources/changes.ts';
 import { parseSelector } from '../../resources/selector.ts';
 import { configure } from '../../workers/configure.ts';
 import { readEnvironment } from '../../workers/environment.ts';
-import { steward } from '../../workers/steward.ts';
+import { steward } from '../../controllers/index.ts';
 import { detailsOf } from '../../workflows/lifecycle/details.ts';
 import { observedEnding, planOf, Preview } from '../../workflows/lifecycle/preview.ts';
 import { blocked, converged } from '../../workflows/outcome.ts';

@@ -4,7 +4,7 @@ import { loadKubeconfig } from '../../activities/cluster/kubeconfig.ts';
 import { formatDuration } from '../../resources/duration.ts';
 import { configure } from '../../workers/configure.ts';
 import { readEnvironment } from '../../workers/environment.ts';
-import { steward } from '../../workers/steward.ts';
+import { steward } from '../../controllers/index.ts';
 import * as bundled from '../../workflows/index.ts';
 import { scratchFolder } from '../support/program.ts';
 

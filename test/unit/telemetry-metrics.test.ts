@@ -1,6 +1,6 @@
 import { jest } from '@jest/globals';
 import { MetricsBuffer } from '@temporalio/worker';
-import { startCatalogServer } from '../../workers/catalog-server/server.ts';
+import { startCatalogServer } from '../../controllers/catalogd/node/server/server.ts';
 import { keepCounting } from '../../workers/dispatcher/census.ts';
 import { createLogger } from '../../workers/telemetry/log.ts';
 import { createMetrics } from '../../workers/telemetry/metrics.ts';

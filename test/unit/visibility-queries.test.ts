@@ -1,5 +1,5 @@
 import { countWorkflows } from '../../cli/shared/survey.ts';
-import { steward } from '../../workers/steward.ts';
+import { steward } from '../../controllers/index.ts';
 
 // The test server has a SQL store, on which the two spellings mean the same, so only the text can be checked.
 test('a count of other namespaces leaves out cluster-scoped resources on Elasticsearch too', async () => {

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { helm } from '../../workflows/bundle-instance.ts';
+import { helm } from '../../controllers/kuberpak/bundle-instance.controller.ts';
 import type { Tool } from '../surroundings.ts';
 
 const HELM_PROGRAM = 'STEWARD_HELM_PROGRAM';

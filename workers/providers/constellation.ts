@@ -1,5 +1,5 @@
-import { createConstellationActivities } from '../../activities/constellation/index.ts';
-import { constellation } from '../../workflows/scaling-group.ts';
+import { createConstellationActivities } from '../../controllers/constellation/node/activities.ts';
+import { constellation } from '../../controllers/constellation/scaling-group.controller.ts';
 import { defineProvider } from '../provider.ts';
 
 export const constellationProvider = defineProvider({

@@ -1,9 +1,9 @@
-import { bundleDemo } from './bundle.ts';
-import { clusterCatalogDemo } from './cluster-catalog.ts';
-import type { DemoFactory } from './demo.ts';
-import { keptnWorkloadDemo } from './keptn-workload.ts';
-import { kpackImageDemo } from './kpack-image.ts';
-import { scalingGroupDemo } from './scaling-group.ts';
+import { bundleDemo } from '../../../controllers/kuberpak/node/demo.ts';
+import { clusterCatalogDemo } from '../../../controllers/catalogd/node/demo.ts';
+import type { DemoFactory } from '../demo.ts';
+import { keptnWorkloadDemo } from '../../../controllers/keptn/node/demo.ts';
+import { kpackImageDemo } from '../../../controllers/kpack/node/demo.ts';
+import { scalingGroupDemo } from '../../../controllers/constellation/node/demo.ts';
 
 export const DEMOS: readonly DemoFactory[] = [
   keptnWorkloadDemo,

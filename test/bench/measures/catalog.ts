@@ -6,7 +6,7 @@ import { connect } from 'node:net';
 import { userInfo } from 'node:os';
 import path from 'node:path';
 import { promisify } from 'node:util';
-import { CONFIGS_LABEL } from '../../../activities/catalog/unpack.ts';
+import { CONFIGS_LABEL } from '../../../controllers/catalogd/node/store/unpack.ts';
 import { Ports } from '../../../infra/sandbox/stack/ports.ts';
 import { startRegistry } from '../../../infra/sandbox/stack/registry.ts';
 import { Site } from '../../../infra/sandbox/stack/site.ts';

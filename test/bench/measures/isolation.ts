@@ -2,8 +2,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { catalogImage } from '../../../infra/sandbox/images.ts';
 import { startRegistry } from '../../../infra/sandbox/stack/registry.ts';
-import { v1 } from '../../../resources/catalogd/v1.ts';
-import { NodeVersion, ScalingGroup } from '../../../resources/constellation/kinds.ts';
+import { v1 } from '../../../controllers/catalogd/v1.ts';
+import { NodeVersion, ScalingGroup } from '../../../controllers/constellation/kinds.ts';
 import { createCatalog } from '../../support/catalogs.ts';
 import { RegistryProxy } from '../../support/registry-proxy.ts';
 import { hangWebhook, HUGE_METADATA, refuseVersions, untilCounted } from '../../support/troubles.ts';

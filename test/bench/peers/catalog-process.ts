@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { loadAll } from 'js-yaml';
 import { extract } from 'tar-stream';
-import { CatalogStore } from '../../../activities/catalog/store.ts';
+import { CatalogStore } from '../../../controllers/catalogd/node/store/store.ts';
 import { RegistryClient } from '../../../activities/registry/client.ts';
 import { parseReference } from '../../../activities/registry/reference.ts';
 import { Crane } from '../../../infra/sandbox/images.ts';
-import { startCatalogServer } from '../../../workers/catalog-server/server.ts';
+import { startCatalogServer } from '../../../controllers/catalogd/node/server/server.ts';
 import { never } from '../../support/image-fixtures.ts';
 import { CRANE } from '../../support/registry.ts';
 

@@ -7,7 +7,7 @@ import { Tracker } from '../../../workers/dispatcher/tracker.ts';
 import { readEnvironment } from '../../../workers/environment.ts';
 import { createHost } from '../../../workers/host.ts';
 import { readSettings } from '../../../workers/settings.ts';
-import { steward } from '../../../workers/steward.ts';
+import { steward } from '../../../controllers/index.ts';
 import { act } from '../../../workflows/lifecycle/act.ts';
 import { Ledger } from '../../../workflows/lifecycle/ledger.ts';
 import { activities, scheduleActivity } from './no-temporal.ts';

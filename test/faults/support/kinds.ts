@@ -1,10 +1,10 @@
 /** A member for each built-in controller. */
-import { v1 } from '../../../resources/catalogd/v1.ts';
-import { v1alpha1 } from '../../../resources/catalogd/v1alpha1.ts';
-import { APP_GUID, DROPLET_GUID, Image, ROLLED_OUT, StatefulSet } from '../../../resources/cloud-foundry/kinds.ts';
-import { NodeVersion, ScalingGroup } from '../../../resources/constellation/kinds.ts';
-import { KeptnWorkload, KeptnWorkloadVersion } from '../../../resources/keptn/kinds.ts';
-import { Bundle, BundleInstance, ConfigMap } from '../../../resources/kuberpak/kinds.ts';
+import { v1 } from '../../../controllers/catalogd/v1.ts';
+import { v1alpha1 } from '../../../controllers/catalogd/v1alpha1.ts';
+import { APP_GUID, DROPLET_GUID, Image, ROLLED_OUT, StatefulSet } from '../../../controllers/kpack/kinds.ts';
+import { NodeVersion, ScalingGroup } from '../../../controllers/constellation/kinds.ts';
+import { KeptnWorkload, KeptnWorkloadVersion } from '../../../controllers/keptn/kinds.ts';
+import { Bundle, BundleInstance, ConfigMap } from '../../../controllers/kuberpak/kinds.ts';
 import { OUR_CLASS } from '../../support/bundles.ts';
 import { catalogHandle } from '../../support/catalogs.ts';
 import { statusOf } from '../../support/constellation.ts';

@@ -4,8 +4,8 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync
 import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { CatalogStore } from '../../../activities/catalog/store.ts';
-import { CONFIGS_LABEL } from '../../../activities/catalog/unpack.ts';
+import { CatalogStore } from '../../../controllers/catalogd/node/store/store.ts';
+import { CONFIGS_LABEL } from '../../../controllers/catalogd/node/store/unpack.ts';
 import { RegistryClient } from '../../../activities/registry/client.ts';
 import { parseReference } from '../../../activities/registry/reference.ts';
 import { catalogImage, Crane } from '../../../infra/sandbox/images.ts';

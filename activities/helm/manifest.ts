@@ -1,0 +1,72 @@
+/** One object of a bundle. Manifests stay inside activities: only their titles reach a workflow. */
+import { isRecord } from '../../resources/json.ts';
+import { titleOf, type OwnerReference, type Ref } from '../../resources/object.ts';
+
+export interface Manifest {
+  apiVersion: string;
+  kind: string;
+  metadata: Ref & {
+    labels?: Record<string, string> | undefined;
+    annotations?: Record<string, string> | undefined;
+    ownerReferences?: OwnerReference[] | undefined;
+  };
+  [field: string]: unknown;
+}
+
+export interface Crd extends Manifest {
+  spec?: { group?: string; scope?: string; names?: { kind?: string; plural?: string }; versions?: unknown };
+}
+
+const API_VERSION = /^(?:[a-z0-9][a-z0-9.-]*\/)?[a-z0-9][a-z0-9-]*$/;
+
+/** Why a document is not a manifest, if it is not. */
+export function manifestProblem({ apiVersion, kind, metadata, items }: Record<string, unknown>): string | undefined {
+  if (typeof kind !== 'string' || !/^[A-Za-z][\w-]{0,62}$/.test(kind)) return 'the object has no kind';
+  if (typeof apiVersion !== 'string' || !API_VERSION.test(apiVersion)) return `the ${kind} has no valid apiVersion`;
+  // Helm would install the items, and a CRD among them would go unguarded.
+  if (items !== undefined) return `the ${kind} is a list; give each of its items a document of its own`;
+  if (!isRecord(metadata) || !isPathSegment(metadata.name)) return `the ${kind} has no valid metadata.name`;
+  if (metadata.namespace && !isPathSegment(metadata.namespace)) return `the ${kind} has no valid metadata.namespace`;
+  const odd = ['labels', 'annotations'].find((field) => !isTextMap(metadata[field] ?? {}));
+  return odd && `the ${odd} of ${kind} ${metadata.name} are not all strings`;
+}
+
+function isPathSegment(value: unknown): value is string {
+  return typeof value === 'string' && value.length <= 253 && !/^\.{0,2}$|[/%]/.test(value);
+}
+
+function isTextMap(value: unknown): boolean {
+  return isRecord(value) && Object.values(value).every((text) => typeof text === 'string' || text === null);
+}
+
+export function groupOf({ apiVersion }: Pick<Manifest, 'apiVersion'>): string {
+  return apiVersion.includes('/') ? apiVersion.slice(0, apiVersion.indexOf('/')) : '';
+}
+
+/** A kind's name alone says nothing: one real operator has a `Secret` of its own. */
+function is(manifest: Manifest, group: string, kind: string): boolean {
+  return groupOf(manifest) === group && manifest.kind === kind;
+}
+
+export const isCrd = (manifest: Manifest) => is(manifest, 'apiextensions.k8s.io', 'CustomResourceDefinition');
+export const isCsv = (manifest: Manifest) => is(manifest, 'operators.coreos.com', 'ClusterServiceVersion');
+export const isSecret = (manifest: Manifest) => is(manifest, '', 'Secret');
+
+/** Whether deleting it deletes other people's objects too. */
+export function holdsData(manifest: Manifest): boolean {
+  return isCrd(manifest) || is(manifest, '', 'Namespace');
+}
+
+export function defines(crd: Crd, manifest: Manifest): boolean {
+  return isCrd(crd) && crd.spec?.group === groupOf(manifest) && crd.spec.names?.kind === manifest.kind;
+}
+
+/** The same for two versions of one object. */
+export function identityOf(manifest: Manifest, defaultNamespace: string): string {
+  const { name, namespace } = manifest.metadata;
+  return [groupOf(manifest), manifest.kind, namespace || defaultNamespace, name].join(' ');
+}
+
+export function title(manifest: Manifest): string {
+  return titleOf(manifest, manifest.metadata);
+}

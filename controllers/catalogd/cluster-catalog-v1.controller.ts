@@ -1,0 +1,29 @@
+import { NAME_LABEL } from './kinds.ts';
+import { readCatalogUrl } from './settings.ts';
+import { isAvailable, isCurrent, lacksNameLabel, pollInterval, v1 } from './v1.ts';
+import { converged, defineController } from '../../workflows/api.ts';
+import { Catalog, catalogs } from './reconciler.ts';
+
+export const clusterCatalogV1 = defineController({
+  name: v1.controller,
+  kind: v1.kind,
+  settings: (env) => ({ url: readCatalogUrl(env), pullSecret: env.ref('STEWARD_GLOBAL_PULL_SECRET') }),
+  uses: { catalogs },
+  poll: pollInterval,
+
+  async reconcile(object, pass) {
+    if (lacksNameLabel(object)) {
+      const labels = { [NAME_LABEL]: object.metadata.name };
+      object = await pass.cluster.patch(v1.kind, object, { metadata: { labels } });
+    }
+    const catalog = new Catalog(v1, object, pass);
+    if (!isAvailable(object)) return catalog.withdraw('unavailable');
+    if (pass.forced || !isCurrent(object, pass.settings)) await catalog.refresh();
+    return converged();
+  },
+
+  finalizer: {
+    name: 'olm.operatorframework.io/delete-server-cache',
+    cleanup: (object, pass) => new Catalog(v1, object, pass).withdraw('deleted'),
+  },
+});

@@ -1,0 +1,23 @@
+import { readCatalogUrl } from './settings.ts';
+import { isCurrent, pollInterval, untilPoll, v1alpha1 } from './v1alpha1.ts';
+import { converged, defineController } from '../../workflows/api.ts';
+import { Catalog, catalogs } from './reconciler.ts';
+
+export const clusterCatalog = defineController({
+  name: v1alpha1.controller,
+  kind: v1alpha1.kind,
+  settings: (env) => ({ url: readCatalogUrl(env), namespace: env.ownNamespace() }),
+  uses: { catalogs },
+  poll: pollInterval,
+
+  async reconcile(object, pass) {
+    const catalog = new Catalog(v1alpha1, object, pass);
+    if (pass.forced || !isCurrent(object, pass.settings, pass.now)) await catalog.refresh();
+    return converged({ pollAfter: untilPoll(catalog.object, pass.now, Math.random()) });
+  },
+
+  finalizer: {
+    name: 'catalogd.operatorframework.io/delete-server-cache',
+    cleanup: (object, pass) => new Catalog(v1alpha1, object, pass).withdraw('deleted'),
+  },
+});

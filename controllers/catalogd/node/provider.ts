@@ -1,0 +1,66 @@
+import { createCatalogActivities } from './activities.ts';
+import { createPuller } from './puller.ts';
+import { CatalogStore } from './store/store.ts';
+import { codeOf } from '../../../activities/registry/errors.ts';
+import { readServerSettings } from '../settings.ts';
+import { v1 } from '../v1.ts';
+import { v1alpha1 } from '../v1alpha1.ts';
+import type { Environment } from '../../../resources/environment.ts';
+import { messageOf } from '../../../resources/errors.ts';
+import { catalogs } from '../reconciler.ts';
+import { Memory } from './server/served-cache.ts';
+import { Replica } from './server/replica.ts';
+import { startCatalogServer, type CatalogServerOptions } from './server/server.ts';
+import { SettingError } from '../../../workers/environment.ts';
+import { aborted } from '../../../workers/pause.ts';
+import { defineProvider, type Host } from '../../../workers/provider.ts';
+import { requireWritable } from '../../../workers/providers/data-folder.ts';
+import { readRegistrySettings, registryClient } from '../../../workers/providers/registry.ts';
+
+type Listener = Pick<CatalogServerOptions, 'host' | 'port' | 'tls'>;
+
+const TLS_SETTINGS = 'STEWARD_CATALOG_TLS_CERT_FILE, STEWARD_CATALOG_TLS_KEY_FILE';
+
+export const catalogProvider = defineProvider({
+  service: catalogs,
+  rateLimit: 50,
+  configure(env) {
+    const [settings, listener] = [readRegistrySettings(env), readListener(env)];
+    return {
+      create(host) {
+        const { dataDir, limits } = settings;
+        requireWritable(dataDir, 'catalogs');
+        const registry = registryClient(host, settings);
+        const store = new CatalogStore({ dataDir, limits, registry });
+        const puller = createPuller(host.cluster(), registry, store);
+        const dialects = [v1alpha1, v1].filter(({ controller }) => host.setups.has(controller));
+        const replica = new Replica(dialects, { host, store, puller, memory: new Memory(dataDir) });
+
+        if (dialects.length > 0) host.background((signal) => serve(replica, listener, host, signal));
+        host.background((signal) => aborted(signal).then(() => store.close()));
+        return createCatalogActivities(puller, replica);
+      },
+    };
+  },
+});
+
+function readListener(env: Environment): Listener {
+  const { address, certFile, keyFile } = readServerSettings(env);
+  if (certFile && keyFile) return { ...address, tls: { certFile, keyFile } };
+  if (certFile || keyFile) throw new SettingError(TLS_SETTINGS, 'set both, or neither');
+  return address;
+}
+
+async function serve(replica: Replica, listener: Listener, host: Host, signal: AbortSignal): Promise<void> {
+  const check = host.servingCheck('catalog server');
+  const onError = (error: unknown) => host.log.warn({ error: messageOf(error) }, 'the catalog server met an error');
+  const onServed: CatalogServerOptions['onServed'] = (request) => host.metrics.catalogRequests.inc(request);
+  const options = { ...listener, catalogs: replica, onError, onServed };
+  // It listens first: a second process that was started by mistake must end before it touches the data folder.
+  const server = await startCatalogServer(options).catch((error: unknown) => {
+    throw new SettingError(codeOf(error) ? 'STEWARD_CATALOG_ADDRESS' : TLS_SETTINGS, messageOf(error));
+  });
+  host.log.info({ address: listener.host, port: server.port }, 'serving catalogs');
+  await replica.run(signal, () => check.pass());
+  await server.close(host.settings.drainTimeout / 4);
+}

@@ -1,0 +1,16 @@
+import type { Content } from '../store/content.ts';
+import type { Api } from '../../catalog.ts';
+
+export interface Edition extends Content {
+  /** For `Last-Modified`: in milliseconds, but a whole second. */
+  since: number;
+}
+
+/** All that the server knows of the cluster. */
+export interface Catalogs {
+  /**
+   * What a catalog serves now. Asked for each request, with a valid Kubernetes name. The signal is the request's, so
+   * do not tie a fetch to it. Undefined gives a 404. If this is late or rejects, the answer is 503.
+   */
+  lookup(api: Api, name: string, signal: AbortSignal): Promise<Edition | undefined>;
+}

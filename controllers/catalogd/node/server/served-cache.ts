@@ -1,0 +1,42 @@
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { z } from 'zod';
+import { equal } from '../../../../resources/json.ts';
+
+const Served = z.array(
+  z.object({
+    api: z.enum(['v1alpha1', 'v1']),
+    name: z.string(),
+    source: z.object({
+      ref: z.string(),
+      pullSecret: z.object({ namespace: z.string(), name: z.string() }).optional(),
+      skipTlsVerify: z.boolean().optional(),
+    }),
+  }),
+);
+type Served = z.infer<typeof Served>;
+
+/** What each catalog last served, for a replica that starts while the API server is down. */
+export class Memory {
+  readonly #file: string;
+
+  constructor(dataDir: string) {
+    this.#file = path.join(dataDir, 'served.json');
+  }
+
+  /** It is only a cache, so a file that is missing or damaged holds nothing. */
+  read(): Served {
+    try {
+      return Served.parse(JSON.parse(readFileSync(this.#file, 'utf8')));
+    } catch {
+      return [];
+    }
+  }
+
+  write(served: Served): void {
+    if (equal(served, this.read())) return;
+    mkdirSync(path.dirname(this.#file), { recursive: true });
+    writeFileSync(`${this.#file}.new`, JSON.stringify(served));
+    renameSync(`${this.#file}.new`, this.#file);
+  }
+}

@@ -1,0 +1,84 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir, readdir, rename, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { codeOf } from '../../../../activities/registry/errors.ts';
+import { DIGEST } from '../../../../activities/registry/reference.ts';
+import { FORMAT, isComplete, type Content } from './content.ts';
+
+/** The data folder may have had a `catalogs` of its owner's before we came. */
+const OURS = /^(tmp-[0-9a-f-]{36}|v\d+-sha\d+-[0-9a-f]+)$/;
+
+/**
+ * The store's folder. Content appears in it and leaves it by a rename, so whatever bears a digest's name is whole.
+ * It assumes that no other process writes there.
+ */
+export class Shelf {
+  readonly #root: string;
+  readonly #inUse = new Set<string>();
+  #publishing: Promise<unknown> = Promise.resolve();
+
+  constructor(dataDir: string) {
+    this.#root = join(dataDir, 'catalogs');
+  }
+
+  async find(digest: string): Promise<Content | undefined> {
+    if (!DIGEST.test(digest)) return undefined;
+    const content = this.#contentOf(digest);
+    return (await isComplete(content)) ? content : undefined;
+  }
+
+  /** `fill` writes into a folder that becomes the digest's if it succeeds, and is removed if not. */
+  put(digest: string, fill: (folder: string) => Promise<void>): Promise<Content> {
+    return this.#withScratch(async (scratch) => {
+      await mkdir(scratch, { recursive: true });
+      await fill(scratch);
+      // One at a time, or two pulls of a digest could each remove what the other has just put there.
+      const published = this.#publishing.then(() => this.#publish(scratch, this.#contentOf(digest)));
+      this.#publishing = published.catch(() => {});
+      return published;
+    });
+  }
+
+  /** Removes debris, other formats, and the digests that `wanted` lacks. That is asked anew before each removal. */
+  async sweep(wanted: () => string[]): Promise<void> {
+    for (const name of (await readdir(this.#root).catch(ignoreMissing)) ?? []) {
+      const path = join(this.#root, name);
+      if (!OURS.test(name) || this.#inUse.has(path)) continue;
+      if (wanted().some((digest) => this.#contentOf(digest).folder === path)) continue;
+      await this.#remove(path);
+    }
+  }
+
+  async #publish(scratch: string, content: Content): Promise<Content> {
+    if (await isComplete(content)) return content;
+    // Somebody may have deleted a file of an earlier copy, and left the others.
+    await this.#remove(content.folder);
+    await rename(scratch, content.folder);
+    return content;
+  }
+
+  #contentOf(digest: string): Content {
+    return { digest, folder: join(this.#root, `v${FORMAT}-${digest.replace(':', '-')}`) };
+  }
+
+  #remove(path: string): Promise<void> {
+    // On a full disk even a rename can fail, and that is when the room is needed most.
+    return this.#withScratch((scratch) =>
+      rename(path, scratch).catch(() => rm(path, { recursive: true, force: true })),
+    );
+  }
+
+  async #withScratch<T>(use: (path: string) => Promise<T>): Promise<T> {
+    const path = join(this.#root, `tmp-${randomUUID()}`);
+    this.#inUse.add(path);
+    try {
+      return await use(path);
+    } finally {
+      await rm(path, { recursive: true, force: true }).finally(() => this.#inUse.delete(path));
+    }
+  }
+}
+
+function ignoreMissing(error: unknown): undefined {
+  if (codeOf(error) !== 'ENOENT') throw error;
+}

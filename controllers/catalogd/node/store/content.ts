@@ -1,0 +1,95 @@
+import { once } from 'node:events';
+import { createWriteStream } from 'node:fs';
+import { access, open, type FileHandle } from 'node:fs/promises';
+import { join } from 'node:path';
+import { PassThrough, type Writable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { createGzip } from 'node:zlib';
+import type { Extent } from '../../../../activities/registry/extents.ts';
+import { limitError, type Limits } from '../../../../activities/registry/limits.ts';
+import { encode } from './encode.ts';
+import type { Lines } from './encoder-thread.ts';
+import { META_FIELDS, type Meta } from './meta.ts';
+
+/** Raise it when the files below or the encoding change: content of another format is unpacked anew. */
+export const FORMAT = 1;
+
+const FILES = { plain: 'all.json', gzip: 'all.json.gz', index: 'index.jsonl' };
+
+/** A finished catalog on disk. It never changes, but it may be collected: files that are open stay readable. */
+export interface Content {
+  digest: string;
+  folder: string;
+}
+
+const BUFFER_BYTES = 2 * 1024 * 1024;
+
+/** The default level saves a sixth of the bytes, for half as much time again. */
+const GZIP = { level: 2, chunkSize: BUFFER_BYTES / 4, writableHighWaterMark: BUFFER_BYTES };
+
+/** Writes the catalog, its gzip and its index in one pass, and flushes them to the disk. */
+export async function writeContent(folder: string, lines: AsyncIterable<Lines>, limits: Limits): Promise<void> {
+  const plain = new PassThrough({ highWaterMark: BUFFER_BYTES });
+  const index = new PassThrough();
+  const gzip = createGzip(GZIP);
+
+  const failure = new AbortController();
+  const { signal } = failure;
+  const file = (name: string) => createWriteStream(join(folder, name), { flush: true });
+  const write = async (stream: Writable, bytes: Uint8Array | string) => {
+    if (!stream.write(bytes)) await once(stream, 'drain', { signal });
+  };
+
+  async function fill(): Promise<void> {
+    let offset = 0;
+    for await (const { bytes, metas } of lines) {
+      if (offset + bytes.length > limits.unpackedBytes) throw limitError(limits, 'unpackedBytes', 'the catalog');
+      let records = '';
+      for (const meta of metas) {
+        records += `${encode({ ...meta, offset })}\n`;
+        offset += meta.size;
+      }
+      await Promise.all([write(plain, bytes), write(gzip, bytes), write(index, records)]);
+    }
+    for (const stream of [plain, gzip, index]) stream.end();
+  }
+
+  const steps = [
+    pipeline(plain, file(FILES.plain), { signal }),
+    pipeline(gzip, file(FILES.gzip), { signal }),
+    pipeline(index, file(FILES.index), { signal }),
+    fill(),
+  ];
+  // Every step must have stopped before the caller removes the folder.
+  await Promise.all(steps.map((step) => step.catch((error: unknown) => failure.abort(error))));
+  signal.throwIfAborted();
+}
+
+export async function isComplete({ folder }: Content): Promise<boolean> {
+  const checks = await Promise.allSettled(Object.values(FILES).map((name) => access(join(folder, name))));
+  return checks.every(({ status }) => status === 'fulfilled');
+}
+
+export function openContent({ folder }: Content, form: keyof typeof FILES): Promise<FileHandle> {
+  return open(join(folder, FILES[form]));
+}
+
+/** Where in the plain catalog the lines lie whose fields equal the query's non-empty ones, with neighbours joined. */
+export async function findLines(content: Content, query: Meta): Promise<Extent[]> {
+  const wanted = META_FIELDS.filter((field) => query[field]).map((field) => `"${field}":${encode(query[field])},`);
+  const extents: Extent[] = [];
+  const index = await openContent(content, 'index');
+  try {
+    for await (const record of index.readLines()) {
+      // Quotes inside a value are escaped, so this text can only be the field itself.
+      if (!wanted.every((member) => record.includes(member))) continue;
+      const { offset, size } = JSON.parse(record) as Extent;
+      const last = extents.at(-1);
+      if (last && last.offset + last.size === offset) last.size += size;
+      else extents.push({ offset, size });
+    }
+  } finally {
+    await index.close();
+  }
+  return extents;
+}

@@ -1,0 +1,32 @@
+import { byteOrder } from '../../../../activities/registry/byte-order.ts';
+import type { Json } from '../../../../lib/documents/source.ts';
+
+/** Compact JSON, byte for byte as Go writes a map when it does not escape HTML. Throws a RangeError for infinity. */
+export function encode(value: Json): string {
+  const native = isInOrder(value) ? JSON.stringify(value) : undefined;
+  // JavaScript escapes a lone surrogate, where Go has replaced it.
+  const json = native === undefined || native.includes('\\ud') ? encodeSorted(value) : native;
+  return json.replaceAll('\u2028', '\\u2028').replaceAll('\u2029', '\\u2029');
+}
+
+/** Whether the much faster `JSON.stringify` gets keys and numbers right, as it does for the YAML that `opm` writes. */
+function isInOrder(value: Json | undefined): boolean {
+  if (typeof value === 'number') return Number.isFinite(value) && !Object.is(value, -0);
+  if (typeof value !== 'object' || value === null) return true;
+  if (Array.isArray(value)) return value.every(isInOrder);
+  let previous = '';
+  for (const key in value) {
+    if (byteOrder(previous, key) > 0 || !isInOrder(value[key])) return false;
+    previous = key;
+  }
+  return true;
+}
+
+function encodeSorted(value: Json): string {
+  if (typeof value === 'string') return JSON.stringify(value.toWellFormed());
+  if (typeof value === 'number' && !Number.isFinite(value)) throw new RangeError('a number is too large');
+  if (typeof value !== 'object' || value === null) return Object.is(value, -0) ? '-0' : String(value);
+  if (Array.isArray(value)) return `[${value.map(encodeSorted).join(',')}]`;
+  const keys = Object.keys(value).sort(byteOrder);
+  return `{${keys.map((key) => `${encodeSorted(key)}:${encodeSorted(value[key] ?? null)}`).join(',')}}`;
+}

@@ -1,0 +1,47 @@
+import { ContentError } from '../../../../activities/registry/errors.ts';
+import type { Limits } from '../../../../activities/registry/limits.ts';
+import { decodeSource } from '../../../../lib/documents/decode.ts';
+import { errorAt, type Document, type Source } from '../../../../lib/documents/source.ts';
+import { encode } from './encode.ts';
+import { metaOf, type Meta } from './meta.ts';
+
+export interface Job {
+  sources: Source[];
+  limits: Limits;
+}
+
+/** Some lines of a catalog, and what the index needs to know of each. */
+export interface Lines {
+  bytes: Uint8Array;
+  metas: (Meta & { size: number })[];
+}
+
+/** An error loses its class between threads, so a refusal travels as a value. */
+export type Result = Lines | { refusal: string };
+
+export default function encodeJob({ sources, limits }: Job): Result {
+  const lines: Buffer[] = [];
+  const metas: Lines['metas'] = [];
+  try {
+    for (const source of sources) {
+      for (const document of decodeSource(source, limits)) {
+        const meta = metaOf(document);
+        const line = lineOf(document);
+        lines.push(line);
+        metas.push({ ...meta, size: line.length });
+      }
+    }
+  } catch (error) {
+    if (error instanceof ContentError) return { refusal: error.message };
+    throw error;
+  }
+  return { bytes: Buffer.concat(lines), metas };
+}
+
+function lineOf(document: Document): Buffer {
+  try {
+    return Buffer.from(`${encode(document.value)}\n`);
+  } catch (error) {
+    throw error instanceof RangeError ? errorAt(document, error.message) : error;
+  }
+}

@@ -1,0 +1,18 @@
+import type { Environment } from '../../resources/environment.ts';
+
+export function readServerSettings(env: Environment) {
+  return {
+    address: env.address('STEWARD_CATALOG_ADDRESS') ?? { host: '127.0.0.1', port: 8083 },
+    certFile: env.text('STEWARD_CATALOG_TLS_CERT_FILE'),
+    keyFile: env.text('STEWARD_CATALOG_TLS_KEY_FILE'),
+  };
+}
+
+/** By default the server's own address, unless that is one that no client could use. */
+export function readCatalogUrl(env: Environment): string | undefined {
+  const { address, certFile } = readServerSettings(env);
+  const host = address.host.includes(':') ? `[${address.host}]` : address.host;
+  const usable = address.port > 0 && host !== '0.0.0.0' && host !== '[::]';
+  const own = usable ? `${certFile ? 'https' : 'http'}://${host}:${address.port}` : undefined;
+  return env.url('STEWARD_CATALOG_URL') ?? own;
+}

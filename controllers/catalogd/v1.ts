@@ -1,0 +1,106 @@
+/** How `olm.operatorframework.io/v1` is read and written. */
+import { findCondition, withCondition, type Condition } from '../../resources/conditions.ts';
+import { MINUTE } from '../../resources/duration.ts';
+import { baseUrl, digestOf, servedImage, timestamp } from './catalog.ts';
+import type { CatalogSettings, Dialect, Situation, Source } from './catalog.ts';
+import { NAME_LABEL, V1Catalog } from './kinds.ts';
+
+export interface V1Settings extends CatalogSettings {
+  pullSecret: Source['pullSecret'];
+}
+
+type Status = NonNullable<V1Catalog['status']>;
+type Row = Partial<Record<'Progressing' | 'Serving', [Condition['status'], reason: string, message: string]>>;
+
+const MAX_LABEL_LENGTH = 63;
+const NOTHING_SERVED = { resolvedSource: undefined, urls: undefined, lastUnpacked: undefined };
+
+export const v1: Dialect<Pick<V1Catalog, 'spec' | 'status'>, V1Settings> = {
+  api: 'v1',
+  controller: 'cluster-catalog-v1',
+  kind: V1Catalog,
+  sourceOf: ({ spec }, { pullSecret }) => spec?.source.image && { ref: spec.source.image.ref, pullSecret },
+  storedImage: (catalog) =>
+    progressOf(catalog)?.reason === 'Succeeded' ? catalog.status?.resolvedSource?.image.ref : undefined,
+  promisedImage: ({ spec, status }) =>
+    spec?.availabilityMode === 'Available' ? status?.resolvedSource?.image.ref : undefined,
+  statusIn,
+};
+
+export function isAvailable({ spec }: V1Catalog): boolean {
+  return spec.availabilityMode === 'Available';
+}
+
+export function pollInterval(catalog: V1Catalog): number | undefined {
+  const minutes = catalog.spec.source.image?.pollIntervalMinutes;
+  return minutes && isAvailable(catalog) ? minutes * MINUTE : undefined;
+}
+
+/** A name may be longer than a label can be, and such a catalog is served without it. */
+export function lacksNameLabel({ metadata: { name, labels } }: V1Catalog): boolean {
+  return labels?.[NAME_LABEL] !== name && name.length <= MAX_LABEL_LENGTH;
+}
+
+/** Whether the status and what is served both follow from this spec. No time of a poll is kept, so one is always due. */
+export function isCurrent(catalog: V1Catalog, settings: V1Settings): boolean {
+  return (
+    progressOf(catalog)?.observedGeneration === catalog.metadata.generation &&
+    catalog.status?.urls?.base === baseUrl(catalog, settings) &&
+    servedImage(catalog) !== undefined &&
+    servedImage(catalog) === v1.storedImage(catalog) &&
+    pollInterval(catalog) === undefined
+  );
+}
+
+function progressOf({ status }: V1Catalog): Condition | undefined {
+  return findCondition(status?.conditions, 'Progressing');
+}
+
+function statusIn(situation: Situation, { metadata, status = {} }: V1Catalog, now: number): Status {
+  function row(changes: Row, fields?: Status): Status {
+    let { conditions } = status;
+    for (const [type, [state, reason, message]] of Object.entries(changes)) {
+      const condition = { type, status: state, reason, message, observedGeneration: metadata.generation };
+      conditions = withCondition(conditions, condition, now);
+    }
+    return { ...status, ...fields, conditions };
+  }
+
+  switch (situation.type) {
+    case 'accepted':
+    case 'unpacking':
+      return status;
+    case 'stored': {
+      const { image, base } = situation;
+      const unchanged = digestOf(status.resolvedSource?.image.ref ?? '') === digestOf(image);
+      const lastUnpacked = (unchanged && status.lastUnpacked) || timestamp(now);
+      return row(
+        {
+          Progressing: ['True', 'Succeeded', 'Successfully unpacked and stored content from resolved source'],
+          Serving: ['True', 'Available', 'Serving desired content from resolved source'],
+        },
+        { resolvedSource: { type: 'Image', image: { ref: image } }, urls: { base }, lastUnpacked },
+      );
+    }
+    case 'failed': {
+      const { stage, message, lasting } = situation.failure;
+      const prefix = stage === 'pull' ? 'source catalog content' : 'error storing fbc';
+      return row({
+        Progressing: lasting ? ['False', 'Blocked', message] : ['True', 'Retrying', `${prefix}: ${message}`],
+      });
+    }
+    case 'unavailable': {
+      const message = 'Catalog availability mode is set to Unavailable';
+      return row(
+        { Progressing: ['True', 'Succeeded', message], Serving: ['False', 'UserSpecifiedUnavailable', message] },
+        NOTHING_SERVED,
+      );
+    }
+    case 'deleted':
+      return row({ Serving: ['False', 'Unavailable', ''] }, NOTHING_SERVED);
+    case 'undeletable': {
+      const message = `failed to delete storage: ${situation.message}`;
+      return row({ Progressing: ['True', 'Retrying', message], Serving: ['False', 'Unavailable', ''] }, NOTHING_SERVED);
+    }
+  }
+}

@@ -1,0 +1,59 @@
+import { readJson } from '../../../infra/sandbox/folder.ts';
+import { commandLine } from '../../../infra/sandbox/shell.ts';
+import { AwsSimulator } from '../../../infra/sandbox/simulators/aws/index.ts';
+import { AzureSimulator } from '../../../infra/sandbox/simulators/azure/index.ts';
+import type { CloudSimulator } from '../../../infra/sandbox/simulators/cloud.ts';
+import { GcpSimulator } from '../../../infra/sandbox/simulators/gcp/index.ts';
+import type { Site } from '../../../infra/sandbox/stack/site.ts';
+import type { DemoFactory } from '../../../infra/sandbox/demo.ts';
+
+const RELEASES = [1, 2, 3, 4, 5];
+
+export const scalingGroupDemo: DemoFactory = async (site) => {
+  const clouds = [
+    await startCloud(site, 'AWS', AwsSimulator, (n) => `ami-0000000${n}`),
+    await startCloud(site, 'GCP', GcpSimulator, (n) => `projects/sandbox/global/images/node-${n}`),
+    await startCloud(site, 'Azure', AzureSimulator, (n) => `/communityGalleries/sandbox/images/node/versions/${n}.0.0`),
+  ];
+
+  return {
+    manifest: 'scaling-group.yaml',
+    workflows: clouds.map(({ id }) => `scaling-group/${id}-workers`),
+    env: Object.fromEntries(clouds.flatMap(({ simulator }) => Object.entries(simulator.environment))),
+    simulated: clouds,
+
+    async result({ kubernetes: { kubectl } }) {
+      const get = (plural: string, field: string) => kubectl(['get', plural, '-o', `jsonpath={.items[*].${field}}`]);
+      const launched = await get('scalinggroups', 'status.imageReference');
+      return launched && launched === (await get('nodeversions', 'spec.image')) ? `Images: ${launched}` : undefined;
+    },
+
+    tryThis: {
+      'Move a group on each cloud to a new image': [
+        ...clouds.map(({ id, image }) => {
+          const patch = JSON.stringify({ spec: { image: image(3) } });
+          return commandLine('kubectl', 'patch', 'nodeversion', id, '--type', 'merge', '-p', patch);
+        }),
+        'kubectl get scalinggroups',
+      ],
+    },
+  };
+};
+
+async function startCloud<State>(
+  site: Site,
+  name: string,
+  Cloud: new (state?: State) => CloudSimulator & { state: State },
+  image: (release: number) => string,
+) {
+  const id = name.toLowerCase();
+  const file = site.path(`${id}.json`);
+  const saved = readJson<State>(file);
+  const simulator = new Cloud(saved);
+  if (!saved) {
+    for (const release of RELEASES) simulator.addImage(image(release));
+    simulator.addGroup('workers', { image: image(1) });
+  }
+  await simulator.listen({ port: await site.ports.take(id) });
+  return { id, image, name, simulator, file, state: () => simulator.state };
+}

@@ -1,0 +1,105 @@
+import type { CloudActivities, Wish } from '../../activities/cloud/index.ts';
+import type { ConstellationActivities } from './node/activities.ts';
+import { NodeVersion, ScalingGroup } from './kinds.ts';
+import { isConfirmed, statusAfter, type GroupImage } from './status.ts';
+import { MINUTE, SECOND } from '../../resources/duration.ts';
+import { equal } from '../../resources/json.ts';
+import {
+  blocked,
+  BlockedError,
+  converged,
+  defineController,
+  defineService,
+  follow,
+  read,
+  StaleError,
+  waiting,
+  write,
+} from '../../workflows/api.ts';
+import type { Pass } from '../../workflows/api.ts';
+
+/** One NodeVersion wakes all its groups at once, and the last one's step waits behind those of all the others. */
+const patience = 5 * MINUTE;
+const POLL_JITTER = 0.1;
+
+export const cloud = defineService<CloudActivities>({
+  name: 'cloud',
+  role: 'cloud',
+  steps: {
+    readGroupImage: read(({ groupId }) => `read the image of ${nameIn(groupId)}`, { patience }),
+    setGroupImage: write(({ groupId, image }) => `set ${nameIn(groupId)} to ${image}`, {
+      patience,
+      timeout: 10 * MINUTE,
+      interruptible: true,
+    }),
+  },
+});
+
+export const constellation = defineService<ConstellationActivities>({
+  name: 'constellation',
+  role: 'controller',
+  steps: { findRivals: read(() => 'find groups that want another image', { local: true }) },
+});
+
+export const scalingGroup = defineController({
+  name: 'scaling-group',
+  kind: ScalingGroup,
+  settings: (env) => ({ poll: env.duration('STEWARD_SCALING_GROUP_POLL') ?? 10 * MINUTE }),
+  uses: { cloud, constellation },
+  poll: (_, settings) => settings.poll,
+  follows: [
+    follow(NodeVersion, {
+      where: (group: ScalingGroup) => group.spec?.nodeImage,
+      cares: (version) => version.spec?.image,
+    }),
+  ],
+
+  async reconcile(group, pass) {
+    const wish = await wishOf(group, pass);
+    let found = await pass.cloud.readGroupImage(wish);
+    group = await report(group, found, pass);
+
+    if (!found.upToDate) {
+      await confirm(group, wish, pass);
+      await pass.cloud.setGroupImage({ ...wish, rivals: await pass.constellation.findRivals(wish) });
+      found = await pass.cloud.readGroupImage(wish);
+      group = await report(group, found, pass);
+    }
+
+    if (!found.upToDate) {
+      const message = `the group was set to ${wish.image}, but launches ${found.image || 'no image'}`;
+      return blocked('ImageNotApplied', `${message}; something else may be changing it`);
+    }
+    if (!isConfirmed(group.status, found)) {
+      return waiting('UpdateInProgress', `the cloud is still updating to ${found.image}`, { delay: 15 * SECOND });
+    }
+    return converged({ pollAfter: pass.settings.poll * (1 + POLL_JITTER * Math.random()) });
+  },
+});
+
+async function wishOf({ spec: { nodeImage, groupId } = {} }: ScalingGroup, { cluster }: Pass): Promise<Wish> {
+  if (!nodeImage) throw new BlockedError('IncompleteSpec', 'spec.nodeImage is empty: it must name a NodeVersion');
+  if (!groupId) throw new BlockedError('IncompleteSpec', "spec.groupId is empty: it must be the cloud's ID of a group");
+  const version = await cluster.get(NodeVersion, nodeImage);
+  if (!version) throw new BlockedError('NodeVersionMissing', `NodeVersion ${nodeImage} does not exist`);
+  if (!version.spec?.image) throw new BlockedError('IncompleteSpec', `spec.image of NodeVersion ${nodeImage} is empty`);
+  return { groupId, image: version.spec.image };
+}
+
+async function report(group: ScalingGroup, found: GroupImage, { cluster, now }: Pass): Promise<ScalingGroup> {
+  const status = statusAfter(group.status, found, now);
+  return equal(status, group.status) ? group : cluster.patchStatus(ScalingGroup, group, status);
+}
+
+/** The cloud's answer may have been minutes in coming. Reading the group again also renews the set's deadline. */
+async function confirm(group: ScalingGroup, wish: Wish, pass: Pass): Promise<void> {
+  const latest = await pass.cluster.get(ScalingGroup, group.metadata);
+  const content = (one: ScalingGroup) => ({ ...one, metadata: { ...one.metadata, resourceVersion: undefined } });
+  if (!latest || !equal(content(latest), content(group)) || !equal(await wishOf(latest, pass), wish)) {
+    throw new StaleError('the group or its NodeVersion changed while the cloud was being read');
+  }
+}
+
+function nameIn(groupId: string): string {
+  return groupId.slice(groupId.lastIndexOf('/') + 1);
+}

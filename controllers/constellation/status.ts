@@ -1,0 +1,41 @@
+import { withCondition } from '../../resources/conditions.ts';
+import type { ScalingGroup } from './kinds.ts';
+
+type Status = NonNullable<ScalingGroup['status']>;
+
+/** What a cloud says of a group's image. */
+export interface GroupImage {
+  /** What the group would launch now. Empty if its template names no image. */
+  image: string;
+  upToDate: boolean;
+  /** An update is under way, and takes the image back if it fails. */
+  provisional?: true;
+}
+
+const UP_TO_DATE = {
+  type: 'Outdated',
+  status: 'False',
+  reason: 'ScalingGroupNodeImageUpToDate',
+  message: 'Scaling group will use the latest image when creating new nodes',
+} as const;
+
+const OUT_OF_DATE = {
+  type: 'Outdated',
+  status: 'True',
+  reason: 'ScalingGroupNodeImageOutOfDate',
+  message: 'Scaling group will not use the latest image when creating new nodes',
+} as const;
+
+/** Scaling a group is an update too, so an image that was confirmed earlier stays so. */
+export function isConfirmed(status: Status | undefined, found: GroupImage): boolean {
+  return !found.provisional || found.image === status?.imageReference;
+}
+
+/** Constellation replaces nodes as soon as `imageReference` is the wanted image, so it gets only confirmed ones. */
+export function statusAfter(status: Status | undefined, found: GroupImage, now: number): Status {
+  const confirmed = isConfirmed(status, found);
+  return {
+    imageReference: confirmed ? found.image : status?.imageReference,
+    conditions: withCondition(status?.conditions, confirmed && found.upToDate ? UP_TO_DATE : OUT_OF_DATE, now),
+  };
+}

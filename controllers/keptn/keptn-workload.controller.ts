@@ -1,0 +1,104 @@
+import type { KeptnActivities } from './node/activities.ts';
+import { SECOND } from '../../resources/duration.ts';
+import { diff, equal } from '../../resources/json.ts';
+import { KeptnConfig, KeptnWorkload, KeptnWorkloadVersion, type WorkloadSpec } from './kinds.ts';
+import { creationFailure, draftVersion, sharedFields, versionName } from './version.ts';
+import { controllerOf, isDeleting, nameProblem, type OwnerReference } from '../../resources/object.ts';
+import {
+  blocked,
+  BlockedError,
+  converged,
+  defineController,
+  defineService,
+  follow,
+  read,
+  StaleError,
+  waiting,
+  write,
+} from '../../workflows/api.ts';
+import type { Pass } from '../../workflows/api.ts';
+
+export const keptn = defineService<KeptnActivities>({
+  name: 'keptn',
+  role: 'controller',
+  steps: {
+    traceContext: read(() => 'extract the trace context', { local: true }),
+    sendCloudEvent: write(({ type }) => `send CloudEvent ${type}`, {
+      bestEffort: true,
+      timeout: 5 * SECOND,
+      patience: 5 * SECOND,
+    }),
+  },
+});
+
+export const keptnWorkload = defineController({
+  name: 'keptn-workload',
+  kind: KeptnWorkload,
+  kinds: [KeptnConfig],
+  uses: { keptn },
+  follows: [
+    follow(KeptnWorkloadVersion, {
+      where: ({ metadata, spec }: KeptnWorkload) => spec && versionName(metadata.name, spec.version),
+      cares: (version) => [sharedFields(version.spec), workloadOf(version)?.uid],
+    }),
+  ],
+
+  async reconcile(workload, pass) {
+    const { cluster } = pass;
+    const { metadata, spec, status } = workload;
+    if (!spec) return converged();
+
+    const name = versionName(metadata.name, spec.version);
+    const version = await cluster.get(KeptnWorkloadVersion, name);
+    const owner = version && workloadOf(version);
+
+    if (!version) {
+      await createVersion(workload, spec, pass);
+    } else if (owner && owner.name !== metadata.name) {
+      const advice = 'rename one of them, or change its version';
+      return blocked(
+        'VersionNameTaken',
+        `KeptnWorkloadVersion ${name} belongs to KeptnWorkload ${owner.name}; ${advice}`,
+      );
+    } else if (isDeleting(version) || (owner && owner.uid !== metadata.uid)) {
+      return waiting('OldVersionPresent', `an earlier KeptnWorkloadVersion ${name} has yet to go away`);
+    } else if (!equal(sharedFields(version.spec), sharedFields(spec))) {
+      const current = version.spec ?? {};
+      const wanted = { workloadName: metadata.name, ...current, ...sharedFields(spec) };
+      await cluster.patch(KeptnWorkloadVersion, version, { spec: diff(current, wanted) });
+    }
+
+    if (status?.currentVersion !== spec.version) {
+      await cluster.patchStatus(KeptnWorkload, workload, { currentVersion: spec.version });
+    }
+    return converged();
+  },
+});
+
+async function createVersion(
+  workload: KeptnWorkload,
+  spec: WorkloadSpec,
+  pass: Pass<unknown, { keptn: typeof keptn }>,
+) {
+  const { annotations } = workload.metadata;
+  const draft = draftVersion(workload, spec, annotations ? await pass.keptn.traceContext(annotations) : {});
+  try {
+    const problem = nameProblem(draft.metadata.name);
+    if (problem) {
+      const cause = `spec.version ${JSON.stringify(spec.version)} makes an invalid name for its KeptnWorkloadVersion`;
+      throw new BlockedError('InvalidVersionName', `${cause}: ${problem}`);
+    }
+    await pass.cluster.create(KeptnWorkloadVersion, draft);
+  } catch (error) {
+    if (error instanceof StaleError) throw error;
+    const { event, cloudEvent } = creationFailure(draft);
+    await pass.cluster.event(event);
+    await pass.keptn.sendCloudEvent(cloudEvent);
+    throw error;
+  }
+}
+
+function workloadOf(version: KeptnWorkloadVersion): OwnerReference | undefined {
+  const owner = controllerOf(version);
+  return owner?.kind === KeptnWorkload.kind ? owner : undefined;
+}

@@ -1,0 +1,11 @@
+import { createKeptnActivities } from './activities.ts';
+import { keptn } from '../keptn-workload.controller.ts';
+import { defineProvider } from '../../../workers/provider.ts';
+
+export const keptnProvider = defineProvider({
+  service: keptn,
+  configure(env) {
+    const namespace = env.namespace('KEPTN_NAMESPACE') ?? 'keptn-system';
+    return { create: (host) => createKeptnActivities(host.cluster(), namespace) };
+  },
+});

@@ -1,0 +1,109 @@
+import type { CloudFoundryActivities } from '../../activities/cloud-foundry/index.ts';
+import { APP_GUID, Image, ROLLED_OUT, StatefulSet } from './kinds.ts';
+import {
+  APP_CONTAINER,
+  appContainerOf,
+  emptyField,
+  overlapping,
+  pendingRollout,
+  processTypeOf,
+  receiptOf,
+  type Rollout,
+} from './rollout.ts';
+import { SECOND } from '../../resources/duration.ts';
+import { equal } from '../../resources/json.ts';
+import { blocked, converged, defineController, defineService, follow, waiting, write } from '../../workflows/api.ts';
+import type { Environment, Outcome, Pass } from '../../workflows/api.ts';
+
+/** An app that is starting has read its old droplet, but has no StatefulSet yet. */
+const STARTUP_GRACE = 30 * SECOND;
+
+export const cloudFoundry = defineService<CloudFoundryActivities>({
+  name: 'cloudFoundry',
+  role: 'cloud-foundry',
+  steps: { setDropletImage: write(({ droplet, image }) => `set droplet ${droplet} to ${image}`, { planGoesOn: true }) },
+});
+
+const readSettings = (env: Environment) => ({
+  workloadsNamespace: env.namespace('WORKLOADS_NAMESPACE') ?? 'cf-workloads',
+  imagesNamespace: env.namespace('CF_IMAGES_NAMESPACE'),
+});
+type Settings = ReturnType<typeof readSettings>;
+
+export const kpackImage = defineController({
+  name: 'kpack-image',
+  kind: Image,
+  settings: readSettings,
+  uses: { cloudFoundry },
+  namespace: (settings) => settings.imagesNamespace,
+  selects: (image) => image.metadata.labels?.[APP_GUID] !== undefined,
+  cares: pendingRollout,
+  follows: [
+    follow(StatefulSet, {
+      label: APP_GUID,
+      namespace: (settings: Settings) => settings.workloadsNamespace,
+      where: (image: Image) => pendingRollout(image)?.app,
+      cares: (set) => [processTypeOf(set), appContainerOf(set)],
+    }),
+  ],
+
+  async reconcile(image, pass) {
+    const rollout = pendingRollout(image);
+    if (!rollout) return converged();
+    const empty = emptyField(rollout);
+    if (empty)
+      return blocked('IncompleteImage', `the rebased image cannot be rolled out: ${empty} is missing or empty`);
+
+    const first = await findStatefulSets(rollout, pass);
+    if (first.obstacle) return first.obstacle;
+    // If this rollout is cut short and the Image goes back, the old receipt must not vouch for what is left.
+    if (image.metadata.annotations?.[ROLLED_OUT] !== undefined) image = await setReceipt(image, null, pass);
+    await update(first.sets, rollout, pass);
+    await pass.cloudFoundry.setDropletImage({ droplet: rollout.droplet, image: rollout.image });
+
+    if (first.sets.length === 0) {
+      await pass.sleep(STARTUP_GRACE, 'the app may be starting');
+      const latest = await pass.cluster.get(Image, image.metadata);
+      if (latest?.metadata.uid !== image.metadata.uid || !equal(pendingRollout(latest), rollout)) return converged();
+      image = latest;
+      const second = await findStatefulSets(rollout, pass);
+      if (second.obstacle) return second.obstacle;
+      await update(second.sets, rollout, pass);
+    }
+
+    await setReceipt(image, receiptOf(rollout), pass);
+    const message = `rolled ${rollout.image} out to app ${rollout.app} and its droplet ${rollout.droplet}`;
+    await pass.cluster.event({ type: 'Normal', reason: 'StackRolledOut', message });
+    return converged();
+  },
+});
+
+function setReceipt(image: Image, receipt: string | null, { cluster }: Pass<Settings>): Promise<Image> {
+  return cluster.patch(Image, image, { metadata: { annotations: { [ROLLED_OUT]: receipt } } });
+}
+
+async function findStatefulSets(
+  { app }: Rollout,
+  { cluster, settings }: Pass<Settings>,
+): Promise<{ sets: StatefulSet[]; obstacle?: Outcome }> {
+  const sets = await cluster.list(StatefulSet, { namespace: settings.workloadsNamespace, labels: { [APP_GUID]: app } });
+  const names = (some: StatefulSet[]) => some.map((set) => set.metadata.name).join(', ');
+
+  const deploying = overlapping(sets);
+  if (deploying.length > 0) {
+    return { sets, obstacle: waiting('DeployInProgress', `StatefulSets ${names(deploying)} share a process type`) };
+  }
+  const running = sets.filter(appContainerOf);
+  if (sets.length > 0 && running.length === 0) {
+    const message = `no StatefulSet of app ${app} has a container named ${APP_CONTAINER}: ${names(sets)}`;
+    return { sets, obstacle: blocked('AppContainerMissing', message) };
+  }
+  return { sets: running };
+}
+
+async function update(sets: StatefulSet[], { image }: Rollout, { cluster }: Pass<Settings>): Promise<void> {
+  for (const set of sets.filter((candidate) => appContainerOf(candidate)?.image !== image)) {
+    const patch = { spec: { template: { spec: { containers: [{ name: APP_CONTAINER, image }] } } } };
+    await cluster.patch(StatefulSet, set, patch, { strategic: true });
+  }
+}

@@ -1,0 +1,142 @@
+import type { HelmActivities, Order, Subject } from './node/release/activities.ts';
+import { withCondition } from '../../resources/conditions.ts';
+import { HOUR, MINUTE } from '../../resources/duration.ts';
+import { messageOf } from '../../resources/errors.ts';
+import { shorten } from '../../resources/event.ts';
+import { equal } from '../../resources/json.ts';
+import { basisOf, decide, formatRejection, parseRejection, type Action } from './decision.ts';
+import { Bundle, BundleInstance, isOurs, REJECTED } from './kinds.ts';
+import { bundleProblem, type Problem } from './problem.ts';
+import {
+  blocked,
+  converged,
+  defineController,
+  defineService,
+  follow,
+  read,
+  RetryLaterError,
+  StaleError,
+  waiting,
+  write,
+} from '../../workflows/api.ts';
+import type { Environment, Outcome, Pass } from '../../workflows/api.ts';
+
+/** Helm has a limit of its own, which is a setting, and a dead worker is noticed by its heartbeat. */
+const RUNS_HELM = { timeout: HOUR };
+/** More than the longest way from a crashed upgrade to a failed one that is rolled back. */
+const MAX_ACTIONS = 10;
+
+const titled = (text: string) => (order: Order) => `${text} ${order.name}`;
+
+export const helm = defineService<HelmActivities>({
+  name: 'helm',
+  role: 'helm',
+  steps: {
+    inspect: read(({ name }) => `inspect release ${name}`),
+    secure: write(titled('secure the CRDs and Secrets of release')),
+    abandon: write(titled('mark as failed the pending revision of release')),
+    discard: write(titled('remove what is left of release')),
+    rollBack: write(titled('roll back release'), RUNS_HELM),
+    install: write(titled('install release'), RUNS_HELM),
+    upgrade: write(titled('upgrade release'), RUNS_HELM),
+    repair: write(titled('restore the objects of release'), { timeout: 5 * MINUTE }),
+  },
+});
+
+const readSettings = (env: Environment) => ({ poll: env.duration('STEWARD_BUNDLE_POLL') ?? 5 * MINUTE });
+type InstancePass = Pass<ReturnType<typeof readSettings>, { helm: typeof helm }>;
+
+export const bundleInstance = defineController({
+  name: 'bundle-instance',
+  kind: BundleInstance,
+  settings: readSettings,
+  uses: { helm },
+  selects: isOurs,
+  poll: (_, settings) => settings.poll,
+  follows: [
+    follow(Bundle, {
+      where: (instance: BundleInstance) => instance.spec.bundleName,
+      cares: (bundle) => [
+        bundle.metadata.generation,
+        bundle.status?.digest,
+        bundleProblem(bundle.metadata.name, bundle),
+      ],
+    }),
+  ],
+
+  async reconcile(instance, pass) {
+    const { name, uid, generation, annotations } = instance.metadata;
+    const { bundleName } = instance.spec;
+    let problem = bundleProblem(bundleName, await pass.cluster.get(Bundle, bundleName));
+    const subject = { name, uid, generation, bundleReady: !problem };
+    const rejection = pass.forced ? undefined : parseRejection(annotations?.[REJECTED]);
+    const done: { action: Action; basis: string }[] = [];
+
+    while (done.length < MAX_ACTIONS) {
+      const found = await inspect(instance, subject, pass);
+      const basis = basisOf(found);
+      const tried = done.filter((step) => step.basis === basis).map((step) => step.action);
+      const { action, ...verdict } = decide(found, { tried, problem, rejection });
+      if (!action) return conclude(instance, verdict.problem, pass);
+
+      const failure = await pass.helm[action]({ ...subject, basis });
+      done.push({ action, basis });
+      // A failed rollback must not stand in the way of the upgrade that mends it.
+      if (action !== 'rollBack') problem ??= failure;
+      else if (failure)
+        await pass.cluster.event({ type: 'Warning', reason: 'RollbackFailed', message: failure.message });
+      instance = await reread(instance, pass);
+    }
+    throw new RetryLaterError(`release ${name} keeps changing: is something else running Helm on it?`);
+  },
+});
+
+async function inspect(instance: BundleInstance, subject: Subject, pass: InstancePass) {
+  try {
+    return await pass.helm.inspect(subject);
+  } catch (error) {
+    if (error instanceof StaleError) throw error;
+    await report(instance, { reason: 'ErrorGettingReleaseState', message: messageOf(error) }, pass);
+    throw error;
+  }
+}
+
+/** Helm takes its time, and the next write needs a recent read. */
+async function reread({ metadata }: BundleInstance, { cluster }: InstancePass): Promise<BundleInstance> {
+  const latest = await cluster.get(BundleInstance, metadata);
+  if (latest?.metadata.uid === metadata.uid && latest.metadata.generation === metadata.generation) return latest;
+  throw new StaleError(`BundleInstance ${metadata.name} changed during the pass`);
+}
+
+async function conclude(instance: BundleInstance, problem: Problem | undefined, pass: InstancePass): Promise<Outcome> {
+  const rejection = problem?.rejected && formatRejection({ digest: problem.rejected, message: problem.message });
+  if ((rejection || !problem) && rejection !== instance.metadata.annotations?.[REJECTED]) {
+    const annotations = { [REJECTED]: rejection ?? null };
+    instance = await pass.cluster.patch(BundleInstance, instance, { metadata: { annotations } });
+  }
+  await report(instance, problem, pass);
+
+  if (!problem) return converged();
+  const { reason, message, remedy, delay } = problem;
+  if (remedy === 'retry') throw new RetryLaterError(message);
+  return remedy === 'wait' ? waiting(reason, message, { delay }) : blocked(reason, message);
+}
+
+async function report(
+  instance: BundleInstance,
+  problem: Pick<Problem, 'reason' | 'message'> | undefined,
+  { cluster, now }: InstancePass,
+): Promise<void> {
+  const { spec, status, metadata } = instance;
+  const state = problem
+    ? ({ status: 'False', reason: problem.reason, message: shorten(problem.message) } as const)
+    : ({ status: 'True', reason: 'InstallationSucceeded', message: `installed Bundle ${spec.bundleName}` } as const);
+  const condition = { type: 'Installed', observedGeneration: metadata.generation, ...state };
+  const conditions = withCondition(status?.conditions, condition, now);
+  // Upstream's older CRD prunes `installedBundleName`, so only the condition, which names it too, is compared.
+  if (equal(conditions, status?.conditions)) return;
+  await cluster.patchStatus(BundleInstance, instance, {
+    conditions,
+    ...(!problem && { installedBundleName: spec.bundleName }),
+  });
+}

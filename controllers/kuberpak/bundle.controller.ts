@@ -1,0 +1,118 @@
+import type { BundleActivities } from './node/unpack/activities.ts';
+import { withCondition } from '../../resources/conditions.ts';
+import { MINUTE } from '../../resources/duration.ts';
+import { messageOf } from '../../resources/errors.ts';
+import { shorten } from '../../resources/event.ts';
+import { diff, equal } from '../../resources/json.ts';
+import { Bundle, BUNDLE_LABEL, ConfigMap, isOurs } from './kinds.ts';
+import { bundleNameProblem, isComplete, readStorageNamespace } from './storage.ts';
+import { controllerOf } from '../../resources/object.ts';
+import {
+  blocked,
+  controlledBy,
+  converged,
+  defineController,
+  defineService,
+  follow,
+  read,
+  StaleError,
+  write,
+} from '../../workflows/api.ts';
+import type { Environment, Pass } from '../../workflows/api.ts';
+
+/** The download comes before the writes, so they may be as late as the step is long. */
+const UNPACKING = { timeout: 5 * MINUTE, patience: 5 * MINUTE, interruptible: true };
+
+export const bundles = defineService<BundleActivities>({
+  name: 'bundles',
+  role: 'registry',
+  steps: {
+    resolve: read(({ image }) => `resolve ${image}`),
+    unpack: write(({ pinned }) => `unpack ${pinned} into ConfigMaps`, UNPACKING),
+  },
+});
+
+const readSettings = (env: Environment) => ({ namespace: readStorageNamespace(env) });
+type Settings = ReturnType<typeof readSettings>;
+type Status = NonNullable<Bundle['status']>;
+
+const REASONS = {
+  Pending: 'UnpackPending',
+  Unpacking: 'Unpacking',
+  Failing: 'UnpackFailed',
+  Unpacked: 'UnpackSuccessful',
+} as const;
+
+export const bundle = defineController({
+  name: 'bundle',
+  kind: Bundle,
+  settings: readSettings,
+  uses: { bundles },
+  selects: isOurs,
+  follows: [
+    follow(ConfigMap, {
+      label: BUNDLE_LABEL,
+      namespace: (settings: Settings) => settings.namespace,
+      where: (object: Bundle) => object.metadata.name,
+      cares: () => undefined,
+    }),
+  ],
+
+  async reconcile(object, pass) {
+    const { name, generation } = object.metadata;
+    const enter = async (phase: keyof typeof REASONS, message: string, result?: Status) => {
+      object = await setPhase(object, { phase, message, result }, pass);
+    };
+    const tooLong = bundleNameProblem(name);
+    if (tooLong) {
+      await enter('Failing', tooLong);
+      return blocked(REASONS.Failing, tooLong);
+    }
+
+    const { phase, digest } = statusAt(object, generation);
+    if (phase === 'Unpacked' && isComplete(object, await mapsOf(object, pass))) return converged();
+
+    // A retry stays `Failing`, or each one would write three statuses and wake every instance.
+    const announce = phase === 'Failing' ? async () => {} : enter;
+    const { image, imagePullSecrets: secrets = [] } = object.spec;
+    try {
+      if (!digest) await announce('Pending', `resolving ${image}`);
+      const pinned = digest ?? (await pass.bundles.resolve({ image, secrets }));
+      await announce('Unpacking', `unpacking ${pinned}`);
+      const into = { namespace: pass.settings.namespace, owner: controlledBy(object) };
+      const info = await pass.bundles.unpack({ image, secrets, pinned, ...into });
+      await enter('Unpacked', `unpacked ${pinned}`, { digest: pinned, info });
+    } catch (error) {
+      if (!(error instanceof StaleError)) await enter('Failing', messageOf(error));
+      throw error;
+    }
+    if (isComplete(object, await mapsOf(object, pass))) return converged();
+    throw new StaleError(`the ConfigMaps of Bundle ${name} changed while they were written`);
+  },
+});
+
+/** A status says nothing about another generation than its own. */
+function statusAt({ status }: Bundle, generation: number | undefined): Status {
+  return status && status.observedGeneration === generation ? status : {};
+}
+
+/** Those of an earlier Bundle of this name do not count: they are about to be collected. */
+async function mapsOf({ metadata }: Bundle, { cluster, settings }: Pass<Settings>) {
+  const labels = { [BUNDLE_LABEL]: metadata.name };
+  const maps = await cluster.list(ConfigMap, { namespace: settings.namespace, labels });
+  return maps.filter((map) => controllerOf(map)?.uid === metadata.uid);
+}
+
+async function setPhase(
+  object: Bundle,
+  { phase, message, result }: { phase: keyof typeof REASONS; message: string; result: Status | undefined },
+  { cluster, now }: Pass,
+): Promise<Bundle> {
+  const observedGeneration = object.metadata.generation;
+  const condition = { type: 'Unpacked', reason: REASONS[phase], message: shorten(message), observedGeneration };
+  const truth = phase === 'Unpacked' ? 'True' : 'False';
+  const conditions = withCondition(object.status?.conditions, { ...condition, status: truth }, now);
+  const status = { ...statusAt(object, observedGeneration), ...result, phase, observedGeneration, conditions };
+  if (equal(status, object.status)) return object;
+  return cluster.patchStatus(Bundle, object, diff<Status>(object.status ?? {}, status));
+}

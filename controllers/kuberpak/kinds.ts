@@ -1,0 +1,97 @@
+import { conditionsSchema } from '../../resources/conditions.ts';
+import { defineKind } from '../../resources/kind.ts';
+import type { Resource, ResourceOf } from '../../resources/object.ts';
+
+const PROVISIONER = 'kuberpak.io/registry+v1';
+
+/** On a Bundle's ConfigMaps. */
+export const BUNDLE_LABEL = 'kuberpak.io/bundle-name';
+/** On an instance's objects. */
+export const INSTANCE_LABEL = 'kuberpak.io/bundle-instance-name';
+
+export const INSTALL_NAMESPACE = 'kuberpak.io/install-namespace';
+/** With `true`, an instance owns its CRDs, and their resources are lost when it is deleted. */
+export const DELETE_CRDS = 'kube-steward.io/delete-crds';
+/** `<digest of the content> <the API server's objection>`. */
+export const REJECTED = 'kube-steward.io/rejected';
+
+export const Bundle = defineKind({
+  group: 'olm.operatorframework.io',
+  versions: ['v1alpha1'],
+  kind: 'Bundle',
+  plural: 'bundles',
+  scope: 'Cluster',
+  schema: (z) => {
+    const object = z.object({
+      apiVersion: z.string(),
+      kind: z.string(),
+      name: z.string(),
+      namespace: z.string(),
+      configMapRef: z.object({ name: z.string().optional() }),
+    });
+    return z.object({
+      spec: z.object({
+        provisionerClassName: z.string(),
+        image: z.string(),
+        imagePullSecrets: z.array(z.object({ namespace: z.string(), name: z.string() })).optional(),
+      }),
+      status: z
+        .object({
+          phase: z.string().optional(),
+          digest: z.string().optional(),
+          info: z
+            .object({ package: z.string(), name: z.string(), version: z.string(), objects: z.array(object).optional() })
+            .optional(),
+          observedGeneration: z.int().optional(),
+          conditions: conditionsSchema(z).optional(),
+        })
+        .optional(),
+    });
+  },
+  crd: {
+    columns: [
+      { name: 'Image', jsonPath: '.spec.image' },
+      { name: 'Phase', jsonPath: '.status.phase' },
+    ],
+  },
+});
+export type Bundle = ResourceOf<typeof Bundle>;
+export type BundleInfo = NonNullable<NonNullable<Bundle['status']>['info']>;
+
+export const BundleInstance = defineKind({
+  group: 'olm.operatorframework.io',
+  versions: ['v1alpha1'],
+  kind: 'BundleInstance',
+  plural: 'bundleinstances',
+  scope: 'Cluster',
+  annotations: [INSTALL_NAMESPACE, DELETE_CRDS, REJECTED],
+  schema: (z) =>
+    z.object({
+      spec: z.object({ provisionerClassName: z.string(), bundleName: z.string() }),
+      status: z
+        .object({ installedBundleName: z.string().optional(), conditions: conditionsSchema(z).optional() })
+        .optional(),
+    }),
+  crd: {
+    columns: [
+      { name: 'Desired Bundle', jsonPath: '.spec.bundleName' },
+      { name: 'Installed Bundle', jsonPath: '.status.installedBundleName' },
+    ],
+  },
+});
+export type BundleInstance = ResourceOf<typeof BundleInstance>;
+
+/** Only its metadata: the rest is a manifest. */
+export const ConfigMap = defineKind({
+  group: '',
+  versions: ['v1'],
+  kind: 'ConfigMap',
+  plural: 'configmaps',
+  scope: 'Namespaced',
+  labels: [BUNDLE_LABEL],
+  schema: (z) => z.object({}),
+});
+
+export function isOurs({ spec }: Resource<{ spec?: { provisionerClassName: string } }>): boolean {
+  return spec?.provisionerClassName === PROVISIONER;
+}

@@ -1,0 +1,114 @@
+/** Keeps an instance's Helm release. The activities take its name and read the manifests for themselves. */
+import { StaleError } from '../../../../resources/errors.ts';
+import { basisOf, type Found } from '../../decision.ts';
+import type { FailureReason, Problem } from '../../problem.ts';
+import type { Call } from '../../../../activities/call.ts';
+import type { ClusterApi } from '../../../../activities/cluster/api.ts';
+import { hasStatus } from '../../../../activities/cluster/api-error.ts';
+import { ensureNamespace } from '../../../../activities/cluster/namespaces.ts';
+import { prepare, repair } from './apply.ts';
+import { problemOf } from './failure.ts';
+import { Objects } from '../../../../activities/helm/live-objects.ts';
+import { Helm, type HelmSettings } from '../../../../activities/helm/helm.ts';
+import { findReleases, lastGood } from '../../../../activities/helm/revisions.ts';
+import { missingOwners } from './safeguards.ts';
+import { survey, type Subject, type Survey, type SurveySettings } from './state.ts';
+import { Turns } from '../../../../activities/helm/turns.ts';
+import { discard, prepareRollback } from './undo.ts';
+
+export type { Subject };
+
+export interface Order extends Subject {
+  /** Of the inspection that called for it. */
+  basis: string;
+}
+
+export interface HelmOptions extends HelmSettings, SurveySettings {
+  /** How many Helm processes may run at once. */
+  concurrency: number;
+}
+
+export type HelmActivities = ReturnType<typeof createHelmActivities>;
+
+type Write = (order: Order, call: Call) => Promise<Problem | undefined>;
+
+/** For a write that holds whatever has happened since, and must be made even if the step is called off. */
+const REGARDLESS: Call = {
+  signal: new AbortController().signal,
+  writeSignal: new AbortController().signal,
+  checkDeadline() {},
+  checkpoint() {},
+  lastCheckpoint: undefined,
+};
+
+export function createHelmActivities(api: ClusterApi, options: HelmOptions) {
+  const { connection } = api;
+  const helm = new Helm(options, connection);
+  const turns = new Turns(options.concurrency);
+
+  /** Every write looks again, and guards the CRDs before anything else. Its failure is its result. */
+  function write(action: (now: Survey, objects: Objects, call: Call) => Promise<unknown>, as?: FailureReason): Write {
+    return async (order, call) => {
+      const now = await survey(api, options, order, call);
+      if (basisOf(now.found) !== order.basis) throw new StaleError(`release ${order.name} changed during the pass`);
+      const objects = new Objects(connection, now.history.at(-1)?.namespace ?? '', call);
+      try {
+        for (const { live, patch } of now.safeguards) await objects.patch(live, patch);
+        await action(now, objects, call);
+        return undefined;
+      } catch (error) {
+        call.signal.throwIfAborted();
+        if (error instanceof StaleError) throw error;
+        if (hasStatus(error, 409)) throw new StaleError(`an object of release ${order.name} changed during the pass`);
+        return problemOf(error, as ?? 'ReconcileFailed', now);
+      }
+    };
+  }
+
+  /** The instance may be deleted while Helm runs. Its new Secret then still needs the owner, to be collected. */
+  function withHelm(action: (now: Survey, objects: Objects, call: Call) => Promise<void>, as: FailureReason): Write {
+    const run = write(async (now, objects, call) => {
+      try {
+        await action(now, objects, call);
+      } finally {
+        const { history } = await findReleases(connection, now.instance, REGARDLESS.signal);
+        const secrets = new Objects(connection, '', REGARDLESS);
+        // The next inspection finds any that this misses.
+        await Promise.allSettled(missingOwners(now.instance, history).map((one) => secrets.patch(one.live, one.patch)));
+      }
+    }, as);
+    return (order, call) => turns.take(() => run(order, call));
+  }
+
+  function deploy(verb: 'install' | 'upgrade', as: FailureReason): Write {
+    return withHelm(async ({ instance, work }, _, call) => {
+      if (!work) throw new StaleError(`there is nothing to ${verb}`);
+      const { namespace } = work.target;
+      await prepare(work, instance);
+      await ensureNamespace(api, namespace, call);
+      await helm[verb]({ name: instance.metadata.name, namespace }, work.chart, call);
+    }, as);
+  }
+
+  return {
+    inspect: async (subject: Subject, call: Call): Promise<Found> => (await survey(api, options, subject, call)).found,
+
+    secure: write(async () => {}),
+    install: deploy('install', 'InstallFailed'),
+    upgrade: deploy('upgrade', 'UpgradeFailed'),
+    repair: write(async ({ work }) => work && repair(work)),
+    discard: write(({ history, instance }, objects) => discard(history, instance, objects), 'InstallFailed'),
+
+    abandon: write(async ({ history }, objects) => {
+      const last = history.at(-1);
+      if (last) await objects.patch(last.secret, last.asFailed('Helm was cut off'));
+    }),
+
+    rollBack: withHelm(async ({ instance, history }, objects, call) => {
+      const [good, failed] = [lastGood(history), history.at(-1)];
+      if (!good || !failed) throw new StaleError('there is no revision to roll back to');
+      await prepareRollback(failed, good, instance, objects);
+      await helm.rollBack({ name: instance.metadata.name, namespace: good.namespace }, good.number, call);
+    }, 'UpgradeFailed'),
+  };
+}

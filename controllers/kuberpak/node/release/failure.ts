@@ -1,0 +1,23 @@
+import { messageOf } from '../../../../resources/errors.ts';
+import { shorten } from '../../../../resources/event.ts';
+import type { FailureReason, Problem } from '../../problem.ts';
+import { hasStatus, mentionsAdmission } from '../../../../activities/cluster/api-error.ts';
+import { HelmError } from '../../../../activities/helm/helm.ts';
+import { redact } from '../../../../activities/helm/redact.ts';
+import { lastGood } from '../../../../activities/helm/revisions.ts';
+import type { Survey } from './state.ts';
+
+/** Helm gives only text. A missing right or a full quota may pass, and is none of these. */
+const REJECTION = /\bis invalid\b|cannot be handled as|error validating|cannot unmarshal/;
+
+/** What may be said about a failed write, outside the activity. */
+export function problemOf(error: unknown, reason: FailureReason, { work, history }: Survey): Problem {
+  const released = [history.at(-1), lastGood(history)].flatMap((revision) => revision?.objects ?? []);
+  const message = shorten(redact(messageOf(error), [...(work?.target.objects ?? []), ...released]));
+  // A denial may be lifted while the content stays the same, and its message may read like that of a validation.
+  const rejected =
+    (error instanceof HelmError && REJECTION.test(error.message) && !mentionsAdmission(error.message)) ||
+    [400, 413, 422].some((status) => hasStatus(error, status));
+  if (!rejected || reason === 'ReconcileFailed') return { reason, message, remedy: 'retry' };
+  return { reason, message, remedy: 'person', rejected: work?.target.digest };
+}

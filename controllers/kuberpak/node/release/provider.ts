@@ -1,0 +1,28 @@
+import path from 'node:path';
+import { createHelmActivities } from './activities.ts';
+import { formatDuration, MINUTE } from '../../../../resources/duration.ts';
+import { readStorageNamespace } from '../../storage.ts';
+import { helm } from '../../bundle-instance.controller.ts';
+import { SettingError } from '../../../../workers/environment.ts';
+import { defineProvider } from '../../../../workers/provider.ts';
+
+/** Well inside the timeout of the steps that run Helm. */
+const MAX_TIME_LIMIT = 30 * MINUTE;
+
+export const helmProvider = defineProvider({
+  service: helm,
+  configure(env) {
+    const program = env.text('STEWARD_HELM_PROGRAM') ?? 'helm';
+    const options = {
+      // Helm runs in a folder of its own.
+      program: program.includes('/') ? path.resolve(program) : program,
+      timeLimit: env.duration('STEWARD_HELM_TIMEOUT') ?? 2 * MINUTE,
+      concurrency: env.count('STEWARD_HELM_CONCURRENCY') ?? 4,
+      storageNamespace: readStorageNamespace(env),
+    };
+    if (options.timeLimit > MAX_TIME_LIMIT) {
+      throw new SettingError('STEWARD_HELM_TIMEOUT', `expected at most ${formatDuration(MAX_TIME_LIMIT)}`);
+    }
+    return { create: (host) => createHelmActivities(host.cluster(), options) };
+  },
+});

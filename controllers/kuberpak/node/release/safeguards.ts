@@ -1,0 +1,67 @@
+/**
+ * Two things delete a CRD: Helm, when a revision lacks it and the live object is not annotated `keep`; and the garbage
+ * collector, when its owner goes. Both look only at the live object, so that is where it is guarded.
+ */
+import { DELETE_CRDS, INSTANCE_LABEL, type BundleInstance } from '../../kinds.ts';
+import { holdsData, isCrd, title } from '../../../../activities/helm/manifest.ts';
+import { claimOn, isKept, isOwnedBy, KEEP } from './ownership.ts';
+import { controlledBy } from '../../../../resources/object.ts';
+import type { Call } from '../../../../activities/call.ts';
+import type { Connection } from '../../../../activities/cluster/connection.ts';
+import { Objects, type Live } from '../../../../activities/helm/live-objects.ts';
+import { lastGood, type Revision } from '../../../../activities/helm/revisions.ts';
+
+const CRD = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' };
+
+export interface Safeguard {
+  live: Live;
+  patch: Record<string, unknown>;
+}
+
+/** The patches that are still needed. */
+export async function missingSafeguards(
+  connection: Connection,
+  instance: BundleInstance,
+  history: readonly Revision[],
+  call: Call,
+): Promise<Safeguard[]> {
+  const good = lastGood(history)?.objects ?? [];
+  const disposable = instance.metadata.annotations?.[DELETE_CRDS] === 'true' ? good.filter(isCrd).map(title) : [];
+
+  const guards = (await liveHolders(connection, instance, history, call)).flatMap((live) => {
+    const owned = isOwnedBy(live, instance);
+    // A release that names a CRD is not proof enough for a step that ends in its deletion.
+    const own = disposable.includes(title(live)) && (owned || claimOn(live, instance, false).by === 'us');
+    if (isKept(live) && own === owned) return [];
+    const others = (live.metadata.ownerReferences ?? []).filter(({ uid }) => uid !== instance.metadata.uid);
+    const ownerReferences = own ? [...others, controlledBy(instance)] : others;
+    return { live, patch: { metadata: { annotations: KEEP, ownerReferences } } };
+  });
+  return [...guards, ...missingOwners(instance, history)];
+}
+
+/** So that the release goes when the instance does. */
+export function missingOwners(instance: BundleInstance, history: readonly Revision[]): Safeguard[] {
+  const patch = { metadata: { ownerReferences: [controlledBy(instance)] } };
+  return history.filter(({ secret }) => !isOwnedBy(secret, instance)).map(({ secret }) => ({ live: secret, patch }));
+}
+
+/** Those with the instance's label, and those that Helm's next command could delete, whoever has them now. */
+async function liveHolders(connection: Connection, instance: BundleInstance, history: readonly Revision[], call: Call) {
+  const { items } = await connection.json<{ items: Live[] }>({
+    path: `/apis/${CRD.apiVersion}/customresourcedefinitions`,
+    query: { labelSelector: `${INSTANCE_LABEL}=${instance.metadata.name}` },
+    signal: call.signal,
+  });
+  const holders = new Map(items.map((item) => ({ ...item, ...CRD })).map((crd): [string, Live] => [title(crd), crd]));
+
+  const objects = new Objects(connection, '', call);
+  const released = [history.at(-1), lastGood(history)].flatMap((revision) => revision?.objects ?? []);
+  for (const { kind, metadata, apiVersion } of released.filter(holdsData)) {
+    // An old release may name a version that is no longer served.
+    const ref = { apiVersion, kind, ...(kind === CRD.kind && CRD), metadata: { name: metadata.name } };
+    const live = holders.get(title(ref)) ?? (await objects.get(ref));
+    if (live) holders.set(title(ref), live);
+  }
+  return [...holders.values()];
+}

@@ -1,0 +1,95 @@
+/** Reads a Bundle's objects from its ConfigMaps: all of them, or none. Helm deletes whatever a new chart lacks. */
+import { hash } from 'node:crypto';
+import { gunzipSync } from 'node:zlib';
+import { messageOf } from '../../../../resources/errors.ts';
+import { BUNDLE_LABEL, ConfigMap, isOurs, type Bundle } from '../../kinds.ts';
+import { manifestProblem, type Manifest } from '../../../../activities/helm/manifest.ts';
+import { indexName, MAX_BUNDLE_BYTES, MAX_OBJECT_BYTES, type StoredMap } from '../../storage.ts';
+import { titleOf } from '../../../../resources/object.ts';
+import { decodeFile } from '../../../../lib/documents/decode.ts';
+import type { ClusterApi } from '../../../../activities/cluster/api.ts';
+import { codeOf } from '../../../../activities/registry/errors.ts';
+import { withDefaults } from '../../../../activities/registry/limits.ts';
+import { Obstacle } from './precondition-error.ts';
+
+export interface Source {
+  name: string;
+  package: string | undefined;
+  version: string;
+  manifests: Manifest[];
+}
+
+/** ConfigMaps are not followed, so only another try finds them mended. */
+const unusable = (message: string) => new Obstacle(message, 'retry', 'BundleLookupFailed');
+
+export async function readSource(api: ClusterApi, bundle: Bundle, namespace: string, signal: AbortSignal) {
+  const { name } = bundle.metadata;
+  const all: StoredMap[] = await api.list(ConfigMap, { namespace, labelSelector: `${BUNDLE_LABEL}=${name}` }, signal);
+  const maps = all.filter(({ binaryData }) => binaryData?.object !== undefined);
+  const index = all.find(({ metadata }) => metadata.name === indexName(name));
+  const gap = gapIn(bundle, maps, index);
+  if (gap) throw unusable(`the ConfigMaps of Bundle ${name} in namespace ${namespace} are incomplete: ${gap}`);
+
+  const manifests: Manifest[] = [];
+  let total = 0;
+  for (const map of maps) {
+    const yaml = unzip(map);
+    total += yaml.length;
+    if (total > MAX_BUNDLE_BYTES) throw unusable(`Bundle ${name} has more than ${MAX_BUNDLE_BYTES} bytes of manifests`);
+    manifests.push(...(await parse(map, yaml)));
+  }
+  const about = (key: string) => all.find(({ data }) => data?.[key])?.data?.[key];
+  return { name, package: about('package-name'), version: about('bundle-version') ?? '', manifests } satisfies Source;
+}
+
+function gapIn(bundle: Bundle, maps: StoredMap[], index: StoredMap | undefined): string | undefined {
+  const present = maps.map(({ metadata }) => metadata.name);
+  const named = namesIn(index);
+  // Another provisioner need not write an index, but if it does, that shows what is missing.
+  const missing = named?.find((name) => !present.includes(name));
+  if (missing) return `${missing} is missing`;
+  if (maps.length === 0) return 'none holds an object';
+  if (!isOurs(bundle)) return undefined;
+
+  if (!index || !named) return `${indexName(bundle.metadata.name)} is missing or unreadable`;
+  const stale = [index, ...maps].find(({ data }) => data?.['bundle-image'] !== bundle.status?.digest);
+  if (stale) return `${stale.metadata.name} is not from ${bundle.status?.digest}`;
+  const surplus = present.find((name) => !named.includes(name));
+  return surplus && `${surplus} is not in the index`;
+}
+
+function namesIn(index: StoredMap | undefined): string[] | undefined {
+  try {
+    const names: unknown = JSON.parse(index?.data?.objects ?? '');
+    return Array.isArray(names) ? names.map(String) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function unzip({ metadata, data, binaryData }: StoredMap): Buffer {
+  const flawed = (why: string) => unusable(`${titleOf(ConfigMap, metadata)}: ${why}`);
+  let yaml: Buffer;
+  try {
+    yaml = gunzipSync(Buffer.from(binaryData?.object ?? '', 'base64'), { maxOutputLength: MAX_OBJECT_BYTES });
+  } catch (error) {
+    if (codeOf(error) === 'ERR_BUFFER_TOO_LARGE') throw flawed(`its gzip holds more than ${MAX_OBJECT_BYTES} bytes`);
+    throw flawed(`its gzip is corrupt (${messageOf(error)})`);
+  }
+  const sha256 = data?.['object-sha256'];
+  if (sha256 && sha256 !== hash('sha256', yaml)) throw flawed('its object does not match object-sha256');
+  return yaml;
+}
+
+async function parse({ metadata }: StoredMap, yaml: Buffer): Promise<Manifest[]> {
+  const title = titleOf(ConfigMap, metadata);
+  const documents = await Array.fromAsync(decodeFile(title, [yaml], withDefaults())).catch((error: unknown) => {
+    throw unusable(messageOf(error));
+  });
+  if (documents.length === 0) throw unusable(`${title}: it holds no object`);
+  return documents.map(({ value }) => {
+    const problem = manifestProblem(value);
+    if (problem) throw unusable(`${title}: ${problem}`);
+    return value as unknown as Manifest;
+  });
+}

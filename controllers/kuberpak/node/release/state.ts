@@ -1,0 +1,150 @@
+/** Finds out how an instance stands, and writes nothing. Every write starts from a survey of its own. */
+import { StaleError } from '../../../../resources/errors.ts';
+import type { Found, Release } from '../../decision.ts';
+import { Bundle, BundleInstance, INSTALL_NAMESPACE } from '../../kinds.ts';
+import { title } from '../../../../activities/helm/manifest.ts';
+import { bundleProblem, type FailureReason } from '../../problem.ts';
+import { isDeleting } from '../../../../resources/object.ts';
+import type { Call } from '../../../../activities/call.ts';
+import type { ClusterApi } from '../../../../activities/cluster/api.ts';
+import { ApiError } from '../../../../activities/cluster/api-error.ts';
+import { UnconfirmedNotFoundError } from '../../../../activities/cluster/discovery.ts';
+import { toReading } from '../../../../activities/cluster/reading.ts';
+import { Objects } from '../../../../activities/helm/live-objects.ts';
+import { Obstacle } from './precondition-error.ts';
+import { drifted, place, type Placed } from './placement.ts';
+import type { Chart } from '../../../../activities/helm/helm.ts';
+import { findReleases, lastGood, type Revision } from '../../../../activities/helm/revisions.ts';
+import { missingSafeguards, type Safeguard } from './safeguards.ts';
+import { readSource } from './source.ts';
+import { hasObjects, targetOf, type Target } from './target.ts';
+
+const MAX_RELEASE_NAME = 53;
+/** For clocks that differ between pods, and for requests that were under way when Helm was killed. */
+const LIMIT_MARGIN = 1.1;
+/** Of the titles that are shown to people. */
+const MAX_TITLES = 20;
+
+/** An instance as a pass read it. */
+export interface Subject {
+  name: string;
+  uid: string;
+  generation: number | undefined;
+  /** Otherwise only the release is looked at. */
+  bundleReady: boolean;
+}
+
+export interface SurveySettings {
+  /** Where Bundles' ConfigMaps are. */
+  storageNamespace: string;
+  timeLimit: number;
+}
+
+export interface Survey {
+  found: Found;
+  instance: BundleInstance;
+  history: Revision[];
+  safeguards: Safeguard[];
+  /** Present exactly if `found.content` is. */
+  work?: Work;
+}
+
+export interface Work {
+  target: Target;
+  objects: Objects;
+  placed: Placed[];
+  drifted: Placed[];
+  /** Empty if the content is deployed already. */
+  chart: Chart;
+}
+
+export async function survey(api: ClusterApi, settings: SurveySettings, subject: Subject, call: Call): Promise<Survey> {
+  const { signal } = call;
+  const instance = await readInstance(api, subject, signal);
+  if (subject.name.length > MAX_RELEASE_NAME) {
+    const message = `the name has ${subject.name.length} characters, and a Helm release's has at most ${MAX_RELEASE_NAME}`;
+    const found: Found = { exposed: [], problem: { reason: 'InstallFailed', message, remedy: 'person' } };
+    return { found, instance, history: [], safeguards: [] };
+  }
+
+  const { history, others } = await findReleases(api.connection, instance, signal);
+  const safeguards = await missingSafeguards(api.connection, instance, history, call);
+  const last = history.at(-1);
+  const exposed = safeguards.slice(0, MAX_TITLES).map(({ live }) => title(live));
+  let namespace = instance.metadata.annotations?.[INSTALL_NAMESPACE];
+  const result = (more?: Pick<Found, 'content' | 'problem'>): Survey => {
+    const release = last && stateOf(last, history, namespace, settings);
+    return { found: { release, exposed, ...more }, instance, history, safeguards };
+  };
+  if (!subject.bundleReady || last?.isPending) return result();
+
+  let reason: FailureReason = last ? 'UpgradeFailed' : 'InstallFailed';
+  try {
+    const bundle = await readBundle(api, instance, signal);
+    const target = targetOf(instance, await readSource(api, bundle, settings.storageNamespace, signal));
+    namespace = target.namespace;
+    checkNamespace(target, last, others, subject.name);
+    const released = last?.status === 'deployed' && hasObjects(target, last.objects);
+    if (released) reason = 'ReconcileFailed';
+    const chart = released ? {} : target.chart();
+
+    const objects = new Objects(api.connection, target.namespace, call);
+    const placed = await place(target, { api, objects, instance, released: lastGood(history)?.objects ?? [], signal });
+    const work = { target, objects, placed, chart, drifted: released ? await drifted(placed, objects) : [] };
+    const titles = work.drifted.slice(0, MAX_TITLES).map(({ manifest }) => title(manifest));
+    return { ...result({ content: { digest: target.digest, released, drifted: titles } }), work };
+  } catch (error) {
+    // One object that cannot be read, say for a webhook that is down, must not keep the CRDs from being guarded.
+    if (error instanceof ApiError || error instanceof UnconfirmedNotFoundError) {
+      return result({ problem: { reason, message: error.message, remedy: 'retry' } });
+    }
+    if (!(error instanceof Obstacle)) throw error;
+    return result({ problem: { reason: error.reason ?? reason, message: error.message, remedy: error.remedy } });
+  }
+}
+
+/** @param namespace The install namespace, if it is known. */
+function stateOf(
+  last: Revision,
+  history: Revision[],
+  namespace: string | undefined,
+  { timeLimit }: SurveySettings,
+): Release {
+  const { number: revision, status } = last;
+  if (status === 'deployed') return { revision, state: 'deployed' };
+  if (last.isPending) {
+    const expiresIn = Math.ceil(last.startedAt + timeLimit * LIMIT_MARGIN - Date.now());
+    return { revision, state: 'pending', status, expiresIn };
+  }
+  // Anybody can write what looks like a release in a namespace of their own, and undoing it would act on its manifests.
+  if (last.namespace !== namespace) return { revision, state: 'failed' };
+  if (revision === 1 || status === 'uninstalled') return { revision, state: 'failed', undo: 'discard' };
+  return { revision, state: 'failed', undo: lastGood(history) && !last.isRollback ? 'rollBack' : undefined };
+}
+
+function checkNamespace({ namespace }: Target, last: Revision | undefined, others: string[], name: string): void {
+  if (last && last.namespace !== namespace) {
+    const message = `the release is in namespace ${last.namespace}, and cannot move to ${namespace}`;
+    throw new Obstacle(`${message}; name the first again, or delete the instance and create it anew`, 'person');
+  }
+  if (others.includes(namespace)) {
+    throw new Obstacle(`namespace ${namespace} has a Helm release ${name} that is not this instance's`, 'retry');
+  }
+}
+
+async function readInstance(api: ClusterApi, { name, uid, generation }: Subject, signal: AbortSignal) {
+  const raw = await api.get(BundleInstance, { name }, signal);
+  const reading = raw && toReading(BundleInstance, raw);
+  if (reading && reading.flaw === undefined && !isDeleting(reading.object)) {
+    const { metadata } = reading.object;
+    if (metadata.uid === uid && metadata.generation === generation) return reading.object;
+  }
+  throw new StaleError(`BundleInstance ${name} changed during the pass`);
+}
+
+async function readBundle(api: ClusterApi, { spec: { bundleName: name } }: BundleInstance, signal: AbortSignal) {
+  const raw = await api.get(Bundle, { name }, signal);
+  const reading = raw && toReading(Bundle, raw);
+  if (reading && reading.flaw === undefined && !bundleProblem(name, reading.object)) return reading.object;
+  throw new StaleError(`Bundle ${name} changed during the pass`);
+}

@@ -1,0 +1,60 @@
+/** What an instance is to have installed. */
+import { hash } from 'node:crypto';
+import { equal } from '../../../../resources/json.ts';
+import { INSTALL_NAMESPACE, type BundleInstance } from '../../kinds.ts';
+import { identityOf, isCsv, title, type Manifest } from '../../../../activities/helm/manifest.ts';
+import { stamp } from './ownership.ts';
+import { byteOrder } from '../../../../activities/registry/byte-order.ts';
+import { chartOf, releaseSize } from '../../../../activities/helm/chart.ts';
+import { Obstacle } from './precondition-error.ts';
+import type { Chart } from '../../../../activities/helm/helm.ts';
+import type { Source } from './source.ts';
+
+const SUGGESTED_NAMESPACE = 'operatorframework.io/suggested-namespace';
+const MAX_RELEASE_BYTES = 1024 * 1024;
+
+export interface Target {
+  namespace: string;
+  /** In a stable order. */
+  objects: Manifest[];
+  digest: string;
+  /** Throws if the release would not fit. */
+  chart(): Chart;
+}
+
+export function targetOf(instance: BundleInstance, source: Source): Target {
+  const namespace = namespaceFor(instance, source);
+  const objects = sorted(
+    source.manifests.map((manifest) => stamp(manifest, instance, namespace)),
+    namespace,
+  );
+  const identities = objects.map((object) => identityOf(object, namespace));
+  const twice = objects.find((_, at) => identities[at] === identities[at + 1]);
+  if (twice) throw new Obstacle(`Bundle ${source.name} holds ${title(twice)} twice`, 'person');
+
+  function chart(): Chart {
+    const files = chartOf(source.name, source.version, objects);
+    const size = releaseSize(files);
+    if (size <= MAX_RELEASE_BYTES) return files;
+    throw new Obstacle(`the release would take about ${size} bytes, and its Secret holds at most 1 MiB`, 'person');
+  }
+  return { namespace, objects, chart, digest: hash('sha256', JSON.stringify(objects)).slice(0, 16) };
+}
+
+export function hasObjects({ objects, namespace }: Target, released: readonly Manifest[]): boolean {
+  return equal(objects, sorted(released, namespace));
+}
+
+function sorted(objects: readonly Manifest[], namespace: string): Manifest[] {
+  return objects.toSorted((a, b) => byteOrder(identityOf(a, namespace), identityOf(b, namespace)));
+}
+
+function namespaceFor({ metadata }: BundleInstance, source: Source): string {
+  const namespace =
+    metadata.annotations?.[INSTALL_NAMESPACE] ||
+    source.manifests.find(isCsv)?.metadata.annotations?.[SUGGESTED_NAMESPACE] ||
+    (source.package && `${source.package}-system`);
+  if (namespace && /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(namespace)) return namespace;
+  const why = namespace ? `${JSON.stringify(namespace)} cannot be a namespace's name` : 'the Bundle names no package';
+  throw new Obstacle(`${why}; set the annotation ${INSTALL_NAMESPACE} to a valid one`, 'person');
+}

@@ -1,0 +1,60 @@
+/** Reads an operator bundle of the format `registry+v1`. */
+import { dump } from 'js-yaml';
+import { isRecord } from '../../../../resources/json.ts';
+import { isCsv, manifestProblem, type Manifest } from '../../../../activities/helm/manifest.ts';
+import { MAX_BUNDLE_BYTES, MAX_OBJECT_BYTES } from '../../storage.ts';
+import { decodeFile } from '../../../../lib/documents/decode.ts';
+import { errorAt } from '../../../../lib/documents/source.ts';
+import { ContentError } from '../../../../activities/registry/errors.ts';
+import type { ImageFiles } from '../../../../activities/registry/image-files.ts';
+import type { Limits } from '../../../../activities/registry/limits.ts';
+
+const ANNOTATIONS = '/metadata/annotations.yaml';
+const PACKAGE = 'operators.operatorframework.io.bundle.package.v1';
+/** The Bundle's status lists them all, and passes through Temporal. */
+const MAX_OBJECTS = 1000;
+
+export interface Contents {
+  package: string;
+  /** Those of the ClusterServiceVersion; empty without one. */
+  name: string;
+  version: string;
+  objects: { manifest: Manifest; yaml: string }[];
+}
+
+export async function readContents(files: ImageFiles, limits: Limits): Promise<Contents> {
+  const objects = await readObjects(files, limits);
+  const csv = objects.find(({ manifest }) => isCsv(manifest))?.manifest;
+  const version = isRecord(csv?.spec) && typeof csv.spec.version === 'string' ? csv.spec.version : '';
+  return { package: await readPackage(files, limits), name: csv?.metadata.name ?? '', version, objects };
+}
+
+async function readPackage(files: ImageFiles, limits: Limits): Promise<string> {
+  for await (const { value } of decodeFile(ANNOTATIONS, files.read(ANNOTATIONS), limits)) {
+    const name = isRecord(value.annotations) ? value.annotations[PACKAGE] : undefined;
+    if (typeof name === 'string' && name !== '' && name.length <= 253) return name;
+  }
+  throw new ContentError(`${ANNOTATIONS}: the annotation ${PACKAGE} does not name a package`);
+}
+
+async function readObjects(files: ImageFiles, limits: Limits): Promise<Contents['objects']> {
+  const objects: Contents['objects'] = [];
+  let total = 0;
+  for (const { name } of files.list('/manifests')) {
+    const path = `/manifests/${name}`;
+    if (files.typeOf(path) === 'directory') continue;
+    for await (const { value, ...place } of decodeFile(path, files.read(path), limits)) {
+      const problem = manifestProblem(value);
+      if (problem) throw errorAt(place, problem);
+      const yaml = dump(value, { lineWidth: -1, noRefs: true });
+      const size = Buffer.byteLength(yaml);
+      total += size;
+      if (size > MAX_OBJECT_BYTES) throw errorAt(place, `the object has more than ${MAX_OBJECT_BYTES} bytes`);
+      if (total > MAX_BUNDLE_BYTES) throw errorAt(place, `the manifests have more than ${MAX_BUNDLE_BYTES} bytes`);
+      if (objects.length === MAX_OBJECTS) throw errorAt(place, `the bundle has more than ${MAX_OBJECTS} objects`);
+      objects.push({ manifest: value as unknown as Manifest, yaml });
+    }
+  }
+  if (objects.length === 0) throw new ContentError('/manifests is missing from the image, or holds no object');
+  return objects;
+}

@@ -1,0 +1,48 @@
+import { RetryLaterError } from '../../../../resources/errors.ts';
+import { equal } from '../../../../resources/json.ts';
+import { BUNDLE_LABEL, ConfigMap } from '../../kinds.ts';
+import { controllerOf, titleOf } from '../../../../resources/object.ts';
+import type { Call } from '../../../../activities/call.ts';
+import type { ClusterApi, RawObject } from '../../../../activities/cluster/api.ts';
+import { hasStatus, isNotFound } from '../../../../activities/cluster/api-error.ts';
+import { ensureNamespace } from '../../../../activities/cluster/namespaces.ts';
+import { explainRefusal } from '../../../../activities/cluster/refusals.ts';
+import type { Destination, MapDraft } from './layout.ts';
+
+/** Makes the ConfigMaps with the Bundle's label exactly these. They are immutable, so one that differs is replaced. */
+export async function storeMaps(api: ClusterApi, drafts: MapDraft[], { namespace, owner }: Destination, call: Call) {
+  const { signal, writeSignal } = call;
+  const selection = { namespace, labelSelector: `${BUNDLE_LABEL}=${owner.name}` };
+  const found = await attempt('list ConfigMaps', () => api.list(ConfigMap, selection, signal));
+  const existing = new Map(found.map((map) => [map.metadata.name, map]));
+  if (found.length === 0) await attempt(`create Namespace ${namespace}`, () => ensureNamespace(api, namespace, call));
+
+  const remove = async ({ metadata }: RawObject) => {
+    call.checkDeadline();
+    await api
+      .delete(ConfigMap, metadata, { preconditions: { uid: metadata.uid } }, writeSignal)
+      .catch((error: unknown) => {
+        if (!isNotFound(error, metadata.name)) throw explainRefusal(`delete ${titleOf(ConfigMap, metadata)}`, error);
+      });
+  };
+
+  for (const draft of drafts) {
+    const old = existing.get(draft.metadata.name);
+    existing.delete(draft.metadata.name);
+    if (old && controllerOf(old)?.uid === owner.uid && equal(old.data, draft.data)) continue;
+    if (old) await remove(old);
+    call.checkDeadline();
+    await api.create(ConfigMap, draft, writeSignal).catch((error: unknown) => {
+      const title = titleOf(ConfigMap, draft.metadata);
+      if (hasStatus(error, 409)) throw new RetryLaterError(`${title} is in the way: it is not this Bundle's`);
+      throw explainRefusal(`create ${title}`, error);
+    });
+  }
+  for (const surplus of existing.values()) await remove(surplus);
+}
+
+function attempt<T>(action: string, send: () => Promise<T>): Promise<T> {
+  return send().catch((error: unknown) => {
+    throw explainRefusal(action, error);
+  });
+}

@@ -1,0 +1,38 @@
+/** How an unpacked Bundle lies in ConfigMaps. Other provisioners write this layout too. */
+import type { Environment } from '../../resources/environment.ts';
+import type { Resource } from '../../resources/object.ts';
+import type { Bundle } from './kinds.ts';
+
+export const TYPE_LABEL = 'kuberpak.io/configmap-type';
+
+/** Bytes of YAML. They are far above what a release's Secret holds, and only bound a worker's memory. */
+export const MAX_OBJECT_BYTES = 4 * 1024 * 1024;
+export const MAX_BUNDLE_BYTES = 32 * 1024 * 1024;
+
+const MAX_LABEL_LENGTH = 63;
+
+export type StoredMap = Resource<{ data?: Record<string, string>; binaryData?: Record<string, string> }>;
+
+export function readStorageNamespace(env: Environment): string {
+  return env.namespace('KUBERPAK_NAMESPACE') ?? 'kuberpak-system';
+}
+
+export function indexName(bundle: string): string {
+  return `bundle-metadata-${bundle}`;
+}
+
+export function objectMapName(bundle: string, sha256: string): string {
+  return `bundle-object-${bundle}-${sha256.slice(0, 8)}`;
+}
+
+export function bundleNameProblem(name: string): string | undefined {
+  if (name.length <= MAX_LABEL_LENGTH) return undefined;
+  return `the Bundle's name has ${name.length} characters, and the label on its ConfigMaps holds at most ${MAX_LABEL_LENGTH}`;
+}
+
+/** Whether these are exactly the ConfigMaps that the Bundle's status names. */
+export function isComplete({ metadata, status }: Bundle, maps: readonly Resource[]): boolean {
+  const objects = status?.info?.objects ?? [];
+  const wanted = new Set([indexName(metadata.name), ...objects.map(({ configMapRef }) => configMapRef.name)]);
+  return objects.length > 0 && maps.length === wanted.size && maps.every((map) => wanted.has(map.metadata.name));
+}

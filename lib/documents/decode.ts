@@ -1,0 +1,42 @@
+import { isUtf8 } from 'node:buffer';
+import { limitError, type Limits } from '../../activities/registry/limits.ts';
+import { parseJson } from './json.ts';
+import { errorAt, placeIn, placeName, type Document, type Source } from './source.ts';
+import { splitFile } from './split.ts';
+import { parseYaml } from './yaml.ts';
+
+/**
+ * The objects in a file, read as Kubernetes reads manifests: a stream of JSON values if it starts with `{`, else YAML
+ * documents. It parses on the calling thread, and fails with a `ContentError` that names the file and the line.
+ */
+export async function* decodeFile(
+  file: string,
+  chunks: AsyncIterable<Buffer> | Iterable<Buffer>,
+  limits: Limits,
+): AsyncGenerator<Document> {
+  for await (const source of splitFile(file, chunks, limits)) yield* decodeSource(source, limits);
+}
+
+export function decodeSource(source: Source, limits: Limits): Document[] {
+  const { buffer, byteOffset, byteLength } = source.bytes;
+  const text = Buffer.from(buffer, byteOffset, byteLength).toString();
+  if (!isUtf8(source.bytes)) {
+    throw errorAt(placeIn(source, text, text.indexOf('\ufffd')), 'the text is not UTF-8; save the file as UTF-8');
+  }
+  if (hasMoreValues(text, limits.documentValues)) throw limitError(limits, 'documentValues', placeName(source));
+
+  const parsed = source.format === 'json' ? [parseJson(text, source)] : parseYaml(text, source, limits);
+  return parsed.map(({ value, ...place }) => {
+    if (typeof value === 'object' && value !== null && !Array.isArray(value)) return { ...place, value };
+    throw errorAt(place, `a document must be an object, not ${Array.isArray(value) ? 'a list' : 'a single value'}`);
+  });
+}
+
+/** An estimate from above. It cannot wait for the parser: if `JSON.parse` runs out of memory, the process dies. */
+function hasMoreValues(text: string, limit: number): boolean {
+  if (text.length <= limit) return false;
+  const separator = /[,:?[{\n\r]|- /g;
+  let count = 0;
+  while (count <= limit && separator.test(text)) count++;
+  return count > limit;
+}

@@ -1,0 +1,39 @@
+import { ContentError } from '../../activities/registry/errors.ts';
+
+export type Json = null | boolean | number | string | Json[] | JsonObject;
+export type JsonObject = { [key: string]: Json };
+
+export interface Place {
+  file: string;
+  /** Counted from 1. */
+  line: number;
+}
+
+/** A part of a file that can be parsed alone. It is plain data, so that it can be sent to a thread. */
+export interface Source extends Place {
+  format: 'json' | 'yaml';
+  bytes: Uint8Array;
+}
+
+export interface Document extends Place {
+  value: JsonObject;
+}
+
+const MAX_PROBLEM_LENGTH = 200;
+
+export function placeName({ file, line }: Place): string {
+  return `${file}, line ${line}`;
+}
+
+/** The problem may quote the file, so it is cut to fit a status. */
+export function errorAt(place: Place, problem: string): ContentError {
+  const cut = problem.length > MAX_PROBLEM_LENGTH ? `${problem.slice(0, MAX_PROBLEM_LENGTH)}…` : problem;
+  return new ContentError(`${placeName(place)}: ${cut.toWellFormed()}`);
+}
+
+/** The place of a position in the text that starts at `start`. */
+export function placeIn(start: Place, text: string, position: number): Place {
+  let { line } = start;
+  for (let at = text.indexOf('\n'); at >= 0 && at < position; at = text.indexOf('\n', at + 1)) line++;
+  return { file: start.file, line };
+}
