@@ -1,15 +1,15 @@
 /** The package's entry. Each export is a promise to users. */
-import type { Recipe } from './workers/assemble.ts';
+import type { Recipe } from './workers/program/create.ts';
 import { requireSupportedNode } from './infra/sandbox/tools/catalog.js';
 
-export * from './workflows/api.ts';
-export { defineProvider, type Provider } from './workers/provider.ts';
+export * from './workflows/api/index.ts';
+export { defineProvider, type Provider } from './workers/program/provider.ts';
 
 /** Makes this process a program like `steward`, with all its commands but `sandbox`, and runs the command line. */
 export async function run(recipe: Recipe): Promise<void> {
   requireSupportedNode();
   const [{ assemble }, { createCli, execute }] = await Promise.all([
-    import('./workers/assemble.ts'),
+    import('./workers/program/create.ts'),
     import('./cli/cli.ts'),
   ]);
   await execute(createCli(await assemble(recipe)));

@@ -1,8 +1,8 @@
 import { Command, CommanderError } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
 import { messageOf } from '../resources/errors.ts';
-import { SettingError } from '../workers/environment.ts';
-import type { Program } from '../workers/program.ts';
+import { SettingError } from '../workers/config/environment.ts';
+import type { Program } from '../workers/program/program.ts';
 import { crdsCommand } from './crds.ts';
 import { describeCommand } from './describe.ts';
 import { doctorCommand } from './doctor.ts';

@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { dump } from 'js-yaml';
-import { crdsOf } from '../workers/crds.ts';
-import { chooseControllers, type Program } from '../workers/program.ts';
+import { crdsOf } from '../workers/program/crds.ts';
+import { chooseControllers, type Program } from '../workers/program/program.ts';
 import { listOption } from './options.ts';
 
 export function crdsCommand(program: Program): Command {

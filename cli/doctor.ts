@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { SECOND } from '../resources/duration.ts';
-import { readEnvironment } from '../workers/environment.ts';
-import type { Program } from '../workers/program.ts';
+import { readEnvironment } from '../workers/config/environment.ts';
+import type { Program } from '../workers/program/program.ts';
 import type { DoctorOptions } from './doctor/visit.ts';
 import { listOption } from './options.ts';
 import { CommandError, EXIT } from './shared/exit.ts';

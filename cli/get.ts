@@ -1,7 +1,7 @@
 import { InvalidArgumentError, type Command } from 'commander';
 import { SECOND } from '../resources/duration.ts';
-import type { Program } from '../workers/program.ts';
-import type { Phase } from '../workflows/protocol.ts';
+import type { Program } from '../workers/program/program.ts';
+import type { Phase } from '../workflows/lifecycle/protocol.ts';
 import { allNamespacesOption, verb, withSession, type CommonOptions } from './shared/verb.ts';
 
 export interface GetOptions extends CommonOptions {

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { SECOND } from '../resources/duration.ts';
-import type { Program } from '../workers/program.ts';
+import type { Program } from '../workers/program/program.ts';
 import { parseCount, verb, withSession, type CommonOptions } from './shared/verb.ts';
 
 export function historyCommand(program: Program): Command {

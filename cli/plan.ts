@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { MINUTE } from '../resources/duration.ts';
-import type { Program } from '../workers/program.ts';
+import type { Program } from '../workers/program/program.ts';
 import { allNamespacesOption, verb, withSession, type CommonOptions } from './shared/verb.ts';
 
 export function planCommand(program: Program): Command {

@@ -1,7 +1,7 @@
 import { setFlagsFromString } from 'node:v8';
 import { Command } from 'commander';
-import type { Choice } from '../workers/configure.ts';
-import type { Program } from '../workers/program.ts';
+import type { Choice } from '../workers/config/configure.ts';
+import type { Program } from '../workers/program/program.ts';
 import { listOption } from './options.ts';
 import { abortedBy } from './signals.ts';
 

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { SECOND } from '../resources/duration.ts';
-import type { Program } from '../workers/program.ts';
+import type { Program } from '../workers/program/program.ts';
 import { listOption } from './options.ts';
 import { CommandError, EXIT } from './shared/exit.ts';
 import { verb, withSession, type CommonOptions } from './shared/verb.ts';

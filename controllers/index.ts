@@ -9,7 +9,7 @@ import { scalingGroup } from './constellation/scaling-group.controller.ts';
 import { needs } from '../workers/built-in/needs.ts';
 import { tools } from '../workers/built-in/tools.ts';
 import { upstreams } from '../workers/built-in/upstreams.ts';
-import type { Program } from '../workers/program.ts';
+import type { Program } from '../workers/program/program.ts';
 import { bundleProvider } from './kuberpak/node/unpack/provider.ts';
 import { catalogProvider } from './catalogd/node/provider.ts';
 import { cloudFoundryProvider } from './kpack/node/module.ts';

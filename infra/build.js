@@ -17,7 +17,7 @@ chmodSync(join(dist, 'cli/steward.js'), 0o755);
 const custom = join(root, 'examples/custom-controller');
 cpSync(join(root, 'examples'), join(dist, 'examples'), { recursive: true, filter: (path) => path !== custom });
 
-/** @type {typeof import('../workers/bundle.ts')} */
+/** @type {typeof import('../workers/program/workflow-bundle.ts')} */
 const { bundleWorkflows } = await import(pathToFileURL(join(dist, 'workers/bundle.js')).href);
 const bundle = await bundleWorkflows({ controllersPath: join(dist, 'workflows/index.js') });
 writeFileSync(join(dist, 'workflow-bundle.js'), bundle);

@@ -2,18 +2,18 @@
 import type { AddressInfo } from 'node:net';
 import { formatDuration } from '../resources/duration.ts';
 import type { Environment } from '../resources/environment.ts';
-import { CONTROLLER_ROLE } from '../workflows/service.ts';
-import { configure, type Choice } from './configure.ts';
+import { CONTROLLER_ROLE } from '../workflows/api/service.ts';
+import { configure, type Choice } from './config/configure.ts';
 import { dispatch } from './dispatcher/dispatcher.ts';
-import { readEnvironment } from './environment.ts';
-import { createHost, type ProcessHost } from './host.ts';
-import { aborted, within } from './pause.ts';
-import { DISPATCHER_ROLE, type Program } from './program.ts';
-import { queueOf } from './queue.ts';
-import { readSettings } from './settings.ts';
+import { readEnvironment } from './config/environment.ts';
+import { createHost, type ProcessHost } from './runtime/host.ts';
+import { aborted, within } from '../lib/async.ts';
+import { DISPATCHER_ROLE, type Program } from './program/program.ts';
+import { queueOf } from './runtime/task-queue.ts';
+import { readSettings } from './config/settings.ts';
 import { serveTelemetry } from './telemetry/server.ts';
-import { readTraceSettings } from './telemetry/trace-settings.ts';
-import { runWorkers } from './worker.ts';
+import { readTraceSettings } from './config/tracing.ts';
+import { runWorkers } from './runtime/worker.ts';
 
 /** Resolves once drained, after the signal is aborted. Throws a `SettingError` before it has started anything. */
 export async function run(program: Program, choice: Choice, signal: AbortSignal): Promise<void> {

@@ -6,7 +6,7 @@ import path from 'node:path';
 import { text } from 'node:stream/consumers';
 import { formatDuration } from '../../resources/duration.ts';
 import type { Call } from '../call.ts';
-import type { Connection } from '../cluster/connection.ts';
+import type { Connection } from '../kubernetes/connection.ts';
 import { kubeconfigFor } from './kubeconfig.ts';
 
 const SUPERVISOR = path.join(import.meta.dirname, 'supervisor.js');

@@ -1,6 +1,6 @@
 import type { RequestOptions } from 'node:https';
 import type { KubeConfig } from '@kubernetes/client-node';
-import { impersonationOf } from '../cluster/impersonation.ts';
+import { impersonationOf } from '../kubernetes/impersonation.ts';
 
 /**
  * A kubeconfig with the server and the credentials that this process uses at this moment, wherever they came from.

@@ -4,9 +4,9 @@ import { isBuiltIn } from './drift.ts';
 import { groupOf, title, type Manifest } from './manifest.ts';
 import type { Resource } from '../../resources/object.ts';
 import type { Call } from '../call.ts';
-import { hasStatus, isNotFound } from '../cluster/api-error.ts';
-import type { Connection, Request } from '../cluster/connection.ts';
-import { resourcesIn, UnconfirmedNotFoundError, type ApiResource } from '../cluster/discovery.ts';
+import { hasStatus, isNotFound } from '../kubernetes/api-error.ts';
+import type { Connection, Request } from '../kubernetes/connection.ts';
+import { resourcesIn, UnconfirmedNotFoundError, type ApiResource } from '../kubernetes/discovery.ts';
 
 export type Live = Resource<Record<string, unknown>> & { metadata: { creationTimestamp: string } };
 type Identity = Pick<Manifest, 'apiVersion' | 'kind' | 'metadata'>;

@@ -6,7 +6,7 @@ import type { Manifest } from './manifest.ts';
 import { isOwnedBy } from '../../controllers/kuberpak/node/release/ownership.ts';
 import { keyOf, type Resource } from '../../resources/object.ts';
 import { parseYaml } from '../../lib/documents/yaml.ts';
-import type { Connection } from '../cluster/connection.ts';
+import type { Connection } from '../kubernetes/connection.ts';
 import { withDefaults } from '../registry/limits.ts';
 import { inert } from './chart.ts';
 import type { Live } from './live-objects.ts';

@@ -1,5 +1,5 @@
 import type { FileHandle } from 'node:fs/promises';
-import { byteOrder } from './byte-order.ts';
+import { byteOrder } from '../../lib/byte-order.ts';
 import { asStoreError, ContentError } from './errors.ts';
 import { readExtent, type Extent } from './extents.ts';
 import { limitError, type Limits } from './limits.ts';

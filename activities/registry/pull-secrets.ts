@@ -1,6 +1,6 @@
 import { messageOf } from '../../resources/errors.ts';
 import { defineKind } from '../../resources/kind.ts';
-import type { ClusterApi } from '../cluster/api.ts';
+import type { ClusterApi } from '../kubernetes/client.ts';
 import { credentialsIn, type Credential } from './credentials.ts';
 import { PullError } from './errors.ts';
 

@@ -1,5 +1,5 @@
 import { STATUS_CODES } from 'node:http';
-import { retryAfter } from '../retry-after.ts';
+import { retryAfter } from '../../lib/retry-after.ts';
 import { PullError } from './errors.ts';
 import type { Response } from './transport.ts';
 

@@ -1,7 +1,7 @@
-import { clusterIdOf } from '../../activities/cluster/namespaces.ts';
-import { describeRefusal, holderOf } from '../../workers/claim.ts';
-import type { TemporalSettings } from '../../workers/settings.ts';
-import { Temporal } from '../../workers/temporal.ts';
+import { clusterIdOf } from '../../activities/kubernetes/namespaces.ts';
+import { describeRefusal, holderOf } from '../../workers/temporal/claim.ts';
+import type { TemporalSettings } from '../../workers/config/settings.ts';
+import { Temporal } from '../../workers/temporal/client.ts';
 import type { Cluster } from './cluster.ts';
 import { failed, ok, skipped, type Verdict } from './finding.ts';
 import type { Visit } from './visit.ts';

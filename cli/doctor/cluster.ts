@@ -1,9 +1,9 @@
-import { ClusterApi } from '../../activities/cluster/api.ts';
-import { hasStatus } from '../../activities/cluster/api-error.ts';
-import { Connection } from '../../activities/cluster/connection.ts';
+import { ClusterApi } from '../../activities/kubernetes/client.ts';
+import { hasStatus } from '../../activities/kubernetes/api-error.ts';
+import { Connection } from '../../activities/kubernetes/connection.ts';
 import { messageOf } from '../../resources/errors.ts';
 import type { Ref } from '../../resources/object.ts';
-import type { Right } from '../../workers/rights.ts';
+import type { Right } from '../../workers/program/rbac.ts';
 import type { Endpoints } from '../shared/endpoints.ts';
 import { failed, ok, type Verdict } from './finding.ts';
 import type { Visit } from './visit.ts';

@@ -1,12 +1,12 @@
 /** Asks discovery, which needs no right and shows what is served rather than what is declared. */
-import type { Connection } from '../../activities/cluster/connection.ts';
-import { groupVersions, resourcesIn, serves, type ApiResource } from '../../activities/cluster/discovery.ts';
+import type { Connection } from '../../activities/kubernetes/connection.ts';
+import { groupVersions, resourcesIn, serves, type ApiResource } from '../../activities/kubernetes/discovery.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { apiVersionOf, kindId, type Kind } from '../../resources/kind.ts';
-import { readEnvironment } from '../../workers/environment.ts';
-import { rightsOf } from '../../workers/rights.ts';
-import { kindsOf, type Controller } from '../../workflows/controller.ts';
-import { CONTROLLER_ROLE } from '../../workflows/service.ts';
+import { readEnvironment } from '../../workers/config/environment.ts';
+import { rightsOf } from '../../workers/program/rbac.ts';
+import { kindsOf, type Controller } from '../../workflows/api/controller.ts';
+import { CONTROLLER_ROLE } from '../../workflows/api/service.ts';
 import type { Cluster } from './cluster.ts';
 import { failed, ok, warning, type Verdict } from './finding.ts';
 import type { Visit } from './visit.ts';

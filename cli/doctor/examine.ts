@@ -1,8 +1,8 @@
 /** Runs the checks, each as soon as those that it depends on have passed. */
 import type { Environment } from '../../resources/environment.ts';
-import { readEnvironment } from '../../workers/environment.ts';
-import type { Program } from '../../workers/program.ts';
-import { rightsOf } from '../../workers/rights.ts';
+import { readEnvironment } from '../../workers/config/environment.ts';
+import type { Program } from '../../workers/program/program.ts';
+import { rightsOf } from '../../workers/program/rbac.ts';
 import type { Endpoints } from '../shared/endpoints.ts';
 import { checkClaim } from './claim.ts';
 import { connectToCluster } from './cluster.ts';

@@ -1,5 +1,5 @@
 import { displayPath } from '../../infra/sandbox/shell.ts';
-import { readEnvironment } from '../../workers/environment.ts';
+import { readEnvironment } from '../../workers/config/environment.ts';
 import { chooseEndpoints, type Endpoints } from '../shared/endpoints.ts';
 import { note } from '../shared/output.ts';
 import type { CommonOptions } from '../shared/verb.ts';

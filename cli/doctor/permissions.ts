@@ -1,4 +1,4 @@
-import { describeRight, rightsOf } from '../../workers/rights.ts';
+import { describeRight, rightsOf } from '../../workers/program/rbac.ts';
 import { isAllowed, SERVICE_ACCOUNT, userOf, type Cluster } from './cluster.ts';
 import { failed, ok, skipped, warning, type Verdict, type Whereabouts } from './finding.ts';
 import type { Symptom } from './troubles.ts';

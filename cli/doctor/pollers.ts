@@ -1,8 +1,8 @@
 import { formatDuration, SECOND } from '../../resources/duration.ts';
-import { DISPATCHER_ROLE } from '../../workers/program.ts';
-import type { Temporal } from '../../workers/temporal.ts';
-import { taskQueue } from '../../workflows/protocol.ts';
-import { CONTROLLER_ROLE } from '../../workflows/service.ts';
+import { DISPATCHER_ROLE } from '../../workers/program/program.ts';
+import type { Temporal } from '../../workers/temporal/client.ts';
+import { taskQueue } from '../../workflows/lifecycle/protocol.ts';
+import { CONTROLLER_ROLE } from '../../workflows/api/service.ts';
 import { failed, firstOf, ok, skipped, type Verdict } from './finding.ts';
 import type { Visit } from './visit.ts';
 

@@ -1,8 +1,8 @@
 /** The variables and programs of this shell, which need not be those of the workers. */
 import { messageOf } from '../../resources/errors.ts';
-import { configure } from '../../workers/configure.ts';
-import { readSettings } from '../../workers/settings.ts';
-import type { Tool } from '../../workers/surroundings.ts';
+import { configure } from '../../workers/config/configure.ts';
+import { readSettings } from '../../workers/config/settings.ts';
+import type { Tool } from '../../workers/program/module.ts';
 import { failed, lackedHere, ok, type Verdict, type Whereabouts } from './finding.ts';
 import type { Symptom } from './troubles.ts';
 import type { Visit } from './visit.ts';

@@ -1,6 +1,6 @@
 /** What the signs of an upstream controller come to. */
 import { formatDuration, MINUTE } from '../../resources/duration.ts';
-import type { Upstream } from '../../workers/surroundings.ts';
+import type { Upstream } from '../../workers/program/module.ts';
 import { failed, firstOf, ok, skipped, warning, type Verdict } from './finding.ts';
 
 /** An entry in `managedFields` stays for as long as nobody changes its fields. */

@@ -1,4 +1,4 @@
-import type { Temporal } from '../../workers/temporal.ts';
+import type { Temporal } from '../../workers/temporal/client.ts';
 import { failed, ok, skipped, warning, type Verdict } from './finding.ts';
 
 /** The first release that stores user metadata, in which timers have their summaries. */

@@ -4,9 +4,9 @@ import {
   duplicateSearchAttributes,
   missingSearchAttributes,
   SEARCH_ATTRIBUTES,
-} from '../../workers/dispatcher/search-attributes.ts';
-import type { TemporalSettings } from '../../workers/settings.ts';
-import { Temporal } from '../../workers/temporal.ts';
+} from '../../workers/temporal/search-attributes.ts';
+import type { TemporalSettings } from '../../workers/config/settings.ts';
+import { Temporal } from '../../workers/temporal/client.ts';
 import { failed, ok, skipped, type Verdict } from './finding.ts';
 import { checkPollers } from './pollers.ts';
 import { checkVersion } from './temporal-version.ts';

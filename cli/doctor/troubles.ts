@@ -1,7 +1,7 @@
 /** What the workers lack cannot be seen from outside, but their resources tell of it. */
 import { messageOf } from '../../resources/errors.ts';
-import type { Temporal } from '../../workers/temporal.ts';
-import { PHASE_ATTRIBUTE, type State } from '../../workflows/protocol.ts';
+import type { Temporal } from '../../workers/temporal/client.ts';
+import { PHASE_ATTRIBUTE, type State } from '../../workflows/lifecycle/protocol.ts';
 import { stateIn } from '../shared/memo.ts';
 import { failed, firstOf, ok, skipped, type Verdict } from './finding.ts';
 import type { Visit } from './visit.ts';

@@ -1,11 +1,11 @@
 /** Looks for the two signs of an upstream controller: its Deployment, and its name in `managedFields`. */
-import { NotInstalledError, type RawObject } from '../../activities/cluster/api.ts';
-import { hasStatus } from '../../activities/cluster/api-error.ts';
-import { toReading } from '../../activities/cluster/reading.ts';
+import { NotInstalledError, type RawObject } from '../../activities/kubernetes/client.ts';
+import { hasStatus } from '../../activities/kubernetes/api-error.ts';
+import { toReading } from '../../activities/kubernetes/parse.ts';
 import { keyOf, titleOf } from '../../resources/object.ts';
-import { may, watchedBy } from '../../workers/rights.ts';
-import type { Upstream } from '../../workers/surroundings.ts';
-import { manages } from '../../workflows/revision.ts';
+import { may, watchedBy } from '../../workers/program/rbac.ts';
+import type { Upstream } from '../../workers/program/module.ts';
+import { manages } from '../../workflows/lifecycle/revision.ts';
 import { deploymentsOf, isStopped, type Deployment } from '../shared/upstream.ts';
 import { isAllowed, type Cluster } from './cluster.ts';
 import type { Verdict } from './finding.ts';

@@ -1,12 +1,12 @@
-import { hasStatus } from '../../activities/cluster/api-error.ts';
-import { abortable } from '../../activities/registry/abortable.ts';
+import { hasStatus } from '../../activities/kubernetes/api-error.ts';
+import { abortable } from '../../lib/abortable.ts';
 import { formatDuration } from '../../resources/duration.ts';
 import type { Environment } from '../../resources/environment.ts';
 import { messageOf } from '../../resources/errors.ts';
 import type { Ref } from '../../resources/object.ts';
-import { readEnvironment, SettingError } from '../../workers/environment.ts';
-import { chooseControllers, chooseRoles, type Program } from '../../workers/program.ts';
-import type { Controller } from '../../workflows/controller.ts';
+import { readEnvironment, SettingError } from '../../workers/config/environment.ts';
+import { chooseControllers, chooseRoles, type Program } from '../../workers/program/program.ts';
+import type { Controller } from '../../workflows/api/controller.ts';
 import { checkNamespace } from '../shared/names.ts';
 import { failed, skipped, type Verdict } from './finding.ts';
 

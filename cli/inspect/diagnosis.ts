@@ -1,5 +1,5 @@
 /** Puts what Kubernetes and Temporal know into one sentence: what the resource waits for. */
-import type { Controller } from '../../workflows/controller.ts';
+import type { Controller } from '../../workflows/api/controller.ts';
 import { SUSPEND } from '../../resources/object.ts';
 import type { ObjectFacts } from './object.ts';
 import type { WorkflowFacts } from './workflow.ts';

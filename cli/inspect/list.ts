@@ -1,8 +1,8 @@
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { shorten } from '../../resources/event.ts';
-import { pause } from '../../workers/pause.ts';
-import { isRateLimited } from '../../workers/temporal.ts';
+import { pause } from '../../lib/async.ts';
+import { isRateLimited } from '../../workers/temporal/client.ts';
 import type { GetOptions } from '../get.ts';
 import { findRun } from '../record/runs.ts';
 import { EXIT, exitCodeOf, type ExitCode } from '../shared/exit.ts';

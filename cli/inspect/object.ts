@@ -1,6 +1,6 @@
 /** What Kubernetes knows of a resource. */
-import type { RawObject } from '../../activities/cluster/api.ts';
-import { CoreEvent } from '../../activities/cluster/events.ts';
+import type { RawObject } from '../../activities/kubernetes/client.ts';
+import { CoreEvent } from '../../activities/kubernetes/events.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { isRecord } from '../../resources/json.ts';
 import { SUSPEND } from '../../resources/object.ts';

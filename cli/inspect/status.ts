@@ -1,4 +1,4 @@
-import type { State } from '../../workflows/protocol.ts';
+import type { State } from '../../workflows/lifecycle/protocol.ts';
 import { relativeTime } from '../shared/output.ts';
 
 /** The part of a workflow's state that is public. The phase is null if there is no workflow. */

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { TimeoutFailure, WorkflowFailedError } from '@temporalio/client';
 import { formatDuration, SECOND } from '../../resources/duration.ts';
-import { workflowId, type Input, type Plan } from '../../workflows/protocol.ts';
+import { workflowId, type Input, type Plan } from '../../workflows/lifecycle/protocol.ts';
 import { CommandError, EXIT } from '../shared/exit.ts';
 import type { Target } from '../shared/names.ts';
 import type { Session } from '../shared/session.ts';

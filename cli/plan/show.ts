@@ -1,5 +1,5 @@
 import { formatDuration } from '../../resources/duration.ts';
-import { isWrite, NOT_MANAGED, type Plan, type PlannedStep } from '../../workflows/protocol.ts';
+import { isWrite, NOT_MANAGED, type Plan, type PlannedStep } from '../../workflows/lifecycle/protocol.ts';
 import { EXIT, gravest, type ExitCode } from '../shared/exit.ts';
 import { identityOf, type Target } from '../shared/names.ts';
 import { badge, note, print, printJson } from '../shared/output.ts';

@@ -1,8 +1,8 @@
 /** Reads passes out of a run's history. A pass starts with the step that opens it, and ends with its entry in the memo. */
 import type { WorkflowHandle } from '@temporalio/client';
 import { optionalTsToDate, type ProtoFailure } from '@temporalio/common';
-import type { Opening } from '../../activities/cluster/index.ts';
-import { plainType, type PassSummary, type State } from '../../workflows/protocol.ts';
+import type { Opening } from '../../activities/kubernetes/activities.ts';
+import { plainType, type PassSummary, type State } from '../../workflows/lifecycle/protocol.ts';
 import { decode, savedState } from '../shared/memo.ts';
 
 export type HistoryEvent = NonNullable<Awaited<ReturnType<WorkflowHandle['fetchHistory']>>['events']>[number];

@@ -1,8 +1,8 @@
 /** A workflow as Temporal's server knows it. None of this needs a worker, as a query would. */
 import { WorkflowNotFoundError, type WorkflowExecutionDescription } from '@temporalio/client';
 import { SECOND } from '../../resources/duration.ts';
-import { GRPC, hasCode } from '../../workers/temporal.ts';
-import type { State } from '../../workflows/protocol.ts';
+import { GRPC, hasCode } from '../../workers/temporal/client.ts';
+import type { State } from '../../workflows/lifecycle/protocol.ts';
 import { CommandError, EXIT, exitCodeOf } from '../shared/exit.ts';
 import { stateIn } from '../shared/memo.ts';
 import type { Session } from '../shared/session.ts';

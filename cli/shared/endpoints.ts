@@ -1,10 +1,10 @@
 /** Which cluster and which Temporal a command talks to. A sandbox is used whole or not at all. */
-import { loadKubeconfig } from '../../activities/cluster/kubeconfig.ts';
+import { loadKubeconfig } from '../../activities/kubernetes/kubeconfig.ts';
 import { findSandbox, type RunningSandbox } from '../../infra/sandbox/folder.ts';
 import type { Environment } from '../../resources/environment.ts';
 import { messageOf } from '../../resources/errors.ts';
-import { SettingError } from '../../workers/environment.ts';
-import { readSettings, type TemporalSettings } from '../../workers/settings.ts';
+import { SettingError } from '../../workers/config/environment.ts';
+import { readSettings, type TemporalSettings } from '../../workers/config/settings.ts';
 import { CommandError, EXIT } from './exit.ts';
 import type { CommonOptions } from './verb.ts';
 

@@ -1,7 +1,7 @@
 import type { Payload } from '@temporalio/common';
-import { readState } from '../../workflows/messages.ts';
-import { payloadConverter } from '../../workflows/payload-converter.ts';
-import { MEMO_KEY, type State } from '../../workflows/protocol.ts';
+import { readState } from '../../workflows/lifecycle/messages.ts';
+import { payloadConverter } from '../../workflows/lifecycle/payload-converter.ts';
+import { MEMO_KEY, type State } from '../../workflows/lifecycle/protocol.ts';
 
 interface Memo {
   fields?: Record<string, Payload> | null;

@@ -1,8 +1,8 @@
 /** From the words of a command line to resources. It asks no server. */
 import { kindId, type Kind } from '../../resources/kind.ts';
 import type { Ref } from '../../resources/object.ts';
-import type { Controller } from '../../workflows/controller.ts';
-import { workflowId } from '../../workflows/protocol.ts';
+import type { Controller } from '../../workflows/api/controller.ts';
+import { workflowId } from '../../workflows/lifecycle/protocol.ts';
 import { CommandError, EXIT } from './exit.ts';
 
 export interface Target {

@@ -1,12 +1,12 @@
 /** Lists resources from Temporal's index and from the cluster. It queries no workflow. */
-import { NotInstalledError } from '../../activities/cluster/api.ts';
+import { NotInstalledError } from '../../activities/kubernetes/client.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { refOf } from '../../resources/object.ts';
-import { readEnvironment } from '../../workers/environment.ts';
-import { GRPC, hasCode } from '../../workers/temporal.ts';
-import type { Controller } from '../../workflows/controller.ts';
-import { NAMESPACE_ATTRIBUTE, PHASE_ATTRIBUTE, type Phase, type State } from '../../workflows/protocol.ts';
-import { manages } from '../../workflows/revision.ts';
+import { readEnvironment } from '../../workers/config/environment.ts';
+import { GRPC, hasCode } from '../../workers/temporal/client.ts';
+import type { Controller } from '../../workflows/api/controller.ts';
+import { NAMESPACE_ATTRIBUTE, PHASE_ATTRIBUTE, type Phase, type State } from '../../workflows/lifecycle/protocol.ts';
+import { manages } from '../../workflows/lifecycle/revision.ts';
 import { stateIn } from './memo.ts';
 import { findController, targetOf, type Target } from './names.ts';
 import { note } from './output.ts';

@@ -1,4 +1,4 @@
-import type { RawObject } from '../../activities/cluster/api.ts';
+import type { RawObject } from '../../activities/kubernetes/client.ts';
 import { titleOf } from '../../resources/object.ts';
 import { CommandError, EXIT } from './exit.ts';
 import { parseTargets, targetOf, type Target } from './names.ts';

@@ -1,6 +1,6 @@
-import type { ClusterApi } from '../../activities/cluster/api.ts';
+import type { ClusterApi } from '../../activities/kubernetes/client.ts';
 import type { Resource } from '../../resources/object.ts';
-import type { Upstream } from '../../workers/surroundings.ts';
+import type { Upstream } from '../../workers/program/module.ts';
 
 export type Deployment = Resource<{
   spec: { replicas: number; template: { spec: { serviceAccountName?: string } } };

@@ -1,6 +1,6 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { formatDuration, HOUR, parseDuration } from '../../resources/duration.ts';
-import type { Program } from '../../workers/program.ts';
+import type { Program } from '../../workers/program/program.ts';
 import { CommandError, EXIT, type ExitCode } from './exit.ts';
 import type { Session } from './session.ts';
 

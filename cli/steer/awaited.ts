@@ -1,4 +1,4 @@
-import { reconcileSignal } from '../../workflows/protocol.ts';
+import { reconcileSignal } from '../../workflows/lifecycle/protocol.ts';
 import { isSuperseded, type HistoryEvent, type Pass } from '../record/passes.ts';
 import { decode } from '../shared/memo.ts';
 

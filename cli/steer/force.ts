@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { RawObject } from '../../activities/cluster/api.ts';
+import type { RawObject } from '../../activities/kubernetes/client.ts';
 import { formatDuration, SECOND } from '../../resources/duration.ts';
 import { shorten } from '../../resources/event.ts';
 import { isDeleting, SUSPEND } from '../../resources/object.ts';
-import { reconcileSignal } from '../../workflows/protocol.ts';
-import { holdsFinalizer } from '../../workflows/revision.ts';
+import { reconcileSignal } from '../../workflows/lifecycle/protocol.ts';
+import { holdsFinalizer } from '../../workflows/lifecycle/revision.ts';
 import type { Pass } from '../record/passes.ts';
 import { findRun, follow, type Run } from '../record/runs.ts';
 import { CommandError, EXIT } from '../shared/exit.ts';

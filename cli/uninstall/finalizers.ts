@@ -1,9 +1,9 @@
 /** The half of an uninstall that is in the cluster. */
-import { NotInstalledError } from '../../activities/cluster/api.ts';
-import { hasStatus, isNotFound } from '../../activities/cluster/api-error.ts';
+import { NotInstalledError } from '../../activities/kubernetes/client.ts';
+import { hasStatus, isNotFound } from '../../activities/kubernetes/api-error.ts';
 import { isDeleting } from '../../resources/object.ts';
-import type { Controller } from '../../workflows/controller.ts';
-import { holdsFinalizer } from '../../workflows/revision.ts';
+import type { Controller } from '../../workflows/api/controller.ts';
+import { holdsFinalizer } from '../../workflows/lifecycle/revision.ts';
 import { targetOf, type Target } from '../shared/names.ts';
 import type { Session } from '../shared/session.ts';
 

@@ -1,7 +1,7 @@
 /** Keeps an uninstall off what is another's. A check that cannot look passes, since each half must work alone. */
-import { clusterIdOf } from '../../activities/cluster/namespaces.ts';
-import { describeRefusal, holderOf } from '../../workers/claim.ts';
-import type { Controller } from '../../workflows/controller.ts';
+import { clusterIdOf } from '../../activities/kubernetes/namespaces.ts';
+import { describeRefusal, holderOf } from '../../workers/temporal/claim.ts';
+import type { Controller } from '../../workflows/api/controller.ts';
 import { CommandError, EXIT } from '../shared/exit.ts';
 import type { Session } from '../shared/session.ts';
 import { deploymentsOf, isStopped } from '../shared/upstream.ts';

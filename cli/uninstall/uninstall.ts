@@ -2,8 +2,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
-import { chooseControllers } from '../../workers/program.ts';
-import type { Controller } from '../../workflows/controller.ts';
+import { chooseControllers } from '../../workers/program/program.ts';
+import type { Controller } from '../../workflows/api/controller.ts';
 import { CommandError, EXIT, exitCodeOf, gravest, type ExitCode } from '../shared/exit.ts';
 import { identityOf, type Target } from '../shared/names.ts';
 import { note, print, printJson } from '../shared/output.ts';

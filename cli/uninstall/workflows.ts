@@ -1,7 +1,7 @@
 /** The half of an uninstall that is in Temporal. */
 import { WorkflowNotFoundError } from '@temporalio/client';
 import { SECOND } from '../../resources/duration.ts';
-import { statusQuery } from '../../workflows/protocol.ts';
+import { statusQuery } from '../../workflows/lifecycle/protocol.ts';
 import { findRun } from '../record/runs.ts';
 import type { Target } from '../shared/names.ts';
 import type { Session } from '../shared/session.ts';

@@ -1,7 +1,7 @@
 import { NAME_LABEL } from './kinds.ts';
 import { readCatalogUrl } from './settings.ts';
 import { isAvailable, isCurrent, lacksNameLabel, pollInterval, v1 } from './v1.ts';
-import { converged, defineController } from '../../workflows/api.ts';
+import { converged, defineController } from '../../workflows/api/index.ts';
 import { Catalog, catalogs } from './reconciler.ts';
 
 export const clusterCatalogV1 = defineController({

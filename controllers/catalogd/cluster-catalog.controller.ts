@@ -1,6 +1,6 @@
 import { readCatalogUrl } from './settings.ts';
 import { isCurrent, pollInterval, untilPoll, v1alpha1 } from './v1alpha1.ts';
-import { converged, defineController } from '../../workflows/api.ts';
+import { converged, defineController } from '../../workflows/api/index.ts';
 import { Catalog, catalogs } from './reconciler.ts';
 
 export const clusterCatalog = defineController({

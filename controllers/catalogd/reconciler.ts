@@ -16,8 +16,8 @@ import {
   RetryLaterError,
   StaleError,
   write,
-} from '../../workflows/api.ts';
-import type { Outcome, Pass } from '../../workflows/api.ts';
+} from '../../workflows/api/index.ts';
+import type { Outcome, Pass } from '../../workflows/api/index.ts';
 
 export const catalogs = defineService<CatalogActivities>({
   name: 'catalogs',

@@ -15,8 +15,8 @@ import {
   StaleError,
   waiting,
   write,
-} from '../../workflows/api.ts';
-import type { Pass } from '../../workflows/api.ts';
+} from '../../workflows/api/index.ts';
+import type { Pass } from '../../workflows/api/index.ts';
 
 /** One NodeVersion wakes all its groups at once, and the last one's step waits behind those of all the others. */
 const patience = 5 * MINUTE;

@@ -15,8 +15,8 @@ import {
   StaleError,
   waiting,
   write,
-} from '../../workflows/api.ts';
-import type { Pass } from '../../workflows/api.ts';
+} from '../../workflows/api/index.ts';
+import type { Pass } from '../../workflows/api/index.ts';
 
 export const keptn = defineService<KeptnActivities>({
   name: 'keptn',

@@ -12,8 +12,16 @@ import {
 } from './rollout.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { equal } from '../../resources/json.ts';
-import { blocked, converged, defineController, defineService, follow, waiting, write } from '../../workflows/api.ts';
-import type { Environment, Outcome, Pass } from '../../workflows/api.ts';
+import {
+  blocked,
+  converged,
+  defineController,
+  defineService,
+  follow,
+  waiting,
+  write,
+} from '../../workflows/api/index.ts';
+import type { Environment, Outcome, Pass } from '../../workflows/api/index.ts';
 
 /** An app that is starting has read its old droplet, but has no StatefulSet yet. */
 const STARTUP_GRACE = 30 * SECOND;

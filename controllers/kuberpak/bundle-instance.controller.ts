@@ -18,8 +18,8 @@ import {
   StaleError,
   waiting,
   write,
-} from '../../workflows/api.ts';
-import type { Environment, Outcome, Pass } from '../../workflows/api.ts';
+} from '../../workflows/api/index.ts';
+import type { Environment, Outcome, Pass } from '../../workflows/api/index.ts';
 
 /** Helm has a limit of its own, which is a setting, and a dead worker is noticed by its heartbeat. */
 const RUNS_HELM = { timeout: HOUR };

@@ -17,8 +17,8 @@ import {
   read,
   StaleError,
   write,
-} from '../../workflows/api.ts';
-import type { Environment, Pass } from '../../workflows/api.ts';
+} from '../../workflows/api/index.ts';
+import type { Environment, Pass } from '../../workflows/api/index.ts';
 
 /** The download comes before the writes, so they may be as late as the step is long. */
 const UNPACKING = { timeout: 5 * MINUTE, patience: 5 * MINUTE, interruptible: true };

@@ -2,10 +2,10 @@
 import path from 'node:path';
 import { SECOND } from '../../resources/duration.ts';
 import { equal } from '../../resources/json.ts';
-import { crdsOf } from '../../workers/crds.ts';
-import { aborted } from '../../workers/pause.ts';
+import { crdsOf } from '../../workers/program/crds.ts';
+import { aborted } from '../../lib/async.ts';
 import { steward } from '../../controllers/index.ts';
-import { statusQuery } from '../../workflows/protocol.ts';
+import { statusQuery } from '../../workflows/lifecycle/protocol.ts';
 import type { Demo, Simulated } from './demo.ts';
 import { DEMOS } from './demos/index.ts';
 import { claimFolder, readJson, saveRecord, writeJson } from './folder.ts';

@@ -1,6 +1,6 @@
 /** Objects of one kind for one contender. A watch tells when each one's status has caught up with its spec. */
 import { KeptnWorkload } from '../../controllers/keptn/kinds.ts';
-import { mirror } from '../../workers/dispatcher/mirror.ts';
+import { mirror } from '../../workers/dispatcher/reflector.ts';
 import { kindOf } from '../support/bundles.ts';
 import { REFERENCE } from '../support/keptn.ts';
 import { CONTENDER } from './rig.ts';

@@ -5,7 +5,7 @@ import { NodeVersion } from '../../controllers/constellation/kinds.ts';
 import { KeptnWorkload } from '../../controllers/keptn/kinds.ts';
 import { kindId } from '../../resources/kind.ts';
 import { v1 } from '../../controllers/catalogd/v1.ts';
-import { crdsOf } from '../../workers/crds.ts';
+import { crdsOf } from '../../workers/program/crds.ts';
 import { steward } from '../../controllers/index.ts';
 import { Crd } from '../support/bundles.ts';
 import { eventually } from '../support/eventually.ts';

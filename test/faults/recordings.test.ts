@@ -6,7 +6,7 @@ import { jest } from '@jest/globals';
 import { historyToJSON } from '@temporalio/common/proto-utils';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import manifest from '../../package.json' with { type: 'json' };
-import { ensureSearchAttributes } from '../../workers/dispatcher/search-attributes.ts';
+import { ensureSearchAttributes } from '../../workers/temporal/search-attributes.ts';
 import { steward } from '../../controllers/index.ts';
 import { eventually } from '../support/eventually.ts';
 import { bundleOf, ROOT } from '../support/program.ts';

@@ -7,10 +7,10 @@ import { Visit } from '../../cli/doctor/visit.ts';
 import { Ports } from '../../infra/sandbox/stack/ports.ts';
 import { Site } from '../../infra/sandbox/stack/site.ts';
 import { ensureTools } from '../../infra/sandbox/tools/index.js';
-import { ensureSearchAttributes, SEARCH_ATTRIBUTES } from '../../workers/dispatcher/search-attributes.ts';
-import { readEnvironment } from '../../workers/environment.ts';
+import { ensureSearchAttributes, SEARCH_ATTRIBUTES } from '../../workers/temporal/search-attributes.ts';
+import { readEnvironment } from '../../workers/config/environment.ts';
 import { steward } from '../../controllers/index.ts';
-import { Temporal } from '../../workers/temporal.ts';
+import { Temporal } from '../../workers/temporal/client.ts';
 import { selfSignedCertificate } from '../support/certificate.ts';
 import { ConnectProxy } from '../support/connect-proxy.ts';
 import { eventually } from '../support/eventually.ts';
@@ -130,9 +130,9 @@ test("doctor waits for its turn when others use up the visibility limit, and rea
 describe('the client and the worker', () => {
   const CONNECT_BOTH = `
     const { NativeConnection } = await import('@temporalio/worker');
-    const { readEnvironment } = await import('./workers/environment.ts');
-    const { readSettings } = await import('./workers/settings.ts');
-    const { Temporal } = await import('./workers/temporal.ts');
+    const { readEnvironment } = await import('./workers/config/environment.ts');
+    const { readSettings } = await import('./workers/config/settings.ts');
+    const { Temporal } = await import('./workers/temporal/client.ts');
     const settings = readSettings(readEnvironment(process.env)).temporal;
     await new Temporal(settings).probe();
     await NativeConnection.connect(settings.connection);

@@ -1,4 +1,4 @@
-import { crdsOf } from '../../workers/crds.ts';
+import { crdsOf } from '../../workers/program/crds.ts';
 import { Gadget, gadget, rack } from '../fixtures/gadgets/controller.ts';
 import { useWorld } from './world.ts';
 

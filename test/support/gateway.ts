@@ -3,8 +3,8 @@ import { readFileSync } from 'node:fs';
 import http from 'node:http';
 import https from 'node:https';
 import { KubeConfig } from '@kubernetes/client-node';
-import { ClusterApi } from '../../activities/cluster/api.ts';
-import { Connection } from '../../activities/cluster/connection.ts';
+import { ClusterApi } from '../../activities/kubernetes/client.ts';
+import { Connection } from '../../activities/kubernetes/connection.ts';
 
 /** A reverse proxy in front of the API server, which answers chosen requests by itself. `api` goes through it. */
 export class Gateway {

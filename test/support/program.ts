@@ -29,7 +29,7 @@ export async function bundleOf(workflows) {
   const file = path.join(process.env.TEST_RUN_FOLDER, `${workflows.replaceAll('/', '-')}.js`);
   if (existsSync(file)) return file;
   const script = `
-    const { bundleWorkflows } = await import('./workers/bundle.ts');
+    const { bundleWorkflows } = await import('./workers/program/workflow-bundle.ts');
     fs.writeFileSync(process.argv[2], await bundleWorkflows({ controllersPath: process.argv[1] }));`;
   const { code, stderr } = await node(['-e', script, path.join(ROOT, workflows), file]);
   if (code !== 0) throw new Error(stderr);

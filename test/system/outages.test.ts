@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { KeptnWorkload } from '../../controllers/keptn/kinds.ts';
-import { crdsOf } from '../../workers/crds.ts';
+import { crdsOf } from '../../workers/program/crds.ts';
 import { keptnWorkload } from '../../controllers/keptn/keptn-workload.controller.ts';
 import { eventually } from '../support/eventually.ts';
 import { createWorkload } from '../support/keptn.ts';

@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { load } from 'js-yaml';
-import { crdsOf } from '../../workers/crds.ts';
-import { readEnvironment } from '../../workers/environment.ts';
-import { chooseControllers, chooseRoles } from '../../workers/program.ts';
-import { describeRight, rightsOf } from '../../workers/rights.ts';
+import { crdsOf } from '../../workers/program/crds.ts';
+import { readEnvironment } from '../../workers/config/environment.ts';
+import { chooseControllers, chooseRoles } from '../../workers/program/program.ts';
+import { describeRight, rightsOf } from '../../workers/program/rbac.ts';
 import { steward } from '../../controllers/index.ts';
-import { taskQueue } from '../../workflows/protocol.ts';
+import { taskQueue } from '../../workflows/lifecycle/protocol.ts';
 import { CHART, helm, NAMESPACE, namesOf, render, roleOf } from '../support/chart.ts';
 import { runCommand } from '../support/commands.ts';
 import { ROOT } from '../support/program.ts';

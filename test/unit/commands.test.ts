@@ -7,7 +7,7 @@ import { chooseEndpoints } from '../../cli/shared/endpoints.ts';
 import { gravest } from '../../cli/shared/exit.ts';
 import { parseTargets } from '../../cli/shared/names.ts';
 import { badge, print, printJson, printTable, relativeTime } from '../../cli/shared/output.ts';
-import { readEnvironment } from '../../workers/environment.ts';
+import { readEnvironment } from '../../workers/config/environment.ts';
 import { steward } from '../../controllers/index.ts';
 import { inShell, runCommand } from '../support/commands.ts';
 import { scratchFolder } from '../support/program.ts';

@@ -1,9 +1,9 @@
 import { addAbortSignal, PassThrough } from 'node:stream';
 import { jest } from '@jest/globals';
-import { compare } from '../../workers/dispatcher/comparison.ts';
-import { ComparisonLoop } from '../../workers/dispatcher/comparison-loop.ts';
-import { mirror } from '../../workers/dispatcher/mirror.ts';
-import { Outbox } from '../../workers/dispatcher/outbox.ts';
+import { compare } from '../../workers/dispatcher/resync.ts';
+import { ComparisonLoop } from '../../workers/dispatcher/resync-loop.ts';
+import { mirror } from '../../workers/dispatcher/reflector.ts';
+import { Outbox } from '../../workers/dispatcher/signal-queue.ts';
 import { Check } from '../../workers/telemetry/health.ts';
 import { createLogger } from '../../workers/telemetry/log.ts';
 import { Palette } from '../fixtures/widgets/controller.ts';

@@ -2,8 +2,8 @@ import { judgePollers } from '../../cli/doctor/pollers.ts';
 import { judgeSigns, rivalWrites } from '../../cli/doctor/signs.ts';
 import { judgeVersion } from '../../cli/doctor/temporal-version.ts';
 import { MINUTE, SECOND } from '../../resources/duration.ts';
-import { readEnvironment } from '../../workers/environment.ts';
-import { describeRight, rightsOf } from '../../workers/rights.ts';
+import { readEnvironment } from '../../workers/config/environment.ts';
+import { describeRight, rightsOf } from '../../workers/program/rbac.ts';
 import { steward } from '../../controllers/index.ts';
 import { widget } from '../fixtures/widgets/controller.ts';
 

@@ -1,5 +1,5 @@
 import { gzipSync } from 'node:zlib';
-import { ApiError } from '../../activities/cluster/api-error.ts';
+import { ApiError } from '../../activities/kubernetes/api-error.ts';
 import { survey } from '../../controllers/kuberpak/node/release/state.ts';
 import { decide } from '../../controllers/kuberpak/decision.ts';
 import { DELETE_CRDS, INSTALL_NAMESPACE, INSTANCE_LABEL } from '../../controllers/kuberpak/kinds.ts';

@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { diff, equal, hash, isRecord } from '../../resources/json.ts';
-import { workflowId } from '../../workflows/protocol.ts';
+import { workflowId } from '../../workflows/lifecycle/protocol.ts';
 
 test('the order of keys never matters, and that of lists does', () => {
   expect(hash({ a: 1, b: { c: 2, d: undefined, e: 3 } })).toBe(hash({ b: { e: 3, c: 2 }, a: 1 }));

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { loadKubeconfig } from '../../activities/cluster/kubeconfig.ts';
+import { loadKubeconfig } from '../../activities/kubernetes/kubeconfig.ts';
 import { inShell } from '../support/commands.ts';
 import { scratchFolder } from '../support/program.ts';
 

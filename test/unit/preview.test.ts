@@ -1,11 +1,11 @@
 import { applyPatch, fieldChanges } from '../../resources/changes.ts';
 import { parseSelector } from '../../resources/selector.ts';
-import { configure } from '../../workers/configure.ts';
-import { readEnvironment } from '../../workers/environment.ts';
+import { configure } from '../../workers/config/configure.ts';
+import { readEnvironment } from '../../workers/config/environment.ts';
 import { steward } from '../../controllers/index.ts';
 import { detailsOf } from '../../workflows/lifecycle/details.ts';
-import { observedEnding, planOf, Preview } from '../../workflows/lifecycle/preview.ts';
-import { blocked, converged } from '../../workflows/outcome.ts';
+import { observedEnding, planOf, Preview } from '../../workflows/lifecycle/dry-run.ts';
+import { blocked, converged } from '../../workflows/api/outcome.ts';
 
 describe('a described patch', () => {
   const changes = (object, patch, strategic) => fieldChanges(object, applyPatch(object, patch, strategic));

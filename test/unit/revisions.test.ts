@@ -1,8 +1,8 @@
 import * as fc from 'fast-check';
-import { toReading } from '../../activities/cluster/reading.ts';
-import { Tracker } from '../../workers/dispatcher/tracker.ts';
-import { Inbox } from '../../workflows/lifecycle/inbox.ts';
-import { Ledger } from '../../workflows/lifecycle/ledger.ts';
+import { toReading } from '../../activities/kubernetes/parse.ts';
+import { Tracker } from '../../workers/dispatcher/revision-store.ts';
+import { Inbox } from '../../workflows/lifecycle/trigger-queue.ts';
+import { Ledger } from '../../workflows/lifecycle/read-set.ts';
 import { Palette, Widget, widget } from '../fixtures/widgets/controller.ts';
 
 const setup = { settings: { finish: 'matt' }, missing: [] };

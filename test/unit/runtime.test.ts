@@ -1,15 +1,15 @@
 import { jest } from '@jest/globals';
 import * as fc from 'fast-check';
 import { z } from 'zod';
-import { salvage } from '../../activities/cluster/salvage.ts';
+import { salvage } from '../../activities/kubernetes/salvage.ts';
 import { Admission } from '../../workers/runtime/admission.ts';
 import { FailureBudget } from '../../workers/runtime/failure-budget.ts';
 import { fingerprintOf, isOldReplica, STARTED_AT, workerIdentity } from '../../workers/runtime/identity.ts';
-import { Pacer } from '../../workers/runtime/pacer.ts';
+import { Pacer } from '../../workers/runtime/rate-limiter.ts';
 import { WorkflowSlots } from '../../workers/runtime/slots.ts';
-import { Inbox } from '../../workflows/lifecycle/inbox.ts';
-import { readChange, readInput } from '../../workflows/messages.ts';
-import { workflowId } from '../../workflows/protocol.ts';
+import { Inbox } from '../../workflows/lifecycle/trigger-queue.ts';
+import { readChange, readInput } from '../../workflows/lifecycle/messages.ts';
+import { workflowId } from '../../workflows/lifecycle/protocol.ts';
 
 afterEach(() => jest.useRealTimers());
 

@@ -1,7 +1,7 @@
 import { HOUR, MINUTE, SECOND } from '../../resources/duration.ts';
 import { BlockedError, RetryLaterError, StaleError } from '../../resources/errors.ts';
-import { advance, endingOf } from '../../workflows/lifecycle/schedule.ts';
-import { blocked, converged, waiting } from '../../workflows/outcome.ts';
+import { advance, endingOf } from '../../workflows/lifecycle/requeue.ts';
+import { blocked, converged, waiting } from '../../workflows/api/outcome.ts';
 
 const judge = (ending, { poll, changed, ...state } = {}) =>
   advance({ passes: 0, failures: 0, ...state }, ending, { now: 0, poll, changed });

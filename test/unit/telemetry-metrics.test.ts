@@ -1,7 +1,7 @@
 import { jest } from '@jest/globals';
 import { MetricsBuffer } from '@temporalio/worker';
 import { startCatalogServer } from '../../controllers/catalogd/node/server/server.ts';
-import { keepCounting } from '../../workers/dispatcher/census.ts';
+import { keepCounting } from '../../workers/dispatcher/count-by-phase.ts';
 import { createLogger } from '../../workers/telemetry/log.ts';
 import { createMetrics } from '../../workers/telemetry/metrics.ts';
 import { temporalMetrics } from '../../workers/telemetry/temporal-metrics.ts';

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import http2 from 'node:http2';
 import { text } from 'node:stream/consumers';
-import { readEnvironment } from '../../workers/environment.ts';
-import { readTraceSettings } from '../../workers/telemetry/trace-settings.ts';
+import { readEnvironment } from '../../workers/config/environment.ts';
+import { readTraceSettings } from '../../workers/config/tracing.ts';
 import { startTracing } from '../../workers/telemetry/tracing.ts';
 import { Collector } from '../support/collector.ts';
 import { eventually } from '../support/eventually.ts';

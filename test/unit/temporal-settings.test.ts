@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { readEnvironment } from '../../workers/environment.ts';
-import { readSettings } from '../../workers/settings.ts';
+import { readEnvironment } from '../../workers/config/environment.ts';
+import { readSettings } from '../../workers/config/settings.ts';
 import { selfSignedCertificate } from '../support/certificate.ts';
 import { inShell } from '../support/commands.ts';
 import { scratchFolder } from '../support/program.ts';

@@ -10,7 +10,7 @@ import { clusterCatalog } from '../../controllers/catalogd/cluster-catalog.contr
 import { keptnWorkload } from '../../controllers/keptn/keptn-workload.controller.ts';
 import { kpackImage } from '../../controllers/kpack/kpack-image.controller.ts';
 import { scalingGroup } from '../../controllers/constellation/scaling-group.controller.ts';
-import { may, need, type Needs } from '../rights.ts';
+import { may, need, type Needs } from '../program/rbac.ts';
 
 const SECRETS = { group: '', plural: 'secrets' };
 const NAMESPACES = { group: '', plural: 'namespaces' };

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { helm } from '../../controllers/kuberpak/bundle-instance.controller.ts';
-import type { Tool } from '../surroundings.ts';
+import type { Tool } from '../program/module.ts';
 
 const HELM_PROGRAM = 'STEWARD_HELM_PROGRAM';
 

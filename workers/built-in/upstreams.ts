@@ -4,11 +4,11 @@ import { bundleInstance } from '../../controllers/kuberpak/bundle-instance.contr
 import { bundle } from '../../controllers/kuberpak/bundle.controller.ts';
 import { clusterCatalogV1 } from '../../controllers/catalogd/cluster-catalog-v1.controller.ts';
 import { clusterCatalog } from '../../controllers/catalogd/cluster-catalog.controller.ts';
-import type { Controller } from '../../workflows/controller.ts';
+import type { Controller } from '../../workflows/api/controller.ts';
 import { keptnWorkload } from '../../controllers/keptn/keptn-workload.controller.ts';
 import { kpackImage } from '../../controllers/kpack/kpack-image.controller.ts';
 import { scalingGroup } from '../../controllers/constellation/scaling-group.controller.ts';
-import type { Upstream } from '../surroundings.ts';
+import type { Upstream } from '../program/module.ts';
 
 const statusOf = (controller: Controller) =>
   ({ controller, writes: { kind: controller.kind, subresource: 'status' } }) as const;

@@ -3,34 +3,34 @@
  * signals them; a watchdog replaces workflows that are stuck; and a periodic comparison catches whatever slipped
  * through. Every replica does all of it.
  */
-import { NotInstalledError, type ClusterApi } from '../../activities/cluster/api.ts';
-import { toReading } from '../../activities/cluster/reading.ts';
+import { NotInstalledError, type ClusterApi } from '../../activities/kubernetes/client.ts';
+import { toReading } from '../../activities/kubernetes/parse.ts';
 import { SECOND } from '../../resources/duration.ts';
 import type { Setup } from '../../resources/environment.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { kindId, type Kind } from '../../resources/kind.ts';
 import { refOf, type Ref } from '../../resources/object.ts';
 import { inScope, type Scope } from '../../resources/scope.ts';
-import type { Controller } from '../../workflows/controller.ts';
-import { workflowId } from '../../workflows/protocol.ts';
-import { pause } from '../pause.ts';
-import type { Program } from '../program.ts';
-import type { Settings } from '../settings.ts';
+import type { Controller } from '../../workflows/api/controller.ts';
+import { workflowId } from '../../workflows/lifecycle/protocol.ts';
+import { pause } from '../../lib/async.ts';
+import type { Program } from '../program/program.ts';
+import type { Settings } from '../config/settings.ts';
 import type { Check, Health } from '../telemetry/health.ts';
 import type { Logger } from '../telemetry/log.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
-import type { Temporal } from '../temporal.ts';
-import { keepCounting } from './census.ts';
-import { ComparisonLoop } from './comparison-loop.ts';
-import type { Sides } from './comparison.ts';
-import type { RelatedEvent } from './followed.ts';
-import { mirror, type Source } from './mirror.ts';
+import type { Temporal } from '../temporal/client.ts';
+import { keepCounting } from './count-by-phase.ts';
+import { ComparisonLoop } from './resync-loop.ts';
+import type { Sides } from './resync.ts';
+import type { RelatedEvent } from './related-index.ts';
+import { mirror, type Source } from './reflector.ts';
 import { OldReplicas } from './old-replicas.ts';
-import { Outbox, type Notice } from './outbox.ts';
-import { ensureSearchAttributes, SearchAttributesMissingError } from './search-attributes.ts';
-import { Tracker } from './tracker.ts';
+import { Outbox, type Notice } from './signal-queue.ts';
+import { ensureSearchAttributes, SearchAttributesMissingError } from '../temporal/search-attributes.ts';
+import { Tracker } from './revision-store.ts';
 import { Watchdog } from './watchdog.ts';
-import { Workflows } from './workflows.ts';
+import { Workflows } from '../temporal/workflows.ts';
 
 export interface DispatcherContext {
   program: Program;

@@ -1,8 +1,8 @@
 import { SECOND } from '../../resources/duration.ts';
-import { pause } from '../pause.ts';
+import { pause } from '../../lib/async.ts';
 import { isOldReplica } from '../runtime/identity.ts';
 import type { Logger } from '../telemetry/log.ts';
-import type { Temporal } from '../temporal.ts';
+import type { Temporal } from '../temporal/client.ts';
 
 /** An idle worker is heard from once a minute, when its long poll ends. Temporal lists a dead one for five. */
 const MAX_SILENCE = 90 * SECOND;

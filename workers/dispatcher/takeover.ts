@@ -3,8 +3,8 @@
  * other settings. Nothing says when that replica exits, so the signals are repeated until one gets through.
  */
 import { refOf } from '../../resources/object.ts';
-import { workflowId } from '../../workflows/protocol.ts';
-import { forEachInParallel, noticeFor, type Sides } from './comparison.ts';
+import { workflowId } from '../../workflows/lifecycle/protocol.ts';
+import { forEachInParallel, noticeFor, type Sides } from './resync.ts';
 
 /** How many are signalled in a round, until one of them is handled as this dispatcher expects. */
 const PROBES = 10;

@@ -8,12 +8,12 @@
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { refOf, type Ref } from '../../resources/object.ts';
-import { advance } from '../../workflows/lifecycle/schedule.ts';
-import type { PassSummary, Sighting, State } from '../../workflows/protocol.ts';
-import { pause } from '../pause.ts';
+import { advance } from '../../workflows/lifecycle/requeue.ts';
+import type { PassSummary, Sighting, State } from '../../workflows/lifecycle/protocol.ts';
+import { pause } from '../../lib/async.ts';
 import type { Logger } from '../telemetry/log.ts';
-import { serverTerminationIn, taskFailureIn, type Described } from './running.ts';
-import type { Workflows } from './workflows.ts';
+import { serverTerminationIn, taskFailureIn, type Described } from '../temporal/executions.ts';
+import type { Workflows } from '../temporal/workflows.ts';
 
 const REPLACED = 'WorkflowReplaced';
 const LOOK_AFTER = 5 * SECOND;

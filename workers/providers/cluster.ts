@@ -1,6 +1,6 @@
-import { createClusterActivities } from '../../activities/cluster/index.ts';
+import { createClusterActivities } from '../../activities/kubernetes/activities.ts';
 import { clusterService } from '../../workflows/lifecycle/cluster.ts';
-import { defineProvider } from '../provider.ts';
+import { defineProvider } from '../program/provider.ts';
 
 export const clusterProvider = defineProvider({
   service: clusterService,

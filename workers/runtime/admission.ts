@@ -1,15 +1,15 @@
 /** Decides, at a pass's first read, whether this worker runs the pass now. A fresh change or a forced pass always runs. */
 import { hash } from 'node:crypto';
-import type { Booking, AdmissionControl, OpenInput, Opening } from '../../activities/cluster/index.ts';
+import type { Booking, AdmissionControl, OpenInput, Opening } from '../../activities/kubernetes/activities.ts';
 import manifest from '../../package.json' with { type: 'json' };
 import { SECOND } from '../../resources/duration.ts';
 import { isNewer, type Build, type Setup } from '../../resources/environment.ts';
-import { workflowId } from '../../workflows/protocol.ts';
-import type { Settings } from '../settings.ts';
+import { workflowId } from '../../workflows/lifecycle/protocol.ts';
+import type { Settings } from '../config/settings.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
 import { FailureBudget } from './failure-budget.ts';
 import { STARTED_AT } from './identity.ts';
-import { Pacer } from './pacer.ts';
+import { Pacer } from './rate-limiter.ts';
 import type { WorkflowSlots } from './slots.ts';
 
 /** With no more workflow tasks than this, the poll's own included, a fresh change finds no queue worth the name. */

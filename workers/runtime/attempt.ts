@@ -9,9 +9,9 @@ import type { Context } from '@temporalio/activity';
 import type { Call } from '../../activities/call.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { StaleError } from '../../resources/errors.ts';
-import type { Step } from '../../workflows/service.ts';
-import { pause } from '../pause.ts';
-import type { Freezes } from './freezes.ts';
+import type { Step } from '../../workflows/api/service.ts';
+import { pause } from '../../lib/async.ts';
+import type { Freezes } from './stall-detector.ts';
 
 export const HEARTBEAT_INTERVAL = SECOND;
 /** The longest that a deletion waits for a write that was already sent. */

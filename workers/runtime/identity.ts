@@ -6,7 +6,7 @@ import { hostname } from 'node:os';
 import manifest from '../../package.json' with { type: 'json' };
 import type { Setup } from '../../resources/environment.ts';
 import { hash } from '../../resources/json.ts';
-import { sharedSetup } from '../../workflows/revision.ts';
+import { sharedSetup } from '../../workflows/lifecycle/revision.ts';
 
 /** When this process started, in epoch milliseconds. */
 export const STARTED_AT = Math.round(performance.timeOrigin);

@@ -9,10 +9,10 @@ import { backoff } from '../../resources/backoff.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { isNewer, type Build } from '../../resources/environment.ts';
 import { messageOf } from '../../resources/errors.ts';
-import type { Running } from '../dispatcher/running.ts';
-import { Workflows } from '../dispatcher/workflows.ts';
-import type { ProcessHost } from '../host.ts';
-import { pause } from '../pause.ts';
+import type { Running } from '../temporal/executions.ts';
+import { Workflows } from '../temporal/workflows.ts';
+import type { ProcessHost } from './host.ts';
+import { pause } from '../../lib/async.ts';
 
 const FIRST_WAIT = 2 * SECOND;
 

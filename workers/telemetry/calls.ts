@@ -1,6 +1,6 @@
 import { Context } from '@temporalio/activity';
 import { BlockedError, StaleError } from '../../resources/errors.ts';
-import type { Activities } from '../../workflows/service.ts';
+import type { Activities } from '../../workflows/api/service.ts';
 import type { Metrics } from './metrics.ts';
 
 /** The same activities, with each attempt counted and timed. */

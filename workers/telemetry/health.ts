@@ -1,7 +1,7 @@
 import { EventEmitter, once } from 'node:events';
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
-import { pause } from '../pause.ts';
+import { pause } from '../../lib/async.ts';
 import type { Logger } from './log.ts';
 
 const REMIND_AFTER = 30 * SECOND;

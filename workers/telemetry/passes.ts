@@ -1,13 +1,13 @@
 import type { InjectedSinks } from '@temporalio/worker';
 import type { WorkflowInfo } from '@temporalio/workflow';
 import { SECOND } from '../../resources/duration.ts';
-import type { PassReport, TelemetrySinks } from '../../workflows/telemetry.ts';
+import type { PassReport, TelemetrySinks } from '../../workflows/lifecycle/telemetry.ts';
 import type { Metrics } from './metrics.ts';
 import type { Tracing } from './tracing.ts';
 
 const OUTCOMES: PassReport['outcome'][] = ['converged', 'waiting', 'blocked', 'failed'];
 
-/** The worker's end of `workflows/telemetry.ts`. The workflow's task waits for it, so it waits for nothing. */
+/** The worker's end of `workflows/lifecycle/telemetry.ts`. The workflow's task waits for it, so it waits for nothing. */
 export function passSinks(
   controllers: Iterable<string>,
   metrics: Metrics,

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import type { Address } from '../../resources/environment.ts';
 import { messageOf } from '../../resources/errors.ts';
-import { SettingError } from '../environment.ts';
+import { SettingError } from '../config/environment.ts';
 import type { Health } from './health.ts';
 import type { Metrics } from './metrics.ts';
 

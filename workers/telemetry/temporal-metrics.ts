@@ -3,7 +3,7 @@ import type { Metric, MetricTags } from '@temporalio/common';
 import { MetricsBuffer } from '@temporalio/worker';
 import { Counter, exponentialBuckets, Gauge, Histogram, type Registry } from 'prom-client';
 import { SECOND } from '../../resources/duration.ts';
-import { plainType } from '../../workflows/protocol.ts';
+import { plainType } from '../../workflows/lifecycle/protocol.ts';
 import { SECONDS_BUCKETS } from './metrics.ts';
 
 /** The registry wants a metric's labels up front. Any others are dropped, so none can bring unbounded values. */

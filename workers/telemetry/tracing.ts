@@ -7,11 +7,11 @@ import { TracerProvider, type SpanExporter } from '@opentelemetry/sdk-trace';
 import type { WorkflowInfo } from '@temporalio/workflow';
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
-import type { PassReport } from '../../workflows/telemetry.ts';
-import { within } from '../pause.ts';
+import type { PassReport } from '../../workflows/lifecycle/telemetry.ts';
+import { within } from '../../lib/async.ts';
 import { Check } from './health.ts';
 import type { Logger } from './log.ts';
-import type { TraceSettings } from './trace-settings.ts';
+import type { TraceSettings } from '../config/tracing.ts';
 
 export interface Tracing {
   /** Only queues the spans. A full queue drops them. */

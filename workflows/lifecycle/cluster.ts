@@ -1,12 +1,12 @@
-import type { ClusterActivities, Opening, PatchInput } from '../../activities/cluster/index.ts';
+import type { ClusterActivities, Opening, PatchInput } from '../../activities/kubernetes/activities.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { subjectOf, type Event } from '../../resources/event.ts';
 import type { Patch } from '../../resources/json.ts';
 import { kindKey, type Kind } from '../../resources/kind.ts';
 import { keyOf, type Draft, type Reading, type Ref, type Resource } from '../../resources/object.ts';
-import { CONTROLLER_ROLE, defineService, read, write, type Client } from '../service.ts';
-import type { Ledger } from './ledger.ts';
-import type { Preview } from './preview.ts';
+import { CONTROLLER_ROLE, defineService, read, write, type Client } from '../api/service.ts';
+import type { Ledger } from './read-set.ts';
+import type { Preview } from './dry-run.ts';
 import { connect, type StepContext } from './steps.ts';
 import { wellFormed } from './well-formed.ts';
 

@@ -1,4 +1,4 @@
-import type { Status } from '../protocol.ts';
+import type { Status } from './protocol.ts';
 
 /** A workflow's status as Markdown, for the "Current Details" of the Temporal UI. */
 export function detailsOf(

@@ -1,6 +1,6 @@
 import { CancellationScope, isCancellation } from '@temporalio/workflow';
 import { StaleError } from '../../resources/errors.ts';
-import type { Step } from '../service.ts';
+import type { Step } from '../api/service.ts';
 
 /**
  * The outside calls of one pass, which are called off when an edit has made them pointless. Only the calls are

@@ -1,13 +1,13 @@
 import { kindKey } from '../../resources/kind.ts';
 import { isDeleting, type Ref } from '../../resources/object.ts';
-import type { Controller } from '../controller.ts';
-import { blocked, converged } from '../outcome.ts';
-import { NOT_MANAGED, type Plan } from '../protocol.ts';
-import { holdsFinalizer, manages } from '../revision.ts';
-import { act } from './act.ts';
+import type { Controller } from '../api/controller.ts';
+import { blocked, converged } from '../api/outcome.ts';
+import { NOT_MANAGED, type Plan } from './protocol.ts';
+import { holdsFinalizer, manages } from './revision.ts';
+import { act } from './reconcile.ts';
 import { clusterService } from './cluster.ts';
-import { Ledger } from './ledger.ts';
-import { planOf, Preview } from './preview.ts';
+import { Ledger } from './read-set.ts';
+import { planOf, Preview } from './dry-run.ts';
 import { connect } from './steps.ts';
 import { TaskBudget } from './task-budget.ts';
 

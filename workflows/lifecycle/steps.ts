@@ -14,12 +14,12 @@ import { formatDuration, MINUTE, SECOND } from '../../resources/duration.ts';
 import { BlockedError, messageOf, RetryLaterError, StaleError } from '../../resources/errors.ts';
 import { shorten } from '../../resources/event.ts';
 import { requireFits } from '../../resources/payload.ts';
-import { labelledType, taskQueue, type Envelope } from '../protocol.ts';
-import type { Activities, Client, Service, Step } from '../service.ts';
-import type { StepReport } from '../telemetry.ts';
+import { labelledType, taskQueue, type Envelope } from './protocol.ts';
+import type { Activities, Client, Service, Step } from '../api/service.ts';
+import type { StepReport } from './telemetry.ts';
 import type { OutsideCalls } from './outside-calls.ts';
 import type { PassGuard } from './pass-guard.ts';
-import type { Preview } from './preview.ts';
+import type { Preview } from './dry-run.ts';
 import type { TaskBudget } from './task-budget.ts';
 
 const LOCAL = { timeout: 10 * SECOND, patience: 30 * SECOND };
@@ -150,7 +150,7 @@ function timedOut({ timeoutType }: TimeoutFailure, step: string, role: string, l
   }
 }
 
-/** The inverse of `toFailure` in `workers/activity.ts`. */
+/** The inverse of `toFailure` in `workers/runtime/activity.ts`. */
 function revive(failure: unknown): Error {
   if (failure instanceof BlockedError || failure instanceof StaleError) return failure;
   if (!(failure instanceof ApplicationFailure)) return new Error(messageOf(failure));

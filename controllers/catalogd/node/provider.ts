@@ -11,11 +11,11 @@ import { catalogs } from '../reconciler.ts';
 import { Memory } from './server/served-cache.ts';
 import { Replica } from './server/replica.ts';
 import { startCatalogServer, type CatalogServerOptions } from './server/server.ts';
-import { SettingError } from '../../../workers/environment.ts';
-import { aborted } from '../../../workers/pause.ts';
-import { defineProvider, type Host } from '../../../workers/provider.ts';
-import { requireWritable } from '../../../workers/providers/data-folder.ts';
-import { readRegistrySettings, registryClient } from '../../../workers/providers/registry.ts';
+import { SettingError } from '../../../workers/config/environment.ts';
+import { aborted } from '../../../lib/async.ts';
+import { defineProvider, type Host } from '../../../workers/program/provider.ts';
+import { requireWritable } from '../../../activities/registry/data-dir.ts';
+import { readRegistrySettings, registryClient } from '../../../activities/registry/settings.ts';
 
 type Listener = Pick<CatalogServerOptions, 'host' | 'port' | 'tls'>;
 

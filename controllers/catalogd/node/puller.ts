@@ -1,5 +1,5 @@
 import type { Source } from '../catalog.ts';
-import type { ClusterApi } from '../../../activities/cluster/api.ts';
+import type { ClusterApi } from '../../../activities/kubernetes/client.ts';
 import type { ImageSource, RegistryClient } from '../../../activities/registry/client.ts';
 import { PullError } from '../../../activities/registry/errors.ts';
 import { readPullSecrets } from '../../../activities/registry/pull-secrets.ts';

@@ -4,9 +4,9 @@ import type { Kind } from '../../../resources/kind.ts';
 import { isDeleting, type Resource } from '../../../resources/object.ts';
 import { mayCollide } from '../../../activities/cloud/group-id.ts';
 import type { SetGroupImage, Wish } from '../../../activities/cloud/index.ts';
-import type { ClusterApi } from '../../../activities/cluster/api.ts';
-import { toReading } from '../../../activities/cluster/reading.ts';
-import { explainRefusal } from '../../../activities/cluster/refusals.ts';
+import type { ClusterApi } from '../../../activities/kubernetes/client.ts';
+import { toReading } from '../../../activities/kubernetes/parse.ts';
+import { explainRefusal } from '../../../activities/kubernetes/classify-error.ts';
 import { batched } from '../../../lib/batched.ts';
 
 /** A list serves many calls, so the signal of none of them may end it. */

@@ -1,6 +1,6 @@
 import { createCloudActivities } from '../../../activities/cloud/index.ts';
 import { cloud } from '../scaling-group.controller.ts';
-import { defineProvider } from '../../../workers/provider.ts';
+import { defineProvider } from '../../../workers/program/provider.ts';
 
 export const cloudProvider = defineProvider({
   service: cloud,

@@ -2,8 +2,8 @@ import { request } from 'undici';
 import { KeptnConfig } from '../kinds.ts';
 import type { CloudEvent } from '../version.ts';
 import type { Call } from '../../../activities/call.ts';
-import type { ClusterApi } from '../../../activities/cluster/api.ts';
-import { toReading } from '../../../activities/cluster/reading.ts';
+import type { ClusterApi } from '../../../activities/kubernetes/client.ts';
+import { toReading } from '../../../activities/kubernetes/parse.ts';
 import { traceContext } from './trace-context.ts';
 
 export type KeptnActivities = ReturnType<typeof createKeptnActivities>;

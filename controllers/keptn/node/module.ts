@@ -1,6 +1,6 @@
 import { createKeptnActivities } from './activities.ts';
 import { keptn } from '../keptn-workload.controller.ts';
-import { defineProvider } from '../../../workers/provider.ts';
+import { defineProvider } from '../../../workers/program/provider.ts';
 
 export const keptnProvider = defineProvider({
   service: keptn,

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
-import { ClusterApi } from '../../../activities/cluster/api.ts';
-import { Connection } from '../../../activities/cluster/connection.ts';
-import { loadKubeconfig } from '../../../activities/cluster/kubeconfig.ts';
+import { ClusterApi } from '../../../activities/kubernetes/client.ts';
+import { Connection } from '../../../activities/kubernetes/connection.ts';
+import { loadKubeconfig } from '../../../activities/kubernetes/kubeconfig.ts';
 import { SECOND } from '../../../resources/duration.ts';
 import { ensureTools } from '../tools/index.js';
 import { until } from '../until.ts';

@@ -1,5 +1,5 @@
 import { SECOND } from '../../../resources/duration.ts';
-import { Temporal } from '../../../workers/temporal.ts';
+import { Temporal } from '../../../workers/temporal/client.ts';
 import { ensureTools } from '../tools/index.js';
 import type { Site } from './site.ts';
 

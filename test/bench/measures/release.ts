@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { tsToMs } from '@temporalio/common';
 import { chartOf } from '../../../activities/helm/chart.ts';
 import { until } from '../../../infra/sandbox/until.ts';
-import { reconcileSignal } from '../../../workflows/protocol.ts';
+import { reconcileSignal } from '../../../workflows/lifecycle/protocol.ts';
 import { Bundles, crdFor, kindOf } from '../../support/bundles.ts';
 import { configMap } from '../../support/operator.ts';
 import { atLeast, percentile } from '../report.ts';

@@ -1,15 +1,15 @@
 /** The same watches, revisions, passes and API calls as Steward's, behind a queue in memory. It keeps no record. */
 import { kindKey } from '../../../resources/kind.ts';
 import { refOf } from '../../../resources/object.ts';
-import { configure } from '../../../workers/configure.ts';
-import { mirror } from '../../../workers/dispatcher/mirror.ts';
-import { Tracker } from '../../../workers/dispatcher/tracker.ts';
-import { readEnvironment } from '../../../workers/environment.ts';
-import { createHost } from '../../../workers/host.ts';
-import { readSettings } from '../../../workers/settings.ts';
+import { configure } from '../../../workers/config/configure.ts';
+import { mirror } from '../../../workers/dispatcher/reflector.ts';
+import { Tracker } from '../../../workers/dispatcher/revision-store.ts';
+import { readEnvironment } from '../../../workers/config/environment.ts';
+import { createHost } from '../../../workers/runtime/host.ts';
+import { readSettings } from '../../../workers/config/settings.ts';
 import { steward } from '../../../controllers/index.ts';
-import { act } from '../../../workflows/lifecycle/act.ts';
-import { Ledger } from '../../../workflows/lifecycle/ledger.ts';
+import { act } from '../../../workflows/lifecycle/reconcile.ts';
+import { Ledger } from '../../../workflows/lifecycle/read-set.ts';
 import { activities, scheduleActivity } from './no-temporal.ts';
 
 export async function runInformer(name, selector, concurrency) {

@@ -1,6 +1,6 @@
 import { readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { Connection } from '../../../activities/cluster/connection.ts';
-import { loadKubeconfig } from '../../../activities/cluster/kubeconfig.ts';
+import { Connection } from '../../../activities/kubernetes/connection.ts';
+import { loadKubeconfig } from '../../../activities/kubernetes/kubeconfig.ts';
 import { eventually } from '../../support/eventually.ts';
 import { Relay } from '../../support/relay.ts';
 

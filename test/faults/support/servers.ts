@@ -1,6 +1,6 @@
 /** What can befall the stack's own servers. */
 import { cpSync, rmSync } from 'node:fs';
-import { clusterIdOf } from '../../../activities/cluster/namespaces.ts';
+import { clusterIdOf } from '../../../activities/kubernetes/namespaces.ts';
 import { startKubernetes } from '../../../infra/sandbox/stack/kubernetes.ts';
 import { Ports } from '../../../infra/sandbox/stack/ports.ts';
 import { Site } from '../../../infra/sandbox/stack/site.ts';

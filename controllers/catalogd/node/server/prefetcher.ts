@@ -4,7 +4,7 @@ import { backoff } from '../../../../resources/backoff.ts';
 import { HOUR, MINUTE, SECOND } from '../../../../resources/duration.ts';
 import { messageOf } from '../../../../resources/errors.ts';
 import { shorten } from '../../../../resources/event.ts';
-import { pause } from '../../../../workers/pause.ts';
+import { pause } from '../../../../lib/async.ts';
 import type { Logger } from '../../../../workers/telemetry/log.ts';
 
 const RECHECK_INTERVAL = 30 * SECOND;

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import http, { type IncomingMessage, type ServerResponse } from 'node:http';
 import https from 'node:https';
 import type { AddressInfo } from 'node:net';
-import { abortable } from '../../../../activities/registry/abortable.ts';
+import { abortable } from '../../../../lib/abortable.ts';
 import { codeOf } from '../../../../activities/registry/errors.ts';
 import { MINUTE, SECOND } from '../../../../resources/duration.ts';
 import type { Catalogs } from './catalogs.ts';

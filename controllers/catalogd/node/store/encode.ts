@@ -1,4 +1,4 @@
-import { byteOrder } from '../../../../activities/registry/byte-order.ts';
+import { byteOrder } from '../../../../lib/byte-order.ts';
 import type { Json } from '../../../../lib/documents/source.ts';
 
 /** Compact JSON, byte for byte as Go writes a map when it does not escape HTML. Throws a RangeError for infinity. */

@@ -1,7 +1,7 @@
 import { messageOf } from '../../../../resources/errors.ts';
 import { shorten } from '../../../../resources/event.ts';
 import type { FailureReason, Problem } from '../../problem.ts';
-import { hasStatus, mentionsAdmission } from '../../../../activities/cluster/api-error.ts';
+import { hasStatus, mentionsAdmission } from '../../../../activities/kubernetes/api-error.ts';
 import { HelmError } from '../../../../activities/helm/helm.ts';
 import { redact } from '../../../../activities/helm/redact.ts';
 import { lastGood } from '../../../../activities/helm/revisions.ts';

@@ -3,8 +3,8 @@ import { createHelmActivities } from './activities.ts';
 import { formatDuration, MINUTE } from '../../../../resources/duration.ts';
 import { readStorageNamespace } from '../../storage.ts';
 import { helm } from '../../bundle-instance.controller.ts';
-import { SettingError } from '../../../../workers/environment.ts';
-import { defineProvider } from '../../../../workers/provider.ts';
+import { SettingError } from '../../../../workers/config/environment.ts';
+import { defineProvider } from '../../../../workers/program/provider.ts';
 
 /** Well inside the timeout of the steps that run Helm. */
 const MAX_TIME_LIMIT = 30 * MINUTE;

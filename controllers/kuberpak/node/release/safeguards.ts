@@ -7,7 +7,7 @@ import { holdsData, isCrd, title } from '../../../../activities/helm/manifest.ts
 import { claimOn, isKept, isOwnedBy, KEEP } from './ownership.ts';
 import { controlledBy } from '../../../../resources/object.ts';
 import type { Call } from '../../../../activities/call.ts';
-import type { Connection } from '../../../../activities/cluster/connection.ts';
+import type { Connection } from '../../../../activities/kubernetes/connection.ts';
 import { Objects, type Live } from '../../../../activities/helm/live-objects.ts';
 import { lastGood, type Revision } from '../../../../activities/helm/revisions.ts';
 

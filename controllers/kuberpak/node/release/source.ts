@@ -7,7 +7,7 @@ import { manifestProblem, type Manifest } from '../../../../activities/helm/mani
 import { indexName, MAX_BUNDLE_BYTES, MAX_OBJECT_BYTES, type StoredMap } from '../../storage.ts';
 import { titleOf } from '../../../../resources/object.ts';
 import { decodeFile } from '../../../../lib/documents/decode.ts';
-import type { ClusterApi } from '../../../../activities/cluster/api.ts';
+import type { ClusterApi } from '../../../../activities/kubernetes/client.ts';
 import { codeOf } from '../../../../activities/registry/errors.ts';
 import { withDefaults } from '../../../../activities/registry/limits.ts';
 import { Obstacle } from './precondition-error.ts';

@@ -4,7 +4,7 @@ import { equal } from '../../../../resources/json.ts';
 import { INSTALL_NAMESPACE, type BundleInstance } from '../../kinds.ts';
 import { identityOf, isCsv, title, type Manifest } from '../../../../activities/helm/manifest.ts';
 import { stamp } from './ownership.ts';
-import { byteOrder } from '../../../../activities/registry/byte-order.ts';
+import { byteOrder } from '../../../../lib/byte-order.ts';
 import { chartOf, releaseSize } from '../../../../activities/helm/chart.ts';
 import { Obstacle } from './precondition-error.ts';
 import type { Chart } from '../../../../activities/helm/helm.ts';

@@ -2,7 +2,7 @@ import { mkdir } from 'node:fs/promises';
 import { BlockedError, RetryLaterError } from '../../../../resources/errors.ts';
 import type { BundleInfo } from '../../kinds.ts';
 import type { Call } from '../../../../activities/call.ts';
-import type { ClusterApi } from '../../../../activities/cluster/api.ts';
+import type { ClusterApi } from '../../../../activities/kubernetes/client.ts';
 import type { ImageSource, RegistryClient } from '../../../../activities/registry/client.ts';
 import { asStoreError, ImageError, PullError } from '../../../../activities/registry/errors.ts';
 import { unpackLayers } from '../../../../activities/registry/layers.ts';

@@ -1,9 +1,9 @@
 import path from 'node:path';
 import { createBundleActivities } from './activities.ts';
 import { bundles } from '../../bundle.controller.ts';
-import { defineProvider } from '../../../../workers/provider.ts';
-import { requireWritable } from '../../../../workers/providers/data-folder.ts';
-import { readRegistrySettings, registryClient } from '../../../../workers/providers/registry.ts';
+import { defineProvider } from '../../../../workers/program/provider.ts';
+import { requireWritable } from '../../../../activities/registry/data-dir.ts';
+import { readRegistrySettings, registryClient } from '../../../../activities/registry/settings.ts';
 
 const SCRATCH = 'bundles';
 

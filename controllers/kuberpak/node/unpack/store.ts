@@ -3,10 +3,10 @@ import { equal } from '../../../../resources/json.ts';
 import { BUNDLE_LABEL, ConfigMap } from '../../kinds.ts';
 import { controllerOf, titleOf } from '../../../../resources/object.ts';
 import type { Call } from '../../../../activities/call.ts';
-import type { ClusterApi, RawObject } from '../../../../activities/cluster/api.ts';
-import { hasStatus, isNotFound } from '../../../../activities/cluster/api-error.ts';
-import { ensureNamespace } from '../../../../activities/cluster/namespaces.ts';
-import { explainRefusal } from '../../../../activities/cluster/refusals.ts';
+import type { ClusterApi, RawObject } from '../../../../activities/kubernetes/client.ts';
+import { hasStatus, isNotFound } from '../../../../activities/kubernetes/api-error.ts';
+import { ensureNamespace } from '../../../../activities/kubernetes/namespaces.ts';
+import { explainRefusal } from '../../../../activities/kubernetes/classify-error.ts';
 import type { Destination, MapDraft } from './layout.ts';
 
 /** Makes the ConfigMaps with the Bundle's label exactly these. They are immutable, so one that differs is replaced. */

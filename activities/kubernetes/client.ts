@@ -1,0 +1,188 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { MINUTE } from '../../resources/duration.ts';
+import { apiVersionOf, kindId, type Kind } from '../../resources/kind.ts';
+import type { Draft, Ref, Resource } from '../../resources/object.ts';
+import { hasStatus, isNotFound } from './api-error.ts';
+import type { Connection, Request } from './connection.ts';
+import { NotInstalledError, servedVersion, UnconfirmedNotFoundError } from './discovery.ts';
+import { lines } from '../../lib/lines.ts';
+
+export { NotInstalledError };
+
+/** An object as the API server has it, every field included. */
+export type RawObject = Resource<Record<string, unknown>>;
+
+export interface Selection {
+  /** Default: all namespaces. */
+  namespace?: string | undefined;
+  labelSelector?: string | undefined;
+}
+
+export interface Page {
+  items: RawObject[];
+  metadata: { resourceVersion: string; continue?: string };
+}
+
+export type WatchEvent =
+  | { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; object: RawObject }
+  | { type: 'ERROR'; object: { code: number; message: string } };
+
+export interface PatchOptions {
+  subresource?: 'status' | undefined;
+  /** Merges lists by their key, such as containers by name. Only built-in kinds can. */
+  strategic?: boolean | undefined;
+  signal?: AbortSignal;
+}
+
+const PAGE_SIZE = 500;
+const DISCOVERY_TTL = MINUTE;
+/** While a CRD comes or goes, discovery and the kind's own paths disagree for a moment. */
+const DISCOVERY_LAG = { attempts: 4, delay: 100 };
+const fieldManager = 'steward';
+
+/** The Kubernetes API on plain JSON. The library's typed models would drop every field that they do not know. */
+export class ClusterApi {
+  readonly connection: Connection;
+  readonly #versions = new Map<Kind, { version: string; until: number }>();
+
+  constructor(connection: Connection) {
+    this.connection = connection;
+  }
+
+  /** Undefined if there is no such object, or no such kind. */
+  async get(kind: Kind, ref: Ref, signal?: AbortSignal): Promise<RawObject | undefined> {
+    // No object can have these names, and in a URL they would mean something else.
+    if (/^\.{0,2}$|[/%]/.test(ref.name)) return undefined;
+    try {
+      return await this.#call(kind, ref, signal, (path) => this.connection.json<RawObject>({ path, signal }));
+    } catch (error) {
+      if (isNotFound(error, ref.name) || isKindAbsent(error)) return undefined;
+      throw error;
+    }
+  }
+
+  /** Empty if there is no such kind. */
+  async list(kind: Kind, selection: Selection = {}, signal?: AbortSignal): Promise<RawObject[]> {
+    const items: RawObject[] = [];
+    try {
+      for await (const page of this.pages(kind, selection, signal)) items.push(...page.items);
+    } catch (error) {
+      if (!isKindAbsent(error)) throw error;
+    }
+    return items;
+  }
+
+  /** @param from The `continue` of an earlier page, to go on from there. */
+  async *pages(
+    kind: Kind,
+    { namespace, labelSelector }: Selection,
+    signal?: AbortSignal,
+    from?: string,
+  ): AsyncGenerator<Page> {
+    let next = from;
+    do {
+      const query = { labelSelector, limit: PAGE_SIZE, continue: next };
+      const page = await this.#call(kind, { namespace }, signal, (path) =>
+        this.connection.json<Page>({ path, query, signal }),
+      );
+      yield page;
+      next = page.metadata.continue;
+    } while (next);
+  }
+
+  /** Like `get`, for a caller that only has the right to list. */
+  async getByListing(kind: Kind, ref: Ref, signal?: AbortSignal): Promise<RawObject | undefined> {
+    return (await this.#firstItem(kind, ref, signal)).items[0];
+  }
+
+  /** Where the kind's history stands now, and that of one object. It needs only the right to list. */
+  async versionsOf(kind: Kind, ref: Partial<Ref>, signal?: AbortSignal) {
+    const page = await this.#firstItem(kind, ref, signal);
+    return { kind: page.metadata.resourceVersion, object: page.items[0]?.metadata.resourceVersion };
+  }
+
+  /** Resolves once the API server has accepted the watch. The events end when it closes it. */
+  async watch(
+    kind: Kind,
+    { namespace, labelSelector }: Selection,
+    { signal, ...range }: { resourceVersion: string; timeoutSeconds: number; signal: AbortSignal },
+  ): Promise<AsyncIterable<WatchEvent>> {
+    const query = { watch: true, allowWatchBookmarks: true, labelSelector, ...range };
+    const body = await this.#call(kind, { namespace }, signal, (path) =>
+      this.connection.stream({ path, query, signal, longLived: true }),
+    );
+    return (async function* () {
+      for await (const line of lines(body)) yield JSON.parse(line) as WatchEvent;
+    })();
+  }
+
+  create<T extends Draft>(kind: Kind, draft: T, signal?: AbortSignal): Promise<RawObject> {
+    return this.#call(kind, { namespace: draft.metadata.namespace }, signal, (path, apiVersion) =>
+      this.#write({ method: 'POST', path, body: { ...draft, apiVersion, kind: kind.kind }, signal }),
+    );
+  }
+
+  patch(kind: Kind, ref: Ref, body: object, { subresource, strategic, signal }: PatchOptions = {}): Promise<RawObject> {
+    const contentType = `application/${strategic ? 'strategic-merge' : 'merge'}-patch+json`;
+    return this.#call(kind, ref, signal, (path) =>
+      this.#write({ method: 'PATCH', path: subresource ? `${path}/${subresource}` : path, body, contentType, signal }),
+    );
+  }
+
+  async delete(kind: Kind, ref: Ref, options: object = {}, signal?: AbortSignal): Promise<void> {
+    await this.#call(kind, ref, signal, (path) =>
+      this.connection.json({ method: 'DELETE', path, body: options, signal }),
+    );
+  }
+
+  #firstItem(kind: Kind, { namespace, name }: Partial<Ref>, signal?: AbortSignal): Promise<Page> {
+    const query = { limit: 1, fieldSelector: name && `metadata.name=${name.replaceAll(/[\\,=]/g, '\\$&')}` };
+    return this.#call(kind, { namespace }, signal, (path) => this.connection.json<Page>({ path, query, signal }));
+  }
+
+  #write(request: Request): Promise<RawObject> {
+    return this.connection.json({ ...request, query: { fieldManager } });
+  }
+
+  /** A 404 leaves here only if it names the object or its namespace. For any other, discovery has the last word. */
+  async #call<T>(
+    kind: Kind,
+    ref: Partial<Ref>,
+    signal: AbortSignal | undefined,
+    send: (path: string, apiVersion: string) => Promise<T>,
+  ): Promise<T> {
+    const namespace = kind.scope === 'Namespaced' ? ref.namespace : undefined;
+    const segments = [...(namespace ? ['namespaces', namespace] : []), kind.plural, ...(ref.name ? [ref.name] : [])];
+    const tail = segments.map(encodeURIComponent).join('/');
+
+    for (let attempt = 1; ; attempt++) {
+      try {
+        const version = (attempt === 1 && this.#knownVersion(kind)) || (await this.#discover(kind, signal));
+        const apiVersion = apiVersionOf(kind, version);
+        return await send(`/${kind.group ? 'apis' : 'api'}/${apiVersion}/${tail}`, apiVersion);
+      } catch (error) {
+        const stray = hasStatus(error, 404) && ![ref.name, namespace].some((name) => name && isNotFound(error, name));
+        if (!stray && !(error instanceof UnconfirmedNotFoundError)) throw error;
+        if (attempt === DISCOVERY_LAG.attempts) throw stray ? new UnconfirmedNotFoundError(kindId(kind)) : error;
+        if (attempt > 1) await sleep(DISCOVERY_LAG.delay, undefined, { signal });
+      }
+    }
+  }
+
+  #knownVersion(kind: Kind): string | undefined {
+    if (kind.versions.length === 1) return kind.versions[0];
+    const known = this.#versions.get(kind);
+    return known && Date.now() < known.until ? known.version : undefined;
+  }
+
+  async #discover(kind: Kind, signal: AbortSignal | undefined): Promise<string> {
+    this.#versions.delete(kind);
+    const version = await servedVersion(this.connection, kind, signal);
+    this.#versions.set(kind, { version, until: Date.now() + DISCOVERY_TTL });
+    return version;
+  }
+}
+
+function isKindAbsent(error: unknown): boolean {
+  return error instanceof NotInstalledError && !error.mayHaveObjects;
+}

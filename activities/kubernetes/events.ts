@@ -1,0 +1,51 @@
+import { shorten, type Event } from '../../resources/event.ts';
+import { hash } from '../../resources/json.ts';
+import { defineKind } from '../../resources/kind.ts';
+import type { ClusterApi } from './client.ts';
+
+export const CoreEvent = defineKind({
+  group: '',
+  versions: ['v1'],
+  kind: 'Event',
+  plural: 'events',
+  scope: 'Namespaced',
+  schema: (z) => z.object({}),
+});
+
+/** Writes an Event, or counts it up. Its name is a hash of what it says, so every replica finds the same one. */
+export async function recordEvent(api: ClusterApi, event: Event, signal: AbortSignal): Promise<void> {
+  const { about, type, reason, component = 'steward', annotations } = event;
+  const message = shorten(event.message);
+  // The subject may be an object that could not be created, for the very reason that its name is invalid.
+  const stem =
+    about.name
+      .slice(0, 200)
+      .toLowerCase()
+      .match(/[a-z0-9]+/g)
+      ?.join('-') ?? 'event';
+  const ref = { namespace: about.namespace ?? 'default', name: `${stem}.${hash([about, type, reason, message])}` };
+  const now = new Date().toISOString();
+
+  const earlier = await api.get(CoreEvent, ref, signal);
+  if (earlier) {
+    const again = { metadata: { annotations }, count: Number(earlier.count) + 1, lastTimestamp: now };
+    await api.patch(CoreEvent, ref, again, { signal });
+    return;
+  }
+  await api.create(
+    CoreEvent,
+    {
+      metadata: { ...ref, annotations },
+      involvedObject: about,
+      type,
+      reason,
+      message,
+      source: { component },
+      reportingComponent: component,
+      count: 1,
+      firstTimestamp: now,
+      lastTimestamp: now,
+    },
+    signal,
+  );
+}

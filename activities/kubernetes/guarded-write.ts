@@ -1,0 +1,45 @@
+/**
+ * Optimistic concurrency on what a pass has read. The API server refuses a write if anything in the object has changed,
+ * even an annotation that the pass never saw. Such a write is sent again on top of the new resourceVersion.
+ */
+import type { Kind } from '../../resources/kind.ts';
+import type { Metadata } from '../../resources/object.ts';
+import type { Call } from '../call.ts';
+import { hasStatus } from './api-error.ts';
+import type { ClusterApi } from './client.ts';
+import { toReadingWithDigest } from './parse.ts';
+
+/** The object as the pass read it. */
+export interface Base extends Pick<Metadata, 'namespace' | 'name' | 'uid' | 'resourceVersion'> {
+  /** That of the reading. Without it, any change makes the write stale. */
+  digest?: string | undefined;
+}
+
+export type Preconditions = Pick<Metadata, 'uid' | 'resourceVersion'>;
+
+/** Each attempt races with the other writer for a few milliseconds. */
+const MAX_ATTEMPTS = 20;
+
+export async function writeIfUnchanged<T>(
+  api: ClusterApi,
+  { kind, base, call }: { kind: Kind; base: Base; call: Call },
+  write: (preconditions: Preconditions) => Promise<T>,
+): Promise<T> {
+  let { resourceVersion } = base;
+  for (let attempt = 1; ; attempt++) {
+    call.checkDeadline();
+    try {
+      return await write({ uid: base.uid, resourceVersion });
+    } catch (error) {
+      if (!hasStatus(error, 409) || !base.digest || attempt === MAX_ATTEMPTS) throw error;
+      // For a kind that is followed by label, the role may only list.
+      const raw = await api
+        .get(kind, base, call.signal)
+        .catch(() => api.getByListing(kind, base, call.signal))
+        .catch(() => undefined);
+      if (!raw || raw.metadata.resourceVersion === resourceVersion) throw error;
+      if (toReadingWithDigest(kind, raw).digest !== base.digest) throw error;
+      resourceVersion = raw.metadata.resourceVersion;
+    }
+  }
+}

@@ -1,0 +1,74 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import path from 'node:path';
+import { KubeConfig } from '@kubernetes/client-node';
+import { load } from 'js-yaml';
+import { messageOf } from '../../resources/errors.ts';
+import { proxyFor } from '../../lib/proxy.ts';
+import { impersonationOf, withImpersonation } from './impersonation.ts';
+
+interface KubeconfigFile {
+  users?: { name: string; user?: { tokenFile?: string } }[] | null;
+}
+
+/**
+ * Finds the cluster as kubectl does: in the files that `paths` lists, where the first to define a name wins; else in
+ * `~/.kube/config`; else through the pod's ServiceAccount. Unlike the library's default, it never guesses an address.
+ */
+export function loadKubeconfig(paths: string | undefined, context?: string): KubeConfig {
+  const files = (paths ?? path.join(homedir(), '.kube', 'config')).split(path.delimiter).filter(existsSync);
+  const config = new KubeConfig();
+
+  if (files.length > 0) {
+    const parts = files.filter((file) => readFileSync(file, 'utf8').trim() !== '').map(loadFile);
+    config.loadFromOptions({
+      clusters: parts.flatMap((part) => part.clusters),
+      users: parts.flatMap((part) => part.users),
+      contexts: parts.flatMap((part) => part.contexts),
+      currentContext: parts.find((part) => part.currentContext)?.currentContext ?? '',
+    });
+  } else if (paths !== undefined) {
+    throw new Error(`${paths} does not exist`);
+  } else if (process.env.KUBERNETES_SERVICE_HOST?.trim()) {
+    config.loadFromCluster();
+  } else {
+    throw new Error('it is not set, ~/.kube/config does not exist, and this is not a pod');
+  }
+
+  if (context !== undefined) {
+    if (!config.getContextObject(context)) throw new Error(`there is no context ${JSON.stringify(context)}`);
+    config.setCurrentContext(context);
+  }
+  const cluster = config.getCurrentCluster();
+  if (!cluster) throw new Error(`${files.join(', ')} has no current context with a cluster`);
+  // It throws for what is malformed, which should be refused now and not at each request.
+  impersonationOf(config);
+
+  // The library knows only `proxy-url`. Helm gets its proxy from there too, so it cannot take another way.
+  const server = URL.parse(cluster.server);
+  const proxyUrl = cluster.proxyUrl || (server ? proxyFor(server, process.env) : undefined);
+  config.clusters = config.clusters.map((one) => (one === cluster ? { ...cluster, proxyUrl } : one));
+  return config;
+}
+
+function loadFile(file: string): KubeConfig {
+  const config = new KubeConfig();
+  try {
+    config.loadFromFile(file);
+  } catch (error) {
+    // Only the first line: a YAML error goes on to quote the file, tokens included.
+    throw new Error(`${file} is not a kubeconfig: ${messageOf(error).split('\n')[0]}`);
+  }
+
+  const { users } = load(readFileSync(file, 'utf8')) as KubeconfigFile;
+  config.users = config.users.map((parsed) => {
+    const entry = users?.find((one) => one.name === parsed.name)?.user;
+    const user = withImpersonation(parsed, entry);
+    // The library overlooks `tokenFile`. Its provider for ServiceAccounts reads such a file, and again when it rotates.
+    const name = entry?.tokenFile;
+    if (!name) return user;
+    const tokenFile = path.resolve(path.dirname(file), name);
+    return { ...user, token: undefined, authProvider: { name: 'tokenFile', config: { tokenFile } } };
+  });
+  return config;
+}

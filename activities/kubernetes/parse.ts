@@ -1,0 +1,67 @@
+import { hash } from 'node:crypto';
+import { z } from 'zod';
+import { apiVersionOf, type Kind } from '../../resources/kind.ts';
+import {
+  CLEANUP_OWED,
+  isDeleting,
+  REQUESTED_AT,
+  SUSPEND,
+  type Reading,
+  type Resource,
+} from '../../resources/object.ts';
+import type { RawObject } from './client.ts';
+import { salvage } from './salvage.ts';
+
+const ALWAYS_READ = [SUSPEND, REQUESTED_AT, CLEANUP_OWED, 'traceparent', 'tracestate'];
+
+const schemas = new WeakMap<Kind, z.ZodType>();
+
+/** Cuts an object down to what its kind names, and checks it. Nothing else of it may reach a workflow. */
+export function toReading<Body>(kind: Kind<Body>, raw: RawObject): Reading<Body> {
+  const { name, namespace, uid, resourceVersion, generation, deletionTimestamp, finalizers, ownerReferences } =
+    raw.metadata;
+  const object: Resource = {
+    // The items of a list of a built-in kind lack these two.
+    apiVersion: raw.apiVersion || apiVersionOf(kind),
+    kind: kind.kind,
+    metadata: {
+      name,
+      namespace,
+      uid,
+      resourceVersion,
+      generation,
+      deletionTimestamp,
+      finalizers,
+      ownerReferences,
+      labels: pick(raw.metadata.labels, kind.labels ?? []),
+      annotations: pick(raw.metadata.annotations, [...ALWAYS_READ, ...(kind.annotations ?? [])]),
+    },
+  };
+
+  const schema = schemas.get(kind) ?? kind.schema(z);
+  schemas.set(kind, schema);
+  const body = schema.safeParse(raw);
+  if (body.success) return { object: { ...(body.data as Body), ...object } };
+
+  const flaws = body.error.issues
+    .slice(0, 3)
+    .map(({ path, message }) => `${z.core.toDotPath(path)}: ${plain(message)}`);
+  return { object, flaw: flaws.join('; '), salvaged: isDeleting(object) ? salvage(schema, raw) : undefined };
+}
+
+/** A reading for a pass, which may go on to write to the object. */
+export function toReadingWithDigest(kind: Kind, raw: RawObject): Reading {
+  const reading = toReading(kind, raw);
+  const metadata = { ...reading.object.metadata, resourceVersion: undefined };
+  const text = JSON.stringify({ ...reading, object: { ...reading.object, metadata } });
+  return { ...reading, digest: hash('sha256', text, 'base64url').slice(0, 16) };
+}
+
+function pick(map: Record<string, string> = {}, keys: readonly string[]): Record<string, string> | undefined {
+  const entries = Object.entries(map).filter(([key]) => keys.includes(key));
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+function plain(message: string): string {
+  return message.replace('Invalid input: ', '').replace('received undefined', 'but it is missing');
+}

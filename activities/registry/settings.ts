@@ -1,0 +1,65 @@
+/** What the providers of the `registry` role share. */
+import { homedir } from 'node:os';
+import path from 'node:path';
+import { RegistryClient } from './client.ts';
+import { LIMITS, withDefaults } from './limits.ts';
+import type { Mirrors } from './mirrors.ts';
+import { canonicalRegistry, isRegistry, isSegment } from './reference.ts';
+import type { Environment } from '../../resources/environment.ts';
+import { SettingError } from '../../workers/config/environment.ts';
+import { aborted } from '../../lib/async.ts';
+import type { Host } from '../../workers/program/provider.ts';
+
+export type RegistrySettings = ReturnType<typeof readRegistrySettings>;
+
+export function readRegistrySettings(env: Environment) {
+  const limits = Object.entries(LIMITS).map(([name, { setting }]) => [name, env.count(setting)] as const);
+  const cache = env.text('XDG_CACHE_HOME') ?? path.join(homedir(), '.cache');
+  return {
+    client: {
+      mirrors: readMirrors(env, 'STEWARD_REGISTRY_MIRRORS'),
+      insecureRegistries: readHosts(env, 'STEWARD_INSECURE_REGISTRIES'),
+      stallTimeout: env.duration('STEWARD_REGISTRY_STALL_TIMEOUT'),
+    },
+    limits: withDefaults(Object.fromEntries(limits)),
+    /** Each provider takes a folder of its own in it. */
+    dataDir: path.resolve(env.text('STEWARD_DATA_DIR') ?? path.join(cache, 'kube-steward', 'data')),
+  };
+}
+
+const clients = new WeakMap<Host, RegistryClient>();
+
+/** The process's one client, which holds the connections and the tokens. It is closed when the workers have drained. */
+export function registryClient(host: Host, settings: RegistrySettings): RegistryClient {
+  const known = clients.get(host);
+  if (known) return known;
+  const client = new RegistryClient(settings.client);
+  clients.set(host, client);
+  host.background((signal) => aborted(signal).then(() => client.close()));
+  return client;
+}
+
+function readHosts(env: Environment, setting: string): string[] {
+  const hosts = itemsOf(env.text(setting)).map(canonicalRegistry);
+  if (hosts.every(isRegistry)) return hosts;
+  throw new SettingError(setting, 'expected a list of host or host:port, without a scheme or a path');
+}
+
+function readMirrors(env: Environment, setting: string): Mirrors {
+  const pairs = itemsOf(env.text(setting)).map((item, index) => {
+    const [prefix = '', mirror = '', ...rest] = item.split('=').map((side) => side.trim());
+    if (rest.length === 0 && isPrefix(prefix) && isPrefix(mirror)) return [prefix, mirror] as const;
+    // The value is not repeated: one that is wrong may well hold a password.
+    throw new SettingError(setting, `item ${index + 1} is not host[/path]=host[/path], without a scheme or a tag`);
+  });
+  return Object.fromEntries(pairs);
+}
+
+function isPrefix(text: string): boolean {
+  const [registry = '', ...segments] = text.replace(/\/$/, '').split('/');
+  return isRegistry(canonicalRegistry(registry)) && segments.every(isSegment);
+}
+
+function itemsOf(list = ''): string[] {
+  return list.split(/[,\n]/).flatMap((item) => item.trim() || []);
+}

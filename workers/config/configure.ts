@@ -1,0 +1,68 @@
+import type { Environment, Setup } from '../../resources/environment.ts';
+import { messageOf } from '../../resources/errors.ts';
+import type { Scope } from '../../resources/scope.ts';
+import { parseSelector } from '../../resources/selector.ts';
+import { servicesOf } from '../../workflows/api/controller.ts';
+import type { Service } from '../../workflows/api/service.ts';
+import { readEnvironment, SettingError } from './environment.ts';
+import { chooseControllers, chooseRoles, DISPATCHER_ROLE, type Program } from '../program/program.ts';
+import type { Provider } from '../program/provider.ts';
+import { clusterProvider } from '../providers/cluster.ts';
+import { fingerprintOf } from '../runtime/identity.ts';
+
+/** The part of a program that one process runs. */
+export interface Choice {
+  roles?: readonly string[] | undefined;
+  controllers?: readonly string[] | undefined;
+  namespaces?: readonly string[] | undefined;
+  selector?: string | undefined;
+  observeOnly?: boolean | undefined;
+}
+
+/** A role that polls a task queue. */
+export interface Role {
+  name: string;
+  rateLimit: number | undefined;
+  services: { service: Service; configured: ReturnType<Provider['configure']> }[];
+}
+
+/** Reads the settings of the chosen controllers and roles, and of no others. It starts nothing. */
+export function configure(program: Program, choice: Choice, env: Environment) {
+  const controllers = chooseControllers(program, choice.controllers);
+  const names = chooseRoles(program, controllers, choice.roles);
+
+  const roles = names
+    .filter((name) => name !== DISPATCHER_ROLE)
+    .map((name): Role => {
+      const providers = [clusterProvider, ...program.providers].filter(({ service }) => service.role === name);
+      const setting = `STEWARD_${name.toUpperCase().replaceAll('-', '_')}_RATE_LIMIT`;
+      return {
+        name,
+        rateLimit: env.number(setting) ?? providers.find(({ rateLimit }) => rateLimit)?.rateLimit,
+        services: providers.map((provider) => ({ service: provider.service, configured: provider.configure(env) })),
+      };
+    });
+
+  // Settings of a role that runs elsewhere cannot be seen from here; its activities report those.
+  const local = roles.flatMap((role) => role.services);
+  const setups = new Map(
+    controllers.map((controller): [string, Setup] => {
+      const used = local.filter(({ service }) => servicesOf(controller).includes(service));
+      const missing = used.flatMap(({ configured }) => ('missing' in configured ? configured.missing : []));
+      return [controller.name, { settings: controller.settings?.(env), missing, observeOnly: choice.observeOnly }];
+    }),
+  );
+  const [scope, fingerprint] = [scopeOf(choice), fingerprintOf(setups, choice)];
+  return { dispatches: names.includes(DISPATCHER_ROLE), roles, setups, scope, fingerprint };
+}
+
+function scopeOf({ namespaces, selector }: Choice): Scope {
+  // An empty list may be an unset shell variable. Taken for "all", it would turn a canary into a full rollout.
+  if (namespaces?.length === 0) throw new SettingError('--namespaces', 'expected at least one namespace');
+  for (const name of namespaces ?? []) readEnvironment({ '--namespaces': name }).namespace('--namespaces');
+  try {
+    return { namespaces, selector: selector === undefined ? undefined : parseSelector(selector) };
+  } catch (error) {
+    throw new SettingError('--selector', messageOf(error));
+  }
+}

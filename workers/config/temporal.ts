@@ -1,0 +1,123 @@
+/**
+ * Reads `TEMPORAL_*` and the Temporal CLI's configuration file. The SDK's reader takes each value as it comes, connects
+ * in the clear when it does not understand one, and leaves a bad header to gRPC, whose error quotes it. So values are
+ * cleaned on the way in and checked on the way out. No error here repeats a value that could be a secret.
+ */
+import { createPrivateKey, X509Certificate } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { loadClientConfigProfile, toClientOptions, type ClientConfigProfile } from '@temporalio/envconfig';
+import type { NativeConnectionOptions, TLSConfig } from '@temporalio/worker';
+import { messageOf } from '../../resources/errors.ts';
+import { readEnvironment, SettingError } from './environment.ts';
+import { readTemporalProxy } from '../temporal/proxy.ts';
+
+export interface TemporalSettings {
+  namespace: string;
+  connection: { address: string; metadata?: Record<string, string> } & Pick<
+    NativeConnectionOptions,
+    'apiKey' | 'tls' | 'proxy'
+  >;
+}
+
+const SWITCHES = ['TEMPORAL_TLS', 'TEMPORAL_TLS_DISABLE_HOST_VERIFICATION'];
+const FILES = /^TEMPORAL_(CONFIG_FILE|TLS_(SERVER_CA_CERT|CLIENT_CERT|CLIENT_KEY)_PATH)$/;
+/** These tell the SDK where the default configuration file is. */
+const FOLDERS = ['HOME', 'XDG_CONFIG_HOME', 'APPDATA'];
+const HEADER_VALUE = /^[ -~]*$/;
+const NOT_A_HEADER = 'holds a line break, or another character that is not printable ASCII';
+
+export function readTemporalSettings(variables: NodeJS.ProcessEnv): TemporalSettings {
+  const cleaned = clean(variables);
+  const { profile, tls } = load(cleaned);
+  checkTls(tls, Object.keys(cleaned));
+
+  const namespace = profile.namespace || 'default';
+  if (/\p{Cc}/u.test(namespace)) throw new SettingError('TEMPORAL_NAMESPACE', 'holds a line break or the like');
+  const address = checkAddress(profile.address || '127.0.0.1:7233');
+  const { apiKey, grpcMeta: metadata } = profile;
+  checkHeaders(apiKey, metadata);
+  return { namespace, connection: { address, apiKey, tls, metadata, proxy: readTemporalProxy(address, variables) } };
+}
+
+/** Trimmed, without the empty ones, and with booleans in the one spelling that the SDK knows. */
+function clean(variables: NodeJS.ProcessEnv): Record<string, string> {
+  const env = readEnvironment(variables);
+  const cleaned: Record<string, string> = {};
+  for (const name of [...FOLDERS, ...Object.keys(variables).filter((one) => one.startsWith('TEMPORAL_'))]) {
+    const value = SWITCHES.includes(name) ? env.boolean(name)?.toString() : env.text(name);
+    if (value === undefined) continue;
+    // The path is not repeated, since it may be the key itself in the wrong variable.
+    if (FILES.test(name) && !existsSync(value)) throw new SettingError(name, 'names a file that does not exist');
+    cleaned[name] = value;
+  }
+  return cleaned;
+}
+
+function load(overrideEnvVars: Record<string, string>) {
+  let profile: ClientConfigProfile;
+  let tls: TemporalSettings['connection']['tls'];
+  try {
+    const { address, namespace, apiKey, ...rest } = loadClientConfigProfile({ overrideEnvVars });
+    profile = { ...rest, address: address?.trim(), namespace: namespace?.trim(), apiKey: apiKey?.trim() || undefined };
+    tls = toClientOptions(profile).connectionOptions.tls;
+  } catch (error) {
+    // Only the first line: a TOML error goes on to quote the file.
+    throw new SettingError('TEMPORAL_*', messageOf(error).split('\n')[0] ?? '');
+  }
+
+  // The SDK drops half a pair, and the server's refusal would not say why.
+  const { clientCert, clientKey } = profile.tls ?? {};
+  if (tls && clientCert && !clientKey) throw new SettingError(pem('CLIENT_KEY'), 'a client certificate needs its key');
+  if (tls && clientKey && !clientCert) throw new SettingError(pem('CLIENT_CERT'), 'a client key needs its certificate');
+  return { profile, tls };
+}
+
+function checkAddress(address: string): string {
+  const parts = /^(?:\[[\da-f:.]+\]|[\w.-]+)(?::(\d+))?$/i.exec(address);
+  if (parts && Number(parts[1] ?? 0) <= 65535) return address;
+  const got = /[@?]/.test(address) ? 'a URL' : JSON.stringify(address);
+  throw new SettingError('TEMPORAL_ADDRESS', `expected host:port, got ${got}`);
+}
+
+function checkHeaders(apiKey: string | undefined, metadata: Record<string, string> = {}): void {
+  if (!HEADER_VALUE.test(apiKey ?? '')) throw new SettingError('TEMPORAL_API_KEY', NOT_A_HEADER);
+  if (apiKey && metadata.authorization) {
+    throw new SettingError('TEMPORAL_API_KEY, TEMPORAL_GRPC_META_AUTHORIZATION', 'set only one');
+  }
+  for (const [name, value] of Object.entries(metadata)) {
+    const refuse = (problem: string) => new SettingError('TEMPORAL_GRPC_META_*', `${JSON.stringify(name)} ${problem}`);
+    if (!/^[\w.-]+$/.test(name) || name.endsWith('-bin')) throw refuse('is not the name of a text header');
+    if (!HEADER_VALUE.test(value)) throw refuse(NOT_A_HEADER);
+  }
+}
+
+function checkTls(tls: TLSConfig | boolean | null | undefined, names: readonly string[]): void {
+  if (typeof tls === 'boolean') return;
+  if (!tls) {
+    const ignored = names.find((name) => name.startsWith('TEMPORAL_TLS_') && !SWITCHES.includes(name));
+    if (!ignored) return;
+    throw new SettingError(ignored, 'Steward does not know this variable, so the connection would be in the clear');
+  }
+
+  const { serverNameOverride, serverRootCACertificate, clientCertPair } = tls;
+  if (!/^[!-~]*$/.test(serverNameOverride ?? '')) throw new SettingError('TEMPORAL_TLS_SERVER_NAME', 'expected a host');
+  const certificate = (text: string) => new X509Certificate(text);
+  if (serverRootCACertificate) parsePem('SERVER_CA_CERT', serverRootCACertificate, certificate);
+  if (!clientCertPair) return;
+  const key = parsePem('CLIENT_KEY', clientCertPair.key, createPrivateKey);
+  if (!parsePem('CLIENT_CERT', clientCertPair.crt, certificate).checkPrivateKey(key)) {
+    throw new SettingError(pem('CLIENT_KEY'), 'it is not the key of the client certificate');
+  }
+}
+
+function parsePem<T>(part: string, bytes: Uint8Array, parse: (text: string) => T): T {
+  try {
+    return parse(Buffer.from(bytes).toString());
+  } catch {
+    throw new SettingError(pem(part), 'expected PEM, without a passphrase');
+  }
+}
+
+function pem(part: string): string {
+  return `TEMPORAL_TLS_${part}_PATH or _DATA`;
+}

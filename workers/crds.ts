@@ -1,8 +1,0 @@
-import { z } from 'zod';
-import { crdOf } from '../resources/crd.ts';
-import { kindsOf, type Controller } from '../workflows/controller.ts';
-
-/** The CRDs of all that these controllers manage, follow or read. */
-export function crdsOf(controllers: readonly Controller[]) {
-  return [...new Set(controllers.flatMap(kindsOf))].filter((kind) => kind.crd).map((kind) => crdOf(kind, z));
-}

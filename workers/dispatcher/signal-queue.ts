@@ -1,0 +1,135 @@
+import { backoff } from '../../resources/backoff.ts';
+import { SECOND } from '../../resources/duration.ts';
+import { mergeCauses } from '../../workflows/lifecycle/protocol.ts';
+
+/** All that has happened to one workflow's object since its last signal. */
+export interface Notice {
+  workflowId: string;
+  /** Absent for a workflow that has no object. */
+  key?: string | undefined;
+  causes: string[];
+  /** Of the last event, by which replicas recognise each other's signals. A list may show an old one again, so gives none. */
+  resourceVersion?: string | undefined;
+  /** When the first of these events was seen. */
+  since?: number | undefined;
+  /** It comes from a comparison, and waits behind live changes. */
+  background?: boolean | undefined;
+  /** A pass has most likely made this change itself, so it is sent only if the workflow turns out not to know of it. */
+  echo?: boolean | undefined;
+  /** Whether a followed object was created, or deleted. */
+  created?: boolean | undefined;
+  deleted?: boolean | undefined;
+  /** One was created and then deleted. That may bring back the revision that the workflow has handled. */
+  transient?: boolean | undefined;
+}
+
+/** A workflow that is signalled much faster than this never gets to continue as new. */
+const MIN_GAP = 50;
+const MAX_IN_FLIGHT = 8;
+/** Long enough for most passes to end. */
+const ECHO_WAIT = SECOND;
+
+/** Coalesces notices: each workflow has at most one on its way, with a gap after it, and a failed one is sent again. */
+export class Outbox {
+  readonly #send: (notice: Notice) => Promise<void>;
+  readonly #signal: AbortSignal;
+  readonly #pending = new Map<string, Notice>();
+  /** Workflows with a signal in flight, or in the gap or backoff after one. */
+  readonly #busy = new Set<string>();
+  readonly #ready = { live: new Set<string>(), background: new Set<string>() };
+  readonly #failures = new Map<string, number>();
+  readonly #echoes = new Map<string, { notice: Notice; timer: NodeJS.Timeout }>();
+  #inFlight = 0;
+
+  /** @param signal Stops the sending. What is left unsent, another replica or the next comparison makes up for. */
+  constructor(send: (notice: Notice) => Promise<void>, signal: AbortSignal) {
+    this.#send = send;
+    this.#signal = signal;
+  }
+
+  has(workflowId: string): boolean {
+    return this.#pending.has(workflowId) || this.#busy.has(workflowId);
+  }
+
+  post(notice: Notice): void {
+    if (!notice.echo) return this.#enqueue(notice);
+    if (this.#echoes.has(notice.workflowId)) return;
+    this.#echoes.set(notice.workflowId, { notice, timer: setTimeout(() => this.#enqueue(notice), ECHO_WAIT).unref() });
+  }
+
+  #enqueue(notice: Notice): void {
+    // A signal brings the latest revision, which covers whatever was held back.
+    const echo = this.#echoes.get(notice.workflowId);
+    clearTimeout(echo?.timer);
+    this.#echoes.delete(notice.workflowId);
+    const latest = echo ? { ...notice, ...combineRelated(echo.notice, notice) } : notice;
+    this.#pending.set(notice.workflowId, combine(this.#pending.get(notice.workflowId), latest));
+    this.#offer(notice.workflowId);
+  }
+
+  #offer(workflowId: string): void {
+    const notice = this.#pending.get(workflowId);
+    if (!notice || this.#busy.has(workflowId)) return;
+    if (!notice.background) this.#ready.background.delete(workflowId);
+    this.#ready[notice.background ? 'background' : 'live'].add(workflowId);
+    this.#pump();
+  }
+
+  #pump(): void {
+    for (const queue of [this.#ready.live, this.#ready.background]) {
+      for (const workflowId of queue) {
+        if (this.#inFlight >= MAX_IN_FLIGHT || this.#signal.aborted) return;
+        queue.delete(workflowId);
+        const notice = this.#pending.get(workflowId);
+        if (notice) void this.#deliver(notice);
+      }
+    }
+  }
+
+  async #deliver(notice: Notice): Promise<void> {
+    const { workflowId } = notice;
+    this.#pending.delete(workflowId);
+    this.#busy.add(workflowId);
+    this.#inFlight++;
+
+    let gap = MIN_GAP;
+    try {
+      await this.#send(notice);
+      this.#failures.delete(workflowId);
+    } catch {
+      const failures = (this.#failures.get(workflowId) ?? 0) + 1;
+      this.#failures.set(workflowId, failures);
+      const newer = this.#pending.get(workflowId);
+      this.#pending.set(workflowId, newer ? combine(notice, newer) : notice);
+      gap = backoff(failures, 2 * MIN_GAP, 10 * SECOND);
+    }
+
+    this.#inFlight--;
+    this.#pump();
+    setTimeout(() => {
+      this.#busy.delete(workflowId);
+      this.#offer(workflowId);
+    }, gap).unref();
+  }
+}
+
+function combine(older: Notice | undefined, newer: Notice): Notice {
+  if (!older) return newer;
+  return {
+    ...newer,
+    key: newer.key ?? older.key,
+    since: older.since ?? newer.since,
+    causes: mergeCauses(older.causes, newer.causes),
+    background: older.background && newer.background,
+    echo: older.echo && newer.echo,
+    ...combineRelated(older, newer),
+  };
+}
+
+function combineRelated(older: Notice, newer: Notice): Pick<Notice, 'created' | 'deleted' | 'transient'> {
+  return {
+    created: older.created || newer.created,
+    deleted: older.deleted || newer.deleted,
+    transient: older.transient || newer.transient || (older.created && newer.deleted),
+  };
+}

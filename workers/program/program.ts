@@ -1,0 +1,47 @@
+import { servicesOf, type Controller } from '../../workflows/api/controller.ts';
+import { CONTROLLER_ROLE } from '../../workflows/api/service.ts';
+import { SettingError } from '../config/environment.ts';
+import type { Provider } from './provider.ts';
+import type { Needs } from './rbac.ts';
+import type { Tool, Upstream } from './module.ts';
+
+export const DISPATCHER_ROLE = 'dispatcher';
+
+/** A set of controllers that run together. */
+export interface Program {
+  /** The name of its task queue, and the start of the others'. */
+  name: string;
+  controllers: readonly Controller[];
+  /** One for each service that the controllers use. */
+  providers: readonly Provider[];
+  /** The module that exports the controllers, from which the workflow bundle is built. */
+  controllersPath: string;
+  /** A workflow bundle that was built along with the program. */
+  prebuiltPath?: string | undefined;
+  /** Rights in the cluster, beyond those that follow from the controllers' definitions. */
+  needs?: readonly Needs[];
+  tools?: readonly Tool[];
+  upstreams?: readonly Upstream[];
+}
+
+/** Default: all of them. */
+export function chooseControllers({ controllers }: Program, names?: readonly string[]): Controller[] {
+  const known = controllers.map(({ name }) => name);
+  const chosen = choose('--controllers', known, names ?? known);
+  return controllers.filter(({ name }) => chosen.includes(name));
+}
+
+/** Default: those that the controllers need. */
+export function chooseRoles(program: Program, controllers: readonly Controller[], names?: readonly string[]): string[] {
+  return choose('--roles', rolesOf(program.controllers), names ?? rolesOf(controllers));
+}
+
+function rolesOf(controllers: readonly Controller[]): string[] {
+  return [...new Set([DISPATCHER_ROLE, CONTROLLER_ROLE, ...controllers.flatMap(servicesOf).map(({ role }) => role)])];
+}
+
+function choose(flag: string, known: readonly string[], names: readonly string[]): string[] {
+  const unknown = names.find((name) => !known.includes(name));
+  if (unknown === undefined && names.length > 0) return known.filter((name) => names.includes(name));
+  throw new SettingError(flag, `expected some of ${known.join(', ')}, got ${JSON.stringify(unknown ?? '')}`);
+}

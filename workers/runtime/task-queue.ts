@@ -1,0 +1,53 @@
+import { readFile } from 'node:fs/promises';
+import type { WorkerOptions } from '@temporalio/worker';
+import { taskQueue } from '../../workflows/lifecycle/protocol.ts';
+import { CONTROLLER_ROLE } from '../../workflows/api/service.ts';
+import { adapt, byType, unconfigured } from './activity.ts';
+import { bundleWorkflows } from '../program/workflow-bundle.ts';
+import type { Role } from '../config/configure.ts';
+import type { ProcessHost } from './host.ts';
+import { measured } from '../telemetry/calls.ts';
+import { passSinks } from '../telemetry/passes.ts';
+import type { Tracing } from '../telemetry/tracing.ts';
+
+/** What a role's worker polls, and what it runs. */
+export interface Queue {
+  name: string;
+  activities: object;
+  /** Calls a second, over all replicas. */
+  rateLimit: number | undefined;
+  /** Only the controller role runs workflows. */
+  loadWorkflows: (() => Promise<WorkflowOptions>) | undefined;
+}
+
+export type WorkflowOptions = Pick<WorkerOptions, 'workflowBundle' | 'sinks'>;
+
+export function queueOf(role: Role, host: ProcessHost, tracing: Tracing | undefined): Queue {
+  return {
+    name: taskQueue(host.program.name, role.name),
+    activities: activitiesOf(role, host),
+    rateLimit: role.rateLimit,
+    loadWorkflows: role.name === CONTROLLER_ROLE ? () => loadWorkflows(host, tracing) : undefined,
+  };
+}
+
+function activitiesOf({ services }: Role, host: ProcessHost): object {
+  const entries = services.flatMap(({ service, configured }) => {
+    const activities =
+      'missing' in configured
+        ? unconfigured(service, configured.missing)
+        : measured(service.name, configured.create(host), host.metrics);
+    return adapt(service, activities, host);
+  });
+  return byType(new Map(entries));
+}
+
+async function loadWorkflows(host: ProcessHost, tracing: Tracing | undefined): Promise<WorkflowOptions> {
+  const codePath = host.settings.workflowBundle ?? host.program.prebuiltPath;
+  const code = codePath ? await readFile(codePath, 'utf8') : await bundleWorkflows(host.program);
+  host.admission.identifyBuild(code);
+  return {
+    sinks: passSinks(host.setups.keys(), host.metrics, tracing),
+    workflowBundle: codePath ? { codePath } : { code },
+  };
+}

@@ -1,0 +1,101 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Client, Connection, isGrpcServiceError, WorkflowNotFoundError } from '@temporalio/client';
+import { backoff } from '../../resources/backoff.ts';
+import { SECOND } from '../../resources/duration.ts';
+import { messageOf } from '../../resources/errors.ts';
+import type { TemporalSettings } from '../config/settings.ts';
+import { clientRoute } from './proxy.ts';
+
+export const GRPC = {
+  INVALID_ARGUMENT: 3,
+  DEADLINE_EXCEEDED: 4,
+  NOT_FOUND: 5,
+  ALREADY_EXISTS: 6,
+  RESOURCE_EXHAUSTED: 8,
+  UNAVAILABLE: 14,
+} as const;
+
+const CALL_TIMEOUT = 10 * SECOND;
+const MAX_REPLY_BYTES = 128 * 1024 * 1024;
+
+type Action<T> = (client: Client, connection: Connection) => Promise<T>;
+
+/** Whether the error, or one that it wraps, is a gRPC reply with this code. */
+export function hasCode(error: unknown, code: number): boolean {
+  if (isGrpcServiceError(error)) return Number(error.code) === code;
+  return error instanceof Error && hasCode(error.cause, code);
+}
+
+/** gRPC gives the same code to a message that is too large, which no wait mends. */
+export function isRateLimited(error: unknown): boolean {
+  return hasCode(error, GRPC.RESOURCE_EXHAUSTED) && !/larger than max/.test(messageOf(error));
+}
+
+export function ifMissing(error: unknown): undefined {
+  if (error instanceof WorkflowNotFoundError) return undefined;
+  throw error;
+}
+
+/** A Temporal client that connects on first use, and whose calls never hang. They are retried only where that is asked for. */
+export class Temporal {
+  readonly address: string;
+  readonly namespace: string;
+  readonly #connection: Connection;
+  readonly #client: Client;
+
+  constructor({ namespace, connection: { proxy, ...connection } }: TemporalSettings) {
+    this.address = connection.address;
+    this.namespace = namespace;
+    const { address, channelArgs } = clientRoute(connection.address, proxy);
+    this.#connection = Connection.lazy({
+      ...connection,
+      address,
+      interceptors: [],
+      channelArgs: {
+        ...channelArgs,
+        // By default gRPC waits up to two minutes before it tries a server that was down.
+        'grpc.max_reconnect_backoff_ms': 2 * SECOND,
+        // The SDK sets this limit under a name that gRPC ignores, and a page of workflows can exceed the default 4 MiB.
+        'grpc.max_receive_message_length': MAX_REPLY_BYTES,
+      },
+    });
+    this.#client = new Client({ connection: this.#connection, namespace });
+  }
+
+  call<T>(action: Action<T>, timeout = CALL_TIMEOUT): Promise<T> {
+    return this.#connection.withDeadline(Date.now() + timeout, () => action(this.#client, this.#connection));
+  }
+
+  /**
+   * Like `call`, but runs the action again while Temporal's rate limit refuses it, for up to `timeout` in all. By
+   * default a namespace gets 10 visibility calls a second. Give it one page at a time, or a list starts over.
+   */
+  async callWithBackoff<T>(action: Action<T>, timeout = CALL_TIMEOUT): Promise<T> {
+    const deadline = Date.now() + timeout;
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.call(action, deadline - Date.now());
+      } catch (error) {
+        const delay = backoff(attempt, 100, 2 * SECOND);
+        if (!isRateLimited(error) || Date.now() + delay > deadline) throw error;
+        await sleep(delay);
+      }
+    }
+  }
+
+  async probe(): Promise<void> {
+    const { namespace } = this;
+    try {
+      await this.call((client) => client.workflowService.describeNamespace({ namespace }), 5 * SECOND);
+    } catch (error) {
+      if (hasCode(error, GRPC.NOT_FOUND))
+        throw new Error(`the namespace ${namespace} does not exist at ${this.address}`);
+      const detail = isGrpcServiceError(error) ? error.details : messageOf(error);
+      throw new Error(`unreachable at ${this.address}: ${detail.replace(/\.? Resolution note:.*/s, '')}`);
+    }
+  }
+
+  close(): Promise<void> {
+    return this.#connection.close();
+  }
+}

@@ -1,0 +1,117 @@
+import { isCancellation } from '@temporalio/workflow';
+import { applyPatch, fieldChanges } from '../../resources/changes.ts';
+import { StaleError } from '../../resources/errors.ts';
+import { apiVersionOf, kindKey, type Kind } from '../../resources/kind.ts';
+import { keyOf, type Draft, type Reading, type Ref, type Resource } from '../../resources/object.ts';
+import { MAX_PAYLOAD, sizeOf } from '../../resources/payload.ts';
+import { waiting, type Outcome } from '../api/outcome.ts';
+import { isWrite, type Plan, type PlannedStep } from './protocol.ts';
+import type { Step } from '../api/service.ts';
+import { endingOf, type Ending } from './requeue.ts';
+
+/** A plan travels as one payload, and a status can list hundreds of objects. */
+const MAX_FIELDS = 200;
+const MAX_FIELD_BYTES = MAX_PAYLOAD / 10;
+
+/** Takes the place of every write in a pass, and describes it instead. */
+export class Preview {
+  readonly steps: PlannedStep[] = [];
+  /** The objects as the described writes would leave them, so that the pass's later reads agree with those. */
+  readonly #written = new Map<string, Reading | 'deleted'>();
+  stoppedAfter: string | undefined;
+
+  /** Runs the pass to its end. Gives nothing if it stopped at a write whose result it needs. */
+  async run(pass: () => Promise<Outcome>): Promise<Ending | undefined> {
+    const ending = await pass().catch((error: unknown) => {
+      if (isCancellation(error)) throw error;
+      return endingOf(error);
+    });
+    // Not by the error: a controller may have caught that, and made an outcome of it.
+    return this.stoppedAfter ? undefined : ending;
+  }
+
+  /** Every step begins with this, so that none follows the stop. Controllers let a stale pass end without ado. */
+  proceed(): void {
+    if (this.stoppedAfter) throw new StaleError('the plan stops here');
+  }
+
+  outsideWrite(step: Step<unknown>, label: string): void {
+    this.#add({ type: step.bestEffort ? 'notice' : 'call', label });
+    if (!step.bestEffort && !step.planGoesOn) this.stoppedAfter = label;
+    this.proceed();
+  }
+
+  sleep(label: string): void {
+    this.#add({ type: 'sleep', label });
+  }
+
+  create(kind: Kind, draft: Draft, label: string): Reading {
+    const { name: _, namespace: __, ...metadata } = draft.metadata;
+    this.#change(label, {}, { ...draft, metadata });
+    const unknown = { uid: '', resourceVersion: '' };
+    return this.#keep(kind, {
+      ...draft,
+      apiVersion: apiVersionOf(kind),
+      kind: kind.kind,
+      metadata: { ...draft.metadata, ...unknown },
+    });
+  }
+
+  patch(kind: Kind, object: Resource, patch: object, strategic: boolean | undefined, label: string): Reading {
+    const before = this.overlay(kind, object.metadata)?.object ?? object;
+    const after = applyPatch(before, patch, strategic) as Resource;
+    this.#change(label, before, after);
+    return this.#keep(kind, after);
+  }
+
+  delete(kind: Kind, ref: Ref, label: string): void {
+    this.#add({ type: 'change', label });
+    this.#written.set(addressOf(kind, ref), 'deleted');
+  }
+
+  overlay(kind: Kind, ref: Ref): Reading | undefined {
+    const written = this.#written.get(addressOf(kind, ref));
+    return written === 'deleted' ? undefined : written;
+  }
+
+  hasDeleted(kind: Kind, ref: Ref): boolean {
+    return this.#written.get(addressOf(kind, ref)) === 'deleted';
+  }
+
+  #change(label: string, before: object, after: object): void {
+    const fields = fieldChanges(before, after);
+    let bytes = 0;
+    const shown = fields.slice(0, MAX_FIELDS).filter((field) => (bytes += sizeOf(field)) <= MAX_FIELD_BYTES);
+    const rest = fields.length > shown.length ? ` (the first ${shown.length} of ${fields.length} fields)` : '';
+    this.#add({ type: 'change', label: label + rest, fields: shown });
+  }
+
+  #add(step: PlannedStep): void {
+    this.proceed();
+    this.steps.push(step);
+  }
+
+  #keep(kind: Kind, object: Resource): Reading {
+    this.#written.set(addressOf(kind, object.metadata), { object });
+    return { object };
+  }
+}
+
+function addressOf(kind: Kind, ref: Ref): string {
+  return `${kindKey(kind)}/${keyOf(ref)}`;
+}
+
+export function planOf({ steps, stoppedAfter }: Preview, ending: Ending | undefined): Plan {
+  if (!ending) return { steps, stoppedAfter };
+  if (ending.type === 'converged') return { steps, outcome: 'converged' };
+  const { type, reason, message } = ending;
+  return { steps, outcome: type === 'stale' ? 'waiting' : type, reason, message };
+}
+
+/** How a pass ends while Steward only observes. */
+export function observedEnding({ steps }: Preview, ending: Ending | undefined): Ending {
+  const pending = steps.filter(isWrite).map(({ label }) => label);
+  if (ending && (pending.length === 0 || ending.type === 'failed')) return ending;
+  const obstacle = ending && ending.type !== 'converged' ? `; and then stop: ${ending.message}` : '';
+  return waiting('ChangesPlanned', `would ${pending.join('; ')}${obstacle}`);
+}

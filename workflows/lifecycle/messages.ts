@@ -1,0 +1,91 @@
+/**
+ * Reads what reaches a workflow from outside: signals, its input and its memo. People and scripts can put anything in
+ * those, and code that throws on it would wedge the workflow. So each function keeps what has the right shape.
+ */
+import type { Lookup } from '../../activities/kubernetes/activities.ts';
+import { shorten } from '../../resources/event.ts';
+import { isRecord } from '../../resources/json.ts';
+import type { Ref } from '../../resources/object.ts';
+import { MEMO_KEY, mergeCauses, refIn, workflowId } from './protocol.ts';
+import type { Change, Demand, Input, PassSummary, Sighting, State } from './protocol.ts';
+
+const MAX_TEXT = 1024;
+
+/** Undefined if it is not a signal that the dispatcher could have sent. */
+export function readChange(value: unknown): Change | undefined {
+  if (!isRecord(value) || !Array.isArray(value.causes)) return undefined;
+  const object = readSighting(value.object);
+  if (value.object !== undefined && !object) return undefined;
+  const causes = readCauses(value.causes);
+  return { causes, object, transient: value.transient === true, newBuild: value.newBuild === true };
+}
+
+/** The workflow ID decides which resource it is about. Undefined if neither that nor the input names one. */
+export function readInput(controller: string, id: string, value: unknown): Input | undefined {
+  const input = isRecord(value) ? value : {};
+  const given = readRef(input);
+  const ref = given && workflowId(controller, given) === id ? given : refIn(controller, id);
+  if (!ref && given && input.plan === true) return { ...given, plan: true };
+  return ref && { ...ref, carried: readCarried(input.carried), replacement: input.replacement === true };
+}
+
+/** Undefined if no run has left a state. */
+export function readState(memo: Record<string, unknown> | undefined): State | undefined {
+  const state = memo?.[MEMO_KEY];
+  if (!isRecord(state) || typeof state.passes !== 'number' || typeof state.failures !== 'number') return undefined;
+  return state as unknown as State;
+}
+
+function readCarried(value: unknown): Input['carried'] {
+  if (!isRecord(value) || !Array.isArray(value.recent)) return undefined;
+  const isPass = (pass: unknown): pass is PassSummary =>
+    isRecord(pass) && typeof pass.startedAt === 'string' && Array.isArray(pass.causes);
+  return { recent: value.recent.filter(isPass), due: readDemand(value.due) };
+}
+
+function readDemand(value: unknown): Demand | undefined {
+  if (!isRecord(value) || !Array.isArray(value.causes)) return undefined;
+  return {
+    causes: readCauses(value.causes),
+    forced: value.forced === true,
+    scheduled: value.scheduled === true,
+    newBuild: value.newBuild === true,
+    sighting: readSighting(value.sighting),
+  };
+}
+
+function readCauses(values: unknown[]): string[] {
+  const causes = values.filter((cause) => typeof cause === 'string').map((cause) => shorten(cause, MAX_TEXT));
+  return causes.length > 0 ? mergeCauses([], causes) : ['signalled'];
+}
+
+function readSighting(value: unknown): Sighting | undefined {
+  if (!isRecord(value)) return undefined;
+  const [uid, revision] = [readText(value.uid), readText(value.revision)];
+  if (uid === undefined || revision === undefined) return undefined;
+  return {
+    uid,
+    revision,
+    deleting: value.deleting === true,
+    resourceVersion: readText(value.resourceVersion),
+    intent: readText(value.intent),
+    followed: Array.isArray(value.followed) ? value.followed.flatMap((lookup) => readLookup(lookup) ?? []) : [],
+    since: typeof value.since === 'number' ? value.since : undefined,
+  };
+}
+
+function readLookup(value: unknown): Lookup | undefined {
+  if (!isRecord(value)) return undefined;
+  const [kind, ref] = [readText(value.kind), readRef(value.ref)];
+  return kind === undefined ? undefined : ref && { kind, ref };
+}
+
+function readRef(value: unknown): Ref | undefined {
+  if (!isRecord(value)) return undefined;
+  const name = readText(value.name);
+  return name && !name.includes('/') ? { namespace: readText(value.namespace), name } : undefined;
+}
+
+function readText(value: unknown): string | undefined {
+  return typeof value === 'string' && value.length <= MAX_TEXT ? value : undefined;
+}

@@ -1,0 +1,84 @@
+/** The part of a pass that comes after its first read: the finalizer, and the controller's own code. */
+import type { Opening } from '../../activities/kubernetes/activities.ts';
+import type { Setup } from '../../resources/environment.ts';
+import { CLEANUP_OWED, isDeleting } from '../../resources/object.ts';
+import type { Controller, Pass } from '../api/controller.ts';
+import { blocked, isOutcome, type Outcome } from '../api/outcome.ts';
+import { holdsFinalizer } from './revision.ts';
+import { Cluster } from './cluster.ts';
+import type { Ledger } from './read-set.ts';
+import { connect, pause, type StepContext } from './steps.ts';
+
+/** What the first read gave. */
+export interface Opened {
+  setup: Setup;
+  ledger: Ledger;
+  ahead: Opening['ahead'];
+}
+
+export interface PassContext extends Opened {
+  controller: Controller;
+  forced: boolean;
+  steps: StepContext;
+}
+
+export async function act(context: PassContext): Promise<Outcome> {
+  const { controller, setup, ledger } = context;
+  const { kind, finalizer } = controller;
+  if (setup.missing.length > 0) {
+    return blocked('SettingMissing', `the ${controller.name} controller needs ${setup.missing.join(', ')} to be set`);
+  }
+
+  const pass = equip(context);
+  let object = pass.cluster.own(kind);
+  const setFinalizers = (change: (names: string[]) => string[]) => {
+    const latest = ledger.own.object;
+    return pass.cluster.patch(kind, latest, { metadata: { finalizers: change(latest.metadata.finalizers ?? []) } });
+  };
+
+  if (finalizer && isDeleting(object)) {
+    const outcome = checked('cleanup', await finalizer.cleanup(object, pass));
+    if (outcome.type === 'converged') await setFinalizers((names) => names.filter((name) => name !== finalizer.name));
+    return outcome;
+  }
+  if (finalizer && !holdsFinalizer(controller, object)) {
+    object = await setFinalizers((names) => [...names, finalizer.name]);
+  }
+  // It is back in the scope, or another installation has handed it over.
+  if (object.metadata.annotations?.[CLEANUP_OWED]?.endsWith(`/${controller.name}`)) {
+    object = await pass.cluster.patch(kind, object, { metadata: { annotations: { [CLEANUP_OWED]: null } } });
+  }
+  return checked('reconcile', await controller.reconcile(object, pass));
+}
+
+function checked(method: string, outcome: unknown): Outcome {
+  if (isOutcome(outcome)) return outcome;
+  const expected = 'converged(), waiting(reason, message) or blocked(reason, message)';
+  throw new TypeError(`${method} must return ${expected}, but returned ${JSON.stringify(outcome) ?? 'nothing'}`);
+}
+
+function equip({ controller, setup, ledger, ahead, forced, steps }: PassContext): Pass {
+  const cluster = new Cluster(ledger, ahead, steps);
+  let resumedAt = 0;
+  const context: StepContext = {
+    ...steps,
+    readAt: () => ledger.readAt,
+    onSlowStep() {
+      cluster.dropReadAhead();
+      steps.onSlowStep?.();
+    },
+    // This is the start of a workflow task, whose time is recorded in the history.
+    onResumed: () => (resumedAt = Date.now()),
+  };
+  const services = Object.entries(controller.uses ?? {}).map(([name, service]) => [name, connect(service, context)]);
+  return {
+    ...Object.fromEntries(services),
+    cluster,
+    settings: setup.settings,
+    forced,
+    get now() {
+      return Math.max(ledger.readAt, resumedAt);
+    },
+    sleep: (milliseconds, label) => pause(milliseconds, label, context),
+  };
+}
