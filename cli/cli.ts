@@ -3,19 +3,19 @@ import manifest from '../package.json' with { type: 'json' };
 import { messageOf } from '../resources/errors.ts';
 import { SettingError } from '../workers/config/environment.ts';
 import type { Program } from '../workers/program/program.ts';
-import { crdsCommand } from './crds.ts';
-import { describeCommand } from './describe.ts';
-import { doctorCommand } from './doctor.ts';
-import { getCommand } from './get.ts';
-import { historyCommand } from './history.ts';
-import { planCommand } from './plan.ts';
-import { prebuildCommand } from './prebuild.ts';
-import { reconcileCommand } from './reconcile.ts';
-import { runCommand } from './run.ts';
-import { CommandError, EXIT, exitCodeOf, type ExitCode } from './shared/exit.ts';
-import { note } from './shared/output.ts';
-import { resumeCommand, suspendCommand } from './suspend.ts';
-import { uninstallCommand } from './uninstall.ts';
+import { crdsCommand } from './commands/crds.ts';
+import { describeCommand } from './commands/describe/command.ts';
+import { doctorCommand } from './commands/doctor/command.ts';
+import { getCommand } from './commands/get/command.ts';
+import { historyCommand } from './commands/history/command.ts';
+import { planCommand } from './commands/plan/command.ts';
+import { prebuildCommand } from './commands/prebuild.ts';
+import { reconcileCommand } from './commands/reconcile/command.ts';
+import { runCommand } from './commands/run.ts';
+import { CommandError, EXIT, exitCodeOf, type ExitCode } from './client/exit.ts';
+import { note } from './client/output.ts';
+import { resumeCommand, suspendCommand } from './commands/suspend/command.ts';
+import { uninstallCommand } from './commands/uninstall/command.ts';
 
 /** The commands that every program has. Each verb imports its machinery when it runs, so that the others start fast. */
 export function createCli(program: Program): Command {

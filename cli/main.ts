@@ -1,5 +1,5 @@
 import { steward } from '../controllers/index.ts';
 import { createCli, execute } from './cli.ts';
-import { sandboxCommand } from './sandbox.ts';
+import { sandboxCommand } from './commands/sandbox.ts';
 
 await execute(createCli(steward).addCommand(sandboxCommand()));

@@ -1,11 +1,11 @@
 #!/usr/bin/env node
 import module from 'node:module';
 import { fileURLToPath } from 'node:url';
-import { isSupportedNode } from '../infra/sandbox/tools/catalog.js';
-import { exitWith } from '../infra/sandbox/tools/failure.js';
-import { handOver } from '../infra/sandbox/tools/handover.js';
-import { ensureTools } from '../infra/sandbox/tools/index.js';
-import { stopWithNpm } from '../infra/sandbox/tools/tether.js';
+import { isSupportedNode } from './bootstrap/catalog.js';
+import { exitWith } from './bootstrap/failure.js';
+import { handOver } from './bootstrap/handover.js';
+import { ensureTools } from './bootstrap/tools.js';
+import { stopWithNpm } from './bootstrap/tether.js';
 
 stopWithNpm();
 if (isSupportedNode(process.version)) {

@@ -28,5 +28,5 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/kube-steward
-          key: tools-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('infra/sandbox/tools/catalog.js') }}
+          key: tools-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('cli/bootstrap/catalog.js') }}
       - run: .ci/run

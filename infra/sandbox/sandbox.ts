@@ -15,7 +15,7 @@ import type { Daemon } from './stack/daemon.ts';
 import { Stack } from './stack/index.ts';
 import { Ports } from './stack/ports.ts';
 import { Site } from './stack/site.ts';
-import { ensureTools, TOOLS } from './tools/index.js';
+import { ensureTools, TOOLS } from '../../cli/bootstrap/tools.js';
 import { until } from './until.ts';
 
 const EXAMPLES = path.join(import.meta.dirname, '../../examples');

@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import type { Stack } from './stack/index.ts';
-import { ensureTools } from './tools/index.js';
+import { ensureTools } from '../../cli/bootstrap/tools.js';
 
 /** A command that can be pasted into a POSIX shell. */
 export function commandLine(...words: string[]): string {

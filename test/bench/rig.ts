@@ -1,7 +1,7 @@
 /** The stack of one run, and the contenders that take turns on it. */
 import { execFileSync } from 'node:child_process';
 import path from 'node:path';
-import { ensureTools } from '../../infra/sandbox/tools/index.js';
+import { ensureTools } from '../../cli/bootstrap/tools.js';
 import { FAST_START } from '../support/program.ts';
 import { World } from '../support/world.ts';
 

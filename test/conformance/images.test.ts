@@ -12,7 +12,7 @@ import { parseReference } from '../../activities/registry/reference.ts';
 import { archive, catalogImage, Crane, filesIn } from '../../infra/sandbox/images.ts';
 import { Ports } from '../../infra/sandbox/stack/ports.ts';
 import { Site } from '../../infra/sandbox/stack/site.ts';
-import { ensureTools } from '../../infra/sandbox/tools/index.js';
+import { ensureTools } from '../../cli/bootstrap/tools.js';
 import { selfSignedCertificate } from '../support/certificate.ts';
 import { Cleanup, never, secretWith, textsIn } from '../support/image-fixtures.ts';
 import { CRANE } from '../support/registry.ts';

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { decodeFile } from '../../lib/documents/decode.ts';
 import { withDefaults } from '../../activities/registry/limits.ts';
 import { filesIn } from '../../infra/sandbox/images.ts';
-import { ensureTools } from '../../infra/sandbox/tools/index.js';
+import { ensureTools } from '../../cli/bootstrap/tools.js';
 import { crdOf } from '../../resources/crd.ts';
 import { Bundle, BundleInstance, INSTALL_NAMESPACE, INSTANCE_LABEL } from '../../controllers/kuberpak/kinds.ts';
 import { controlledBy, SUSPEND } from '../../resources/object.ts';

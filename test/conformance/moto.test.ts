@@ -6,7 +6,7 @@ import { EC2 } from '@aws-sdk/client-ec2';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { createCloudActivities } from '../../activities/cloud/index.ts';
 import { AwsSimulator } from '../../infra/sandbox/simulators/aws/index.ts';
-import { ensureTools } from '../../infra/sandbox/tools/index.js';
+import { ensureTools } from '../../cli/bootstrap/tools.js';
 import { MINUTE } from '../../resources/duration.ts';
 import { Attempt, blocked, stayOnLoopback } from '../unit/cloud/harness.ts';
 

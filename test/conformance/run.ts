@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { findOnPath } from '../../infra/sandbox/tools/host.js';
+import { findOnPath } from '../../cli/bootstrap/host.js';
 
 const [folder, ...jestArguments] = process.argv.slice(2);
 // npm runs scripts in the repository, but the user meant the folder as seen from where they were.

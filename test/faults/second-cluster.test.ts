@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import path from 'node:path';
 import { promisify } from 'node:util';
-import { ensureTools } from '../../infra/sandbox/tools/index.js';
+import { ensureTools } from '../../cli/bootstrap/tools.js';
 import { KeptnWorkload } from '../../controllers/keptn/kinds.ts';
 import { holderOf } from '../../workers/temporal/claim.ts';
 import { crdsOf } from '../../workers/program/crds.ts';

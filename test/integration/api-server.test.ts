@@ -12,7 +12,7 @@ import { chartOf } from '../../activities/helm/chart.ts';
 import { problemOf } from '../../controllers/kuberpak/node/release/failure.ts';
 import { Objects } from '../../activities/helm/live-objects.ts';
 import { Helm } from '../../activities/helm/helm.ts';
-import { ensureTools } from '../../infra/sandbox/tools/index.js';
+import { ensureTools } from '../../cli/bootstrap/tools.js';
 import { ConfigMap } from '../../controllers/kuberpak/kinds.ts';
 import { mirror } from '../../workers/dispatcher/reflector.ts';
 import { Check } from '../../workers/telemetry/health.ts';

@@ -2,11 +2,11 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { createServer } from 'node:tls';
-import { examineTemporal } from '../../cli/doctor/temporal.ts';
-import { Visit } from '../../cli/doctor/visit.ts';
+import { examineTemporal } from '../../cli/commands/doctor/temporal.ts';
+import { Visit } from '../../cli/commands/doctor/context.ts';
 import { Ports } from '../../infra/sandbox/stack/ports.ts';
 import { Site } from '../../infra/sandbox/stack/site.ts';
-import { ensureTools } from '../../infra/sandbox/tools/index.js';
+import { ensureTools } from '../../cli/bootstrap/tools.js';
 import { ensureSearchAttributes, SEARCH_ATTRIBUTES } from '../../workers/temporal/search-attributes.ts';
 import { readEnvironment } from '../../workers/config/environment.ts';
 import { steward } from '../../controllers/index.ts';

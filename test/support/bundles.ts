@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import { gzipSync } from 'node:zlib';
 import { commandLine } from '../../infra/sandbox/shell.ts';
 import { startRegistry } from '../../infra/sandbox/stack/registry.ts';
-import { ensureTools } from '../../infra/sandbox/tools/index.js';
+import { ensureTools } from '../../cli/bootstrap/tools.js';
 import { Bundle, BUNDLE_LABEL, BundleInstance, ConfigMap } from '../../controllers/kuberpak/kinds.ts';
 import { eventually } from './eventually.ts';
 

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import path from 'node:path';
 import { loadAll } from 'js-yaml';
-import { ensureTools } from '../../infra/sandbox/tools/index.js';
+import { ensureTools } from '../../cli/bootstrap/tools.js';
 import { ROOT } from './program.ts';
 
 export const CHART = path.join(ROOT, 'infra/chart');

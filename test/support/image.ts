@@ -4,7 +4,7 @@ import { copyFileSync, mkdirSync, readFileSync, renameSync, statSync } from 'nod
 import { cp } from 'node:fs/promises';
 import path from 'node:path';
 import { promisify } from 'node:util';
-import { ensureTools } from '../../infra/sandbox/tools/index.js';
+import { ensureTools } from '../../cli/bootstrap/tools.js';
 import { ROOT, scratchFolder } from './program.ts';
 
 const run = promisify(execFile);

@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import path from 'node:path';
 import { loadKubeconfig } from '../../activities/kubernetes/kubeconfig.ts';
-import { examine } from '../../cli/doctor/examine.ts';
+import { examine } from '../../cli/commands/doctor/doctor.ts';
 import { APP_GUID, Image } from '../../controllers/kpack/kinds.ts';
 import { ScalingGroup } from '../../controllers/constellation/kinds.ts';
 import { Bundle } from '../../controllers/kuberpak/kinds.ts';

@@ -1,6 +1,6 @@
-import { judgePollers } from '../../cli/doctor/pollers.ts';
-import { judgeSigns, rivalWrites } from '../../cli/doctor/signs.ts';
-import { judgeVersion } from '../../cli/doctor/temporal-version.ts';
+import { judgePollers } from '../../cli/commands/doctor/pollers.ts';
+import { judgeSigns, rivalWrites } from '../../cli/commands/doctor/upstream-evidence.ts';
+import { judgeVersion } from '../../cli/commands/doctor/temporal-version.ts';
 import { MINUTE, SECOND } from '../../resources/duration.ts';
 import { readEnvironment } from '../../workers/config/environment.ts';
 import { describeRight, rightsOf } from '../../workers/program/rbac.ts';

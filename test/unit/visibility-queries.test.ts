@@ -1,4 +1,4 @@
-import { countWorkflows } from '../../cli/shared/survey.ts';
+import { countWorkflows } from '../../cli/client/listing.ts';
 import { steward } from '../../controllers/index.ts';
 
 // The test server has a SQL store, on which the two spellings mean the same, so only the text can be checked.

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { filesIn } from '../../../infra/sandbox/images.ts';
-import { ensureTools } from '../../../infra/sandbox/tools/index.js';
+import { ensureTools } from '../../../cli/bootstrap/tools.js';
 import type { DemoFactory } from '../../../infra/sandbox/demo.ts';
 
 const VERSIONS = path.join(import.meta.dirname, '../../../examples/bundle');

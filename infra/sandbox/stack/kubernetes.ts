@@ -3,7 +3,7 @@ import { ClusterApi } from '../../../activities/kubernetes/client.ts';
 import { Connection } from '../../../activities/kubernetes/connection.ts';
 import { loadKubeconfig } from '../../../activities/kubernetes/kubeconfig.ts';
 import { SECOND } from '../../../resources/duration.ts';
-import { ensureTools } from '../tools/index.js';
+import { ensureTools } from '../../../cli/bootstrap/tools.js';
 import { until } from '../until.ts';
 import { writeCredentials } from './credentials.ts';
 import type { Site } from './site.ts';

@@ -1,6 +1,6 @@
 import { SECOND } from '../../../resources/duration.ts';
 import { Temporal } from '../../../workers/temporal/client.ts';
-import { ensureTools } from '../tools/index.js';
+import { ensureTools } from '../../../cli/bootstrap/tools.js';
 import type { Site } from './site.ts';
 
 export type TemporalServer = Awaited<ReturnType<typeof startTemporal>>;

@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { CATALOG } from '../../../infra/sandbox/tools/catalog.js';
-import { describeHost } from '../../../infra/sandbox/tools/host.js';
-import { ensureTools, TOOLS } from '../../../infra/sandbox/tools/index.js';
-import { folderOf } from '../../../infra/sandbox/tools/store.js';
+import { CATALOG } from '../../../cli/bootstrap/catalog.js';
+import { describeHost } from '../../../cli/bootstrap/host.js';
+import { ensureTools, TOOLS } from '../../../cli/bootstrap/tools.js';
+import { folderOf } from '../../../cli/bootstrap/store.js';
 import { createMachine, installerScript } from './machine.ts';
 
 const UNSOLVABLE = 'critical libmamba Could not solve for environment specs';

@@ -5,7 +5,7 @@ import { dirname } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { createMachine, installerScript, until } from './machine.ts';
 
-const LAUNCH = 'infra/sandbox/launch.js';
+const LAUNCH = 'cli/bootstrap/launch.js';
 const OLD_NODE = `--import=data:text/javascript,Object.defineProperty(process,'version',{value:'v20.0.0'})`;
 const SERVER = `
   for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) {

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { afterEach, expect, test } from '@jest/globals';
-import { ensureTools } from '../../../infra/sandbox/tools/index.js';
+import { ensureTools } from '../../../cli/bootstrap/tools.js';
 import { createMachine, installerScript } from './machine.ts';
 
 const program = installerScript();

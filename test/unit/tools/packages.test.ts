@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
-import { ensurePackages } from '../../../infra/sandbox/tools/packages.js';
+import { ensurePackages } from '../../../cli/bootstrap/packages.js';
 import { createMachine } from './machine.ts';
 
 const v1 = { version: '1.0.0' };

@@ -1,0 +1,50 @@
+import type { RawObject } from '../../activities/kubernetes/client.ts';
+import { titleOf } from '../../resources/object.ts';
+import { CommandError, EXIT } from './exit.ts';
+import { parseTargets, targetOf, type Target } from './names.ts';
+import type { Session } from './session.ts';
+import { extentOf, survey, type Entry } from './listing.ts';
+
+/** `R…`. They need not exist: a deleted resource still has a history. */
+export function namedTargets(session: Session, words: readonly string[]): Promise<Target[]> {
+  if (session.options.allNamespaces) throw new CommandError(EXIT.usage, '-A goes with --all, not with a name');
+  const targets = parseTargets(session.program.controllers, words, session.scope);
+  return Promise.all(targets.map((target) => uncut(session, target)));
+}
+
+export async function oneTarget(session: Session, words: readonly string[]): Promise<Target> {
+  const [target, ...others] = await namedTargets(session, words);
+  if (!target || others.length > 0) throw new CommandError(EXIT.usage, 'name one resource');
+  return target;
+}
+
+/** `--all [controller]`. */
+export function allTargets(session: Session, [type, ...excess]: readonly string[]): Promise<Entry[]> {
+  if (excess.length > 0 || type?.includes('/')) {
+    throw new CommandError(EXIT.usage, '--all takes a controller or nothing, not the names of resources');
+  }
+  return survey(session, extentOf(session, type));
+}
+
+/** A workflow ID that was cut holds only the start of the name. */
+async function uncut(session: Session, target: Target): Promise<Target> {
+  const { controller, ref } = target;
+  if (!ref.name.includes('~')) return target;
+  const objects = await session.askCluster((api, signal) => api.list(controller.kind, ref, signal));
+  const candidates = objects.map(({ metadata }) => targetOf(controller, metadata));
+  return candidates.find(({ workflowId }) => workflowId === target.workflowId) ?? target;
+}
+
+export function findObject(session: Session, { controller, ref }: Target): Promise<RawObject | undefined> {
+  return session.askCluster((api, signal) => api.get(controller.kind, ref, signal));
+}
+
+export async function getObject(session: Session, target: Target): Promise<RawObject> {
+  const object = await findObject(session, target);
+  if (!object) throw notFound(target);
+  return object;
+}
+
+export function notFound({ controller, ref }: Target): CommandError {
+  return new CommandError(EXIT.notFound, `${titleOf(controller.kind, ref)} does not exist`);
+}

@@ -1,0 +1,72 @@
+import { hasStatus } from '../../../activities/kubernetes/api-error.ts';
+import { abortable } from '../../../lib/abortable.ts';
+import { formatDuration } from '../../../resources/duration.ts';
+import type { Environment } from '../../../resources/environment.ts';
+import { messageOf } from '../../../resources/errors.ts';
+import type { Ref } from '../../../resources/object.ts';
+import { readEnvironment, SettingError } from '../../../workers/config/environment.ts';
+import { chooseControllers, chooseRoles, type Program } from '../../../workers/program/program.ts';
+import type { Controller } from '../../../workflows/api/controller.ts';
+import { checkNamespace } from '../../client/names.ts';
+import { failed, skipped, type Verdict } from './finding.ts';
+
+export interface DoctorOptions {
+  controllers?: string[];
+  roles?: string[];
+  serviceAccount?: string;
+  local?: boolean;
+  namespace?: string;
+  /** Milliseconds. */
+  timeout: number;
+}
+
+/** What one run of `doctor` is asked to look at. */
+export class Visit {
+  readonly program: Program;
+  readonly env: Environment;
+  readonly controllers: readonly Controller[];
+  readonly roles: readonly string[];
+  readonly serviceAccount: Required<Ref> | undefined;
+  /** Limits the resources that are looked at. Default: all. */
+  readonly namespace: string | undefined;
+  readonly #timeout: number;
+
+  constructor(program: Program, options: DoctorOptions, env: Environment) {
+    this.program = program;
+    this.env = env;
+    this.controllers = chooseControllers(program, options.controllers);
+    this.roles = chooseRoles(program, this.controllers, options.roles);
+    this.serviceAccount = parseServiceAccount(options.serviceAccount);
+    this.namespace = options.namespace === undefined ? undefined : checkNamespace(options.namespace);
+    this.#timeout = options.timeout;
+  }
+
+  async inTime<T>(action: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const signal = AbortSignal.timeout(this.#timeout);
+    try {
+      return await abortable(action(signal), signal);
+    } catch (error) {
+      throw signal.aborted ? new Error(`no answer within ${formatDuration(this.#timeout)}`) : error;
+    }
+  }
+
+  /** Never rejects, so that no check can hide another. */
+  async attempt(subject: string, check: (signal: AbortSignal) => Promise<Verdict | Verdict[]>): Promise<Verdict[]> {
+    try {
+      return [await this.inTime(check)].flat();
+    } catch (error) {
+      if (error instanceof SettingError) return [skipped(subject, 'a setting is malformed')];
+      if (hasStatus(error, 403)) return [skipped(subject, `you may not look: ${error.message}`)];
+      return [failed(subject, `could not check: ${messageOf(error)}`, 'Try again, perhaps with a longer --timeout.')];
+    }
+  }
+}
+
+function parseServiceAccount(text: string | undefined): Required<Ref> | undefined {
+  const flag = '--service-account';
+  if (text === undefined) return undefined;
+  const ref = readEnvironment({ [flag]: text }).ref(flag);
+  // It may be an unset shell variable, and your own rights would then pass for the account's.
+  if (!ref) throw new SettingError(flag, 'expected <namespace>/<name>');
+  return ref;
+}

@@ -1,0 +1,50 @@
+import { formatDuration } from '../../../resources/duration.ts';
+import { titleOf } from '../../../resources/object.ts';
+import type { Pass, Step } from '../../client/passes.ts';
+import { findRun, readPast, type Past } from '../../client/runs.ts';
+import { CommandError, EXIT, type ExitCode } from '../../client/exit.ts';
+import { identityOf } from '../../client/names.ts';
+import { badge, note, printJson, printTable, type Text } from '../../client/output.ts';
+import type { Session } from '../../client/session.ts';
+import { getObject, oneTarget } from '../../client/targets.ts';
+
+export async function showHistory(session: Session, words: readonly string[], limit: number): Promise<ExitCode> {
+  const target = await oneTarget(session, words);
+  const run = await findRun(session, target.workflowId);
+  if (!run) {
+    await getObject(session, target);
+    throw new CommandError(EXIT.notFound, `${titleOf(target.controller.kind, target.ref)} has no workflow`);
+  }
+  const past = await readPast(session, run, limit);
+  if (run.status !== 'RUNNING') past.inFlight = undefined;
+
+  if (session.options.output === 'json') printJson({ ...identityOf(target), ...past });
+  else printPast(past);
+  return EXIT.ok;
+}
+
+function printPast({ passes, inFlight, earlier }: Past): void {
+  if (earlier === 'more') note('There are earlier passes; --limit shows more.');
+  if (earlier === 'expired') note('Temporal no longer has the earlier passes.');
+  if (passes.length === 0 && !inFlight) return note('No pass has run yet.');
+  printTable([
+    ['STARTED', 'OUTCOME', 'TOOK', 'CAUSES AND STEPS'],
+    ...passes.flatMap(rowsOf),
+    ...(inFlight ? [['-', badge('running'), '-', 'the pass in flight'], ...inFlight.map(stepRowOf)] : []),
+  ]);
+}
+
+function rowsOf({ startedAt, outcome, duration, causes, steps, reason, message }: Pass): Text[][] {
+  return [
+    [startedAt.replace(/\.\d+Z$/, 'Z'), badge(outcome), formatDuration(duration), causes.join('; ')],
+    ...steps.map(stepRowOf),
+    ...(reason ? [['', '', '', `  = ${reason}: ${message ?? ''}`]] : []),
+  ];
+}
+
+function stepRowOf({ label, result, attempts, duration, error }: Step): Text[] {
+  const remarks = [...(result === 'done' ? [] : [result]), ...(attempts > 1 ? [`${attempts} attempts`] : [])];
+  const text = `  - ${label}${remarks.length > 0 ? ` (${remarks.join(', ')})` : ''}${error ? `: ${error}` : ''}`;
+  const took: Text = duration === undefined ? '' : { text: formatDuration(duration), colour: 'dim' };
+  return ['', '', took, { text, colour: result === 'failed' ? 'red' : 'dim' }];
+}

@@ -1,0 +1,62 @@
+import { formatDuration } from '../../../resources/duration.ts';
+import { isWrite, NOT_MANAGED, type Plan, type PlannedStep } from '../../../workflows/lifecycle/protocol.ts';
+import { EXIT, gravest, type ExitCode } from '../../client/exit.ts';
+import { identityOf, type Target } from '../../client/names.ts';
+import { badge, note, print, printJson } from '../../client/output.ts';
+import type { Session } from '../../client/session.ts';
+import { allTargets, namedTargets } from '../../client/targets.ts';
+import { requestPlan } from './request.ts';
+
+/** Each plan makes real reads, which share the roles' rate limits with real passes. */
+const PARALLEL_PLANS = 8;
+
+const EXIT_BY_OUTCOME = { converged: EXIT.ok, waiting: EXIT.waiting, blocked: EXIT.blocked, failed: EXIT.failed };
+
+export async function showPlans(session: Session, words: readonly string[], all: boolean): Promise<ExitCode> {
+  const targets = await (all ? allTargets(session, words) : namedTargets(session, words));
+  const plans = new Map<Target, Plan>();
+  const message = `the plan did not finish within ${formatDuration(session.options.timeout)}`;
+  const late: Plan = { steps: [], outcome: 'failed', reason: 'Timeout', message };
+  const queue = targets.values();
+  const work = async () => {
+    for (const target of queue) plans.set(target, (await requestPlan(session, target)) ?? late);
+  };
+  await Promise.all(Array.from({ length: PARALLEL_PLANS }, work));
+
+  // `--all` also finds objects that the workers leave alone, for a reason that only they know.
+  const results = targets.flatMap((target) => {
+    const plan = plans.get(target);
+    return !plan || (all && plan.reason === NOT_MANAGED) ? [] : { target, plan, changes: plan.steps.some(isWrite) };
+  });
+
+  if (session.options.output === 'json') {
+    printJson(results.map(({ target, plan, changes }) => ({ ...identityOf(target), changes, ...plan })));
+  } else {
+    const notable = results.filter(({ plan }) => !all || plan.steps.length > 0 || plan.outcome !== 'converged');
+    for (const { target, plan } of notable) printPlan(target, plan);
+    if (all) note(`${results.filter(({ changes }) => changes).length} of ${results.length} resources would change.`);
+  }
+  return gravest(results.map(({ plan }) => (plan === late ? EXIT.timeout : exitCodeOf(plan))));
+}
+
+function exitCodeOf({ steps, outcome = 'converged', reason }: Plan): ExitCode {
+  if (reason === NOT_MANAGED) return EXIT.notFound;
+  return gravest([EXIT_BY_OUTCOME[outcome], steps.some(isWrite) ? EXIT.changes : EXIT.ok]);
+}
+
+function printPlan({ workflowId }: Target, { steps, outcome, reason, message }: Plan): void {
+  print({ text: workflowId, colour: 'bold' });
+  steps.forEach(printStep);
+  if (!outcome)
+    print({ text: '  The plan stops here: what follows depends on the result of that step.', colour: 'yellow' });
+  else if (outcome !== 'converged') print('  Then ', badge(outcome), `, ${reason}: ${message}`);
+  else if (steps.length === 0) print('  No changes.');
+}
+
+function printStep({ type, label, fields = [] }: PlannedStep): void {
+  print({ text: `  ${label}`, colour: type === 'notice' || type === 'sleep' ? 'dim' : undefined });
+  for (const { path, from, to } of fields) {
+    if (from !== undefined) print({ text: `    - ${path}: ${JSON.stringify(from)}`, colour: 'red' });
+    if (to !== undefined) print({ text: `    + ${path}: ${JSON.stringify(to)}`, colour: 'green' });
+  }
+}

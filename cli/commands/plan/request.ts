@@ -1,0 +1,35 @@
+import { randomUUID } from 'node:crypto';
+import { TimeoutFailure, WorkflowFailedError } from '@temporalio/client';
+import { formatDuration, SECOND } from '../../../resources/duration.ts';
+import { workflowId, type Input, type Plan } from '../../../workflows/lifecycle/protocol.ts';
+import { CommandError, EXIT } from '../../client/exit.ts';
+import type { Target } from '../../client/names.ts';
+import type { Session } from '../../client/session.ts';
+
+/**
+ * Has the workers make a plan, since only they have the settings and credentials that its reads need. It is a
+ * workflow of its own, which ends by itself if this command does not wait for it.
+ *
+ * @returns Undefined if it took too long.
+ */
+export async function requestPlan(session: Session, { controller, ref }: Target): Promise<Plan | undefined> {
+  const { timeout } = session.options;
+  const handle = await session.askTemporal((client) =>
+    client.workflow.start<(input: Input) => Promise<Plan>>(controller.name, {
+      workflowId: workflowId(`plan-${randomUUID().slice(0, 8)}/${controller.name}`, ref),
+      taskQueue: session.program.name,
+      workflowExecutionTimeout: timeout,
+      args: [{ ...ref, plan: true }],
+    }),
+  );
+
+  try {
+    return await session.askTemporal(() => handle.result(), timeout + 10 * SECOND);
+  } catch (error) {
+    if (!(error instanceof WorkflowFailedError && error.cause instanceof TimeoutFailure)) throw error;
+    const { events } = await session.askTemporal(() => handle.fetchHistory());
+    if (events?.some((event) => event.workflowTaskStartedEventAttributes)) return undefined;
+    // No other plan would fare better.
+    throw new CommandError(EXIT.timeout, `no controller worker took up the plan within ${formatDuration(timeout)}`);
+  }
+}

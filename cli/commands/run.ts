@@ -1,0 +1,26 @@
+import { setFlagsFromString } from 'node:v8';
+import { Command } from 'commander';
+import type { Choice } from '../../workers/config/configure.ts';
+import type { Program } from '../../workers/program/program.ts';
+import { listOption } from '../client/options.ts';
+import { abortedBy } from '../client/signals.ts';
+
+export function runCommand(program: Program): Command {
+  const controllers = program.controllers.map(({ name }) => name).join(', ');
+  return new Command('run')
+    .description('run the controllers until SIGTERM, then drain')
+    .addOption(listOption('--roles', 'the roles of this process (default: all that the controllers need)'))
+    .addOption(listOption('--controllers', `the same in every role (default: ${controllers})`))
+    .addOption(listOption('--namespaces', 'manage only objects in these, and no cluster-scoped ones'))
+    .option('-l, --selector <labels>', 'manage only objects with these labels, as in kubectl')
+    .option('--observe-only', 'write nothing anywhere: every pass is a plan')
+    .action(async (choice: Choice) => {
+      // Where memory is plentiful V8 lets garbage grow to four times the live heap, and a pod cannot give that back.
+      setFlagsFromString('--heap-growing-percent=30 --semi-space-growth-factor=1 --min-semi-space-size=4');
+      const signal = abortedBy('SIGTERM', 'SIGINT');
+      const { run } = await import('../../workers/run.ts');
+      await run(program, choice, signal);
+      // A worker that did not drain in time would keep the process alive.
+      process.exit();
+    });
+}

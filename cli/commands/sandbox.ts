@@ -1,0 +1,14 @@
+import { Command } from 'commander';
+import { abortedBy } from '../client/signals.ts';
+
+export function sandboxCommand(): Command {
+  return new Command('sandbox')
+    .description('run Kubernetes, Temporal and Steward on this machine, with examples, until Ctrl-C')
+    .option('--dir <folder>', 'where its state is kept across restarts', '.sandbox')
+    .action(async ({ dir }: { dir: string }) => {
+      const signal = abortedBy('SIGTERM', 'SIGINT', 'SIGHUP');
+      const { runSandbox } = await import('../../infra/sandbox/sandbox.ts');
+      const steward = [process.execPath, ...process.execArgv, `${import.meta.dirname}/steward.js`];
+      await runSandbox({ dir, steward, signal });
+    });
+}
