@@ -1,0 +1,69 @@
+import { Simulator } from '../../../infra/sandbox/simulators/simulator.ts';
+import { sweep, useStack } from '../../../infra/testing/index.ts';
+import { Ticket, ticket } from '../../fixtures/flawed/controller.ts';
+
+/** A booking replaces the one before, unless its key has been seen. */
+class Office extends Simulator {
+  bookings = [];
+
+  handle({ body }) {
+    const booking = JSON.parse(body);
+    if (!this.bookings.some(({ key }) => key === booking.key)) this.bookings.push(booking);
+    return { status: 204 };
+  }
+}
+
+const office = new Office();
+beforeAll(() => office.listen());
+afterAll(() => office.close());
+
+const stack = useStack({
+  program: import.meta.resolve('../../fixtures/flawed/main.ts'),
+  env: async () => ({ OFFICE_URL: await stack.tap(office.url) }),
+});
+
+const scriptWith = (bug) => (name) => {
+  const seats = () => office.bookings.filter((booking) => booking.name === name).map(({ seat }) => seat);
+  return {
+    apply: (seat) => stack.apply(ticket, { metadata: { name }, spec: { seat, bug } }),
+    state: async () => ({ booked: seats().at(-1), shown: (await stack.handle(Ticket, { name }).get())?.status?.seat }),
+    reached: ({ shown }, seat) => shown === seat,
+    artefacts: seats,
+  };
+};
+
+test('a sound controller passes, with each fault at each write', async () => {
+  const [book, report] = ['POST /', 'PATCH /apis/test.kube-steward.io/v1/tickets/<name>/status'];
+  expect(await sweep(stack, scriptWith(undefined), { concurrency: 16 })).toEqual({
+    writes: [`create: ${book}`, `create: ${report}`, `change: ${book}`, `change: ${report}`],
+    tried: 20,
+    missed: 0,
+  });
+}, 240_000);
+
+test.each([
+  ['ignores an error', 'failed', /write 1 \(POST \/\) failed before it took effect\s+the state is\s+\{"shown":1\}/],
+  ['repeats a booking', 'unanswered', /its reply was lost\s+more than one artefact was made for 1/],
+  ['remembers in memory', 'killed', /then the worker died\s+more than one artefact was made for 1/],
+  ['reports the latest spec', 'changed', /the object was changed\s+the state is\s+\{"booked":1,"shown":3\}/],
+  ['hangs up on a write', 'recreated', /deleted and recreated\s+the state is\s+\{"booked":\d,"shown":3\}/],
+])(
+  'one that %s is caught by the fault "%s"',
+  async (bug, fault, finding) => {
+    // A wrong state is given all of this time to come right.
+    const timeout = fault === 'killed' ? 60_000 : 15_000;
+    await expect(sweep(stack, scriptWith(bug), { faults: [fault], timeout })).rejects.toThrow(finding);
+  },
+  240_000,
+);
+
+test('a scenario that cannot show anything is refused', async () => {
+  const counting = (name) => {
+    const scenario = scriptWith(undefined)(name);
+    let looks = 0;
+    return { ...scenario, state: async () => ({ ...(await scenario.state()), looks: looks++ }) };
+  };
+  await expect(sweep(stack, counting, { timeout: 10_000 })).rejects.toThrow(/without any fault.*keeps changing/);
+  await expect(sweep(stack, counting, { faults: ['flood'] })).rejects.toThrow('faults: expected some of failed,');
+  await expect(sweep(stack, counting, { sample: 0 })).rejects.toThrow('sample: expected at least 1, got 0');
+});

@@ -1,0 +1,75 @@
+import { jest } from '@jest/globals';
+import { eventually } from '../../support/eventually.ts';
+import { useWorld } from '../../support/world.ts';
+import { useOutside } from '../support/outside.ts';
+import { editAll, Population } from '../support/population.ts';
+import { underEdits } from '../support/stream.ts';
+
+jest.setTimeout(300_000);
+
+const BUILDS = { this: 'workflows/index.ts', 'the next': 'test/fixtures/next-build.ts' };
+
+const world = useWorld();
+const outside = useOutside(world);
+const { links, clouds } = outside;
+const running = {};
+let population;
+
+async function start(build) {
+  const env = { ...outside.env, STEWARD_SCALING_GROUP_POLL: '15s' };
+  outside.replica = running[build] ??= await world.startSteward({ workflows: BUILDS[build], env });
+  return running[build];
+}
+
+/** The controllers that have had a run replaced since then. */
+async function replacedSince(time) {
+  const query = `ExecutionStatus = "Failed" AND CloseTime > "${time.toISOString()}"`;
+  const runs = await world.temporal((client) => Array.fromAsync(client.workflow.list({ query })));
+  return [...new Set(runs.map(({ type }) => type))];
+}
+
+beforeAll(async () => {
+  population = await Population.prepare(outside, { workload: 8, others: 2 });
+  await editAll(population.members);
+});
+
+test.each([
+  ['this', 'the next'],
+  ['the next', 'this'],
+])('from %s build to %s one, with both running for a while', async (from, to) => {
+  const old = await start(from);
+  await editAll(population.members);
+  await population.converges();
+  const began = new Date();
+
+  // Nothing edits or forces these again: what they were doing has to come through by itself.
+  const retrying = population.of('aws');
+  const midPass = population.of('app', 'alphaCatalog', 'catalog', 'bundle');
+  const sleeping = [population.of('azure')[0], population.of('workload')[0]];
+  const stuck = [...retrying, ...midPass];
+  links.aws.cut();
+  links.cf.hang();
+  links.registry.hang();
+  await editAll(stuck);
+  await population.settles('Retrying', retrying);
+  for (const member of midPass) {
+    await eventually(async () => expect((await member.describe()).raw.pendingActivities).toMatchObject([{ state: 2 }]));
+  }
+
+  await start(to);
+  await underEdits(population.without([...stuck, ...sleeping]), (round) => round().then(round));
+  await population.converges(population.without(stuck));
+  await old.stop();
+  delete running[from];
+
+  // Only its poll can notice this.
+  const [group, workload] = sleeping;
+  clouds.azure.changeImage(group.groupId, clouds.azure.image(99));
+  for (const link of Object.values(links)) link.mend();
+  await workload.edit();
+  await population.converges();
+
+  // The builds do differ: the new one could not replay what the old one left mid-pass, or asleep.
+  const left = [...midPass, workload].map(({ id }) => id.split('/')[0]);
+  await eventually(async () => expect(await replacedSince(began)).toEqual(expect.arrayContaining(left)));
+});

@@ -1,0 +1,378 @@
+/** One installation from beginning to end: each test goes on from the one before. */
+import { once } from 'node:events';
+import { existsSync, readFileSync } from 'node:fs';
+import { connect } from 'node:net';
+import path from 'node:path';
+import { pipeline } from 'node:stream';
+import { createServer } from 'node:tls';
+import { jest } from '@jest/globals';
+import { ClusterApi } from '../../../activities/kubernetes/client.ts';
+import { AlphaCatalog, V1Catalog } from '../../../controllers/catalogd/kinds.ts';
+import { crdsOf } from '../../../workers/program/crds.ts';
+import { chooseControllers } from '../../../workers/program/program.ts';
+import { steward } from '../../../controllers/index.ts';
+import { selfSignedCertificate } from '../../support/certificate.ts';
+import { CHART, helm, NAMESPACE, namesOf, render, roleOf } from '../../support/chart.ts';
+import { runCommand } from '../../support/commands.ts';
+import { eventually } from '../../support/eventually.ts';
+import { useExamples } from '../../support/examples.ts';
+import { get } from '../../support/http-get.ts';
+import { buildImage } from '../../support/image.ts';
+import { expectOnlyLoopback } from '../../support/loopback.ts';
+import { preparePod } from '../../support/pod.ts';
+import { ROOT } from '../../support/program.ts';
+import { useWorld } from '../../support/world.ts';
+
+const MINUTES = 60_000;
+const ALL = steward.controllers.map(({ name }) => name);
+const [upstreamCrd] = crdsOf(chooseControllers(steward, ['kpack-image']));
+upstreamCrd.spec.names.categories = ['upstream'];
+const certificate = selfSignedCertificate({ leaf: true });
+
+let image;
+beforeAll(async () => void (image = await buildImage()), 10 * MINUTES);
+
+const world = useWorld({ crds: [upstreamCrd] });
+const onCluster = (args, values) => helm(args, { values, kubeconfig: world.stack.kubernetes.kubeconfig });
+const install = (values) => onCluster(['upgrade', '--install', 'steward', CHART, '--values', '-'], values);
+const list = async (...args) => JSON.parse(await world.kubectl(['get', ...args, '-o', 'json'])).items;
+const crdNamed = async (name) => JSON.parse(await world.kubectl(['get', 'crd', name, '-o', 'json']));
+const create = (object, ...flags) => world.kubectl(['create', '-n', NAMESPACE, '-f', '-', ...flags], object);
+
+let upstreamBefore;
+beforeAll(async () => {
+  upstreamBefore = await crdNamed(upstreamCrd.metadata.name);
+  await world.namespace(NAMESPACE);
+  await world.kubectl(['label', 'namespace', NAMESPACE, 'pod-security.kubernetes.io/enforce=restricted']);
+  await world.namespace('cf-workloads');
+  await install({ crds: ALL });
+  await world.kubectl(['wait', 'crd', '--all', '--for=condition=Established']);
+});
+
+const examples = useExamples(world);
+const managed = (id) => {
+  const [name, ...ref] = id.split('/');
+  const { kind } = chooseControllers(steward, [name])[0];
+  return world.managed(name, kind, { name: ref.at(-1), namespace: ref.at(-2) });
+};
+
+/** Temporal, for those who show the certificate. */
+const front = createServer(
+  { ...certificate, ca: certificate.cert, requestCert: true, ALPNProtocols: ['h2'] },
+  (client) => pipeline(client, connect(world.stack.temporal.address.split(':')[1], '127.0.0.1'), client, () => {}),
+);
+afterAll(() => void front.close());
+
+let values;
+const pods = {};
+const eachPod = (action) => Promise.all(Object.values(pods).map(action));
+
+describe('the chart', () => {
+  beforeAll(async () => {
+    await once(front.listen(0, '127.0.0.1'), 'listening');
+    const only = (names) => Object.fromEntries(Object.entries(examples.env).filter(([name]) => names.test(name)));
+    const secrets = {
+      tls: { 'tls.crt': certificate.cert, 'tls.key': certificate.key, 'ca.crt': certificate.cert },
+      temporal: { apiKey: 'unchecked' },
+      cloud: only(/^(AWS_|STEWARD_(GCP|AZURE)_)/),
+      uaa: only(/^(CF|UAA)_/),
+    };
+    for (const [name, stringData] of Object.entries(secrets)) {
+      await create({ apiVersion: 'v1', kind: 'Secret', metadata: { name }, stringData });
+    }
+    const tls = { clientSecret: 'tls', caSecret: 'tls', serverName: 'localhost' };
+    values = {
+      crds: ALL,
+      temporal: { address: `127.0.0.1:${front.address().port}`, apiKeySecret: 'temporal', tls },
+      catalog: { tlsSecret: 'tls' },
+      env: { STEWARD_COMPARE_INTERVAL: '5s' },
+      roles: {
+        registry: { env: examples.registry.env },
+        cloud: { envFrom: [{ secretRef: { name: 'cloud' } }] },
+        'cloud-foundry': { envFrom: [{ secretRef: { name: 'uaa' } }] },
+      },
+    };
+    await install(values);
+  });
+
+  test("installs the CRDs that are missing, and leaves upstream's alone", async () => {
+    expect(namesOf(await list('crds'))).toEqual(expect.arrayContaining(namesOf(crdsOf(steward.controllers))));
+    expect(await crdNamed(upstreamCrd.metadata.name)).toEqual(upstreamBefore);
+  });
+
+  test('creates the namespaces that its Roles need, and claims none that exists', async () => {
+    const claimed = (await list('namespaces')).filter(
+      ({ metadata }) => metadata.annotations?.['meta.helm.sh/release-name'],
+    );
+    expect(namesOf(claimed)).toEqual(['keptn-system', 'kuberpak-system']);
+  });
+
+  test('its pods are admitted at the restricted level, which refuses one without their security context', async () => {
+    const admit = (spec) =>
+      create({ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'pod' }, spec }, '--dry-run=server');
+    const withClaim = await render({ catalog: { volume: { storageClass: 'fast' } }, controllers: ['bundle'] });
+    const specs = [...(await list('deployments', '-n', NAMESPACE)), ...withClaim('Deployment')].map(
+      ({ spec }) => spec.template.spec,
+    );
+    expect(specs).toHaveLength(9);
+    for (const spec of specs) expect(await admit(spec)).toContain('created');
+    await expect(admit({ ...specs[0], securityContext: {} })).rejects.toThrow('violates PodSecurity "restricted');
+  });
+
+  test.each([
+    ['create', 'clusterrolebindings', '', ['helm'], 'rbac.authorization.k8s.io'],
+    ['create', 'deployments', 'default', ['helm'], 'apps'],
+    ['create', 'pods', NAMESPACE, ['helm'], ''],
+    ['create', 'namespaces', '', ['helm'], ''],
+    ['create', 'configmaps', 'default', ['helm'], ''],
+    ['create', 'configmaps', 'kuberpak-system', ['helm', 'registry'], ''],
+    ['get', 'secrets', NAMESPACE, ['helm', 'registry'], ''],
+    ['get', 'secrets', 'kube-system', ['helm', 'registry'], ''],
+    ['list', 'secrets', NAMESPACE, ['helm'], ''],
+    ['patch', 'statefulsets', 'cf-workloads', ['controller', 'helm'], 'apps'],
+    ['patch', 'statefulsets', 'default', ['helm'], 'apps'],
+    ['delete', V1Catalog.plural, '', ['helm'], V1Catalog.group],
+  ])('who may %s %s in the namespace %j: only %j', async (verb, resource, namespace, expected, group) => {
+    const allowed = [];
+    for (const account of (await list('serviceaccounts', '-n', NAMESPACE)).filter(({ metadata }) => metadata.labels)) {
+      const user = `system:serviceaccount:${NAMESPACE}:${account.metadata.name}`;
+      const groups = ['system:authenticated', 'system:serviceaccounts', `system:serviceaccounts:${NAMESPACE}`];
+      const { status } = await world.api.connection.json({
+        method: 'POST',
+        path: '/apis/authorization.k8s.io/v1/subjectaccessreviews',
+        body: { spec: { user, groups, resourceAttributes: { verb, group, resource, namespace } } },
+      });
+      if (status.allowed) allowed.push(roleOf(account));
+    }
+    expect(allowed).toEqual(expected);
+  });
+
+  test('cloud and cloud-foundry are bound to nothing', async () => {
+    const bindings = await list('rolebindings,clusterrolebindings', '-A');
+    const bound = bindings.flatMap(({ subjects = [] }) => subjects).filter(({ namespace }) => namespace === NAMESPACE);
+    expect(new Set(bound.map(({ name }) => name))).toEqual(
+      new Set(['steward-dispatcher', 'steward-controller', 'steward-registry', 'steward-helm']),
+    );
+  });
+});
+
+describe('the image', () => {
+  test("runs as the chart's user, and has what it needs and no tool of the build", async () => {
+    const [{ spec }] = await list('deployments', '-n', NAMESPACE);
+    const { runAsUser, runAsGroup } = spec.template.spec.securityContext;
+    expect(image).toMatchObject({ user: `${runAsUser}:${runAsGroup}`, base: expect.stringMatching(/^node:24-/) });
+    expect(readFileSync(path.join(image.root, 'etc/ssl/certs/ca-certificates.crt'), 'utf8')).toContain('-\n-----BEGIN');
+    const has = (file) => existsSync(path.join(image.root, 'app', file));
+    expect(['dist/workflow-bundle.js', 'bin/helm', 'node_modules/jest', 'cli'].map(has)).toEqual([
+      true,
+      true,
+      false,
+      false,
+    ]);
+  });
+});
+
+describe("each role, from the image, with its Deployment's settings and its own token", () => {
+  test(
+    'passes its probes',
+    async () => {
+      for (const deployment of await list('deployments', '-n', NAMESPACE)) {
+        pods[roleOf(deployment)] = await preparePod(world, image, deployment);
+      }
+      await eachPod(({ daemon }) => daemon.start());
+      const withToken = Object.values(pods).filter(({ env }) => env.KUBECONFIG);
+      expect(withToken.map(({ role }) => role)).toEqual(['controller', 'dispatcher', 'helm', 'registry']);
+    },
+    3 * MINUTES,
+  );
+
+  test('the roles without a token are told which cluster they serve', async () => {
+    const id = await world.kubectl(['get', 'namespace', 'kube-system', '-o', 'jsonpath={.metadata.uid}']);
+    expect([pods.cloud, pods['cloud-foundry']].map(({ env }) => env.STEWARD_CLUSTER_ID)).toEqual([id, id]);
+  });
+
+  test('brings the examples of all controllers to convergence', async () => {
+    expect(new Set(examples.workflows.map((id) => id.split('/')[0]))).toEqual(new Set(ALL));
+    for (const id of examples.workflows) await managed(id).settles('Converged');
+
+    const [{ status }] = await list('clustercatalogs.olm.operatorframework.io');
+    expect(status.urls.base).toBe(`https://steward-catalogs.${NAMESPACE}.svc/catalogs/demo`);
+    const url = `https://127.0.0.1:${pods.registry.ports.catalogs}/catalogs/demo/api/v1/all`;
+    expect((await get(url, { ca: certificate.cert })).text).toContain('greeter');
+    const [{ spec }] = await list('statefulsets', '-n', 'cf-workloads');
+    expect(spec.template.spec.containers[0].image).toBe('registry.example/billing:stack-2');
+    expect(namesOf(await list('keptnworkloadversions', '-n', 'shop'))).toEqual(['web-1.0.0']);
+  });
+
+  test('follows changes', async () => {
+    const [instance, workload] = ['bundle-instance/greeter', 'keptn-workload/shop/web'].map(managed);
+    await instance.patch({ spec: { bundleName: 'greeter-v2' } });
+    await workload.patch({ spec: { preDeploymentTasks: ['another'] } });
+    await instance.reaches({ status: { installedBundleName: 'greeter-v2' } });
+    for (const id of examples.workflows) expect(await managed(id).force()).toMatchObject({ phase: 'Converged' });
+  });
+
+  test('exports every series that the alerts select', async () => {
+    const on = { enabled: true };
+    const { rules } = (await render({ serviceMonitor: on, alerts: on }))('PrometheusRule')[0].spec.groups[0];
+    const scrape = async ({ role, ports }) => {
+      const { text } = await get(`http://127.0.0.1:${ports.http}/metrics`);
+      return text.split('\n').map((line) => line.replace('{', `{role="${role}",`));
+    };
+    await eventually(async () => {
+      const series = (await eachPod(scrape)).flat();
+      const unmatched = rules.filter(({ expr }) => {
+        const [, name, labels] = /(\w+)\{job=".*?", namespace=".*?"(.*?)\}/.exec(expr);
+        const matches = (line) => line.startsWith(`${name}{`) && labels.split(', ').every((one) => line.includes(one));
+        return !series.some((line) => matches(line) && !(expr.endsWith('> 0)') && line.endsWith(' 0')));
+      });
+      expect(unmatched).toEqual([]);
+    });
+  });
+
+  test('sees the examples through deletion', async () => {
+    const all = examples.workflows.map(managed);
+    for (const one of all) await one.delete();
+    for (const one of all) await Promise.all([one.vanishes(), one.completes()]);
+    expect(
+      (await get(`https://127.0.0.1:${pods.registry.ports.catalogs}/catalogs/demo/all.json`, { ca: certificate.cert }))
+        .status,
+    ).toBe(404);
+  });
+
+  test('was refused nothing, and fetched and wrote nothing outside its volumes', async () => {
+    const logs = (await eachPod(({ daemon }) => daemon.log())).join('\n');
+    const events = (await list('events', '-A')).map(({ message }) => message);
+    expect([...logs.split('\n'), ...events].filter((line) => /forbidden/i.test(line))).toEqual([]);
+    expectOnlyLoopback(logs, [world.api.connection.server]);
+    expect(Object.values(pods).filter(({ env }) => existsSync(env.HOME))).toEqual([]);
+  });
+});
+
+describe('uninstalling', () => {
+  const [ALPHA, V1] = steward.controllers.flatMap(({ finalizer }) => finalizer?.name ?? []);
+  const OTHER = 'example.com/other';
+  let alpha, v1, workload;
+  const finalizersOf = async (one) => (await one.get()).metadata.finalizers;
+  const stateOf = async (one) => (await one.describe()).status.name;
+  const idsOf = (items) => items.map(({ workflowId }) => workflowId);
+
+  function uninstall(flags = [], env = {}) {
+    const { kubernetes, temporal } = world.stack;
+    const shell = { env: { KUBECONFIG: kubernetes.kubeconfig, TEMPORAL_ADDRESS: temporal.address, ...env } };
+    return runCommand(steward, ['uninstall', ...flags], shell);
+  }
+
+  /** Has somebody else act just before, or just after, the command's next patch. */
+  function aroundNextPatch({ before, after }) {
+    const spy = jest.spyOn(ClusterApi.prototype, 'patch').mockImplementationOnce(async function (...args) {
+      spy.mockRestore();
+      await before?.();
+      return this.patch(...args).finally(after);
+    });
+  }
+
+  beforeAll(async () => {
+    for (const name of ['cluster-catalog', 'keptn-workload']) {
+      await world.kubectl(['apply', '-f', path.join(ROOT, 'examples', `${name}.yaml`)]);
+    }
+    [alpha, v1, workload] = ['cluster-catalog/demo', 'cluster-catalog-v1/demo', 'keptn-workload/shop/web'].map(managed);
+    for (const one of [alpha, v1, workload]) await one.settles('Converged');
+    await eventually(async () => {
+      const { workflows } = JSON.parse((await uninstall(['--dry-run', '-o', 'json'])).stdout);
+      expect(idsOf(workflows)).toEqual([v1.id, alpha.id, workload.id]);
+    });
+  });
+
+  test('steward uninstall refuses while Steward runs, and refuses a namespace', async () => {
+    expect(await uninstall()).toEqual({
+      code: 1,
+      stdout: '',
+      stderr: expect.stringContaining('stop all its roles first'),
+    });
+    expect(await uninstall(['-n', 'shop'])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('every namespace'),
+    });
+    expect([await finalizersOf(v1), await stateOf(v1)]).toEqual([[V1], 'RUNNING']);
+  });
+
+  test('every role drains within its grace period', async () => {
+    expect(await eachPod(({ daemon }) => daemon.stop())).toEqual([0, 0, 0, 0, 0, 0]);
+  });
+
+  test('an upgrade lets go of a CRD that somebody else has replaced since', async () => {
+    const name = 'nodeversions.update.edgeless.systems';
+    await world.kubectl(['patch', 'crd', name, '--type=merge', '-p', '{"spec":{"names":{"shortNames":["theirs"]}}}']);
+    await install(values);
+    expect((await crdNamed(name)).spec.names.shortNames).toEqual(['theirs']);
+    const manifest = await onCluster(['get', 'manifest', 'steward']);
+    expect([name, 'scalinggroups.update.edgeless.systems'].map((one) => manifest.includes(one))).toEqual([false, true]);
+  });
+
+  test('CRDs, namespaces and resources survive helm uninstall, and nothing else does', async () => {
+    const lasting = async () =>
+      (await list('crds,namespaces')).map(({ metadata: { uid, deletionTimestamp } }) => [uid, deletionTimestamp]);
+    const before = await lasting();
+    await onCluster(['uninstall', 'steward']);
+    expect(await lasting()).toEqual(before);
+    expect(await workload.get()).toBeDefined();
+    const kinds = 'deployments,services,serviceaccounts,pdb,roles,rolebindings,clusterroles,clusterrolebindings';
+    expect(await list(kinds, '-A', '-l', 'app.kubernetes.io/name=steward')).toEqual([]);
+  });
+
+  test('--dry-run lists what is left, and changes nothing', async () => {
+    await alpha.delete();
+    const { code, stdout, stderr } = await uninstall(['--dry-run']);
+    expect([code, stderr]).toEqual([0, 'Finalizers to remove: 2. Workflows to end: 3.\n']);
+    expect(stdout).toContain(`${alpha.id} would lose the finalizer ${ALPHA}; it is being deleted`);
+    expect([await finalizersOf(alpha), await finalizersOf(v1), await stateOf(workload)]).toEqual([
+      [ALPHA],
+      [V1],
+      'RUNNING',
+    ]);
+  });
+
+  test('it leaves the finalizers to a catalogd that runs', async () => {
+    const catalogd = ['deployment', 'catalogd-controller-manager', '-n', 'default'];
+    await world.kubectl(['create', ...catalogd, '--image=catalogd']);
+    const { code, stderr } = await uninstall(['--dry-run']);
+    await world.kubectl(['scale', ...catalogd, '--replicas=0']);
+    expect([code, stderr]).toEqual([0, expect.stringMatching(/left to catalogd[^]*Finalizers to remove: 0/)]);
+  });
+
+  test('it fails if a finalizer comes back', async () => {
+    aroundNextPatch({ after: () => v1.patch({ metadata: { finalizers: [V1] } }) });
+    const { code, stderr } = await uninstall(['--controllers', 'cluster-catalog-v1']);
+    expect([code, stderr]).toEqual([1, expect.stringContaining(`${v1.id} has its finalizer back`)]);
+    expect([await stateOf(v1), await stateOf(alpha), await finalizersOf(alpha)]).toEqual([
+      'TERMINATED',
+      'RUNNING',
+      [ALPHA],
+    ]);
+  });
+
+  test("with Temporal gone it takes its finalizer off, and keeps another's that came meanwhile", async () => {
+    aroundNextPatch({ before: () => v1.patch({ metadata: { finalizers: [V1, OTHER] } }) });
+    const TEMPORAL_ADDRESS = `127.0.0.1:${await world.stack.site.ports.take('nothing')}`;
+    const { code, stdout, stderr } = await uninstall(['--controllers', 'cluster-catalog-v1'], { TEMPORAL_ADDRESS });
+    expect([code, stdout]).toEqual([4, `${v1.id} lost the finalizer ${V1}\n`]);
+    expect(stderr).toMatch(/the workflows are left: Temporal at .* is unreachable/);
+    expect(await finalizersOf(v1)).toEqual([OTHER]);
+  });
+
+  test('it ends the workflows, lets a deletion finish, and deletes nothing else', async () => {
+    const before = [await v1.get(), await workload.get()];
+    const { code, stdout } = await uninstall(['-o', 'json']);
+    const { finalizers, workflows, problems } = JSON.parse(stdout);
+    expect([code, problems, idsOf(workflows)]).toEqual([0, [], [alpha.id, workload.id]]);
+    expect(finalizers).toMatchObject([{ workflowId: alpha.id, finalizer: ALPHA, deleting: true }]);
+    expect([await stateOf(alpha), await stateOf(workload)]).toEqual(['TERMINATED', 'TERMINATED']);
+    expect([await alpha.get(), await v1.get(), await workload.get()]).toEqual([undefined, ...before]);
+  });
+
+  test('a second time it finds nothing, also where a CRD is not installed', async () => {
+    await world.kubectl(['delete', 'crd', `${AlphaCatalog.plural}.${AlphaCatalog.group}`]);
+    expect(await uninstall()).toEqual({ code: 0, stdout: '', stderr: 'Finalizers removed: 0. Workflows ended: 0.\n' });
+  });
+});

@@ -1,0 +1,299 @@
+import { once } from 'node:events';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
+import path from 'node:path';
+import { loadKubeconfig } from '../../../activities/kubernetes/kubeconfig.ts';
+import { examine } from '../../../cli/commands/doctor/doctor.ts';
+import { APP_GUID, Image } from '../../../controllers/kpack/kinds.ts';
+import { ScalingGroup } from '../../../controllers/constellation/kinds.ts';
+import { Bundle } from '../../../controllers/kuberpak/kinds.ts';
+import { readEnvironment } from '../../../workers/config/environment.ts';
+import { describeRight, rightsOf } from '../../../workers/program/rbac.ts';
+import { steward } from '../../../controllers/index.ts';
+import { OUR_CLASS } from '../../support/bundles.ts';
+import { eventually } from '../../support/eventually.ts';
+import { createWorkload } from '../../support/keptn.ts';
+import { node, scratchFolder } from '../../support/program.ts';
+import { useWorld } from '../../support/world.ts';
+
+const world = useWorld();
+const folder = scratchFolder('doctor');
+const RBAC = '/apis/rbac.authorization.k8s.io/v1';
+const CRDS = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
+
+const send = (method, path, body, query) => {
+  const contentType = method === 'PATCH' ? 'application/merge-patch+json' : undefined;
+  return world.api.connection.json({ method, path, body, query, contentType });
+};
+
+/** Gives a function from a check to its findings. */
+async function doctor({ kubeconfig, address, temporalNamespace = 'default', env = {}, ...options } = {}) {
+  const endpoints = {
+    loadConfig: () => loadKubeconfig(kubeconfig ?? world.stack.kubernetes.kubeconfig),
+    temporal: { namespace: temporalNamespace, connection: { address: address ?? world.stack.temporal.address } },
+  };
+  const all = await examine(steward, { timeout: 30_000, ...options }, endpoints, readEnvironment(env));
+  return (check, subject) => all.filter((one) => one.check === check && (subject ?? one.subject) === one.subject);
+}
+
+const command = (args, env) =>
+  node(['cli/main.ts', 'doctor', ...args], {
+    KUBECONFIG: world.stack.kubernetes.kubeconfig,
+    TEMPORAL_ADDRESS: world.stack.temporal.address,
+    ...env,
+  });
+
+const found = (result, message = '', remedy) => [
+  expect.objectContaining({
+    result,
+    message: expect.stringContaining(message),
+    ...(remedy && { remedy: expect.stringContaining(remedy) }),
+  }),
+];
+
+function kubeconfigWith(name, change) {
+  const config = JSON.parse(readFileSync(world.stack.kubernetes.kubeconfig, 'utf8'));
+  change({ user: config.users[0].user, cluster: config.clusters[0].cluster });
+  writeFileSync(path.join(folder, name), JSON.stringify(config));
+  return path.join(folder, name);
+}
+
+/** A ServiceAccount with these rights and no others. */
+async function account(name, rights) {
+  const accounts = '/api/v1/namespaces/default/serviceaccounts';
+  await send('POST', accounts, { metadata: { name } });
+  for (const [namespace, some] of Map.groupBy(rights, (right) => right.namespace)) {
+    const [kind, base] = namespace ? ['Role', `${RBAC}/namespaces/${namespace}/`] : ['ClusterRole', `${RBAC}/cluster`];
+    const rules = some.map(({ verb, group, resource, subresource, name }) => ({
+      verbs: [verb],
+      apiGroups: [group],
+      resources: [subresource ? `${resource}/${subresource}` : resource],
+      resourceNames: name && [name],
+    }));
+    await send('POST', `${base}roles`, { metadata: { name }, rules });
+    const subjects = [{ kind: 'ServiceAccount', namespace: 'default', name }];
+    await send('POST', `${base}rolebindings`, { metadata: { name }, roleRef: { kind, name }, subjects });
+  }
+  const { status } = await send('POST', `${accounts}/${name}/token`, { spec: {} });
+  return kubeconfigWith(name, ({ user }) => (user.token = status.token));
+}
+
+const declared = (...roles) =>
+  roles.flatMap((role) => rightsOf(steward, steward.controllers, role, readEnvironment({})));
+
+async function listener(onConnection) {
+  const server = createServer(onConnection).listen(0, '127.0.0.1').unref();
+  await once(server, 'listening');
+  return `127.0.0.1:${server.address().port}`;
+}
+
+beforeAll(() =>
+  Promise.all(['keptn-system', 'cf-workloads', 'kuberpak-system', 'steward-system'].map((one) => world.namespace(one))),
+);
+
+describe('before Steward has ever run', () => {
+  test('it says what to start, and changes nothing', async () => {
+    const { stewardKubeconfig } = world.stack.kubernetes;
+    await doctor({ kubeconfig: stewardKubeconfig });
+    const findings = await doctor();
+
+    expect(findings('crds')).toEqual(found('ok'));
+    expect(findings('search-attributes')).toEqual(found('failed', 'StewardPhase', 'search-attribute create'));
+    expect(findings('pollers', 'steward-helm')).toEqual(found('failed', 'no worker', 'run --roles helm'));
+    expect(findings('settings', 'here')).toEqual(found('warning', 'kpack-image needs CF_API_HOST'));
+    expect(findings('settings', 'workers')).toEqual(found('skipped', 'it needs the search attributes'));
+    const written = new Set(world.writes().map(({ objectRef }) => objectRef.resource));
+    expect(written).toEqual(new Set(['selfsubjectreviews', 'selfsubjectaccessreviews']));
+  });
+
+  test('a malformed setting fails by name, and hides no other check', async () => {
+    const { code, stdout } = await command([], { STEWARD_LOG_LEVEL: 'loud', STEWARD_BUNDLE_POLL: 'often' });
+    expect(code).toBe(1);
+    expect(stdout).toMatch(/^failed +settings +here +STEWARD_LOG_LEVEL: expected one of/m);
+    expect(stdout).toMatch(/^skipped +permissions +helm +a setting is malformed$/m);
+    expect(stdout).toMatch(/^ok +crds /m);
+    expect(stdout).toMatch(/^To mend settings \(here\):\n {2}Correct it/m);
+  });
+
+  test.each([
+    ['v3.19.0+g3d8990f', 'failed', 'is v3.19.0, and Helm 4 is needed'],
+    ['hello', 'failed', 'is not Helm'],
+    ['v4.2.0+g3e5ed4b', 'ok', 'v4.2.0'],
+  ])('a helm that says %s is %s', async (answer, result, message) => {
+    const program = path.join(folder, `helm ${answer}`);
+    writeFileSync(program, `#!/bin/sh\necho ${answer}\n`, { mode: 0o700 });
+    const findings = await doctor({ roles: ['helm'], env: { STEWARD_HELM_PROGRAM: program } });
+    expect(findings('helm', 'here')).toEqual(found(result, message));
+  });
+
+  test.each([
+    [{ roles: ['cook'] }, '--roles'],
+    [{ controllers: [] }, '--controllers'],
+    [{ serviceAccount: 'steward' }, '--service-account'],
+    [{ serviceAccount: '' }, '--service-account'],
+  ])('%j is refused', (options, flag) => expect(doctor(options)).rejects.toThrow(flag));
+});
+
+describe('a server that is down skips what depends on it, and nothing else', () => {
+  const hangsUp = () => listener((socket) => socket.destroy());
+  const silent = () => listener((socket) => socket.unref().on('error', () => {}));
+  const at = (address) => kubeconfigWith('elsewhere', ({ cluster }) => (cluster.server = `https://${address}`));
+
+  test.each([
+    ['is down', async () => ({ address: await hangsUp() }), 'unreachable at', 'TEMPORAL_ADDRESS'],
+    ['lacks the namespace', () => ({ temporalNamespace: 'nope' }), 'does not exist', 'namespace create'],
+  ])('Temporal %s', async (_, options, message, remedy) => {
+    const findings = await doctor({ roles: ['controller'], ...(await options()) });
+    expect(findings('temporal')).toEqual(found('failed', message, remedy));
+    for (const check of ['search-attributes', 'pollers']) expect(findings(check)).toEqual(found('skipped', 'Temporal'));
+    expect(findings('permissions', 'controller')).toEqual(found('ok'));
+  });
+
+  test.each([
+    ['is down', async () => at(await hangsUp()), '', 'can reach it'],
+    ['refuses the token', () => kubeconfigWith('old', ({ user }) => (user.token = 'old')), 'Unauthorized', 'Renew'],
+    ['has no kubeconfig', () => path.join(folder, 'none'), 'does not exist', '--kubeconfig'],
+  ])('the API server %s', async (_, kubeconfig, message, remedy) => {
+    const findings = await doctor({ kubeconfig: await kubeconfig() });
+    expect(findings('cluster')).toEqual(found('failed', message, remedy));
+    for (const check of ['crds', 'permissions', 'upstream']) {
+      expect(findings(check, 'all')).toEqual(found('skipped', 'it needs the cluster'));
+    }
+    expect(findings('temporal')).toEqual(found('ok'));
+  });
+
+  test('both are silent', async () => {
+    const address = await silent();
+    const findings = await doctor({ address, kubeconfig: at(address), timeout: 100 });
+    for (const check of ['cluster', 'temporal']) expect(findings(check)).toEqual(found('failed', 'within 100ms'));
+  });
+
+  test('a role that does not use the cluster needs no kubeconfig', async () => {
+    const findings = await doctor({ roles: ['cloud'], kubeconfig: path.join(folder, 'none') });
+    expect(findings('cluster')).toEqual(found('skipped', 'do not use it'));
+  });
+});
+
+describe('permissions', () => {
+  test.each([
+    ['dispatcher', 'watch statefulsets.apps in cf-workloads'],
+    ['controller', 'patch scalinggroups.update.edgeless.systems/status'],
+    ['registry', 'get namespaces named kuberpak-system'],
+    ['helm', 'do anything'],
+  ])('the declared rights of %s pass, and without "%s" they fail by that name', async (role, right) => {
+    const kubeconfig = await account(role, declared(role));
+    const fewer = declared(role).filter((one) => describeRight(one) !== right);
+    await account(`${role}-short`, fewer);
+
+    await eventually(async () => {
+      expect((await doctor({ roles: [role], kubeconfig }))('permissions', role)).toEqual(found('ok'));
+      const findings = await doctor({ roles: [role], serviceAccount: `default/${role}-short` });
+      const message = `system:serviceaccount:default:${role}-short may not ${right}`;
+      expect(findings('permissions', role)).toMatchObject([{ result: 'failed', message }]);
+    });
+  });
+});
+
+describe('upstream', () => {
+  test('a Deployment fails for as long as it runs and may write', async () => {
+    const name = 'constellation-operator-controller-manager';
+    const right = { verb: 'update', group: ScalingGroup.group, resource: ScalingGroup.plural, subresource: 'status' };
+    const deployments = '/apis/apps/v1/namespaces/default/deployments';
+    const pod = { serviceAccountName: name, containers: [{ name: 'manager', image: 'unused' }] };
+    const spec = { selector: { matchLabels: { name } }, template: { metadata: { labels: { name } }, spec: pod } };
+    const comesTo = (...finding) =>
+      eventually(async () =>
+        expect((await doctor({ controllers: ['scaling-group'] }))('upstream')).toEqual(found(...finding)),
+      );
+
+    await account(name, [right]);
+    await send('POST', deployments, { metadata: { name }, spec });
+    await comesTo('failed', `runs as default/${name}`, 'scalinggroups/status');
+    await send('PATCH', `${RBAC}/clusterroles/${name}`, { rules: [] });
+    await comesTo('ok', 'runs, but may not write');
+    await send('PATCH', `${deployments}/${name}`, { spec: { replicas: 0 } });
+    await comesTo('ok', 'not running');
+  });
+
+  test("a recent write fails, unless the object is another provisioner's", async () => {
+    const write = async (name, provisionerClassName) => {
+      await world.add(Bundle, { metadata: { name }, spec: { provisionerClassName, image: 'unused' } });
+      const status = `/apis/${Bundle.group}/v1alpha1/bundles/${name}/status`;
+      await send('PATCH', status, { status: { phase: 'Pending' } }, { fieldManager: 'manager' });
+      const findings = await doctor({ controllers: ['bundle'], roles: ['dispatcher'] });
+      await world.api.delete(Bundle, { name });
+      return findings('upstream');
+    };
+    expect(await write('theirs', 'other')).toEqual(found('ok'));
+    expect(await write('ours', OUR_CLASS)).toEqual(found('failed', 'kuberpak wrote Bundle ours', 'to zero'));
+  });
+});
+
+describe('beside workers that have only the declared rights', () => {
+  beforeAll(async () => {
+    const KUBECONFIG = await account('workers', declared('dispatcher', 'controller'));
+    const args = ['--controllers', 'keptn-workload,kpack-image'];
+    await world.startSteward({ args, env: { KUBECONFIG } });
+  });
+  const options = { controllers: ['keptn-workload', 'kpack-image'] };
+
+  test("it passes from a shell that lacks the workers' settings, unless told that they run there", async () => {
+    await (await createWorkload(world, 'default', 'web')).settles('Converged');
+    const { code, stdout } = await command(['--controllers', options.controllers.join(), '-o', 'json']);
+    const { passed, findings } = JSON.parse(stdout);
+    expect(findings.filter(({ result }) => result !== 'ok')).toMatchObject([
+      { check: 'pollers', subject: 'dispatcher', result: 'skipped' },
+      { check: 'settings', subject: 'here', result: 'skipped' },
+    ]);
+    expect({ code, passed }).toEqual({ code: 0, passed: true });
+    expect((await doctor({ ...options, local: true }))('settings', 'here')).toEqual(found('failed', 'CF_API_HOST'));
+  });
+
+  test('their resources tell of the setting and the right that they lack', async () => {
+    const metadata = { namespace: 'default', name: 'app', labels: { [APP_GUID]: 'app' } };
+    await world.add(Image, { metadata, spec: { tag: 'app' } });
+    const { rules } = await send('GET', `${RBAC}/clusterroles/workers`);
+    const fewer = rules.filter(({ resources }) => resources[0] !== 'keptnworkloads/status');
+    await send('PATCH', `${RBAC}/clusterroles/workers`, { rules: fewer });
+    await eventually(async () => {
+      const findings = await doctor({ ...options, roles: ['controller'], serviceAccount: 'default/workers' });
+      expect(findings('permissions', 'controller')).toEqual(found('failed', 'keptnworkloads'));
+    });
+    await createWorkload(world, 'default', 'refused');
+
+    await eventually(async () => {
+      const findings = await doctor({ ...options, roles: ['cloud-foundry'] });
+      expect(findings('settings', 'workers')).toEqual(found('failed', 'default/app: the kpack-image controller needs'));
+      expect(findings('permissions', 'workers')).toEqual(found('failed', 'patch resource "keptnworkloads/status"'));
+    });
+    const elsewhere = await doctor({ ...options, namespace: 'cf-workloads' });
+    expect(elsewhere('settings', 'workers')).toEqual(found('ok'));
+  });
+});
+
+test('each CRD that is absent, in another version or without a status is named', async () => {
+  await world.killStewards();
+  const changeVersion = async (name, change) => {
+    const [version] = (await send('GET', `${CRDS}/${name}`)).spec.versions;
+    await send('PATCH', `${CRDS}/${name}`, { spec: { versions: change(version) } });
+  };
+  await send('DELETE', `${CRDS}/nodeversions.update.edgeless.systems`);
+  await send('DELETE', `${CRDS}/keptnconfigs.options.keptn.sh`);
+  for (const name of ['scalinggroups.update.edgeless.systems', 'keptnworkloadversions.lifecycle.keptn.sh']) {
+    await changeVersion(name, (version) => [{ ...version, subresources: undefined }]);
+  }
+  await changeVersion('bundles.olm.operatorframework.io', (version) => [
+    { ...version, served: false },
+    { ...version, name: 'v2', storage: false },
+  ]);
+
+  await eventually(async () =>
+    expect((await doctor({ roles: ['helm'] }))('crds')).toEqual([
+      ...found('warning', 'not installed, so keptn-workload finds none'),
+      ...found('failed', 'v1alpha1 has no status subresource', 'kubectl edit crd scalinggroups'),
+      ...found('failed', 'not installed', 'steward crds --controllers scaling-group'),
+      ...found('failed', 'served as v2, not as v1alpha1'),
+      ...found('ok'),
+    ]),
+  );
+});

@@ -1,0 +1,157 @@
+import { FINALIZER } from '../../fixtures/widgets/controller.ts';
+import { eventually } from '../../support/eventually.ts';
+import { untilCancelIsHeard, useWidgets } from '../../support/widgets.ts';
+
+const { world, vendor, startWidgets, createWidget } = useWidgets();
+const held = { finalizers: [FINALIZER] };
+afterEach(() => world.killStewards());
+
+test('a poll and a backoff keep their deadlines across kill -9', async () => {
+  const steward = await startWidgets();
+  vendor.strike('failing', { reply: { status: 429, headers: { 'retry-after': '3600' } } });
+  const widgets = [await createWidget('idle', { poll: 3_600_000 }, held), await createWidget('failing', {}, held)];
+  const before = [await widgets[0].settles('Converged'), await widgets[1].settles('Retrying')];
+  const soon = await createWidget('soon', { poll: 4000 }, held);
+  const { nextPassAt } = await soon.settles('Converged');
+
+  await steward.kill();
+  await steward.start();
+
+  await eventually(() => expect(vendor.effects('soon').length).toBeGreaterThan(1));
+  expect(vendor.effects('soon')[1].at).toBeGreaterThanOrEqual(Date.parse(nextPassAt));
+  expect(await Promise.all(widgets.map((widget) => widget.status()))).toEqual(before);
+  await soon.delete();
+  await soon.vanishes();
+});
+
+test('a step whose worker died is run again by the next one', async () => {
+  const steward = await startWidgets();
+  vendor.hold('orphaned');
+  const widget = await createWidget('orphaned', { colour: 'red' });
+  await eventually(() => expect(vendor.attempts('orphaned')).toHaveLength(1));
+  await steward.kill();
+  await steward.start();
+  await widget.reaches({ status: { colour: 'red' } });
+});
+
+test('SIGTERM lets a step under way finish, and is not ready meanwhile', async () => {
+  const steward = await startWidgets();
+  const release = vendor.hold('drained');
+  const widget = await createWidget('drained', { colour: 'red' }, held);
+  await eventually(() => expect(vendor.attempts('drained')).toHaveLength(1));
+
+  const stopped = steward.stop();
+  await eventually(async () => expect(await steward.fetch('/readyz')).toEqual({ status: 503, text: 'draining\n' }));
+  release();
+  expect(await stopped).toBe(0);
+  expect(steward.logs().at(-1).msg).toBe('stopped');
+  expect((await widget.history()).filter((event) => event.activityTaskCompletedEventAttributes)).toHaveLength(1);
+});
+
+test('SIGTERM cuts off a write that hangs after an edit, so the drain still ends in time', async () => {
+  const steward = await startWidgets({ env: { STEWARD_DRAIN_TIMEOUT: '8s' } });
+  vendor.hold('lingering');
+  const widget = await createWidget('lingering', { colour: 'handed-over' }, held);
+  await eventually(() => expect(vendor.attempts('lingering')).toHaveLength(1));
+  await widget.patch({ spec: { colour: 'blue' } });
+  await untilCancelIsHeard(widget);
+
+  expect(await steward.stop()).toBe(0);
+  expect(steward.logs().at(-1).msg).toBe('stopped');
+  await steward.start();
+  await widget.reaches({ status: { colour: 'blue' } });
+});
+
+test('an edit stops a write that has started but has sent nothing yet', async () => {
+  await startWidgets();
+  const { promise: hold, resolve: release } = Promise.withResolvers();
+  vendor.strike('login', { method: 'POST', hold });
+  const widget = await createWidget('unsent', { colour: 'after-login' }, held);
+  await eventually(() => expect(vendor.attempts('login', 'POST')).toHaveLength(1));
+  await widget.patch({ spec: { colour: 'blue' } });
+  await untilCancelIsHeard(widget);
+
+  release();
+  await widget.reaches({ status: { colour: 'blue' } });
+  expect(vendor.attempts('unsent')).toHaveLength(1);
+  expect(await widget.events()).toEqual([]);
+});
+
+test('an object recreated under its name starts clean, in the workflow that it inherits', async () => {
+  const steward = await startWidgets();
+  vendor.strike('phoenix', { reply: { status: 429, headers: { 'retry-after': '3600' } }, times: 2 });
+  const old = await createWidget('phoenix', { colour: 'red' }, held);
+  await old.settles('Retrying');
+  await old.force();
+  await steward.stop();
+
+  await old.patch({ metadata: { finalizers: null } });
+  await old.delete();
+  const widget = await createWidget('phoenix', { colour: 'blue' }, held);
+  await steward.start();
+  await widget.settles('Converged', { passes: 1, failures: 0, recent: [{ causes: ['found behind its object'] }] });
+  expect(vendor.effects('phoenix')).toMatchObject([{ colour: 'blue', forced: false }]);
+});
+
+test('a changed setting reaches every object', async () => {
+  const steward = await startWidgets();
+  const widget = await createWidget('shiny');
+  await widget.reaches({ status: { finish: 'matt' } });
+  await steward.stop();
+  await startWidgets({ env: { WIDGET_FINISH: 'gloss' } });
+  await widget.reaches({ status: { finish: 'gloss' } });
+});
+
+test('a step that no worker picks up fails, and names the role', async () => {
+  await startWidgets({ args: ['--roles', 'dispatcher,controller'] });
+  const widget = await createWidget('lonely', { colour: 'red' });
+  const message =
+    '"order lonely" was not picked up within 5s: the vendor role has no worker, or its queue is backed up';
+  await eventually(async () => expect(await widget.events()).toMatchObject([{ message }]));
+
+  await startWidgets({ args: ['--roles', 'vendor'], env: { KUBECONFIG: '/nowhere' } });
+  await widget.reaches({ status: { colour: 'red' } });
+});
+
+test('a run that other code cannot replay is replaced by one with a forced pass, on upgrade and on rollback', async () => {
+  let steward = await startWidgets();
+  const widget = await createWidget('veteran', { colour: 'red' }, held);
+  await widget.settles('Converged');
+
+  for (const [release, colour] of [
+    ['controller-next', 'blue'],
+    ['controller', 'green'],
+  ]) {
+    // The way back starts from a run that continued as new, which must have kept the retry policy.
+    if (colour === 'green') {
+      const first = (await widget.describe()).runId;
+      while ((await widget.describe()).runId === first) await widget.force();
+      await widget.force();
+    }
+    const { runId } = await widget.describe();
+    await steward.stop();
+    steward = await startWidgets({ workflows: `test/fixtures/widgets/${release}.ts` });
+    await widget.patch({ spec: { colour } });
+    await widget.reaches({ status: { colour } });
+
+    const { recent } = await widget.settles('Converged');
+    expect(recent.at(-1).causes).toContain('forced: the previous run failed');
+    expect((await widget.workflow((handle) => handle.describe(), runId)).status.name).toBe('FAILED');
+    expect(vendor.effects('veteran').at(-1)).toMatchObject({ colour, forced: true });
+  }
+});
+
+test('replicas never run two passes of one object at once', async () => {
+  await Promise.all([startWidgets(), startWidgets()]);
+  const release = vendor.hold('contested');
+  const widget = await createWidget('contested', { colour: 'red' }, held);
+  await eventually(() => expect(vendor.attempts('contested')).toHaveLength(1));
+  await widget.patch({ spec: { colour: 'blue' } });
+  await widget.workflow((handle) => handle.signal('reconcile'));
+  await eventually(async () => expect(await widget.payloads()).toContain('"causes":["changed"]'));
+  expect(await widget.status()).toMatchObject({ phase: 'Reconciling', passes: 0 });
+  expect(vendor.attempts('contested')).toHaveLength(1);
+
+  release();
+  await widget.reaches({ status: { colour: 'blue' } });
+});

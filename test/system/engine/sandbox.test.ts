@@ -1,0 +1,120 @@
+import { execFile, execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { promisify } from 'node:util';
+import { eventually } from '../../support/eventually.ts';
+import { expectOnlyLoopback, GUARD } from '../../support/loopback.ts';
+import { node, ROOT, scratchFolder } from '../../support/program.ts';
+
+// A space and a quote, as in people's home folders.
+const home = path.join(scratchFolder('sandbox'), "it's home");
+const dir = path.join(home, '.sandbox');
+const ownKubeconfig = path.join(home, 'kubeconfig');
+const env = { ...process.env, KUBECONFIG: ownKubeconfig, TEMPORAL_NAMESPACE: 'production' };
+const NOT_A_KUBECONFIG = '{ reading this would fail';
+let sandbox;
+
+beforeAll(() => {
+  mkdirSync(home);
+  writeFileSync(ownKubeconfig, NOT_A_KUBECONFIG);
+});
+afterAll(() => sandbox?.child.kill('SIGKILL'));
+
+async function start() {
+  const child = spawn(process.execPath, [GUARD, path.join(ROOT, 'cli/steward.js'), 'sandbox'], { cwd: home, env });
+  const started = { child, output: '', exited: once(child, 'exit') };
+  for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (started.output += chunk));
+  sandbox = started;
+  await eventually(() => expect(child.exitCode !== null || started.output.includes('\nReady.')).toBe(true), 150_000);
+  expect(started.output).toContain('\nReady.');
+}
+
+/** Runs commands as a user would, in a second terminal. */
+async function shell(commands) {
+  const script = `set -e; ${/^ {2}(source .*)$/m.exec(sandbox.output)[1]}\n${commands}`;
+  return (await promisify(execFile)('bash', ['-c', script], { cwd: home, env })).stdout;
+}
+
+const suggested = (title) => sandbox.output.split(`# ${title}`)[1].split('\n\n')[0].split('\n').slice(1).join('\n');
+const stewardPid = () => Number(/kill -9 (\d+)/.exec(sandbox.output)[1]);
+const processes = () =>
+  execFileSync('ps', ['-A', '-ww', '-o', 'pid=,args='], { encoding: 'utf8' })
+    .split('\n')
+    .filter((line) => line.includes(dir) || parseInt(line) === stewardPid());
+
+// One sandbox folder lives through all of these, in order.
+
+test('it shows the examples converge, says what is simulated, and serves the Temporal UI', async () => {
+  await start();
+  expect(sandbox.output).toMatch(/keptn-workload\/shop\/web +Converged/);
+  expect(sandbox.output).toMatch(/kpack-image\/cf-workloads\/billing +Converged/);
+  expect(sandbox.output.match(/scaling-group\/(aws|gcp|azure)-workers +Converged/g)).toHaveLength(3);
+  expect(sandbox.output).toMatch(/Simulated +the CF API and UAA; AWS; GCP; Azure/);
+  expect(sandbox.output).toMatch(/cluster-catalog\/demo +Converged\n.*-v1\/demo +Converged\n.*: greeter.v1.0.0\n/);
+  expect(sandbox.output).toMatch(/bundle-instance\/greeter +Converged\n.*Helm: greeter-v1\n/);
+  expect(sandbox.output).toContain(path.join(dir, 'kubeconfig'));
+  expect(readFileSync(path.join(dir, '.gitignore'), 'utf8')).toBe('*\n');
+
+  const ui = /Temporal UI +(http:\/\/127\.0\.0\.1:\d+)/.exec(sandbox.output)[1];
+  await eventually(async () =>
+    expect(await (await fetch(`${ui}/api/v1/namespaces/default/workflows`)).text()).toContain(
+      'keptn-workload/shop/web',
+    ),
+  );
+}, 180_000);
+
+test('the commands that it suggests do what it says', async () => {
+  await eventually(async () => expect(await shell(suggested('Deploy a new version'))).toContain('web-2.0.0'));
+  await eventually(async () => expect(await shell(suggested('Force a pass'))).toContain('"forced"'));
+  await eventually(async () =>
+    expect(await shell(suggested('Rebase an image'))).toMatch(/opi .*stack-3[^]*"droplet-1": ".*stack-3"/),
+  );
+  await eventually(async () =>
+    expect(await shell(suggested('Move a group'))).toMatch(/ami-00000003[^]*3\.0\.0[^]*node-3/),
+  );
+  expect(await shell(suggested('Upgrade an operator'))).toMatch(/superseded\s+greeter-v1-.*\n.*deployed\s+greeter-v2-/);
+  expect(JSON.parse(await shell(suggested('Fetch a catalog'))).name).toBe('greeter.v1.0.0');
+  await eventually(async () => expect(await shell(suggested('Push a new version'))).toContain('greeter.v2.0.0'));
+});
+
+test('neither it nor its Steward connects to anything beyond loopback', () => {
+  const read = (file) => readFileSync(path.join(dir, file), 'utf8');
+  const { ports } = JSON.parse(read('sandbox.json'));
+  const urls = ['steward', 'cloud-foundry', 'aws', 'gcp', 'azure'].map((name) => `http://127.0.0.1:${ports[name]}`);
+  expectOnlyLoopback(sandbox.output + read('logs/steward.log'), urls);
+});
+
+test('a second sandbox in the same folder is refused, and so is a folder with other files', async () => {
+  const refusal = async (folder) => (await node(['cli/main.ts', 'sandbox', '--dir', folder], env)).stderr;
+  expect(await refusal(dir)).toContain(`a sandbox is already running in ${dir} (process ${sandbox.child.pid})`);
+  expect(await refusal(home)).toContain('holds other files');
+  expect(readdirSync(home).sort()).toEqual(['.sandbox', 'kubeconfig']);
+});
+
+test('kill -9 of the sandbox leaves nothing running', async () => {
+  expect(processes().length).toBeGreaterThanOrEqual(5);
+  sandbox.child.kill('SIGKILL');
+  await eventually(() => expect(processes()).toEqual([]));
+});
+
+test('a restart keeps the objects, the workflows and what is simulated, and Ctrl-C leaves nothing running', async () => {
+  await start();
+  expect(sandbox.output).toContain('web-1.0.0 web-2.0.0');
+  expect(sandbox.output).toMatch(/StatefulSet and droplet: .*stack-3/);
+  expect(sandbox.output).toMatch(/Images: ami-00000003 .*3\.0\.0 .*node-3/);
+  // Had a cloud been seeded afresh, it would be back on the first image.
+  expect(readFileSync(path.join(dir, 'gcp.json'), 'utf8')).toContain('instanceTemplates/workers-template-2');
+  expect(sandbox.output).toContain('Installed with Helm: greeter-v2');
+  expect(sandbox.output).toContain('Bundles served: greeter.v1.0.0 greeter.v2.0.0');
+  const latest = /\S+\/catalog:latest/.exec(sandbox.output)[0];
+  expect(await shell(`crane export ${latest} -`)).toContain('greeter.v2.0.0');
+  expect(await shell('temporal workflow query --name status --workflow-id keptn-workload/shop/web')).toContain(
+    '"forced"',
+  );
+
+  sandbox.child.kill('SIGINT');
+  expect(await sandbox.exited).toEqual([0, null]);
+  await eventually(() => expect(processes()).toEqual([]));
+  expect(readFileSync(ownKubeconfig, 'utf8')).toBe(NOT_A_KUBECONFIG);
+}, 180_000);

@@ -1,0 +1,160 @@
+/** Orders of events that a real API server cannot be made to show on demand. */
+import { PassThrough } from 'node:stream';
+import { jest } from '@jest/globals';
+import { PullError } from '../../../../activities/registry/errors.ts';
+import { digestOf, SERVED } from '../../../../controllers/catalogd/catalog.ts';
+import { v1 } from '../../../../controllers/catalogd/v1.ts';
+import { v1alpha1 } from '../../../../controllers/catalogd/v1alpha1.ts';
+import { HOUR, MINUTE } from '../../../../resources/duration.ts';
+import { Replica } from '../../../../controllers/catalogd/node/server/replica.ts';
+import { createMetrics } from '../../../../workers/telemetry/metrics.ts';
+import { eventually } from '../../../support/eventually.ts';
+import { never } from '../../../support/image-fixtures.ts';
+
+const image = (digest) => `registry.example/catalog@${digest}`;
+const spec = { source: { type: 'Image', image: { ref: 'registry.example/catalog:latest' } } };
+
+function catalog(version, digest, { metadata, ...body } = {}) {
+  const annotations = digest && { [SERVED]: image(digest) };
+  return { metadata: { name: 'demo', resourceVersion: String(version), annotations, ...metadata }, spec, ...body };
+}
+
+let stop;
+afterEach(async () => {
+  await stop();
+  jest.restoreAllMocks();
+});
+
+/** A replica that has listed `first`. From then on, what its reads and its watch say is up to the test. */
+async function start(first, dialect = v1) {
+  const running = new AbortController();
+  const events = new PassThrough({ objectMode: true });
+  const disk = new Set();
+  const world = {
+    disk,
+    read: async () => first,
+    unpack: async ({ ref }) => void disk.add(digestOf(ref)),
+    force: jest.fn(async () => {}),
+    warn: jest.fn(),
+    kept: [],
+    async watchSees(type, object) {
+      events.write({ type, object });
+      await new Promise(setImmediate);
+    },
+  };
+  const api = {
+    get: () => world.read(),
+    watch: async () => events,
+    async *pages() {
+      yield { items: [first], metadata: first.metadata };
+    },
+  };
+  const log = { child: () => log, info() {}, warn: world.warn };
+  const replica = new Replica([dialect], {
+    host: {
+      log,
+      metrics: createMetrics(),
+      cluster: () => api,
+      force: world.force,
+      check: () => ({ pass() {}, fail() {} }),
+      setups: new Map([[dialect.controller, { settings: {} }]]),
+      settings: { relistInterval: HOUR },
+    },
+    store: {
+      find: async (digest) => (disk.has(digest) ? { digest } : undefined),
+      collect: async (keep) => (world.kept = [...keep]),
+    },
+    puller: { unpack: (source) => world.unpack(source) },
+    memory: { read: () => [], write() {} },
+  });
+  const informed = Promise.withResolvers();
+  const done = replica.run(running.signal, informed.resolve);
+  stop = () => {
+    running.abort();
+    events.end();
+    return done;
+  };
+  await Promise.race([informed.promise, done]);
+  await new Promise(setImmediate);
+  return Object.assign(world, { lookup: () => replica.lookup(dialect.api, 'demo', never) });
+}
+
+const down = () => Promise.reject(new Error('down'));
+
+test('a request gets the latest digest while the watch lags, and the watch cannot take it back', async () => {
+  const world = await start(catalog(1, 'a'));
+  world.read = async () => catalog(5, 'c');
+  expect(await world.lookup()).toMatchObject({ digest: 'c' });
+
+  world.read = down;
+  for (const type of ['MODIFIED', 'DELETED']) {
+    await world.watchSees(type, catalog(4, 'b'));
+    expect([await world.lookup(), world.kept]).toMatchObject([{ digest: 'c' }, ['c']]);
+  }
+});
+
+test('a slow read does not bring a deleted catalog back', async () => {
+  const world = await start(catalog(1, 'a'));
+  const read = Promise.withResolvers();
+  world.read = () => read.promise;
+  const answer = world.lookup();
+  await world.watchSees('DELETED', catalog(2));
+  read.resolve(catalog(1, 'a'));
+  expect([await answer, world.kept]).toEqual([undefined, []]);
+});
+
+test('a request is served what the cluster says after a restore of etcd has set versions back', async () => {
+  const world = await start(catalog(900, 'a'));
+  world.read = async () => catalog(7, 'b');
+  expect(await world.lookup()).toMatchObject({ digest: 'b' });
+});
+
+test('only the API server can say that a catalog serves nothing', async () => {
+  const world = await start(catalog(1));
+  expect(await world.lookup()).toBeUndefined();
+  world.read = down;
+  await expect(world.lookup()).rejects.toThrow('down');
+});
+
+describe('without the annotation', () => {
+  const status = { resolvedSource: { type: 'Image', image: { ref: image('a') } } };
+  const resolved = { ref: 'any', resolvedRef: image('a'), lastPollAttempt: '2026-01-05T09:30:00Z' };
+  const alpha = { spec: undefined, status: { resolvedSource: { type: 'image', image: resolved } } };
+  const metadata = { deletionTimestamp: '2026-01-05T09:30:00Z' };
+
+  test.each([
+    ['a v1 catalog serves what its status names', v1, { status }, ['a']],
+    ['a v1alpha1 catalog serves what its status names', v1alpha1, alpha, ['a']],
+    ['an unavailable catalog serves nothing', v1, { status, spec: { ...spec, availabilityMode: 'Unavailable' } }, []],
+    ['a deleted catalog serves nothing', v1, { status, metadata }, []],
+  ])('%s', async (_, dialect, fields, digests) => {
+    const world = await start(catalog(1, undefined, fields), dialect);
+    expect([(await world.lookup())?.digest, world.kept]).toEqual([digests[0], digests]);
+  });
+});
+
+test('a return to earlier content is dated anew, though no request came in between', async () => {
+  const world = await start(catalog(1, 'a'));
+  const { since } = await world.lookup();
+  await world.watchSees('MODIFIED', catalog(2, 'b'));
+  jest.spyOn(Date, 'now').mockReturnValue(since + MINUTE);
+  world.read = async () => catalog(3, 'a');
+  expect(await world.lookup()).toEqual({ digest: 'a', since: since + MINUTE });
+});
+
+test('a digest that the registry has lost forces one pass, however often the fetch fails', async () => {
+  const world = await start(catalog(1));
+  world.unpack = () => Promise.reject(new PullError('gone', { notFound: true }));
+  await world.watchSees('MODIFIED', catalog(2, 'a'));
+  await eventually(() => expect(world.warn.mock.calls.length).toBeGreaterThan(1));
+  expect(world.force).toHaveBeenCalledTimes(1);
+});
+
+test('a request that waits for content ends when the replica stops', async () => {
+  const world = await start(catalog(1, 'a'));
+  world.disk.clear();
+  world.unpack = down;
+  const answer = world.lookup().catch(({ message }) => message);
+  await stop();
+  expect(await answer).toBe('this replica is stopping');
+});

@@ -1,0 +1,186 @@
+import * as fc from 'fast-check';
+import { dump } from 'js-yaml';
+import { parseYaml } from '../../../../lib/documents/yaml.ts';
+import { chartOf, inert } from '../../../../activities/helm/chart.ts';
+import { redact } from '../../../../activities/helm/redact.ts';
+import { Turns } from '../../../../activities/helm/turns.ts';
+import { withDefaults } from '../../../../activities/registry/limits.ts';
+import { decide } from '../../../../controllers/kuberpak/decision.ts';
+import { driftOf } from '../../../../activities/helm/drift.ts';
+import { claimOn, stamp } from '../../../../controllers/kuberpak/node/release/ownership.ts';
+
+const instance = { apiVersion: 'olm/v1', kind: 'BundleInstance', metadata: { name: 'mine', uid: 'u1' } };
+const object = (apiVersion, kind, metadata = {}, body = {}) => ({
+  apiVersion,
+  kind,
+  metadata: { name: 'x', ...metadata },
+  ...body,
+});
+const KEEP = { 'helm.sh/resource-policy': 'keep' };
+
+describe('what was found decides what is done', () => {
+  const deployed = { revision: 2, state: 'deployed' };
+  const pending = (expiresIn) => ({ revision: 2, state: 'pending', status: 'pending-upgrade', expiresIn });
+  const failed = (undo) => ({ revision: 2, state: 'failed', undo });
+  const same = { digest: 'd', released: true, drifted: [] };
+  const other = { ...same, released: false };
+  const drifted = { ...same, drifted: ['Service web'] };
+  const problem = { reason: 'BundleLookupFailed', message: 'gone', remedy: 'person' };
+  const cutOff = { reason: 'UpgradeFailed', message: 'too slow', remedy: 'retry' };
+  const rejection = { digest: 'd', message: 'invalid' };
+  const refusal = (reason) => ({ problem: { reason, message: 'invalid', remedy: 'person', rejected: 'd' } });
+  const wait = (delay) => ({ problem: expect.objectContaining({ remedy: 'wait', delay }) });
+
+  test.each([
+    ['no release', { content: other }, {}, { action: 'install' }],
+    ['the same content', { release: deployed, content: same }, {}, {}],
+    ['drift', { release: deployed, content: drifted }, {}, { action: 'repair' }],
+    ['drift that comes back at once', { release: deployed, content: drifted }, { tried: ['repair'] }, {}],
+    ['other content', { release: deployed, content: other }, {}, { action: 'upgrade' }],
+    ['a failed install', { release: failed('discard') }, { problem }, { action: 'discard' }],
+    ['a failed upgrade', { release: failed('rollBack') }, { problem }, { action: 'rollBack' }],
+    ['a failed rollback', { release: failed(), content: other }, {}, { action: 'upgrade' }],
+    [
+      'a rollback that could not begin',
+      { release: failed('rollBack'), content: other },
+      { tried: ['rollBack'] },
+      { action: 'upgrade' },
+    ],
+    ['a rejected install', { content: other }, { rejection }, refusal('InstallFailed')],
+    ['a rejected upgrade', { release: deployed, content: other }, { rejection }, refusal('UpgradeFailed')],
+    ['new content after a rejection', { content: { ...other, digest: 'e' } }, { rejection }, { action: 'install' }],
+    ['a young pending revision', { release: pending(60_000) }, {}, wait(2000)],
+    ['one about to expire', { release: pending(5) }, {}, wait(5)],
+    ['one that this pass left', { release: pending(5) }, { problem: cutOff }, { problem: cutOff }],
+    ['one past the time limit', { release: pending(0) }, { problem }, { action: 'abandon' }],
+    ['an exposed CRD', { release: pending(5), exposed: ['CRD x'] }, { problem }, { action: 'secure' }],
+    ['unusable content', { release: deployed, problem }, {}, { problem }],
+    ['a failure in this pass', { release: deployed, content: other }, { problem }, { problem }],
+  ])('%s', (_, found, memory, decision) => {
+    expect(decide({ exposed: [], ...found }, { tried: [], ...memory })).toEqual(decision);
+  });
+});
+
+describe('an installed object', () => {
+  const owned = [expect.objectContaining({ uid: 'u1', controller: true })];
+  const own = { ownerReferences: [{ uid: 'other' }], annotations: { 'helm.sh/resource-policy': 'delete' } };
+
+  test.each([
+    ['a CRD', object('apiextensions.k8s.io/v1', 'CustomResourceDefinition', own), 'keep', undefined],
+    ['a Namespace', object('v1', 'Namespace'), 'keep', undefined],
+    ['a kept one', object('v1', 'Secret', { annotations: KEEP }), 'keep', undefined],
+    ['a namesake of a CRD', object('x.example/v1', 'CustomResourceDefinition'), undefined, owned],
+    ['any other', object('v1', 'Secret', own), 'delete', owned],
+  ])('is kept or owned, never both: %s', (_, manifest, policy, owners) => {
+    const { annotations, ownerReferences } = stamp(manifest, instance, 'ns').metadata;
+    expect([annotations['helm.sh/resource-policy'], ownerReferences]).toEqual([policy, owners]);
+  });
+
+  const of = (name, annotations) => ({
+    labels: { 'kuberpak.io/bundle-instance-name': name },
+    annotations: { 'meta.helm.sh/release-name': name, ...annotations },
+  });
+  const controller = (uid) => ({ ownerReferences: [{ kind: 'BundleInstance', name: 'mine', uid, controller: true }] });
+  test.each([
+    ['owned by the instance', controller('u1'), false, 'us'],
+    ['marked as its own', of('mine'), false, 'us'],
+    ['released, and stripped of its marks', {}, true, 'us'],
+    ['unmarked', {}, false, 'stranger'],
+    ['of an earlier instance of its name', { ...of('mine'), ...controller('u0') }, false, 'stranger'],
+    ['taken by another release', { ...of('mine', { 'meta.helm.sh/release-name': 'x' }) }, true, 'stranger'],
+    ['being deleted', { ...of('mine'), deletionTimestamp: 'now' }, true, 'stranger'],
+    ["another instance's", of('theirs'), false, 'stranger'],
+    ["another instance's, and kept", of('theirs', KEEP), true, 'instance'],
+  ])('is told by its marks: %s', (_, metadata, released, by) => {
+    expect(claimOn(object('v1', 'Secret', metadata), instance, released).by).toBe(by);
+  });
+
+  test.each([
+    ['an added field', 'v1', { a: 1 }, { a: 1, b: 2 }, undefined],
+    ['a default in a list', 'v1', { list: [{ a: 1 }] }, { list: [{ a: 1, b: 2 }] }, undefined],
+    ['a list that another fills', 'v1', { rules: [] }, { rules: [1] }, undefined],
+    ['a dropped false', 'apps/v1', { a: false, b: null }, {}, undefined],
+    ['a false removed from a custom resource', 'x.example/v1', { a: false }, {}, { a: false }],
+    ['an edit', 'v1', { a: { b: 1, c: 2 } }, { a: { b: 1, c: 3 } }, { a: { c: 2 } }],
+    ['a longer list', 'v1', { list: [1] }, { list: [1, 2] }, { list: [1] }],
+  ])('has drifted only in declared fields: %s', (_, apiVersion, declared, live, patch) => {
+    const [manifest, found] = [declared, live].map((spec) => object(apiVersion, 'Thing', {}, { spec }));
+    expect(driftOf(manifest, found)).toEqual(patch && { spec: patch });
+  });
+});
+
+describe('a manifest', () => {
+  const pieces = [
+    '{',
+    '}',
+    '\\',
+    '"',
+    '<no value>',
+    '<<',
+    '\n---\n',
+    '\u0085',
+    '\u2028',
+    'on',
+    '0755',
+    '1_0',
+    '~',
+    ' ',
+  ];
+  const text = fc.oneof(fc.string({ unit: fc.constantFrom(...pieces) }), fc.string({ unit: 'binary' }));
+  const values = fc.dictionary(text, fc.oneof(text, fc.integer(), fc.array(text)), { noNullPrototype: true });
+  const read = (yaml) => parseYaml(yaml, { file: 'f', line: 1 }, withDefaults())[0].value;
+
+  test("holds nothing that Helm's templates act on, and reads back unchanged", async () => {
+    await fc.assert(
+      fc.property(values, (data) => {
+        expect(inert({ data })).not.toMatch(/\{\{|<no value>|\n---/);
+        expect(read(inert({ data }))).toEqual({ data });
+      }),
+      { seed: 1 },
+    );
+  });
+
+  test('reads back unchanged from the YAML in its ConfigMap', async () => {
+    await fc.assert(
+      fc.property(values, (data) => void expect(read(dump({ data }, { lineWidth: -1 }))).toEqual({ data })),
+      { seed: 1 },
+    );
+  });
+
+  test.each([
+    ['1.2.3-rc.1', '1.2.3-rc.1'],
+    ['01.2', '0.0.0'],
+    ['', '0.0.0'],
+  ])('of version "%s" goes in a chart of version %s', (version, expected) => {
+    expect(JSON.parse(chartOf('x', version, [])['Chart.yaml']).version).toBe(expected);
+  });
+});
+
+test.each([
+  [
+    'Service "x" is invalid: spec.type: Unsupported value: "Odd": supported values: "ClusterIP", "NodePort"',
+    'Service "x" is invalid: spec.type: Unsupported value: "…": supported values: "ClusterIP", "NodePort"',
+  ],
+  ['patch: Invalid value: "{\\"data\\":{\\"k\\":\\"v\\"}}": bad', 'patch: Invalid value: "…": bad'],
+  ['Invalid value: core.Spec{A:[]int{1}, B:"}"}: immutable', 'Invalid value: core.Spec{…}: immutable'],
+  ['got map[a:[1 2] b:map[c:d]], want text', 'got {…}, want text'],
+  ['cut off: {"a":"b', 'cut off: {…}'],
+  ['denied: hunter2 or aHVudGVyMg== or swordfish', 'denied: … or … or …'],
+  ['User "steward" cannot create resource "roles"', 'User "steward" cannot create resource "roles"'],
+])('an error keeps its cause and loses its values: %s', (message, expected) => {
+  const secret = object('v1', 'Secret', {}, { stringData: { a: 'hunter2' }, data: { b: btoa('swordfish\n') } });
+  expect(redact(message, [secret])).toBe(expected);
+});
+
+test('tasks take turns, also after one has failed', async () => {
+  const turns = new Turns(2);
+  let [running, most] = [0, 0];
+  const task = async () => {
+    most = Math.max(most, ++running);
+    await new Promise(setImmediate);
+    running--;
+    throw new Error('failed');
+  };
+  expect(await Promise.allSettled(Array.from({ length: 5 }, () => turns.take(task)))).toHaveLength(5);
+  expect(most).toBe(2);
+});

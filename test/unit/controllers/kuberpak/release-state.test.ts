@@ -1,0 +1,125 @@
+import { gzipSync } from 'node:zlib';
+import { ApiError } from '../../../../activities/kubernetes/api-error.ts';
+import { survey } from '../../../../controllers/kuberpak/node/release/state.ts';
+import { decide } from '../../../../controllers/kuberpak/decision.ts';
+import { DELETE_CRDS, INSTALL_NAMESPACE, INSTANCE_LABEL } from '../../../../controllers/kuberpak/kinds.ts';
+
+const DIGEST = 'registry.example/op@sha256:1';
+const provisionerClassName = 'kuberpak.io/registry+v1';
+const labels = { [INSTANCE_LABEL]: 'op' };
+const owned = { ownerReferences: [{ uid: 'u1', controller: true }] };
+const CRDS = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
+const crd = (metadata) => ({
+  apiVersion: 'apiextensions.k8s.io/v1',
+  kind: 'CustomResourceDefinition',
+  metadata: { name: 'widgets.example', ...metadata },
+});
+
+const index = (names, image = DIGEST) => ({
+  metadata: { name: 'bundle-metadata-b' },
+  data: { 'package-name': 'op', 'bundle-image': image, objects: JSON.stringify(names) },
+});
+
+function stored(name, image = DIGEST) {
+  const object = gzipSync(JSON.stringify({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name } }));
+  return { metadata: { name }, data: { 'bundle-image': image }, binaryData: { object: object.toString('base64') } };
+}
+
+/** Helm's Secrets for a release with revisions of these statuses. */
+function release(namespace, statuses, metadata = {}) {
+  return statuses.map((status, at) => {
+    const record = gzipSync(JSON.stringify({ info: { status }, manifest: JSON.stringify(crd({ labels })) }));
+    return {
+      metadata: { namespace, name: `v${at + 1}`, labels: { status, version: `${at + 1}` }, ...metadata },
+      data: { release: btoa(record.toString('base64')) },
+    };
+  });
+}
+
+/** Surveys the instance `op` in a cluster that gives these answers by path, and 404 to the rest. */
+function surveyOf({ maps = [index(['a']), stored('a')], secrets = [], answers = {}, annotations, bundleReady = true }) {
+  const objects = {
+    BundleInstance: {
+      metadata: { name: 'op', uid: 'u1', generation: 1, annotations },
+      spec: { provisionerClassName, bundleName: 'b' },
+    },
+    Bundle: {
+      metadata: { name: 'b', generation: 1 },
+      spec: { provisionerClassName, image: 'op' },
+      status: { phase: 'Unpacked', observedGeneration: 1, digest: DIGEST },
+    },
+  };
+  const all = {
+    '/api/v1': { resources: [{ name: 'configmaps', kind: 'ConfigMap', namespaced: true }] },
+    '/apis/apiextensions.k8s.io/v1': { resources: [{ name: 'customresourcedefinitions', kind: crd().kind }] },
+    '/api/v1/secrets': { items: secrets },
+    [CRDS]: { items: [] },
+    ...answers,
+  };
+  async function json({ path }) {
+    const answer = all[path] ?? new ApiError(404, { details: { name: path.split('/').at(-1) } });
+    if (answer instanceof Error) throw answer;
+    return answer;
+  }
+  const api = { get: async ({ kind }) => objects[kind], list: async () => maps, connection: { json } };
+  const subject = { name: 'op', uid: 'u1', generation: 1, bundleReady };
+  return survey(api, { storageNamespace: 'storage', timeLimit: 1000 }, subject, {});
+}
+
+test.each([
+  ['no index', [stored('a')], 'bundle-metadata-b is missing or unreadable'],
+  ['an index that is no list', [index({}), stored('a')], 'bundle-metadata-b is missing or unreadable'],
+  ['an empty index', [index([])], 'none holds an object'],
+  ["another image's index", [index(['a'], 'old'), stored('a')], `bundle-metadata-b is not from ${DIGEST}`],
+  ["another image's object", [index(['a']), stored('a', 'old')], `a is not from ${DIGEST}`],
+  ['an object too few', [index(['a', 'b']), stored('a')], 'b is missing'],
+  ['an object too many', [index(['a']), stored('a'), stored('b')], 'b is not in the index'],
+])('ConfigMaps with %s give Helm nothing', async (_, maps, cause) => {
+  const { found, work } = await surveyOf({ maps });
+  expect([found.content, work]).toEqual([undefined, undefined]);
+  expect(found.problem).toMatchObject({ reason: 'BundleLookupFailed', message: expect.stringContaining(cause) });
+});
+
+test('CRDs are guarded even while an object of the bundle cannot be read', async () => {
+  const answers = {
+    [CRDS]: { items: [crd({ labels, ...owned })] },
+    '/api/v1/namespaces/op-system/configmaps/a': new ApiError(500, { message: 'the webhook is down' }),
+  };
+  const { found } = await surveyOf({ answers });
+  expect(decide(found, { tried: [] })).toEqual({ action: 'secure' });
+  expect(found.problem).toEqual({ reason: 'InstallFailed', message: 'the webhook is down', remedy: 'retry' });
+});
+
+describe('a release of the same name', () => {
+  const annotations = { [INSTALL_NAMESPACE]: 'op-system' };
+
+  test.each([
+    ["in the Bundle's namespace", 'op-system', {}, true],
+    ['in the annotated namespace', 'op-system', { annotations, bundleReady: false }, true],
+    ['in another namespace', 'tenant', {}, false],
+    ['in a namespace that nothing vouches for', 'tenant', { bundleReady: false }, false],
+  ])('is undone only in the install namespace: %s', async (_, namespace, cluster, undone) => {
+    const undoOf = async (...statuses) =>
+      (await surveyOf({ ...cluster, secrets: release(namespace, statuses, owned) })).found.release.undo;
+    expect([await undoOf('failed'), await undoOf('deployed', 'failed')]).toEqual(
+      undone ? ['discard', 'rollBack'] : [undefined, undefined],
+    );
+  });
+
+  test("does not displace the instance's own", async () => {
+    const secrets = [...release('copy', ['deployed']), ...release('op-system', ['deployed'], owned)];
+    expect((await surveyOf({ secrets })).history).toMatchObject([{ namespace: 'op-system' }]);
+  });
+
+  test.each([
+    ['with its label', { labels }, [{ uid: 'u1' }]],
+    ['without', {}, []],
+  ])('makes the instance own only a CRD that is marked as its own: %s', async (_, metadata, ownerReferences) => {
+    const { safeguards } = await surveyOf({
+      annotations: { [DELETE_CRDS]: 'true' },
+      secrets: release('tenant', ['deployed'], owned),
+      answers: { [`${CRDS}/widgets.example`]: crd(metadata) },
+    });
+    expect(safeguards).toMatchObject([{ patch: { metadata: { ownerReferences } } }]);
+  });
+});

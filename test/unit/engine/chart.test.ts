@@ -1,0 +1,287 @@
+import { readFileSync } from 'node:fs';
+import path from 'node:path';
+import { load } from 'js-yaml';
+import { crdsOf } from '../../../workers/program/crds.ts';
+import { readEnvironment } from '../../../workers/config/environment.ts';
+import { chooseControllers, chooseRoles } from '../../../workers/program/program.ts';
+import { describeRight, rightsOf } from '../../../workers/program/rbac.ts';
+import { steward } from '../../../controllers/index.ts';
+import { taskQueue } from '../../../workflows/lifecycle/protocol.ts';
+import { CHART, helm, NAMESPACE, namesOf, render, roleOf } from '../../support/chart.ts';
+import { runCommand } from '../../support/commands.ts';
+import { ROOT } from '../../support/program.ts';
+
+const ALL = steward.controllers.map(({ name }) => name);
+const ROLES = chooseRoles(steward, steward.controllers);
+const QUEUES = ROLES.flatMap((role) => (role === 'dispatcher' ? [] : taskQueue(steward.name, role))).sort();
+const on = { enabled: true };
+const EVERYTHING = { crds: ALL, serviceMonitor: on, alerts: on, keda: on };
+
+const read = (file) => readFileSync(path.join(ROOT, file), 'utf8');
+const byRole = (objects) => Object.fromEntries(objects.map((object) => [roleOf(object), object]));
+
+async function podsOf(values) {
+  const deployments = (await render(values))('Deployment');
+  return Object.fromEntries(
+    deployments.map((deployment) => {
+      const { metadata, spec } = deployment.spec.template;
+      const [container] = spec.containers;
+      const env = Object.fromEntries(container.env.map(({ name, value, valueFrom }) => [name, value ?? valueFrom]));
+      return [roleOf(deployment), { ...metadata, ...spec, ...container, env }];
+    }),
+  );
+}
+
+/** What the bindings give a role's ServiceAccount, less any right in a namespace that it also has in all. */
+function grantedTo(role, objects) {
+  const rights = objects('RoleBinding', 'ClusterRoleBinding')
+    .filter(({ subjects }) => subjects.some(({ name }) => name === `steward-${role}`))
+    .flatMap(({ roleRef, metadata: { namespace } }) =>
+      objects(roleRef.kind)
+        .find(({ metadata }) => metadata.name === roleRef.name && metadata.namespace === namespace)
+        .rules.flatMap(({ verbs, apiGroups: [group], resources, resourceNames: [name] = [] }) =>
+          resources
+            .map((text) => text.split('/'))
+            .flatMap(([resource, subresource]) =>
+              verbs.map((verb) => ({ verb, group, resource, subresource, namespace, name })),
+            ),
+        ),
+    );
+  const all = new Set(rights.map(describeRight));
+  const isWidest = (right) =>
+    !right.namespace || !all.has(describeRight({ ...right, namespace: undefined, name: undefined }));
+  return [...new Set(rights.filter(isWidest).map(describeRight))].sort();
+}
+
+test('helm lint passes, with nothing and with everything switched on', async () => {
+  for (const values of [{}, EVERYTHING]) {
+    expect(await helm(['lint', '--strict', CHART, '--values', '-'], { values })).toContain('0 chart(s) failed');
+  }
+});
+
+describe('what the chart repeats is equal to its source', () => {
+  test('files/crds.yaml is the output of steward crds', async () => {
+    expect(read('infra/chart/files/crds.yaml')).toBe((await runCommand(steward, ['crds'], {})).stdout);
+  });
+
+  test('the version, the controllers and the roles', () => {
+    const { version } = JSON.parse(read('package.json'));
+    const [values, schema] = ['values.yaml', 'values.schema.json'].map((file) => load(read(`infra/chart/${file}`)));
+    expect(load(read('infra/chart/Chart.yaml'))).toMatchObject({ version, appVersion: version });
+    expect([values.controllers, schema.definitions.controller.enum]).toEqual([ALL, ALL]);
+    expect(Object.keys(values.roles).sort()).toEqual(ROLES.toSorted());
+  });
+
+  const elsewhere = {
+    STEWARD_NAMESPACE: 'pull-secrets',
+    KEPTN_NAMESPACE: 'no',
+    WORKLOADS_NAMESPACE: '123',
+    CF_IMAGES_NAMESPACE: 'images',
+    KUBERPAK_NAMESPACE: 'bundles',
+    STEWARD_GLOBAL_PULL_SECRET: 'olm/quay.io',
+  };
+  const choices = [ALL, ...ALL.map((name) => [name])];
+  test.each(
+    choices.flatMap((names) => [{}, elsewhere].map((env) => [names.join(), Object.keys(env).length, env, names])),
+  )('%s, with %i settings: exactly the roles, rights and CRDs that are needed', async (_names, _count, env, names) => {
+    const objects = await render({ controllers: names, crds: names, env });
+    const controllers = chooseControllers(steward, names);
+    const roles = chooseRoles(steward, controllers);
+    for (const kind of ['Deployment', 'ServiceAccount', 'PodDisruptionBudget']) {
+      expect(objects(kind).map(roleOf).sort()).toEqual(roles.toSorted());
+    }
+    for (const deployment of objects('Deployment')) {
+      const [role, pod] = [roleOf(deployment), deployment.spec.template.spec];
+      const settings = Object.fromEntries(pod.containers[0].env.map(({ name, value }) => [name, value]));
+      const needed = rightsOf(steward, controllers, role, readEnvironment(settings)).map(describeRight);
+      expect([role, grantedTo(role, objects)]).toEqual([role, needed.sort()]);
+      expect(pod).toMatchObject({
+        serviceAccountName: `steward-${role}`,
+        automountServiceAccountToken: needed.length > 0,
+      });
+    }
+    const specs = (crds) => Object.fromEntries(crds.map(({ metadata, spec }) => [metadata.name, spec]));
+    expect(specs(objects('CustomResourceDefinition'))).toEqual(specs(crdsOf(controllers)));
+    expect(objects('Service')).toHaveLength(names.some((name) => name.startsWith('cluster-catalog')) ? 1 : 0);
+  });
+});
+
+describe('by default', () => {
+  test('there is no CRD, no namespace and nothing that needs another operator', async () => {
+    const kinds = new Set((await render({}))().map(({ kind }) => kind.replace(/^Cluster|Binding$/g, '')));
+    expect([...kinds].sort()).toEqual(['Deployment', 'PodDisruptionBudget', 'Role', 'Service', 'ServiceAccount']);
+  });
+
+  test('each role has two replicas with requests and a read-only root, of which one may be evicted', async () => {
+    const objects = await render({});
+    for (const [role, { spec }] of Object.entries(byRole(objects('Deployment')))) {
+      expect(spec.replicas).toBe(2);
+      expect(spec.template.spec.containers[0]).toMatchObject({
+        image: `kube-steward:${JSON.parse(read('package.json')).version}`,
+        resources: { requests: { cpu: expect.any(String), memory: expect.any(String) } },
+        securityContext: { readOnlyRootFilesystem: true },
+      });
+      expect(spec.template.metadata.labels).toMatchObject(spec.selector.matchLabels);
+      expect(byRole(objects('PodDisruptionBudget'))[role].spec).toMatchObject({
+        maxUnavailable: 1,
+        selector: spec.selector,
+      });
+    }
+    expect(objects('Service')[0].spec.selector).toEqual(
+      byRole(objects('Deployment')).registry.spec.selector.matchLabels,
+    );
+  });
+});
+
+describe('values', () => {
+  test('the grace period outlasts the drain, the catalog server and the pause before them', async () => {
+    const { registry } = await podsOf({ drainSeconds: 120 });
+    expect(registry.env.STEWARD_DRAIN_TIMEOUT).toBe('120s');
+    expect(registry.terminationGracePeriodSeconds).toBeGreaterThan(5 + 120 + 30);
+  });
+
+  test("a role's credentials reach that role alone", async () => {
+    const cloud = {
+      serviceAccountAnnotations: { 'eks.amazonaws.com/role-arn': 'cloud-identity' },
+      podLabels: { identity: 'cloud-identity', 'app.kubernetes.io/component': 'helm' },
+      podAnnotations: { identity: 'cloud-identity' },
+      env: { AWS_PROFILE: 'cloud-identity' },
+      envFrom: [{ secretRef: { name: 'cloud-identity' } }],
+      volumes: [{ name: 'key', secret: { secretName: 'cloud-identity' } }],
+      volumeMounts: [{ name: 'key', mountPath: '/cloud-identity' }],
+    };
+    const objects = await render({ roles: { cloud } });
+    const mentions = objects().flatMap((object) =>
+      (JSON.stringify(object).match(/cloud-identity/g) ?? []).map(() => `${object.kind} ${roleOf(object)}`),
+    );
+    expect(mentions).toEqual(['ServiceAccount cloud', ...Array(6).fill('Deployment cloud')]);
+    expect(roleOf(byRole(objects('Deployment')).cloud.spec.template)).toBe('cloud');
+  });
+
+  test('text stays text, and numbers stay whole', async () => {
+    const env = { QUOTED: 'a: "b"\n# {{ .c }}', EXPANDED: '$(HOME)', STEWARD_IMAGE_MAX_BYTES: 4294967296, OFF: false };
+    const scope = { namespaces: ['a', 'b'], selector: 'track in (x, y), !z' };
+    const { controller } = await podsOf({ controllers: ['bundle'], env, scope, observeOnly: true });
+    expect(controller.env).toMatchObject({
+      ...env,
+      EXPANDED: '$$(HOME)',
+      STEWARD_IMAGE_MAX_BYTES: '4294967296',
+      OFF: 'false',
+    });
+    expect(controller.args).toEqual([
+      'run',
+      '--roles=controller',
+      '--controllers=bundle',
+      '--namespaces=a,b',
+      `--selector=${scope.selector}`,
+      '--observe-only',
+    ]);
+  });
+
+  test('an API key comes from its Secret, and only over TLS', async () => {
+    expect((await podsOf({ temporal: { apiKeySecret: 'key' } })).cloud.env).toMatchObject({
+      TEMPORAL_TLS: 'true',
+      TEMPORAL_API_KEY: { secretKeyRef: { name: 'key', key: 'apiKey' } },
+    });
+  });
+
+  test('the image, the place of the pods, and the catalog volume and URL can be chosen', async () => {
+    const placement = {
+      nodeSelector: { pool: 'system' },
+      tolerations: [{ operator: 'Exists' }],
+      priorityClassName: 'high',
+    };
+    const { registry, dispatcher } = await podsOf({
+      ...placement,
+      image: { repository: 'registry.example:5000/steward', tag: 'sha256:abc', pullSecrets: ['pull'] },
+      catalog: { url: 'https://catalogs.example', volume: { storageClass: 'fast', size: '50Gi' } },
+    });
+    const image = 'registry.example:5000/steward@sha256:abc';
+    expect(dispatcher).toMatchObject({ ...placement, image, imagePullSecrets: [{ name: 'pull' }] });
+    expect(dispatcher.env.STEWARD_CATALOG_URL).toBe('https://catalogs.example');
+    expect(registry.volumes.at(-1).ephemeral.volumeClaimTemplate.spec).toMatchObject({
+      storageClassName: 'fast',
+      resources: { requests: { storage: '50Gi' } },
+    });
+  });
+
+  test('the longest release name still gives valid and distinct names', async () => {
+    const objects = await render(EVERYTHING, { release: `a.${'b'.repeat(51)}` });
+    const names = namesOf(objects('Deployment', 'Service'));
+    expect(names.filter((name) => !/^[a-z][a-z-]{0,62}$/.test(name))).toEqual([]);
+    expect(new Set(names).size).toBe(ROLES.length + 2);
+  });
+
+  test('a CRD is left out where the renderer is told that the cluster serves its kind', async () => {
+    const flags = ['--api-versions', 'kpack.io/v1alpha2/Image'];
+    const objects = await render({ crds: ['kpack-image', 'bundle'] }, { flags });
+    expect(namesOf(objects('CustomResourceDefinition'))).toEqual(['bundles.olm.operatorframework.io']);
+  });
+
+  test.each([
+    [{ controllers: ['keptn'] }, /controllers\/0.*must be one of/],
+    [{ controllers: [] }, /controllers.*minItems/],
+    [{ controller: ['bundle'] }, /'controller' not allowed/],
+    [{ temporal: { address: 'http://temporal:7233' } }, /temporal\/address/],
+    [{ roles: { janitor: {} } }, /'janitor' not allowed/],
+    [{ env: { WORKLOADS_NAMESPACE: '*' } }, /env\/WORKLOADS_NAMESPACE/],
+    [{ controllers: ['bundle'], crds: ['kpack-image'] }, /kpack-image is not among the controllers/],
+    [{ env: { TEMPORAL_ADDRESS: 'other:1' } }, /the chart sets TEMPORAL_ADDRESS/],
+    [{ roles: { helm: { env: { KUBERPAK_NAMESPACE: 'x' } } } }, /set KUBERPAK_NAMESPACE in the top-level env/],
+    [{ alerts: on }, /needs serviceMonitor.enabled/],
+    [{ keda: on, temporal: { tls: on } }, /KEDA uses TLS only with/],
+  ])('%j is refused with its cause', (values, cause) => expect(render(values)).rejects.toThrow(cause));
+});
+
+describe('with other operators', () => {
+  test('KEDA owns the replicas of each role that has a queue, and logs in as the pods do', async () => {
+    const temporal = { address: 'cloud.example:7233', namespace: 'a.b', tls: { clientSecret: 'client' } };
+    const objects = await render({ keda: on, temporal, roles: { cloud: { replicas: 9 } } });
+    const scaled = byRole(objects('ScaledObject'));
+    const [authentication] = objects('TriggerAuthentication');
+    expect(
+      objects('Deployment')
+        .filter(({ spec }) => 'replicas' in spec)
+        .map(roleOf),
+    ).toEqual(['dispatcher']);
+    expect(
+      Object.values(scaled)
+        .map(({ spec }) => spec.triggers[0].metadata.taskQueue)
+        .sort(),
+    ).toEqual(QUEUES);
+    expect(scaled.controller.spec.triggers[0].metadata.queueTypes).toBe('workflow');
+    const metadata = {
+      endpoint: temporal.address,
+      namespace: 'a.b',
+      taskQueue: 'steward-cloud',
+      queueTypes: 'activity',
+      targetQueueSize: '50',
+    };
+    expect(scaled.cloud.spec).toEqual({
+      scaleTargetRef: { name: 'steward-cloud' },
+      minReplicaCount: 9,
+      maxReplicaCount: 9,
+      triggers: [{ type: 'temporal', metadata, authenticationRef: { name: authentication.metadata.name } }],
+    });
+    expect(authentication.spec.secretTargetRef).toEqual([
+      { parameter: 'cert', name: 'client', key: 'tls.crt' },
+      { parameter: 'key', name: 'client', key: 'tls.key' },
+    ]);
+  });
+
+  test('the alerts select what the ServiceMonitor scrapes, cover every queue, and have a recipe each', async () => {
+    const objects = await render(EVERYTHING);
+    const [{ spec: monitor }] = objects('ServiceMonitor');
+    const service = byRole(objects('Service')).metrics;
+    expect(service.metadata.labels).toMatchObject(monitor.selector.matchLabels);
+    expect(service.spec.ports[0].name).toBe(monitor.endpoints[0].port);
+
+    const { rules } = objects('PrometheusRule')[0].spec.groups[0];
+    expect(rules.flatMap(({ expr }) => /task_queue="(.*?)"/.exec(expr)?.[1] ?? []).sort()).toEqual(QUEUES);
+    for (const { alert, expr } of rules) {
+      expect(expr).toContain(`{job="${service.metadata.name}", namespace="${NAMESPACE}"`);
+      expect(read('docs/telemetry.md')).toContain(`\`${/(\w+)\{/.exec(expr)[1]}\``);
+      expect(read('docs/deploy.md')).toContain(`| \`${alert}\` |`);
+    }
+  });
+});

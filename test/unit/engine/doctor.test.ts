@@ -1,0 +1,121 @@
+import { judgePollers } from '../../../cli/commands/doctor/pollers.ts';
+import { judgeSigns, rivalWrites } from '../../../cli/commands/doctor/upstream-evidence.ts';
+import { judgeVersion } from '../../../cli/commands/doctor/temporal-version.ts';
+import { MINUTE, SECOND } from '../../../resources/duration.ts';
+import { readEnvironment } from '../../../workers/config/environment.ts';
+import { describeRight, rightsOf } from '../../../workers/program/rbac.ts';
+import { steward } from '../../../controllers/index.ts';
+import { widget } from '../../fixtures/widgets/controller.ts';
+
+const upstreamOf = (name) => steward.upstreams.find(({ controller }) => controller.name === name);
+
+test.each([
+  ['1.9.2', 'failed'],
+  ['1.24.3', 'failed'],
+  ['1.25.0', 'warning'],
+  ['1.30.4', 'warning'],
+  ['1.31.0-150.0', 'warning'],
+  ['1.31.0', 'ok'],
+  ['2.0.0', 'ok'],
+  ['', 'skipped'],
+])('Temporal %j is %s', (version, result) => expect(judgeVersion('temporal', version).result).toBe(result));
+
+describe('a queue', () => {
+  const judge = (...seconds) =>
+    judgePollers(
+      'steward',
+      'helm',
+      seconds.map((silence, index) => ({ identity: `pod-${index}`, silence: silence * SECOND })),
+    );
+
+  test('is served by a worker that sits in its long poll, and dead ones beside it are not counted', () => {
+    expect(judge(200, 61)).toMatchObject({ result: 'ok', message: 'polled 1m1s ago by pod-1' });
+  });
+
+  test('is not served by a dead worker that Temporal still lists', () => {
+    expect(judge(200, 91)).toMatchObject({ result: 'failed', message: 'the last poll was 1m31s ago, by pod-1' });
+  });
+});
+
+describe('upstream', () => {
+  test.each([
+    ['scaling-group', 'node-operator', 'status', 9, 'failed'],
+    ['scaling-group', 'node-operator', 'status', 11, 'ok'],
+    ['scaling-group', 'node-operator', undefined, 0, 'ok'],
+    ['scaling-group', 'steward', 'status', 0, 'ok'],
+    ['scaling-group', 'kubectl-patch', 'status', 0, 'ok'],
+    ['scaling-group', 'a-fork', 'status', 0, 'warning'],
+    ['keptn-workload', 'manager', 'status', 0, 'warning'],
+    ['keptn-workload', 'manager', undefined, 0, 'ok'],
+    ['kpack-image', 'cf-api-controllers', undefined, 0, 'failed'],
+    ['kpack-image', 'eirini', undefined, 0, 'ok'],
+    ['kpack-image', 'kube-controller-manager', 'status', 0, 'ok'],
+    ['bundle-instance', 'kuberpak.io/registry+v1', 'status', 0, 'failed'],
+  ])(
+    'for %s, a write by %s to the subresource %s, %d minutes old, is %s',
+    (name, manager, subresource, age, result) => {
+      const [upstream, now] = [upstreamOf(name), Date.now()];
+      const time = new Date(now - age * MINUTE).toISOString();
+      const writes = rivalWrites(upstream, 'it', [{ manager, subresource, time }, { manager: 'timeless' }], now);
+      expect(judgeSigns(upstream, { writes, installations: [] }).result).toBe(result);
+    },
+  );
+
+  test.each([
+    ['bundle', 'armed', 0, 'failed'],
+    ['bundle', 'running', 0, 'warning'],
+    ['bundle', 'running', 1, 'failed'],
+    ['bundle', 'disarmed', 0, 'ok'],
+    ['bundle', 'disarmed', 1, 'warning'],
+    ['bundle', 'stopped', 1, 'warning'],
+    ['keptn-workload', 'armed', 0, 'ok'],
+  ])('for %s, a Deployment that is %s, with %d recent writes, is %s', (name, state, length, result) => {
+    const writes = Array.from({ length }, () => ({ object: 'it', manager: 'manager', age: 0 }));
+    expect(judgeSigns(upstreamOf(name), { writes, installations: [{ name: 'a/b', state }] }).result).toBe(result);
+  });
+
+  test('is not called absent by somebody who may not look', () => {
+    expect(judgeSigns(upstreamOf('bundle'), { writes: [] }).result).toBe('skipped');
+    expect(judgeSigns(upstreamOf('bundle'), { installations: [] }).result).toBe('skipped');
+  });
+
+  test('is declared for every built-in controller, as are its needs', () => {
+    expect(steward.upstreams.map(({ controller }) => controller)).toEqual(steward.controllers);
+    expect(steward.needs.map(({ controller }) => controller)).toEqual(steward.controllers);
+  });
+});
+
+describe('rights', () => {
+  const of = (names, role, variables = {}) => {
+    const controllers = steward.controllers.filter(({ name }) => names.includes(name));
+    return rightsOf(steward, controllers, role, readEnvironment(variables)).map(describeRight);
+  };
+
+  test("follow from a controller's definition", () => {
+    expect(rightsOf({}, [widget], 'controller', readEnvironment({})).map(describeRight)).toEqual([
+      'get widgets.test.kube-steward.io',
+      'get palettes.test.kube-steward.io',
+      'patch widgets.test.kube-steward.io',
+      'get events',
+      'create events',
+      'patch events',
+      'get namespaces named kube-system',
+    ]);
+  });
+
+  test('reach only as far as the settings say', () => {
+    expect(of(['kpack-image'], 'dispatcher', { CF_IMAGES_NAMESPACE: 'staging', WORKLOADS_NAMESPACE: 'apps' })).toEqual([
+      'list images.kpack.io in staging',
+      'watch images.kpack.io in staging',
+      'list statefulsets.apps in apps',
+      'watch statefulsets.apps in apps',
+      'get namespaces named kube-system',
+    ]);
+    const secrets = (...args) => of(...args).filter((right) => right.includes('secrets'));
+    expect(secrets(['cluster-catalog-v1'], 'registry')).toEqual([]);
+    expect(secrets(['cluster-catalog-v1'], 'registry', { STEWARD_GLOBAL_PULL_SECRET: 'olm/quay' })).toEqual([
+      'get secrets named quay in olm',
+    ]);
+    expect(secrets(['cluster-catalog', 'bundle'], 'registry')).toEqual(['get secrets']);
+  });
+});

@@ -1,0 +1,70 @@
+import { HOUR, MINUTE, SECOND } from '../../../resources/duration.ts';
+import { BlockedError, RetryLaterError, StaleError } from '../../../resources/errors.ts';
+import { advance, endingOf } from '../../../workflows/lifecycle/requeue.ts';
+import { blocked, converged, waiting } from '../../../workflows/api/outcome.ts';
+
+const judge = (ending, { poll, changed, ...state } = {}) =>
+  advance({ passes: 0, failures: 0, ...state }, ending, { now: 0, poll, changed });
+const after = (ending, before) => judge(ending, before).state;
+const delayOf = ({ nextPassAt }) => nextPassAt && Date.parse(nextPassAt);
+const failure = endingOf(new Error('broken'));
+
+test.each([
+  ['converged without a poll', converged(), undefined, 'Converged', undefined],
+  ['converged with a poll', converged(), HOUR, 'Converged', HOUR],
+  ['converged with a delay of its own', converged({ pollAfter: MINUTE }), HOUR, 'Converged', MINUTE],
+  ['waiting with a delay', waiting('R', 'm', { delay: SECOND }), undefined, 'Waiting', SECOND],
+  ['waiting with too long a delay', waiting('R', 'm', { delay: HOUR }), undefined, 'Waiting', 10 * MINUTE],
+  ['blocked', blocked('R', 'm'), HOUR, 'Blocked', 10 * MINUTE],
+  ['blocked with a short poll', endingOf(new BlockedError('R', 'm')), MINUTE, 'Blocked', MINUTE],
+  ['failed with a named delay', endingOf(new RetryLaterError('m', 20 * MINUTE)), MINUTE, 'Retrying', 20 * MINUTE],
+  ['failed with a named delay of zero', endingOf(new RetryLaterError('m', 0)), undefined, 'Retrying', 250],
+  ['failed with an absurd named delay', endingOf(new RetryLaterError('m', 1e18)), undefined, 'Retrying', HOUR],
+])('%s', (_, ending, poll, phase, delay) => {
+  const state = after(ending, { poll });
+  expect([state.phase, delayOf(state)]).toEqual([phase, delay]);
+});
+
+test('a poll beyond what a date can hold is no poll', () => {
+  expect(after(converged(), { poll: 1e18 }).nextPassAt).toBeUndefined();
+});
+
+test.each([
+  [0, undefined, 250],
+  [1, undefined, 500],
+  [5, undefined, 8 * SECOND],
+  [5000, undefined, 5 * MINUTE],
+  [5000, MINUTE, MINUTE],
+])(
+  'after %i earlier failures and with a poll of %s, the backoff is up to %i ms, with jitter',
+  (failures, poll, most) => {
+    const delays = Array.from({ length: 50 }, () => delayOf(after(failure, { failures, poll })));
+    expect(Math.max(...delays)).toBeLessThanOrEqual(most);
+    expect(Math.min(...delays)).toBeGreaterThanOrEqual(most * 0.8);
+    expect(new Set(delays).size).toBeGreaterThan(1);
+  },
+);
+
+describe('a stale pass', () => {
+  const stale = endingOf(new StaleError('conflict'));
+
+  test('is no failure, and runs again at once', () => {
+    expect(judge(stale, { restarts: 2, forced: true })).toMatchObject({
+      again: true,
+      state: { failures: 0, forced: true },
+    });
+  });
+
+  test('backs off if that keeps happening', () => {
+    const { again, state } = judge(stale, { restarts: 3 });
+    expect([again, state.phase, delayOf(state) > 0]).toEqual([undefined, 'Waiting', true]);
+  });
+
+  test('fails in the end, unless edits explain it', () => {
+    expect(judge(stale, { restarts: 8 })).toMatchObject({
+      outcome: 'failed',
+      state: { phase: 'Retrying', restarts: 9, message: 'conflict' },
+    });
+    expect(judge(stale, { restarts: 8, changed: true }).outcome).toBe('waiting');
+  });
+});

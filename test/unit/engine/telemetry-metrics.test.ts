@@ -1,0 +1,102 @@
+import { jest } from '@jest/globals';
+import { MetricsBuffer } from '@temporalio/worker';
+import { startCatalogServer } from '../../../controllers/catalogd/node/server/server.ts';
+import { keepCounting } from '../../../workers/dispatcher/count-by-phase.ts';
+import { createLogger } from '../../../workers/telemetry/log.ts';
+import { createMetrics } from '../../../workers/telemetry/metrics.ts';
+import { temporalMetrics } from '../../../workers/telemetry/temporal-metrics.ts';
+import { eventually } from '../../support/eventually.ts';
+
+let metrics;
+beforeEach(() => (metrics = createMetrics()));
+afterEach(() => {
+  jest.useRealTimers();
+  jest.restoreAllMocks();
+});
+
+async function series(name) {
+  return (await metrics.registry.getSingleMetricAsString(name)).split('\n').filter((line) => line.startsWith(name));
+}
+
+test('catalog requests are counted by API and status, whatever their path holds', async () => {
+  const left = new AbortController();
+  async function lookup(_api, name) {
+    if (name === 'broken') throw new Error('the disk is gone');
+    if (name !== 'slow') return undefined;
+    left.abort();
+    return new Promise(() => {});
+  }
+  const onServed = (request) => metrics.catalogRequests.inc(request);
+  const server = await startCatalogServer({ catalogs: { lookup }, onError() {}, onServed });
+  const get = (path, signal) => fetch(`http://127.0.0.1:${server.port}/${path}`, { signal });
+  try {
+    for (const path of ['a/all.json', 'b/all.json', 'a/api/v1/all', 'broken/api/v1/metas'])
+      await get(`catalogs/${path}`);
+    await get('favicon.ico');
+    await get('catalogs/slow/all.json', left.signal).catch(() => {});
+    await eventually(async () =>
+      expect(await series('steward_catalog_requests_total')).toEqual([
+        'steward_catalog_requests_total{api="v1alpha1",status="404"} 2',
+        'steward_catalog_requests_total{api="v1",status="404"} 1',
+        'steward_catalog_requests_total{api="v1",status="503"} 1',
+        'steward_catalog_requests_total{api="none",status="404"} 1',
+        'steward_catalog_requests_total{api="v1alpha1",status="499"} 1',
+      ]),
+    );
+  } finally {
+    await server.close();
+  }
+});
+
+test('of watches that share a series, the one that has been silent longest shows', async () => {
+  const name = 'steward_watch_last_contact_timestamp_seconds';
+  const [first, second] = [1, 2].map(() => metrics.watchContact.add('c', 'k'));
+  const clock = jest.spyOn(Date, 'now').mockReturnValue(5000);
+  first();
+  expect(await series(name)).toEqual([`${name}{controller="c",kind="k"} 0`]);
+  clock.mockReturnValue(9000);
+  second();
+  expect(await series(name)).toEqual([`${name}{controller="c",kind="k"} 5`]);
+});
+
+test("the Temporal SDK's buffer is emptied though nobody scrapes, and unknown labels are dropped", async () => {
+  jest.useFakeTimers();
+  const metric = { name: 'temporal_request', kind: 'counter' };
+  const updates = ['a', 'b'].map((id) => ({ metric, value: 1, attributes: { operation: 'Poll', workflow_id: id } }));
+  jest.spyOn(MetricsBuffer.prototype, 'retrieveUpdates').mockImplementation(() => updates.splice(0).values());
+  temporalMetrics(metrics.registry);
+  jest.advanceTimersByTime(1000);
+  expect(updates).toEqual([]);
+  expect(await series('temporal_request_total')).toEqual(['temporal_request_total{operation="Poll"} 2']);
+});
+
+test('local activities of one step share a series, whatever their labels', async () => {
+  jest.useFakeTimers();
+  const metric = { name: 'temporal_local_activity_total', kind: 'counter' };
+  const types = ['cluster.get • get Widget a', 'cluster.get • get Widget b • c'];
+  const updates = types.map((type) => ({ metric, value: 1, attributes: { activity_type: type } }));
+  jest.spyOn(MetricsBuffer.prototype, 'retrieveUpdates').mockImplementation(() => updates.splice(0).values());
+  temporalMetrics(metrics.registry);
+  jest.advanceTimersByTime(1000);
+  expect(await series(metric.name)).toEqual([`${metric.name}{activity_type="cluster.get"} 2`]);
+});
+
+test('a converged controller is counted in two calls, and the count outlasts a refusal but not an outage', async () => {
+  const stop = new AbortController();
+  const clock = jest.spyOn(Date, 'now').mockReturnValue(100_000);
+  const seen = [];
+  async function count(phases) {
+    const call = seen.push(await series('steward_resources'));
+    if (call <= 2) return phases.includes('Converged') ? 12 : 0;
+    if (call === 4) clock.mockReturnValue(200_000);
+    if (call === 5) stop.abort();
+    throw new Error('namespace rate limit exceeded');
+  }
+  const context = { metrics, settings: { compareInterval: 1 }, reachable: {}, log: createLogger('silent') };
+  await keepCounting(new Map([['c', { count }]]), { ...context, signal: stop.signal });
+
+  expect(seen.map(({ length }) => length)).toEqual([0, 0, 7, 7, 0]);
+  expect(seen[3].filter((line) => !line.endsWith(' 0'))).toEqual([
+    'steward_resources{controller="c",phase="Converged"} 12',
+  ]);
+});
