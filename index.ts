@@ -1,14 +1,14 @@
 /** The package's entry. Each export is a promise to users. */
-import type { Recipe } from './workers/program/create.ts';
+import type { ProgramOptions } from './workers/program/create.ts';
 import { requireSupportedNode } from './cli/bootstrap/catalog.js';
 
 export * from './workflows/api/index.ts';
 export { defineProvider, type Provider } from './workers/program/provider.ts';
 
 /** Makes this process a program like `steward`, with all its commands but `sandbox`, and runs the command line. */
-export async function run(recipe: Recipe): Promise<void> {
+export async function run(recipe: ProgramOptions): Promise<void> {
   requireSupportedNode();
-  const [{ assemble }, { createCli, execute }] = await Promise.all([
+  const [{ createProgram: assemble }, { createCli, execute }] = await Promise.all([
     import('./workers/program/create.ts'),
     import('./cli/cli.ts'),
   ]);

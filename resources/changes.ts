@@ -1,5 +1,5 @@
 /** Works out what a patch would do, without the API server: even a dry run counts as a write there. */
-import { equal, isRecord } from './json.ts';
+import { deepEqual, isRecord } from './json.ts';
 
 export interface FieldChange {
   path: string;
@@ -26,7 +26,7 @@ export function applyPatch(target: unknown, patch: unknown, strategic = false): 
 
 /** The leaves that differ. Items of a list go by their `name` or `type`, where that tells them apart. */
 export function fieldChanges(from: unknown, to: unknown, path = ''): FieldChange[] {
-  if (equal(from, to)) return [];
+  if (deepEqual(from, to)) return [];
   const inner = innerChanges(from ?? (Array.isArray(to) ? [] : {}), to ?? (Array.isArray(from) ? [] : {}), path);
   return inner.length > 0 ? inner : [{ path, from, to }];
 }

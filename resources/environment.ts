@@ -37,12 +37,12 @@ export interface Build {
   startedAt: number;
 }
 
-export function isNewer(build: Build, than: Build | undefined): boolean {
+export function isNewerBuild(build: Build, than: Build | undefined): boolean {
   return !than || (build.id !== than.id && build.startedAt > than.startedAt);
 }
 
 /** How this process runs one controller. A workflow cannot read the environment, so each pass's first read brings it. */
-export interface Setup<Settings = unknown> {
+export interface ControllerConfig<Settings = unknown> {
   settings: Settings;
   /** The variables without which the controller cannot work, and which are not set. */
   missing: string[];

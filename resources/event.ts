@@ -1,6 +1,6 @@
 import type { Ref, Resource } from './object.ts';
 
-export interface Subject extends Ref {
+export interface ObjectReference extends Ref {
   apiVersion: string;
   kind: string;
   /** Absent for an object that does not exist. */
@@ -9,7 +9,7 @@ export interface Subject extends Ref {
 
 /** What a core/v1 Event says. */
 export interface Event {
-  about: Subject;
+  about: ObjectReference;
   type: 'Normal' | 'Warning';
   reason: string;
   message: string;
@@ -18,11 +18,11 @@ export interface Event {
   annotations?: Record<string, string>;
 }
 
-export function subjectOf({ apiVersion, kind, metadata: { namespace, name, uid } }: Resource): Subject {
+export function objectReferenceOf({ apiVersion, kind, metadata: { namespace, name, uid } }: Resource): ObjectReference {
   return { apiVersion, kind, namespace, name, uid };
 }
 
 /** Cuts a message to a length, so that no outside system can bloat an Event or a history. */
-export function shorten(message: string, length = 1024): string {
+export function truncate(message: string, length = 1024): string {
   return message.length <= length ? message : `${message.slice(0, length - 1).toWellFormed()}…`;
 }

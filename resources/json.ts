@@ -17,7 +17,7 @@ function canonical(value: unknown): string {
   );
 }
 
-export function equal(a: unknown, b: unknown): boolean {
+export function deepEqual(a: unknown, b: unknown): boolean {
   return canonical(a) === canonical(b);
 }
 
@@ -39,13 +39,13 @@ export function hash(value: unknown): string {
 }
 
 /** The merge patch that turns `from` into `to`, and names nothing that they share. */
-export function diff<T extends object>(from: T, to: T): Patch<T> {
+export function createMergePatch<T extends object>(from: T, to: T): Patch<T> {
   const before = new Map<string, unknown>(Object.entries(from));
   const after = new Map<string, unknown>(Object.entries(to));
   const changes = [...new Set([...before.keys(), ...after.keys()])].flatMap((key) => {
     const [old, wanted] = [before.get(key), after.get(key)];
-    if (equal(old, wanted)) return [];
-    return [[key, isRecord(old) && isRecord(wanted) ? diff(old, wanted) : (wanted ?? null)]];
+    if (deepEqual(old, wanted)) return [];
+    return [[key, isRecord(old) && isRecord(wanted) ? createMergePatch(old, wanted) : (wanted ?? null)]];
   });
   return Object.fromEntries(changes) as Patch<T>;
 }

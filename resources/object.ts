@@ -42,15 +42,16 @@ export type Draft<Body = unknown> = {
 } & Body;
 
 /** An object as it was read. One that does not fit its kind's schema has only its metadata, and a `flaw`. */
-export type Reading<Body = unknown> = (
-  { object: Resource<Body>; flaw?: undefined } | { object: Resource; flaw: string; salvaged?: Salvaged | undefined }
+export type ParsedObject<Body = unknown> = (
+  | { object: Resource<Body>; flaw?: undefined }
+  | { object: Resource; flaw: string; salvaged?: PartialObject | undefined }
 ) & {
   /** Of all that was read except the resourceVersion. While it stays the same, a write that rests on this read holds. */
   digest?: string | undefined;
 };
 
 /** What a clean-up can still use of a malformed object that is being deleted. */
-export interface Salvaged {
+export interface PartialObject {
   /** The fields that fit the schema. */
   body: Record<string, unknown>;
   /** The paths of those that do not. */
@@ -58,7 +59,7 @@ export interface Salvaged {
 }
 
 /** Whether one resourceVersion of a kind comes before another. Those of an aggregated API need not be numbers. */
-export function isEarlier(version: string | undefined, than: string | undefined): boolean {
+export function isOlderVersion(version: string | undefined, than: string | undefined): boolean {
   const [a, b] = [version, than].map((text) => (text && /^\d+$/.test(text) ? BigInt(text) : undefined));
   return a !== undefined && b !== undefined && a < b;
 }
@@ -74,7 +75,7 @@ export function refOf(key: string): Ref {
 }
 
 /** `KeptnWorkload shop/web`, for messages. */
-export function titleOf({ kind }: { kind: string }, ref: Ref): string {
+export function displayName({ kind }: { kind: string }, ref: Ref): string {
   return `${kind} ${keyOf(ref)}`;
 }
 

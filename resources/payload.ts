@@ -13,7 +13,7 @@ export function sizeOf(value: unknown): number {
  * Blocks the pass if Temporal would refuse the value. Left to Temporal, that fails the workflow task for ever.
  * @param what Names the value, as in `the result of "list Pod"`.
  */
-export function requireFits(what: string, value: unknown): void {
+export function assertPayloadFits(what: string, value: unknown): void {
   const size = sizeOf(value);
   if (size <= MAX_PAYLOAD) return;
   throw new BlockedError(

@@ -3,36 +3,36 @@ import type { AddressInfo } from 'node:net';
 import { formatDuration } from '../resources/duration.ts';
 import type { Environment } from '../resources/environment.ts';
 import { CONTROLLER_ROLE } from '../workflows/api/service.ts';
-import { configure, type Choice } from './config/configure.ts';
+import { configure, type RunOptions } from './config/configure.ts';
 import { dispatch } from './dispatcher/dispatcher.ts';
 import { readEnvironment } from './config/environment.ts';
 import { createHost, type ProcessHost } from './runtime/host.ts';
 import { aborted, within } from '../lib/async.ts';
 import { DISPATCHER_ROLE, type Program } from './program/program.ts';
-import { queueOf } from './runtime/task-queue.ts';
+import { taskQueueOf } from './runtime/task-queue.ts';
 import { readSettings } from './config/settings.ts';
 import { serveTelemetry } from './telemetry/server.ts';
 import { readTraceSettings } from './config/tracing.ts';
 import { runWorkers } from './runtime/worker.ts';
 
 /** Resolves once drained, after the signal is aborted. Throws a `SettingError` before it has started anything. */
-export async function run(program: Program, choice: Choice, signal: AbortSignal): Promise<void> {
+export async function run(program: Program, runOptions: RunOptions, signal: AbortSignal): Promise<void> {
   const env = readEnvironment(process.env);
   const settings = readSettings(env);
-  const configuration = configure(program, choice, env);
-  const { dispatches, roles, setups } = configuration;
+  const configuration = configure(program, runOptions, env);
+  const { dispatches, roles, configs } = configuration;
   const names = [...(dispatches ? [DISPATCHER_ROLE] : []), ...roles.map(({ name }) => name)];
 
   const host = createHost(program, configuration, settings, signal);
   const { log, health } = host;
   const tracing = names.includes(CONTROLLER_ROLE) ? await traceIfAsked(env, host) : undefined;
   const api = dispatches ? host.cluster() : undefined;
-  const queues = roles.map((role) => queueOf(role, host, tracing));
+  const queues = roles.map((role) => taskQueueOf(role, host, tracing));
   const server = await serveTelemetry(settings.httpAddress, health, host.metrics);
 
   const { address, port } = server.address() as AddressInfo;
-  log.info({ ...choice, roles: names, controllers: [...setups.keys()], http: { address, port } }, 'starting');
-  for (const [controller, { missing }] of setups) {
+  log.info({ ...runOptions, roles: names, controllers: [...configs.keys()], http: { address, port } }, 'starting');
+  for (const [controller, { missing }] of configs) {
     if (missing.length > 0) log.warn({ controller }, `its resources will block until ${missing.join(', ')} are set`);
   }
   await workUntilDrained(host, () => {

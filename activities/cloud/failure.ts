@@ -4,11 +4,11 @@ import { retryAfter } from '../../lib/retry-after.ts';
 export type Cloud = 'AWS' | 'GCP' | 'Azure';
 
 /** What a cloud's error means for the next step. */
-export type Verdict = 'throttled' | 'denied' | 'busy' | 'transient' | 'rejected';
+export type FailureCategory = 'throttled' | 'denied' | 'busy' | 'transient' | 'rejected';
 
 /** An error reply or a failed operation, in terms that all three clouds share. */
 export interface Failure {
-  verdict: Verdict;
+  category: FailureCategory;
   code: string;
   message: string;
   retryAfter?: string | null;
@@ -23,7 +23,7 @@ const NOISE = [
   /(?<=:assumed-role\/[^/\s]+)\/\S+/g,
 ];
 
-export function verdictOn(status: number | undefined): Verdict {
+export function categoryOfStatus(status: number | undefined): FailureCategory {
   if (status === 429) return 'throttled';
   if (status === 401 || status === 403) return 'denied';
   return status === undefined || status < 400 || status === 408 || status >= 500 ? 'transient' : 'rejected';
@@ -33,7 +33,7 @@ export function verdictOn(status: number | undefined): Verdict {
 export function errorFor(cloud: Cloud, action: string, failure: Failure, reason = reasonFor(failure)): Error {
   const delay = retryAfter(failure.retryAfter);
   const message = `${cloud} could not ${action}: ${withoutNoise(failure.message) || failure.code}`;
-  switch (failure.verdict) {
+  switch (failure.category) {
     case 'throttled':
       // Azure's own text holds counters and times.
       return new RetryLaterError(`${cloud} could not ${action}: too many requests (${failure.code})`, delay);

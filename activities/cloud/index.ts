@@ -3,7 +3,7 @@ import { BlockedError } from '../../resources/errors.ts';
 import type { Call } from '../call.ts';
 import { parseGroupId, sameGroup, type Group, type Provider } from './group-id.ts';
 import { sameImage } from './image.ts';
-import { conflictWith, type CloudGroup, type Rival } from './provider.ts';
+import { conflictWith, type CloudGroup, type ConflictingGroup } from './provider.ts';
 
 export interface CloudConfig {
   /** Without it, the shape of each `groupId` decides. */
@@ -13,14 +13,14 @@ export interface CloudConfig {
 }
 
 /** A cloud group, and the image that it should launch. */
-export interface Wish {
+export interface DesiredImage {
   groupId: string;
   image: string;
 }
 
-export interface SetGroupImage extends Wish {
+export interface SetGroupImage extends DesiredImage {
   /** The ScalingGroups that want another image, by name. Any that do not are ignored. */
-  rivals: (Wish & { name: string })[];
+  rivals: (DesiredImage & { name: string })[];
 }
 
 export type CloudActivities = ReturnType<typeof createCloudActivities>;
@@ -47,27 +47,29 @@ export function createCloudActivities({ provider, gcpEndpoint, azureEndpoint }: 
     return parsed;
   }
 
-  function rivalsOf(group: Group, { image, rivals }: SetGroupImage): Rival[] {
+  function conflictingGroupsOf(group: Group, { image, rivals }: SetGroupImage): ConflictingGroup[] {
     return rivals
-      .flatMap((rival) => {
-        const other = parseGroupId(rival.groupId, provider);
+      .flatMap((conflicting) => {
+        const other = parseGroupId(conflicting.groupId, provider);
         if ('problem' in other || other.provider !== group.provider) return [];
-        return rival.image && !sameImage(group, rival.image, image) ? [{ ...rival, group: other }] : [];
+        return conflicting.image && !sameImage(group, conflicting.image, image)
+          ? [{ ...conflicting, group: other }]
+          : [];
       })
       .sort((a, b) => a.name.localeCompare(b.name));
   }
 
   return {
-    async readGroupImage(wish: Wish, call: Call): Promise<GroupImage> {
-      const group = parse(wish.groupId);
+    async readGroupImage(desired: DesiredImage, call: Call): Promise<GroupImage> {
+      const group = parse(desired.groupId);
       const reading = await (await open(group, call)).readImage();
-      return { ...reading, upToDate: sameImage(group, reading.image, wish.image) };
+      return { ...reading, upToDate: sameImage(group, reading.image, desired.image) };
     },
 
     async setGroupImage(input: SetGroupImage, call: Call): Promise<void> {
       const group = parse(input.groupId);
-      const rivals = rivalsOf(group, input);
-      const twin = rivals.find((rival) => sameGroup(rival.group, group));
+      const rivals = conflictingGroupsOf(group, input);
+      const twin = rivals.find((conflicting) => sameGroup(conflicting.group, group));
       if (twin) throw conflictWith(twin, 'names the same group');
       await (await open(group, call)).setImage(input.image, rivals);
     },

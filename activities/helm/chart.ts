@@ -13,15 +13,18 @@ const SIZE_MARGIN = 1.02;
 /** The objects go in `templates/`, because Helm never upgrades what is in `crds/`. */
 export function chartOf(name: string, version: string, objects: readonly Manifest[]): Chart {
   const about = { apiVersion: 'v2', name, version: SEMVER.test(version) ? version : '0.0.0', appVersion: version };
-  const templates = objects.map((object, at) => [`templates/${String(at).padStart(4, '0')}.yaml`, inert(object)]);
-  return { 'Chart.yaml': inert(about), ...Object.fromEntries(templates) };
+  const templates = objects.map((object, at) => [
+    `templates/${String(at).padStart(4, '0')}.yaml`,
+    escapeForTemplate(object),
+  ]);
+  return { 'Chart.yaml': escapeForTemplate(about), ...Object.fromEntries(templates) };
 }
 
 /**
  * JSON that Helm's template engine leaves alone. The engine acts on `{{` and deletes `<no value>`. In JSON both occur
  * only inside strings, where an escape hides them until the text is parsed.
  */
-export function inert(value: object): string {
+export function escapeForTemplate(value: object): string {
   const escape = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
   return JSON.stringify(value, undefined, 1)
     .replace(/(?<=\{)\{|<(?=no value>)/g, escape)

@@ -17,7 +17,7 @@ const ALWAYS = ['--server-side=false', '--no-hooks'];
 const NO_SCHEMAS = '--disable-openapi-validation';
 const HISTORY = '--history-max=10';
 
-export interface HelmSettings {
+export interface HelmConfig {
   /** A path, or a name on `PATH`. */
   program: string;
   /** Milliseconds after which it is killed. */
@@ -39,10 +39,10 @@ export class HelmError extends Error {
 
 /** The `helm` program. There is no `uninstall`, which would delete a CRD whatever the live object says. */
 export class Helm {
-  readonly #settings: HelmSettings;
+  readonly #settings: HelmConfig;
   readonly #connection: Connection;
 
-  constructor(settings: HelmSettings, connection: Connection) {
+  constructor(settings: HelmConfig, connection: Connection) {
     this.#settings = settings;
     this.#connection = connection;
   }

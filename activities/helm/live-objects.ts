@@ -1,20 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../../resources/duration.ts';
 import { isBuiltIn } from './drift.ts';
-import { groupOf, title, type Manifest } from './manifest.ts';
+import { groupOf, manifestName, type Manifest } from './manifest.ts';
 import type { Resource } from '../../resources/object.ts';
 import type { Call } from '../call.ts';
 import { hasStatus, isNotFound } from '../kubernetes/api-error.ts';
 import type { Connection, Request } from '../kubernetes/connection.ts';
 import { resourcesIn, UnconfirmedNotFoundError, type ApiResource } from '../kubernetes/discovery.ts';
 
-export type Live = Resource<Record<string, unknown>> & { metadata: { creationTimestamp: string } };
+export type LiveObject = Resource<Record<string, unknown>> & { metadata: { creationTimestamp: string } };
 type Identity = Pick<Manifest, 'apiVersion' | 'kind' | 'metadata'>;
 
 const ESTABLISH_TIMEOUT = 30 * SECOND;
 
 /** Objects of any kind, found through discovery. One serves one call of an activity, and obeys its deadline. */
-export class Objects {
+export class LiveObjects {
   readonly #connection: Connection;
   readonly #namespace: string;
   readonly #call: Call;
@@ -43,24 +43,24 @@ export class Objects {
   }
 
   /** Undefined if there is no such object, or no such kind. */
-  async get(object: Identity): Promise<Live | undefined> {
+  async get(object: Identity): Promise<LiveObject | undefined> {
     if (!(await this.serves(object))) return undefined;
     const path = await this.#pathOf(object);
-    return this.#connection.json<Live>({ path, signal: this.#call.signal }).catch(ifNotFound(object));
+    return this.#connection.json<LiveObject>({ path, signal: this.#call.signal }).catch(ifNotFound(object));
   }
 
-  async create(manifest: Manifest): Promise<Live> {
+  async create(manifest: Manifest): Promise<LiveObject> {
     const path = (await this.#pathOf(manifest)).replace(/\/[^/]+$/, '');
     return this.#write({ method: 'POST', path, body: manifest });
   }
 
   /** A merge patch, which is refused unless the object is still as it was read. */
-  patch(live: Live, patch: Record<string, unknown>): Promise<Live> {
+  patch(live: LiveObject, patch: Record<string, unknown>): Promise<LiveObject> {
     return this.#patch(live, patch, 'merge', false);
   }
 
   /** Like `patch`, but it leaves what others have added to a list, where the kind can. */
-  async restore(live: Live, patch: Record<string, unknown>, { dryRun = false } = {}): Promise<Live> {
+  async restore(live: LiveObject, patch: Record<string, unknown>, { dryRun = false } = {}): Promise<LiveObject> {
     try {
       if (isBuiltIn(live)) return await this.#patch(live, patch, 'strategic-merge', dryRun);
     } catch (error) {
@@ -70,12 +70,12 @@ export class Objects {
     return this.#patch(live, patch, 'merge', dryRun);
   }
 
-  async delete(live: Live): Promise<void> {
+  async delete(live: LiveObject): Promise<void> {
     const body = { preconditions: { uid: live.metadata.uid }, propagationPolicy: 'Background' };
     await this.#write({ method: 'DELETE', path: await this.#pathOf(live), body }).catch(ifNotFound(live));
   }
 
-  async #patch(live: Live, patch: Record<string, unknown>, type: string, dryRun: boolean): Promise<Live> {
+  async #patch(live: LiveObject, patch: Record<string, unknown>, type: string, dryRun: boolean): Promise<LiveObject> {
     const { uid, resourceVersion } = live.metadata;
     return this.#write({
       method: 'PATCH',
@@ -86,7 +86,7 @@ export class Objects {
     });
   }
 
-  #write(request: Request): Promise<Live> {
+  #write(request: Request): Promise<LiveObject> {
     this.#call.checkDeadline();
     const query = { ...request.query, fieldManager: 'steward' };
     return this.#connection.json({ ...request, query, signal: this.#call.writeSignal });
@@ -109,7 +109,7 @@ export class Objects {
 }
 
 export function unknownKind(object: Identity): string {
-  return `the cluster has no kind ${object.kind} in ${object.apiVersion}, which ${title(object)} needs; install its CRD`;
+  return `the cluster has no kind ${object.kind} in ${object.apiVersion}, which ${manifestName(object)} needs; install its CRD`;
 }
 
 function ifNotFound({ metadata }: Identity): (error: unknown) => undefined {

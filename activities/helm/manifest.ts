@@ -1,6 +1,6 @@
 /** One object of a bundle. Manifests stay inside activities: only their titles reach a workflow. */
 import { isRecord } from '../../resources/json.ts';
-import { titleOf, type OwnerReference, type Ref } from '../../resources/object.ts';
+import { displayName, type OwnerReference, type Ref } from '../../resources/object.ts';
 
 export interface Manifest {
   apiVersion: string;
@@ -67,6 +67,6 @@ export function identityOf(manifest: Manifest, defaultNamespace: string): string
   return [groupOf(manifest), manifest.kind, namespace || defaultNamespace, name].join(' ');
 }
 
-export function title(manifest: Manifest): string {
-  return titleOf(manifest, manifest.metadata);
+export function manifestName(manifest: Manifest): string {
+  return displayName(manifest, manifest.metadata);
 }

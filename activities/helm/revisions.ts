@@ -8,8 +8,8 @@ import { keyOf, type Resource } from '../../resources/object.ts';
 import { parseYaml } from '../../lib/documents/yaml.ts';
 import type { Connection } from '../kubernetes/connection.ts';
 import { withDefaults } from '../registry/limits.ts';
-import { inert } from './chart.ts';
-import type { Live } from './live-objects.ts';
+import { escapeForTemplate } from './chart.ts';
+import type { LiveObject } from './live-objects.ts';
 
 const MAX_RECORD_BYTES = 128 * 1024 * 1024;
 
@@ -19,14 +19,14 @@ interface ReleaseRecord {
 }
 
 export class Revision {
-  readonly secret: Live;
+  readonly secret: LiveObject;
   readonly number: number;
   readonly namespace: string;
   readonly status: string;
   #record: ReleaseRecord | undefined;
   #objects: Manifest[] | undefined;
 
-  constructor(secret: Live) {
+  constructor(secret: LiveObject) {
     this.secret = { ...secret, apiVersion: 'v1', kind: 'Secret' };
     this.number = Number(secret.metadata.labels?.version);
     this.namespace = secret.metadata.namespace ?? '';
@@ -65,7 +65,7 @@ export class Revision {
 
   /** The patch for its Secret. */
   withObjects(objects: readonly Manifest[]) {
-    const manifest = objects.map((object) => `---\n${inert(object)}\n`).join('');
+    const manifest = objects.map((object) => `---\n${escapeForTemplate(object)}\n`).join('');
     return { data: encode({ ...this.#read(), manifest }) };
   }
 
@@ -93,7 +93,7 @@ function encode(record: ReleaseRecord) {
 /** The releases with the instance's name: its own, oldest revision first, and the namespaces of any others. */
 export async function findReleases(connection: Connection, instance: Resource, signal: AbortSignal) {
   const query = { labelSelector: `owner=helm,name=${instance.metadata.name}` };
-  const { items } = await connection.json<{ items: Live[] }>({ path: '/api/v1/secrets', query, signal });
+  const { items } = await connection.json<{ items: LiveObject[] }>({ path: '/api/v1/secrets', query, signal });
   const revisions = items.map((secret) => new Revision(secret)).sort((a, b) => a.number - b.number);
   const releases = [...Map.groupBy(revisions, ({ namespace }) => namespace)];
   const [, history = []] =

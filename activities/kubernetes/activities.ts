@@ -1,16 +1,16 @@
-import type { Build, Setup } from '../../resources/environment.ts';
+import type { Build, ControllerConfig } from '../../resources/environment.ts';
 import { BlockedError, StaleError } from '../../resources/errors.ts';
 import type { Event } from '../../resources/event.ts';
 import { kindKey, type Kind } from '../../resources/kind.ts';
-import { titleOf, type Draft, type Reading, type Ref } from '../../resources/object.ts';
+import { displayName, type Draft, type ParsedObject, type Ref } from '../../resources/object.ts';
 import { MAX_PAYLOAD, sizeOf } from '../../resources/payload.ts';
 import { inNamespaces, inScope, type Scope } from '../../resources/scope.ts';
 import type { Call } from '../call.ts';
-import type { ClusterApi, PatchOptions } from './client.ts';
+import type { KubernetesClient, PatchOptions } from './client.ts';
 import { recordEvent } from './events.ts';
 import { writeIfUnchanged, type Base } from './guarded-write.ts';
-import { toReadingWithDigest } from './parse.ts';
-import { explainRefusal } from './classify-error.ts';
+import { parseWithDigest } from './parse.ts';
+import { classifyError } from './classify-error.ts';
 
 /** A kind travels as its `kindKey`. */
 export interface OfKind {
@@ -28,12 +28,12 @@ export interface Lookup extends OfKind {
 
 export interface Found {
   /** Absent if there is no such object. */
-  reading?: Reading | undefined;
+  reading?: ParsedObject | undefined;
   /** By the worker's clock, which is also the one that checks deadlines. */
   readAt: number;
 }
 
-export interface OpenInput extends Lookup {
+export interface InitialReadInput extends Lookup {
   controller: string;
   /** Objects that the pass is likely to get next. Reading them now saves it a step each. */
   ahead: Lookup[];
@@ -43,20 +43,20 @@ export interface OpenInput extends Lookup {
   lastBuild?: Build | undefined;
 }
 
-export interface Opening extends Found {
+export interface InitialRead extends Found {
   /** Absent if the controller is switched off. */
-  setup?: Setup;
+  setup?: ControllerConfig;
   /** The one that runs the pass. */
   build?: Build | undefined;
   ahead: (Lookup & Found)[];
   /** The worker does not run this pass, and has read nothing. `until` is the time of a turn that it has booked for it. */
   declined?: { until?: number };
   /** The metadata of an object that the selector does not match, if it has finalizers. */
-  deselected?: Reading | undefined;
+  deselected?: ParsedObject | undefined;
 }
 
 /** Asks for a turn for a retry or a poll. Times are epoch milliseconds. */
-export interface Booking {
+export interface Reservation {
   controller: string;
   ref: Ref;
   cause: string;
@@ -65,9 +65,9 @@ export interface Booking {
 
 /** Decides when this worker runs the passes that no change calls for. */
 export interface AdmissionControl {
-  admit(input: OpenInput): Pick<Opening, 'build' | 'declined'>;
+  admit(input: InitialReadInput): Pick<InitialRead, 'build' | 'declined'>;
   /** Gives the time of the turn. */
-  book(booking: Booking): number;
+  reserve(reservation: Reservation): number;
 }
 
 export type ClusterActivities = ReturnType<typeof createClusterActivities>;
@@ -75,13 +75,13 @@ export type ClusterActivities = ReturnType<typeof createClusterActivities>;
 export interface ClusterConfig {
   kinds: readonly Kind[];
   /** By controller, for those that are switched on. */
-  setups: ReadonlyMap<string, Setup>;
+  configs: ReadonlyMap<string, ControllerConfig>;
   scope: Scope;
   /** Without it, every pass runs at once. */
   admission?: AdmissionControl;
 }
 
-export function createClusterActivities(api: ClusterApi, { kinds, setups, scope, admission }: ClusterConfig) {
+export function createClusterActivities(api: KubernetesClient, { kinds, configs, scope, admission }: ClusterConfig) {
   function resolve(id: string): Kind {
     const kind = kinds.find((candidate) => kindKey(candidate) === id);
     if (!kind) throw new BlockedError('UndeclaredKind', `no controller declares ${id}; add it to \`kinds\``);
@@ -92,15 +92,15 @@ export function createClusterActivities(api: ClusterApi, { kinds, setups, scope,
     try {
       return await call;
     } catch (error) {
-      throw error instanceof StaleError ? error : explainRefusal(action, error);
+      throw error instanceof StaleError ? error : classifyError(action, error);
     }
   }
 
   async function fetch(input: Lookup, call: Call) {
     const kind = resolve(input.kind);
     const readAt = Date.now();
-    const raw = await attempt(`get ${titleOf(kind, input.ref)}`, api.get(kind, input.ref, call.signal));
-    return { raw, reading: raw && toReadingWithDigest(kind, raw), readAt };
+    const raw = await attempt(`get ${displayName(kind, input.ref)}`, api.get(kind, input.ref, call.signal));
+    return { raw, reading: raw && parseWithDigest(kind, raw), readAt };
   }
 
   async function get(input: Lookup, call: Call): Promise<Found> {
@@ -112,8 +112,8 @@ export function createClusterActivities(api: ClusterApi, { kinds, setups, scope,
     get,
 
     /** A pass's first read: the object, and how its controller is set up. What cannot be read ahead is left to the pass. */
-    async open(input: OpenInput, call: Call): Promise<Opening> {
-      const setup = setups.get(input.controller);
+    async open(input: InitialReadInput, call: Call): Promise<InitialRead> {
+      const setup = configs.get(input.controller);
       if (!setup) return { readAt: Date.now(), ahead: [] };
       const { build, declined } = admission?.admit(input) ?? {};
       if (declined) return { declined, readAt: Date.now(), ahead: [] };
@@ -143,24 +143,24 @@ export function createClusterActivities(api: ClusterApi, { kinds, setups, scope,
       const labelSelector = labels.map(([key, value]) => `${key}=${value}`).join(',');
       const selection = { namespace: input.namespace, labelSelector };
       const items = await attempt(`list ${kind.plural}`, api.list(kind, selection, call.signal));
-      return items.map((raw) => toReadingWithDigest(kind, raw));
+      return items.map((raw) => parseWithDigest(kind, raw));
     },
 
-    async create(input: OfKind & { draft: Draft }, call: Call): Promise<Reading> {
+    async create(input: OfKind & { draft: Draft }, call: Call): Promise<ParsedObject> {
       const kind = resolve(input.kind);
       call.checkDeadline();
-      const action = `create ${titleOf(kind, input.draft.metadata)}`;
-      return toReadingWithDigest(kind, await attempt(action, api.create(kind, input.draft, call.writeSignal)));
+      const action = `create ${displayName(kind, input.draft.metadata)}`;
+      return parseWithDigest(kind, await attempt(action, api.create(kind, input.draft, call.writeSignal)));
     },
 
     /** It succeeds only if all that the pass has read of the object is unchanged. */
-    async patch({ base, patch, subresource, strategic, ...input }: PatchInput, call: Call): Promise<Reading> {
+    async patch({ base, patch, subresource, strategic, ...input }: PatchInput, call: Call): Promise<ParsedObject> {
       const kind = resolve(input.kind);
       const options = { subresource, strategic, signal: call.writeSignal };
       const sent = writeIfUnchanged(api, { kind, base, call }, (preconditions) =>
         api.patch(kind, base, { ...patch, metadata: { ...patch.metadata, ...preconditions } }, options),
       );
-      return toReadingWithDigest(kind, await attempt(`patch ${titleOf(kind, base)}`, sent));
+      return parseWithDigest(kind, await attempt(`patch ${displayName(kind, base)}`, sent));
     },
 
     /** Guarded as a patch is. Its children are collected afterwards. */
@@ -169,13 +169,16 @@ export function createClusterActivities(api: ClusterApi, { kinds, setups, scope,
       const sent = writeIfUnchanged(api, { kind, base, call }, (preconditions) =>
         api.delete(kind, base, { preconditions, propagationPolicy: 'Background' }, call.writeSignal),
       );
-      await attempt(`delete ${titleOf(kind, base)}`, sent);
+      await attempt(`delete ${displayName(kind, base)}`, sent);
     },
 
     /** The Event of a failed pass also books its retry, which saves waking the workflow only to put that off. */
-    async event({ retry, ...event }: Event & { retry?: Booking | undefined }, call: Call): Promise<number | undefined> {
+    async event(
+      { retry, ...event }: Event & { retry?: Reservation | undefined },
+      call: Call,
+    ): Promise<number | undefined> {
       await attempt(`record the Event ${event.reason}`, recordEvent(api, event, call.signal));
-      return retry && admission?.book(retry);
+      return retry && admission?.reserve(retry);
     },
   };
 }

@@ -6,7 +6,7 @@ import { ApiError } from './api-error.ts';
  * Turns a failed call to the API server into an error that says what should happen next.
  * @param action Completes "could not …".
  */
-export function explainRefusal(action: string, error: unknown): Error {
+export function classifyError(action: string, error: unknown): Error {
   const message = `could not ${action}: ${messageOf(error)}`;
   if (error instanceof NotInstalledError) return new RetryLaterError(message);
   if (error instanceof BlockedError) return new BlockedError(error.reason, message);

@@ -41,7 +41,7 @@ const DISCOVERY_LAG = { attempts: 4, delay: 100 };
 const fieldManager = 'steward';
 
 /** The Kubernetes API on plain JSON. The library's typed models would drop every field that they do not know. */
-export class ClusterApi {
+export class KubernetesClient {
   readonly connection: Connection;
   readonly #versions = new Map<Kind, { version: string; until: number }>();
 

@@ -1,7 +1,7 @@
-import { shorten, type Event } from '../../resources/event.ts';
+import { truncate, type Event } from '../../resources/event.ts';
 import { hash } from '../../resources/json.ts';
 import { defineKind } from '../../resources/kind.ts';
-import type { ClusterApi } from './client.ts';
+import type { KubernetesClient } from './client.ts';
 
 export const CoreEvent = defineKind({
   group: '',
@@ -13,9 +13,9 @@ export const CoreEvent = defineKind({
 });
 
 /** Writes an Event, or counts it up. Its name is a hash of what it says, so every replica finds the same one. */
-export async function recordEvent(api: ClusterApi, event: Event, signal: AbortSignal): Promise<void> {
+export async function recordEvent(api: KubernetesClient, event: Event, signal: AbortSignal): Promise<void> {
   const { about, type, reason, component = 'steward', annotations } = event;
-  const message = shorten(event.message);
+  const message = truncate(event.message);
   // The subject may be an object that could not be created, for the very reason that its name is invalid.
   const stem =
     about.name

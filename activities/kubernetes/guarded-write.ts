@@ -6,8 +6,8 @@ import type { Kind } from '../../resources/kind.ts';
 import type { Metadata } from '../../resources/object.ts';
 import type { Call } from '../call.ts';
 import { hasStatus } from './api-error.ts';
-import type { ClusterApi } from './client.ts';
-import { toReadingWithDigest } from './parse.ts';
+import type { KubernetesClient } from './client.ts';
+import { parseWithDigest } from './parse.ts';
 
 /** The object as the pass read it. */
 export interface Base extends Pick<Metadata, 'namespace' | 'name' | 'uid' | 'resourceVersion'> {
@@ -21,7 +21,7 @@ export type Preconditions = Pick<Metadata, 'uid' | 'resourceVersion'>;
 const MAX_ATTEMPTS = 20;
 
 export async function writeIfUnchanged<T>(
-  api: ClusterApi,
+  api: KubernetesClient,
   { kind, base, call }: { kind: Kind; base: Base; call: Call },
   write: (preconditions: Preconditions) => Promise<T>,
 ): Promise<T> {
@@ -38,7 +38,7 @@ export async function writeIfUnchanged<T>(
         .catch(() => api.getByListing(kind, base, call.signal))
         .catch(() => undefined);
       if (!raw || raw.metadata.resourceVersion === resourceVersion) throw error;
-      if (toReadingWithDigest(kind, raw).digest !== base.digest) throw error;
+      if (parseWithDigest(kind, raw).digest !== base.digest) throw error;
       resourceVersion = raw.metadata.resourceVersion;
     }
   }

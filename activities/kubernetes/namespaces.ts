@@ -1,6 +1,6 @@
 import { defineKind } from '../../resources/kind.ts';
 import type { Call } from '../call.ts';
-import type { ClusterApi } from './client.ts';
+import type { KubernetesClient } from './client.ts';
 import { hasStatus } from './api-error.ts';
 
 export const Namespace = defineKind({
@@ -15,14 +15,14 @@ export const Namespace = defineKind({
 /** It cannot be deleted, so its UID lasts as long as the cluster does, through a restore of etcd too. */
 export const IDENTIFYING_NAMESPACE = { name: 'kube-system' };
 
-export async function clusterIdOf(api: ClusterApi, signal: AbortSignal): Promise<string> {
+export async function clusterIdOf(api: KubernetesClient, signal: AbortSignal): Promise<string> {
   const namespace = await api.get(Namespace, IDENTIFYING_NAMESPACE, signal);
   if (!namespace) throw new Error(`the namespace ${IDENTIFYING_NAMESPACE.name} does not exist`);
   return namespace.metadata.uid;
 }
 
 /** It gets no owner, since deleting it would delete whatever people have put in it. */
-export async function ensureNamespace(api: ClusterApi, name: string, call: Call): Promise<void> {
+export async function ensureNamespace(api: KubernetesClient, name: string, call: Call): Promise<void> {
   if (await api.get(Namespace, { name }, call.signal)) return;
   call.checkDeadline();
   await api.create(Namespace, { metadata: { name } }, call.writeSignal).catch((error: unknown) => {

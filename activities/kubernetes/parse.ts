@@ -6,7 +6,7 @@ import {
   isDeleting,
   REQUESTED_AT,
   SUSPEND,
-  type Reading,
+  type ParsedObject,
   type Resource,
 } from '../../resources/object.ts';
 import type { RawObject } from './client.ts';
@@ -17,7 +17,7 @@ const ALWAYS_READ = [SUSPEND, REQUESTED_AT, CLEANUP_OWED, 'traceparent', 'traces
 const schemas = new WeakMap<Kind, z.ZodType>();
 
 /** Cuts an object down to what its kind names, and checks it. Nothing else of it may reach a workflow. */
-export function toReading<Body>(kind: Kind<Body>, raw: RawObject): Reading<Body> {
+export function parseObject<Body>(kind: Kind<Body>, raw: RawObject): ParsedObject<Body> {
   const { name, namespace, uid, resourceVersion, generation, deletionTimestamp, finalizers, ownerReferences } =
     raw.metadata;
   const object: Resource = {
@@ -50,8 +50,8 @@ export function toReading<Body>(kind: Kind<Body>, raw: RawObject): Reading<Body>
 }
 
 /** A reading for a pass, which may go on to write to the object. */
-export function toReadingWithDigest(kind: Kind, raw: RawObject): Reading {
-  const reading = toReading(kind, raw);
+export function parseWithDigest(kind: Kind, raw: RawObject): ParsedObject {
+  const reading = parseObject(kind, raw);
   const metadata = { ...reading.object.metadata, resourceVersion: undefined };
   const text = JSON.stringify({ ...reading, object: { ...reading.object, metadata } });
   return { ...reading, digest: hash('sha256', text, 'base64url').slice(0, 16) };

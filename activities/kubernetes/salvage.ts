@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { isRecord } from '../../resources/json.ts';
-import type { Salvaged } from '../../resources/object.ts';
+import type { PartialObject } from '../../resources/object.ts';
 
 /** Splits a value that does not fit its schema into the fields that do and those that do not. A list fits whole or not at all. */
-export function salvage(schema: z.core.$ZodType, value: unknown): Salvaged | undefined {
+export function salvage(schema: z.core.$ZodType, value: unknown): PartialObject | undefined {
   if (schema instanceof z.ZodOptional || schema instanceof z.ZodNullable || schema instanceof z.ZodDefault) {
     return salvage(schema.unwrap(), value);
   }

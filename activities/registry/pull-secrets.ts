@@ -1,6 +1,6 @@
 import { messageOf } from '../../resources/errors.ts';
 import { defineKind } from '../../resources/kind.ts';
-import type { ClusterApi } from '../kubernetes/client.ts';
+import type { KubernetesClient } from '../kubernetes/client.ts';
 import { credentialsIn, type Credential } from './credentials.ts';
 import { PullError } from './errors.ts';
 
@@ -21,7 +21,7 @@ const Secret = defineKind({
 
 /** Reads them afresh, so call it on each attempt. It fails only with a `PullError` that may pass, or an abort. */
 export async function readPullSecrets(
-  api: ClusterApi,
+  api: KubernetesClient,
   refs: readonly SecretRef[],
   signal: AbortSignal,
 ): Promise<Credential[]> {

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { formatDuration } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import type { Pass } from './passes.ts';
-import { EXIT, exitCodeOf, gravest, type ExitCode } from './exit.ts';
+import { EXIT, exitCodeOf, combineExitCodes, type ExitCode } from './exit.ts';
 import { identityOf, type Target } from './names.ts';
 import { badge, note, print, printJson } from './output.ts';
 import type { Session } from './session.ts';
@@ -49,7 +49,7 @@ export async function runBatch<T extends Target>(
   const items = targets.map((target) => ({ ...identityOf(target), ...(results.get(target) ?? untried) }));
   if (session.options.output === 'json') printJson({ items });
   if (targets.length > 1) note(tally(items));
-  return gravest(items.map(({ code }) => code));
+  return combineExitCodes(items.map(({ code }) => code));
 }
 
 function resultOf(error: unknown): Result {

@@ -30,6 +30,6 @@ export function exitCodeOf(error: unknown): ExitCode {
 }
 
 /** The lowest code but 0, so that a failure is never hidden behind a resource that only waits. */
-export function gravest(codes: readonly ExitCode[]): ExitCode {
+export function combineExitCodes(codes: readonly ExitCode[]): ExitCode {
   return codes.filter((code) => code !== EXIT.ok).sort((a, b) => a - b)[0] ?? EXIT.ok;
 }

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RawObject } from '../../activities/kubernetes/client.ts';
 import { formatDuration, SECOND } from '../../resources/duration.ts';
-import { shorten } from '../../resources/event.ts';
+import { truncate } from '../../resources/event.ts';
 import { isDeleting, SUSPEND } from '../../resources/object.ts';
 import { reconcileSignal } from '../../workflows/lifecycle/protocol.ts';
 import { holdsFinalizer } from '../../workflows/lifecycle/revision.ts';
@@ -27,7 +27,7 @@ export async function force(session: Session, target: Target, why: string): Prom
   if (refusal) return refusal;
 
   const run = await awaitRun(session, target, Math.min(deadline, Date.now() + START_GRACE));
-  const reason = `${shorten(why, 150)} [${randomBytes(3).toString('hex')}]`;
+  const reason = `${truncate(why, 150)} [${randomBytes(3).toString('hex')}]`;
   await session.askTemporal((client) => client.workflow.getHandle(target.workflowId).signal(reconcileSignal, reason));
 
   const awaited = new AwaitedPass(reason);

@@ -17,7 +17,7 @@ export interface Entry extends Target {
   state?: State | undefined;
 }
 
-export interface Extent {
+export interface ListFilter {
   controllers: readonly Controller[];
   /** Default: all. It does not bear on cluster-scoped kinds. */
   namespace?: string | undefined;
@@ -27,7 +27,7 @@ export interface Extent {
 }
 
 /** What `[controller]`, `-n` and `-A` come to. */
-export function extentOf({ program, scope, options }: Session, type: string | undefined): Extent {
+export function filterOf({ program, scope, options }: Session, type: string | undefined): ListFilter {
   const namespace = options.allNamespaces ? undefined : scope.namespace;
   if (type !== undefined) return { controllers: [findController(program.controllers, type)], namespace };
   // Whoever says `--all -n shop` does not mean the cluster's scaling groups too.
@@ -36,20 +36,20 @@ export function extentOf({ program, scope, options }: Session, type: string | un
 }
 
 /** Every resource, with a workflow or without, in the order of their IDs. */
-export async function survey(session: Session, extent: Extent): Promise<Entry[]> {
-  const listing = extent.phases ? Promise.resolve([]) : listObjects(session, extent);
+export async function listResources(session: Session, filter: ListFilter): Promise<Entry[]> {
+  const listing = filter.phases ? Promise.resolve([]) : listObjects(session, filter);
   const [objects, workflows] = await Promise.all([
     listing.catch((error: unknown) => ({ error })),
-    listWorkflows(session, extent),
+    listWorkflows(session, filter),
   ]);
   if (Array.isArray(objects)) return inOrder([...objects, ...workflows]);
   note(`Resources that have no workflow are left out: ${messageOf(objects.error)}`);
   return workflows;
 }
 
-export async function listWorkflows(session: Session, extent: Extent): Promise<Entry[]> {
-  if (extent.controllers.length === 0) return [];
-  const request = { namespace: session.temporal.namespace, query: queryOf(session, extent), pageSize: 1000 };
+export async function listWorkflows(session: Session, filter: ListFilter): Promise<Entry[]> {
+  if (filter.controllers.length === 0) return [];
+  const request = { namespace: session.temporal.namespace, query: queryOf(session, filter), pageSize: 1000 };
   const entries: Entry[] = [];
   let nextPageToken: Uint8Array | undefined;
   do {
@@ -58,7 +58,7 @@ export async function listWorkflows(session: Session, extent: Extent): Promise<E
       .catch(ifNeverRan);
     for (const { execution, type, memo } of page?.executions ?? []) {
       const workflowId = execution?.workflowId ?? '';
-      const controller = extent.controllers.find(({ name }) => name === type?.name);
+      const controller = filter.controllers.find(({ name }) => name === type?.name);
       const state = stateIn(memo);
       const ref = state.ref ?? refOf(workflowId.slice(workflowId.indexOf('/') + 1));
       if (controller) entries.push({ controller, ref, workflowId, state });
@@ -68,12 +68,12 @@ export async function listWorkflows(session: Session, extent: Extent): Promise<E
   return inOrder(entries);
 }
 
-export async function countWorkflows(session: Session, extent: Extent): Promise<number> {
-  const counting = session.askTemporal((client) => client.workflow.count(queryOf(session, extent)));
+export async function countWorkflows(session: Session, filter: ListFilter): Promise<number> {
+  const counting = session.askTemporal((client) => client.workflow.count(queryOf(session, filter)));
   return (await counting.catch(ifNeverRan))?.count ?? 0;
 }
 
-function queryOf({ program }: Session, { controllers, namespace, phases, outside }: Extent): string {
+function queryOf({ program }: Session, { controllers, namespace, phases, outside }: ListFilter): string {
   const quote = (texts: readonly string[]) => texts.map((text) => JSON.stringify(text)).join(', ');
   const [phase, place] = [PHASE_ATTRIBUTE.name, NAMESPACE_ATTRIBUTE.name];
   // A cluster-scoped resource lacks the attribute. On Elasticsearch `!=` matches it all the same, and on SQL it does not.
@@ -96,7 +96,7 @@ function ifNeverRan(error: unknown): undefined {
 }
 
 /** The objects that the controllers would select, going by the settings that this process sees. */
-export async function listObjects(session: Session, { controllers, namespace }: Extent): Promise<Target[]> {
+export async function listObjects(session: Session, { controllers, namespace }: ListFilter): Promise<Target[]> {
   const list = async (controller: Controller) => {
     const setup = { settings: controller.settings?.(readEnvironment(process.env)), missing: [] };
     const targets: Target[] = [];

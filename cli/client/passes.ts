@@ -1,7 +1,7 @@
 /** Reads passes out of a run's history. A pass starts with the step that opens it, and ends with its entry in the memo. */
 import type { WorkflowHandle } from '@temporalio/client';
 import { optionalTsToDate, type ProtoFailure } from '@temporalio/common';
-import type { Opening } from '../../activities/kubernetes/activities.ts';
+import type { InitialRead } from '../../activities/kubernetes/activities.ts';
 import { plainType, type PassSummary, type State } from '../../workflows/lifecycle/protocol.ts';
 import { decode, savedState } from './memo.ts';
 
@@ -76,7 +76,7 @@ export class RunReader {
     const marker = decode<{ activity_type: string; attempt: number }>(details?.data?.payloads?.[0]);
     // This also drops the read of a suspended object, which no pass followed.
     if (marker && plainType(marker.activity_type) === OPENING) {
-      this.#steps = decode<Opening>(details?.result?.payloads?.[0])?.declined ? undefined : [];
+      this.#steps = decode<InitialRead>(details?.result?.payloads?.[0])?.declined ? undefined : [];
     }
     const cancelled = failure?.canceledFailureInfo ?? failure?.cause?.canceledFailureInfo;
     this.#steps?.push({

@@ -29,7 +29,7 @@ export async function findRun(session: Session, workflowId: string): Promise<Run
   }
 }
 
-export interface Past {
+export interface PassHistory {
   /** Oldest first. */
   passes: Pass[];
   inFlight: Step[] | undefined;
@@ -38,7 +38,11 @@ export interface Past {
 }
 
 /** The last passes, from as many runs as it takes. */
-export async function readPast(session: Session, { workflowId, runId }: Run, limit: number): Promise<Past> {
+export async function readPassHistory(
+  session: Session,
+  { workflowId, runId }: Run,
+  limit: number,
+): Promise<PassHistory> {
   const passes: Pass[] = [];
   let inFlight: Step[] | undefined;
   let next: string | undefined = runId;
@@ -62,7 +66,7 @@ async function readRun(session: Session, workflowId: string, runId: string): Pro
   }
 }
 
-export interface Happening {
+export interface HistoryUpdate {
   event: HistoryEvent;
   /** The pass that the event ends. */
   pass: Pass | undefined;
@@ -79,7 +83,7 @@ export async function* follow(
   { workflowId, runId }: Run,
   deadline: number,
   late: string,
-): AsyncGenerator<Happening> {
+): AsyncGenerator<HistoryUpdate> {
   const { namespace } = session.temporal;
   let reader = new RunReader(runId);
   let nextPageToken: Uint8Array | undefined;

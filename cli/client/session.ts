@@ -1,5 +1,5 @@
 import { isGrpcServiceError, NamespaceNotFoundError, type Client } from '@temporalio/client';
-import { ClusterApi } from '../../activities/kubernetes/client.ts';
+import { KubernetesClient } from '../../activities/kubernetes/client.ts';
 import { ApiError } from '../../activities/kubernetes/api-error.ts';
 import { Connection } from '../../activities/kubernetes/connection.ts';
 import { displayPath } from '../../infra/sandbox/shell.ts';
@@ -7,7 +7,7 @@ import { formatDuration, SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { readEnvironment } from '../../workers/config/environment.ts';
 import type { Program } from '../../workers/program/program.ts';
-import { GRPC, hasCode, Temporal } from '../../workers/temporal/client.ts';
+import { GRPC, hasCode, TemporalClient } from '../../workers/temporal/client.ts';
 import { chooseEndpoints, type Endpoints } from './endpoints.ts';
 import { CommandError, EXIT } from './exit.ts';
 import { checkNamespace, type Scope } from './names.ts';
@@ -23,8 +23,8 @@ export class Session {
   readonly options: CommonOptions;
   readonly scope: Scope;
   /** `askCluster` and `askTemporal` add a deadline to these, and give their failures an exit code. */
-  readonly api: ClusterApi;
-  readonly temporal: Temporal;
+  readonly api: KubernetesClient;
+  readonly temporal: TemporalClient;
   readonly #uiUrl: string | undefined;
   readonly #patience: number;
 
@@ -40,13 +40,13 @@ export class Session {
     this.program = program;
     this.options = options;
     this.scope = { namespace: checkNamespace(namespace), explicit: options.namespace !== undefined };
-    this.api = new ClusterApi(new Connection(loadConfig));
-    this.temporal = new Temporal(temporal);
+    this.api = new KubernetesClient(new Connection(loadConfig));
+    this.temporal = new TemporalClient(temporal);
     this.#uiUrl = uiUrl;
     this.#patience = Math.min(options.timeout, MAX_REQUEST);
   }
 
-  async askCluster<T>(action: (api: ClusterApi, signal: AbortSignal) => Promise<T>): Promise<T> {
+  async askCluster<T>(action: (api: KubernetesClient, signal: AbortSignal) => Promise<T>): Promise<T> {
     const signal = AbortSignal.timeout(this.#patience);
     const who = `the API server at ${this.api.connection.route}`;
     try {

@@ -1,9 +1,9 @@
 import type { RawObject } from '../../activities/kubernetes/client.ts';
-import { titleOf } from '../../resources/object.ts';
+import { displayName } from '../../resources/object.ts';
 import { CommandError, EXIT } from './exit.ts';
 import { parseTargets, targetOf, type Target } from './names.ts';
 import type { Session } from './session.ts';
-import { extentOf, survey, type Entry } from './listing.ts';
+import { filterOf, listResources, type Entry } from './listing.ts';
 
 /** `R…`. They need not exist: a deleted resource still has a history. */
 export function namedTargets(session: Session, words: readonly string[]): Promise<Target[]> {
@@ -23,7 +23,7 @@ export function allTargets(session: Session, [type, ...excess]: readonly string[
   if (excess.length > 0 || type?.includes('/')) {
     throw new CommandError(EXIT.usage, '--all takes a controller or nothing, not the names of resources');
   }
-  return survey(session, extentOf(session, type));
+  return listResources(session, filterOf(session, type));
 }
 
 /** A workflow ID that was cut holds only the start of the name. */
@@ -46,5 +46,5 @@ export async function getObject(session: Session, target: Target): Promise<RawOb
 }
 
 export function notFound({ controller, ref }: Target): CommandError {
-  return new CommandError(EXIT.notFound, `${titleOf(controller.kind, ref)} does not exist`);
+  return new CommandError(EXIT.notFound, `${displayName(controller.kind, ref)} does not exist`);
 }

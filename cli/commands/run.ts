@@ -1,6 +1,6 @@
 import { setFlagsFromString } from 'node:v8';
 import { Command } from 'commander';
-import type { Choice } from '../../workers/config/configure.ts';
+import type { RunOptions } from '../../workers/config/configure.ts';
 import type { Program } from '../../workers/program/program.ts';
 import { listOption } from '../client/options.ts';
 import { abortedBy } from '../client/signals.ts';
@@ -14,7 +14,7 @@ export function runCommand(program: Program): Command {
     .addOption(listOption('--namespaces', 'manage only objects in these, and no cluster-scoped ones'))
     .option('-l, --selector <labels>', 'manage only objects with these labels, as in kubectl')
     .option('--observe-only', 'write nothing anywhere: every pass is a plan')
-    .action(async (choice: Choice) => {
+    .action(async (choice: RunOptions) => {
       // Where memory is plentiful V8 lets garbage grow to four times the live heap, and a pod cannot give that back.
       setFlagsFromString('--heap-growing-percent=30 --semi-space-growth-factor=1 --min-semi-space-size=4');
       const signal = abortedBy('SIGTERM', 'SIGINT');

@@ -9,7 +9,7 @@ import { isDeleting, type Resource } from '../../resources/object.ts';
 export const SERVED = 'kube-steward.io/served';
 
 /** Each may have a catalog of the same name. */
-export type Api = 'v1alpha1' | 'v1';
+export type ApiVersion = 'v1alpha1' | 'v1';
 
 export interface CatalogSettings {
   /** Where clients reach the catalog server. */
@@ -33,7 +33,7 @@ export interface Failure {
 }
 
 /** The rows of a status table. `image` is `<repository>@<digest>`, and `base` the catalog's URL. */
-export type Situation =
+export type CatalogState =
   | { type: 'accepted' | 'unpacking' | 'unavailable' | 'deleted' }
   | { type: 'stored'; image: string; base: string }
   | { type: 'failed'; failure: Failure }
@@ -44,8 +44,11 @@ export interface CatalogBody {
 }
 
 /** All that tells one API from the other: how it reads the spec, and how it writes the status. */
-export interface Dialect<Body extends CatalogBody = CatalogBody, Settings extends CatalogSettings = CatalogSettings> {
-  api: Api;
+export interface CatalogApi<
+  Body extends CatalogBody = CatalogBody,
+  Settings extends CatalogSettings = CatalogSettings,
+> {
+  api: ApiVersion;
   controller: string;
   kind: Kind<Body>;
   /** A malformed catalog is shown with its metadata alone. */
@@ -54,7 +57,7 @@ export interface Dialect<Body extends CatalogBody = CatalogBody, Settings extend
   storedImage(catalog: Resource<Body>): string | undefined;
   /** The image that the status tells clients to expect, unless the spec withdraws it. */
   promisedImage(catalog: Resource<Partial<Body>>): string | undefined;
-  statusIn(situation: Situation, catalog: Resource<Body>, now: number): NonNullable<Body['status']>;
+  statusIn(state: CatalogState, catalog: Resource<Body>, now: number): NonNullable<Body['status']>;
 }
 
 export function servedImage({ metadata }: Resource): string | undefined {
@@ -62,9 +65,13 @@ export function servedImage({ metadata }: Resource): string | undefined {
 }
 
 /** The annotation can be missing where the status is not: after a move from upstream, or a `kubectl replace`. */
-export function sourceToServe(dialect: Dialect, catalog: Resource, settings: CatalogSettings): Source | undefined {
-  const ref = servedImage(catalog) ?? (isDeleting(catalog) ? undefined : dialect.promisedImage(catalog));
-  return ref ? { ...dialect.sourceOf(catalog, settings), ref } : undefined;
+export function sourceToServe(
+  catalogApi: CatalogApi,
+  catalog: Resource,
+  settings: CatalogSettings,
+): Source | undefined {
+  const ref = servedImage(catalog) ?? (isDeleting(catalog) ? undefined : catalogApi.promisedImage(catalog));
+  return ref ? { ...catalogApi.sourceOf(catalog, settings), ref } : undefined;
 }
 
 export function digestOf(image: string): string {

@@ -2,7 +2,7 @@ import { NAME_LABEL } from './kinds.ts';
 import { readCatalogUrl } from './settings.ts';
 import { isAvailable, isCurrent, lacksNameLabel, pollInterval, v1 } from './v1.ts';
 import { converged, defineController } from '../../workflows/api/index.ts';
-import { Catalog, catalogs } from './reconciler.ts';
+import { CatalogReconciler, catalogs } from './reconciler.ts';
 
 export const clusterCatalogV1 = defineController({
   name: v1.controller,
@@ -16,7 +16,7 @@ export const clusterCatalogV1 = defineController({
       const labels = { [NAME_LABEL]: object.metadata.name };
       object = await pass.cluster.patch(v1.kind, object, { metadata: { labels } });
     }
-    const catalog = new Catalog(v1, object, pass);
+    const catalog = new CatalogReconciler(v1, object, pass);
     if (!isAvailable(object)) return catalog.withdraw('unavailable');
     if (pass.forced || !isCurrent(object, pass.settings)) await catalog.refresh();
     return converged();
@@ -24,6 +24,6 @@ export const clusterCatalogV1 = defineController({
 
   finalizer: {
     name: 'olm.operatorframework.io/delete-server-cache',
-    cleanup: (object, pass) => new Catalog(v1, object, pass).withdraw('deleted'),
+    cleanup: (object, pass) => new CatalogReconciler(v1, object, pass).withdraw('deleted'),
   },
 });

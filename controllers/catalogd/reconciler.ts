@@ -1,10 +1,10 @@
 /** What the two ClusterCatalog controllers share. */
 import type { CatalogActivities } from './node/activities.ts';
 import { baseUrl, SERVED, servedImage } from './catalog.ts';
-import type { CatalogBody, CatalogSettings, Dialect, Failure, Situation } from './catalog.ts';
+import type { CatalogBody, CatalogSettings, CatalogApi, Failure, CatalogState } from './catalog.ts';
 import { HOUR, MINUTE } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
-import { diff, equal } from '../../resources/json.ts';
+import { createMergePatch, deepEqual } from '../../resources/json.ts';
 import type { Kind } from '../../resources/kind.ts';
 import type { Resource } from '../../resources/object.ts';
 import {
@@ -31,18 +31,18 @@ export const catalogs = defineService<CatalogActivities>({
 });
 
 /** One catalog during one pass. It builds each write on what the last one returned. */
-export class Catalog<Body extends CatalogBody, Settings extends CatalogSettings> {
+export class CatalogReconciler<Body extends CatalogBody, Settings extends CatalogSettings> {
   object: Resource<Body>;
-  readonly #dialect: Dialect<Body, Settings>;
+  readonly #catalogApi: CatalogApi<Body, Settings>;
   readonly #pass: Pass<Settings, { catalogs: typeof catalogs }>;
 
   constructor(
-    dialect: Dialect<Body, Settings>,
+    catalogApi: CatalogApi<Body, Settings>,
     object: Resource<NoInfer<Body>>,
     pass: Pass<NoInfer<Settings>, { catalogs: typeof catalogs }>,
   ) {
     this.object = object;
-    this.#dialect = dialect;
+    this.#catalogApi = catalogApi;
     this.#pass = pass;
   }
 
@@ -66,7 +66,7 @@ export class Catalog<Body extends CatalogBody, Settings extends CatalogSettings>
   /** Stops serving it. One replica removes the content now, and the others when they see the annotation gone. */
   async withdraw(type: 'unavailable' | 'deleted'): Promise<Outcome> {
     await this.#serve(undefined);
-    const { api } = this.#dialect;
+    const { api } = this.#catalogApi;
     const result = await attempt(this.#pass.catalogs.release({ api, name: this.object.metadata.name }));
     if (result) {
       await this.#report({ type: 'undeletable', message: result.failure.message });
@@ -77,15 +77,15 @@ export class Catalog<Body extends CatalogBody, Settings extends CatalogSettings>
   }
 
   async #pull(): Promise<{ image: string } | { failure: Failure }> {
-    const [dialect, pass] = [this.#dialect, this.#pass];
-    const source = dialect.sourceOf(this.object, pass.settings);
+    const [catalogApi, pass] = [this.#catalogApi, this.#pass];
+    const source = catalogApi.sourceOf(this.object, pass.settings);
     if (!source) return { failure: { stage: 'pull', message: 'spec.source has no image', lasting: true } };
 
     const resolved = await attempt(pass.catalogs.resolve(source));
     if ('failure' in resolved) return resolved;
     const { image, pinned } = resolved;
     // A replica that lacks what is served fetches it by itself.
-    if (!pass.forced && image === servedImage(this.object) && image === dialect.storedImage(this.object))
+    if (!pass.forced && image === servedImage(this.object) && image === catalogApi.storedImage(this.object))
       return resolved;
 
     await this.#report({ type: 'unpacking' });
@@ -96,16 +96,20 @@ export class Catalog<Body extends CatalogBody, Settings extends CatalogSettings>
 
   async #serve(image: string | undefined): Promise<void> {
     if (servedImage(this.object) === image) return;
-    const kind: Kind = this.#dialect.kind;
+    const kind: Kind = this.#catalogApi.kind;
     const patch = { metadata: { annotations: { [SERVED]: image ?? null } } };
     this.object = (await this.#pass.cluster.patch(kind, this.object, patch)) as Resource<Body>;
   }
 
-  async #report(situation: Situation): Promise<void> {
-    const [before, after] = [this.object.status ?? {}, this.#dialect.statusIn(situation, this.object, this.#pass.now)];
-    if (equal(before, after)) return;
-    const kind: Kind<CatalogBody> = this.#dialect.kind;
-    this.object = (await this.#pass.cluster.patchStatus(kind, this.object, diff(before, after))) as Resource<Body>;
+  async #report(state: CatalogState): Promise<void> {
+    const [before, after] = [this.object.status ?? {}, this.#catalogApi.statusIn(state, this.object, this.#pass.now)];
+    if (deepEqual(before, after)) return;
+    const kind: Kind<CatalogBody> = this.#catalogApi.kind;
+    this.object = (await this.#pass.cluster.patchStatus(
+      kind,
+      this.object,
+      createMergePatch(before, after),
+    )) as Resource<Body>;
   }
 }
 

@@ -2,7 +2,7 @@
 import { findCondition, withCondition, type Condition } from '../../resources/conditions.ts';
 import { MINUTE } from '../../resources/duration.ts';
 import { baseUrl, digestOf, servedImage, timestamp } from './catalog.ts';
-import type { CatalogSettings, Dialect, Situation, Source } from './catalog.ts';
+import type { CatalogSettings, CatalogApi, CatalogState, Source } from './catalog.ts';
 import { NAME_LABEL, V1Catalog } from './kinds.ts';
 
 export interface V1Settings extends CatalogSettings {
@@ -15,7 +15,7 @@ type Row = Partial<Record<'Progressing' | 'Serving', [Condition['status'], reaso
 const MAX_LABEL_LENGTH = 63;
 const NOTHING_SERVED = { resolvedSource: undefined, urls: undefined, lastUnpacked: undefined };
 
-export const v1: Dialect<Pick<V1Catalog, 'spec' | 'status'>, V1Settings> = {
+export const v1: CatalogApi<Pick<V1Catalog, 'spec' | 'status'>, V1Settings> = {
   api: 'v1',
   controller: 'cluster-catalog-v1',
   kind: V1Catalog,
@@ -56,22 +56,22 @@ function progressOf({ status }: V1Catalog): Condition | undefined {
   return findCondition(status?.conditions, 'Progressing');
 }
 
-function statusIn(situation: Situation, { metadata, status = {} }: V1Catalog, now: number): Status {
+function statusIn(state: CatalogState, { metadata, status = {} }: V1Catalog, now: number): Status {
   function row(changes: Row, fields?: Status): Status {
     let { conditions } = status;
-    for (const [type, [state, reason, message]] of Object.entries(changes)) {
-      const condition = { type, status: state, reason, message, observedGeneration: metadata.generation };
+    for (const [type, [truth, reason, message]] of Object.entries(changes)) {
+      const condition = { type, status: truth, reason, message, observedGeneration: metadata.generation };
       conditions = withCondition(conditions, condition, now);
     }
     return { ...status, ...fields, conditions };
   }
 
-  switch (situation.type) {
+  switch (state.type) {
     case 'accepted':
     case 'unpacking':
       return status;
     case 'stored': {
-      const { image, base } = situation;
+      const { image, base } = state;
       const unchanged = digestOf(status.resolvedSource?.image.ref ?? '') === digestOf(image);
       const lastUnpacked = (unchanged && status.lastUnpacked) || timestamp(now);
       return row(
@@ -83,7 +83,7 @@ function statusIn(situation: Situation, { metadata, status = {} }: V1Catalog, no
       );
     }
     case 'failed': {
-      const { stage, message, lasting } = situation.failure;
+      const { stage, message, lasting } = state.failure;
       const prefix = stage === 'pull' ? 'source catalog content' : 'error storing fbc';
       return row({
         Progressing: lasting ? ['False', 'Blocked', message] : ['True', 'Retrying', `${prefix}: ${message}`],
@@ -99,7 +99,7 @@ function statusIn(situation: Situation, { metadata, status = {} }: V1Catalog, no
     case 'deleted':
       return row({ Serving: ['False', 'Unavailable', ''] }, NOTHING_SERVED);
     case 'undeletable': {
-      const message = `failed to delete storage: ${situation.message}`;
+      const message = `failed to delete storage: ${state.message}`;
       return row({ Progressing: ['True', 'Retrying', message], Serving: ['False', 'Unavailable', ''] }, NOTHING_SERVED);
     }
   }

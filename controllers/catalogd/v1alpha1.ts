@@ -1,6 +1,13 @@
 /** How `catalogd.operatorframework.io/v1alpha1` is read and written. */
 import { withCondition } from '../../resources/conditions.ts';
-import { baseUrl, servedImage, timestamp, type CatalogSettings, type Dialect, type Situation } from './catalog.ts';
+import {
+  baseUrl,
+  servedImage,
+  timestamp,
+  type CatalogSettings,
+  type CatalogApi,
+  type CatalogState,
+} from './catalog.ts';
 import { AlphaCatalog } from './kinds.ts';
 import { parsePollInterval } from './poll-interval.ts';
 
@@ -14,7 +21,7 @@ type Status = NonNullable<AlphaCatalog['status']>;
 /** Of the interval, so that catalogs that were created together drift apart. */
 const JITTER = 0.01;
 
-export const v1alpha1: Dialect<Pick<AlphaCatalog, 'spec' | 'status'>, AlphaSettings> = {
+export const v1alpha1: CatalogApi<Pick<AlphaCatalog, 'spec' | 'status'>, AlphaSettings> = {
   api: 'v1alpha1',
   controller: 'cluster-catalog',
   kind: AlphaCatalog,
@@ -61,13 +68,13 @@ export function isCurrent(catalog: AlphaCatalog, settings: AlphaSettings, now: n
   );
 }
 
-function statusIn(situation: Situation, { metadata, spec, status = {} }: AlphaCatalog, now: number): Status {
+function statusIn(state: CatalogState, { metadata, spec, status = {} }: AlphaCatalog, now: number): Status {
   const row = (phase: string, reason: string, message = ''): Status => {
     const condition = { type: 'Unpacked', status: phase === 'Unpacked' ? 'True' : 'False', reason, message } as const;
     return { ...status, phase, conditions: withCondition(status.conditions, condition, now) };
   };
 
-  switch (situation.type) {
+  switch (state.type) {
     // Only the first attempt shows its progress, so that a retry or a poll never flaps the phase.
     case 'accepted':
       return status.phase ? status : row('Pending', 'UnpackPending');
@@ -76,18 +83,18 @@ function statusIn(situation: Situation, { metadata, spec, status = {} }: AlphaCa
     case 'stored': {
       const image = {
         ref: spec?.source.image?.ref ?? '',
-        resolvedRef: situation.image,
+        resolvedRef: state.image,
         lastPollAttempt: timestamp(now),
       };
       return {
         ...row('Unpacked', 'UnpackSuccessful'),
         resolvedSource: { type: 'image', image },
-        contentURL: `${situation.base}/all.json`,
+        contentURL: `${state.base}/all.json`,
         observedGeneration: metadata.generation,
       };
     }
     case 'failed': {
-      const { stage, message } = situation.failure;
+      const { stage, message } = state.failure;
       const failing =
         stage === 'pull'
           ? row('Failing', 'UnpackFailed', `source bundle content: ${message}`)
@@ -95,7 +102,7 @@ function statusIn(situation: Situation, { metadata, spec, status = {} }: AlphaCa
       return { ...failing, resolvedSource: undefined };
     }
     case 'undeletable': {
-      const message = `failed to delete storage: ${situation.message}`;
+      const message = `failed to delete storage: ${state.message}`;
       const condition = { type: 'Delete', status: 'False', reason: 'FailedToDelete', message } as const;
       return { ...status, conditions: withCondition(status.conditions, condition, now) };
     }

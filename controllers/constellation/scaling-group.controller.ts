@@ -1,9 +1,9 @@
-import type { CloudActivities, Wish } from '../../activities/cloud/index.ts';
+import type { CloudActivities, DesiredImage } from '../../activities/cloud/index.ts';
 import type { ConstellationActivities } from './node/activities.ts';
 import { NodeVersion, ScalingGroup } from './kinds.ts';
 import { isConfirmed, statusAfter, type GroupImage } from './status.ts';
 import { MINUTE, SECOND } from '../../resources/duration.ts';
-import { equal } from '../../resources/json.ts';
+import { deepEqual } from '../../resources/json.ts';
 import {
   blocked,
   BlockedError,
@@ -55,19 +55,19 @@ export const scalingGroup = defineController({
   ],
 
   async reconcile(group, pass) {
-    const wish = await wishOf(group, pass);
-    let found = await pass.cloud.readGroupImage(wish);
+    const desired = await desiredImageOf(group, pass);
+    let found = await pass.cloud.readGroupImage(desired);
     group = await report(group, found, pass);
 
     if (!found.upToDate) {
-      await confirm(group, wish, pass);
-      await pass.cloud.setGroupImage({ ...wish, rivals: await pass.constellation.findRivals(wish) });
-      found = await pass.cloud.readGroupImage(wish);
+      await confirm(group, desired, pass);
+      await pass.cloud.setGroupImage({ ...desired, rivals: await pass.constellation.findRivals(desired) });
+      found = await pass.cloud.readGroupImage(desired);
       group = await report(group, found, pass);
     }
 
     if (!found.upToDate) {
-      const message = `the group was set to ${wish.image}, but launches ${found.image || 'no image'}`;
+      const message = `the group was set to ${desired.image}, but launches ${found.image || 'no image'}`;
       return blocked('ImageNotApplied', `${message}; something else may be changing it`);
     }
     if (!isConfirmed(group.status, found)) {
@@ -77,7 +77,10 @@ export const scalingGroup = defineController({
   },
 });
 
-async function wishOf({ spec: { nodeImage, groupId } = {} }: ScalingGroup, { cluster }: Pass): Promise<Wish> {
+async function desiredImageOf(
+  { spec: { nodeImage, groupId } = {} }: ScalingGroup,
+  { cluster }: Pass,
+): Promise<DesiredImage> {
   if (!nodeImage) throw new BlockedError('IncompleteSpec', 'spec.nodeImage is empty: it must name a NodeVersion');
   if (!groupId) throw new BlockedError('IncompleteSpec', "spec.groupId is empty: it must be the cloud's ID of a group");
   const version = await cluster.get(NodeVersion, nodeImage);
@@ -88,14 +91,18 @@ async function wishOf({ spec: { nodeImage, groupId } = {} }: ScalingGroup, { clu
 
 async function report(group: ScalingGroup, found: GroupImage, { cluster, now }: Pass): Promise<ScalingGroup> {
   const status = statusAfter(group.status, found, now);
-  return equal(status, group.status) ? group : cluster.patchStatus(ScalingGroup, group, status);
+  return deepEqual(status, group.status) ? group : cluster.patchStatus(ScalingGroup, group, status);
 }
 
 /** The cloud's answer may have been minutes in coming. Reading the group again also renews the set's deadline. */
-async function confirm(group: ScalingGroup, wish: Wish, pass: Pass): Promise<void> {
+async function confirm(group: ScalingGroup, desired: DesiredImage, pass: Pass): Promise<void> {
   const latest = await pass.cluster.get(ScalingGroup, group.metadata);
   const content = (one: ScalingGroup) => ({ ...one, metadata: { ...one.metadata, resourceVersion: undefined } });
-  if (!latest || !equal(content(latest), content(group)) || !equal(await wishOf(latest, pass), wish)) {
+  if (
+    !latest ||
+    !deepEqual(content(latest), content(group)) ||
+    !deepEqual(await desiredImageOf(latest, pass), desired)
+  ) {
     throw new StaleError('the group or its NodeVersion changed while the cloud was being read');
   }
 }

@@ -1,6 +1,6 @@
 import type { KeptnActivities } from './node/activities.ts';
 import { SECOND } from '../../resources/duration.ts';
-import { diff, equal } from '../../resources/json.ts';
+import { createMergePatch, deepEqual } from '../../resources/json.ts';
 import { KeptnConfig, KeptnWorkload, KeptnWorkloadVersion, type WorkloadSpec } from './kinds.ts';
 import { creationFailure, draftVersion, sharedFields, versionName } from './version.ts';
 import { controllerOf, isDeleting, nameProblem, type OwnerReference } from '../../resources/object.ts';
@@ -62,10 +62,10 @@ export const keptnWorkload = defineController({
       );
     } else if (isDeleting(version) || (owner && owner.uid !== metadata.uid)) {
       return waiting('OldVersionPresent', `an earlier KeptnWorkloadVersion ${name} has yet to go away`);
-    } else if (!equal(sharedFields(version.spec), sharedFields(spec))) {
+    } else if (!deepEqual(sharedFields(version.spec), sharedFields(spec))) {
       const current = version.spec ?? {};
       const wanted = { workloadName: metadata.name, ...current, ...sharedFields(spec) };
-      await cluster.patch(KeptnWorkloadVersion, version, { spec: diff(current, wanted) });
+      await cluster.patch(KeptnWorkloadVersion, version, { spec: createMergePatch(current, wanted) });
     }
 
     if (status?.currentVersion !== spec.version) {

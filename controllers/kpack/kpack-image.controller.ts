@@ -11,7 +11,7 @@ import {
   type Rollout,
 } from './rollout.ts';
 import { SECOND } from '../../resources/duration.ts';
-import { equal } from '../../resources/json.ts';
+import { deepEqual } from '../../resources/json.ts';
 import {
   blocked,
   converged,
@@ -72,7 +72,8 @@ export const kpackImage = defineController({
     if (first.sets.length === 0) {
       await pass.sleep(STARTUP_GRACE, 'the app may be starting');
       const latest = await pass.cluster.get(Image, image.metadata);
-      if (latest?.metadata.uid !== image.metadata.uid || !equal(pendingRollout(latest), rollout)) return converged();
+      if (latest?.metadata.uid !== image.metadata.uid || !deepEqual(pendingRollout(latest), rollout))
+        return converged();
       image = latest;
       const second = await findStatefulSets(rollout, pass);
       if (second.obstacle) return second.obstacle;

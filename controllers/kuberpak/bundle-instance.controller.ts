@@ -1,9 +1,9 @@
-import type { HelmActivities, Order, Subject } from './node/release/activities.ts';
+import type { HelmActivities, ReleaseActionInput, Subject } from './node/release/activities.ts';
 import { withCondition } from '../../resources/conditions.ts';
 import { HOUR, MINUTE } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
-import { shorten } from '../../resources/event.ts';
-import { equal } from '../../resources/json.ts';
+import { truncate } from '../../resources/event.ts';
+import { deepEqual } from '../../resources/json.ts';
 import { basisOf, decide, formatRejection, parseRejection, type Action } from './decision.ts';
 import { Bundle, BundleInstance, isOurs, REJECTED } from './kinds.ts';
 import { bundleProblem, type Problem } from './problem.ts';
@@ -26,7 +26,7 @@ const RUNS_HELM = { timeout: HOUR };
 /** More than the longest way from a crashed upgrade to a failed one that is rolled back. */
 const MAX_ACTIONS = 10;
 
-const titled = (text: string) => (order: Order) => `${text} ${order.name}`;
+const titled = (text: string) => (input: ReleaseActionInput) => `${text} ${input.name}`;
 
 export const helm = defineService<HelmActivities>({
   name: 'helm',
@@ -68,18 +68,18 @@ export const bundleInstance = defineController({
     const { name, uid, generation, annotations } = instance.metadata;
     const { bundleName } = instance.spec;
     let problem = bundleProblem(bundleName, await pass.cluster.get(Bundle, bundleName));
-    const subject = { name, uid, generation, bundleReady: !problem };
+    const instanceRef = { name, uid, generation, bundleReady: !problem };
     const rejection = pass.forced ? undefined : parseRejection(annotations?.[REJECTED]);
     const done: { action: Action; basis: string }[] = [];
 
     while (done.length < MAX_ACTIONS) {
-      const found = await inspect(instance, subject, pass);
+      const found = await inspect(instance, instanceRef, pass);
       const basis = basisOf(found);
       const tried = done.filter((step) => step.basis === basis).map((step) => step.action);
       const { action, ...verdict } = decide(found, { tried, problem, rejection });
       if (!action) return conclude(instance, verdict.problem, pass);
 
-      const failure = await pass.helm[action]({ ...subject, basis });
+      const failure = await pass.helm[action]({ ...instanceRef, basis });
       done.push({ action, basis });
       // A failed rollback must not stand in the way of the upgrade that mends it.
       if (action !== 'rollBack') problem ??= failure;
@@ -91,9 +91,9 @@ export const bundleInstance = defineController({
   },
 });
 
-async function inspect(instance: BundleInstance, subject: Subject, pass: InstancePass) {
+async function inspect(instance: BundleInstance, instanceRef: Subject, pass: InstancePass) {
   try {
-    return await pass.helm.inspect(subject);
+    return await pass.helm.inspect(instanceRef);
   } catch (error) {
     if (error instanceof StaleError) throw error;
     await report(instance, { reason: 'ErrorGettingReleaseState', message: messageOf(error) }, pass);
@@ -129,12 +129,12 @@ async function report(
 ): Promise<void> {
   const { spec, status, metadata } = instance;
   const state = problem
-    ? ({ status: 'False', reason: problem.reason, message: shorten(problem.message) } as const)
+    ? ({ status: 'False', reason: problem.reason, message: truncate(problem.message) } as const)
     : ({ status: 'True', reason: 'InstallationSucceeded', message: `installed Bundle ${spec.bundleName}` } as const);
   const condition = { type: 'Installed', observedGeneration: metadata.generation, ...state };
   const conditions = withCondition(status?.conditions, condition, now);
   // Upstream's older CRD prunes `installedBundleName`, so only the condition, which names it too, is compared.
-  if (equal(conditions, status?.conditions)) return;
+  if (deepEqual(conditions, status?.conditions)) return;
   await cluster.patchStatus(BundleInstance, instance, {
     conditions,
     ...(!problem && { installedBundleName: spec.bundleName }),

@@ -2,8 +2,8 @@ import type { BundleActivities } from './node/unpack/activities.ts';
 import { withCondition } from '../../resources/conditions.ts';
 import { MINUTE } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
-import { shorten } from '../../resources/event.ts';
-import { diff, equal } from '../../resources/json.ts';
+import { truncate } from '../../resources/event.ts';
+import { createMergePatch, deepEqual } from '../../resources/json.ts';
 import { Bundle, BUNDLE_LABEL, ConfigMap, isOurs } from './kinds.ts';
 import { bundleNameProblem, isComplete, readStorageNamespace } from './storage.ts';
 import { controllerOf } from '../../resources/object.ts';
@@ -109,10 +109,10 @@ async function setPhase(
   { cluster, now }: Pass,
 ): Promise<Bundle> {
   const observedGeneration = object.metadata.generation;
-  const condition = { type: 'Unpacked', reason: REASONS[phase], message: shorten(message), observedGeneration };
+  const condition = { type: 'Unpacked', reason: REASONS[phase], message: truncate(message), observedGeneration };
   const truth = phase === 'Unpacked' ? 'True' : 'False';
   const conditions = withCondition(object.status?.conditions, { ...condition, status: truth }, now);
   const status = { ...statusAt(object, observedGeneration), ...result, phase, observedGeneration, conditions };
-  if (equal(status, object.status)) return object;
-  return cluster.patchStatus(Bundle, object, diff<Status>(object.status ?? {}, status));
+  if (deepEqual(status, object.status)) return object;
+  return cluster.patchStatus(Bundle, object, createMergePatch<Status>(object.status ?? {}, status));
 }

@@ -33,7 +33,7 @@ export interface Content {
 
 export type Action = 'secure' | 'abandon' | 'discard' | 'rollBack' | 'install' | 'upgrade' | 'repair';
 
-export interface Memory {
+export interface PassProgress {
   /** What this pass has already done about the same revision and content. */
   tried: readonly Action[];
   /** What this pass has run into. */
@@ -52,7 +52,7 @@ export type Decision = { action: Action; problem?: undefined } | { action?: unde
 
 export function decide(
   { release, content, exposed, ...found }: Found,
-  { tried, rejection, ...pass }: Memory,
+  { tried, rejection, ...pass }: PassProgress,
 ): Decision {
   // These come first and need no content, so that a broken Bundle leaves no CRD exposed and no release half done.
   if (exposed.length > 0 && !tried.includes('secure')) return { action: 'secure' };

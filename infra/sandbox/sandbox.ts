@@ -1,7 +1,7 @@
 /** `steward sandbox`: a stack, Steward on it, and an example for each controller. */
 import path from 'node:path';
 import { SECOND } from '../../resources/duration.ts';
-import { equal } from '../../resources/json.ts';
+import { deepEqual } from '../../resources/json.ts';
 import { crdsOf } from '../../workers/program/crds.ts';
 import { aborted } from '../../lib/async.ts';
 import { steward } from '../../controllers/index.ts';
@@ -85,7 +85,7 @@ export async function runSandbox(options: SandboxOptions): Promise<void> {
 function persist({ simulator, file, state }: Simulated): void {
   // Only tests read the log of calls.
   simulator.calls.length = 0;
-  if (!equal(readJson(file), state())) writeJson(file, state());
+  if (!deepEqual(readJson(file), state())) writeJson(file, state());
 }
 
 /** It is started again whenever it dies, as a Deployment's pod would be. */

@@ -93,8 +93,8 @@ export class Fleet {
       const { name } = object.metadata;
       if (this.shape.shows(object, this.#versions.get(name))) this.#waiting.get(name)?.();
     };
-    const sink = { put, remove() {}, keys: () => [] };
-    const source = { kind: this.shape.kind, labelSelector: `${CONTENDER}=${this.contender}`, sink };
+    const store = { put, remove() {}, keys: () => [] };
+    const source = { kind: this.shape.kind, labelSelector: `${CONTENDER}=${this.contender}`, store };
     const check = { pass() {}, fail: (problem) => this.#stop.signal.aborted || console.error(problem) };
     const context = { api: this.rig.api, check, log: console, signal: this.#stop.signal, relistInterval: PATIENCE };
     return new Promise((onListed) => void mirror(source, { ...context, onListed }));

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import http from 'node:http';
 import https from 'node:https';
 import { KubeConfig } from '@kubernetes/client-node';
-import { ClusterApi } from '../../activities/kubernetes/client.ts';
+import { KubernetesClient } from '../../activities/kubernetes/client.ts';
 import { Connection } from '../../activities/kubernetes/connection.ts';
 
 /** A reverse proxy in front of the API server, which answers chosen requests by itself. `api` goes through it. */
@@ -33,7 +33,7 @@ export class Gateway {
     const own = new KubeConfig();
     const cluster = { name: 'gateway', server: `http://127.0.0.1:${this.#server.address().port}`, skipTLSVerify: true };
     own.loadFromClusterAndUser(cluster, config.getCurrentUser());
-    this.api = new ClusterApi(new Connection(() => own));
+    this.api = new KubernetesClient(new Connection(() => own));
     return this;
   }
 

@@ -1,11 +1,11 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { helm } from '../../controllers/kuberpak/bundle-instance.controller.ts';
-import type { Tool } from '../program/module.ts';
+import type { RequiredBinary } from '../program/module.ts';
 
 const HELM_PROGRAM = 'STEWARD_HELM_PROGRAM';
 
-export const tools: readonly Tool[] = [
+export const tools: readonly RequiredBinary[] = [
   {
     name: 'helm',
     role: helm.role,

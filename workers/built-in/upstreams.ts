@@ -8,7 +8,7 @@ import type { Controller } from '../../workflows/api/controller.ts';
 import { keptnWorkload } from '../../controllers/keptn/keptn-workload.controller.ts';
 import { kpackImage } from '../../controllers/kpack/kpack-image.controller.ts';
 import { scalingGroup } from '../../controllers/constellation/scaling-group.controller.ts';
-import type { Upstream } from '../program/module.ts';
+import type { ReplacedController } from '../program/module.ts';
 
 const statusOf = (controller: Controller) =>
   ({ controller, writes: { kind: controller.kind, subresource: 'status' } }) as const;
@@ -29,7 +29,7 @@ const kuberpak = {
   remedy: 'Scale kuberpak to zero. Keep its CRDs and its namespace, which holds the unpacked Bundles.',
 };
 
-export const upstreams: readonly Upstream[] = [
+export const upstreams: readonly ReplacedController[] = [
   {
     // Its webhook writes the spec, and its other controllers write the versions, under the same manager.
     ...statusOf(keptnWorkload),

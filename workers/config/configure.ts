@@ -1,4 +1,4 @@
-import type { Environment, Setup } from '../../resources/environment.ts';
+import type { Environment, ControllerConfig } from '../../resources/environment.ts';
 import { messageOf } from '../../resources/errors.ts';
 import type { Scope } from '../../resources/scope.ts';
 import { parseSelector } from '../../resources/selector.ts';
@@ -11,7 +11,7 @@ import { clusterProvider } from '../providers/cluster.ts';
 import { fingerprintOf } from '../runtime/identity.ts';
 
 /** The part of a program that one process runs. */
-export interface Choice {
+export interface RunOptions {
   roles?: readonly string[] | undefined;
   controllers?: readonly string[] | undefined;
   namespaces?: readonly string[] | undefined;
@@ -27,9 +27,9 @@ export interface Role {
 }
 
 /** Reads the settings of the chosen controllers and roles, and of no others. It starts nothing. */
-export function configure(program: Program, choice: Choice, env: Environment) {
-  const controllers = chooseControllers(program, choice.controllers);
-  const names = chooseRoles(program, controllers, choice.roles);
+export function configure(program: Program, runOptions: RunOptions, env: Environment) {
+  const controllers = chooseControllers(program, runOptions.controllers);
+  const names = chooseRoles(program, controllers, runOptions.roles);
 
   const roles = names
     .filter((name) => name !== DISPATCHER_ROLE)
@@ -45,18 +45,18 @@ export function configure(program: Program, choice: Choice, env: Environment) {
 
   // Settings of a role that runs elsewhere cannot be seen from here; its activities report those.
   const local = roles.flatMap((role) => role.services);
-  const setups = new Map(
-    controllers.map((controller): [string, Setup] => {
+  const configs = new Map(
+    controllers.map((controller): [string, ControllerConfig] => {
       const used = local.filter(({ service }) => servicesOf(controller).includes(service));
       const missing = used.flatMap(({ configured }) => ('missing' in configured ? configured.missing : []));
-      return [controller.name, { settings: controller.settings?.(env), missing, observeOnly: choice.observeOnly }];
+      return [controller.name, { settings: controller.settings?.(env), missing, observeOnly: runOptions.observeOnly }];
     }),
   );
-  const [scope, fingerprint] = [scopeOf(choice), fingerprintOf(setups, choice)];
-  return { dispatches: names.includes(DISPATCHER_ROLE), roles, setups, scope, fingerprint };
+  const [scope, fingerprint] = [scopeOf(runOptions), fingerprintOf(configs, runOptions)];
+  return { dispatches: names.includes(DISPATCHER_ROLE), roles, configs, scope, fingerprint };
 }
 
-function scopeOf({ namespaces, selector }: Choice): Scope {
+function scopeOf({ namespaces, selector }: RunOptions): Scope {
   // An empty list may be an unset shell variable. Taken for "all", it would turn a canary into a full rollout.
   if (namespaces?.length === 0) throw new SettingError('--namespaces', 'expected at least one namespace');
   for (const name of namespaces ?? []) readEnvironment({ '--namespaces': name }).namespace('--namespaces');

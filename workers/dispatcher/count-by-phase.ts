@@ -8,7 +8,7 @@ import type { Phase } from '../../workflows/lifecycle/protocol.ts';
 import { pause } from '../../lib/async.ts';
 import type { Host } from '../program/provider.ts';
 import type { Check } from '../telemetry/health.ts';
-import type { Workflows } from '../temporal/workflows.ts';
+import type { WorkflowClient } from '../temporal/workflows.ts';
 
 const UNSETTLED: Phase[] = ['Reconciling', 'Waiting', 'Blocked', 'Retrying', 'Suspended', 'Deleting'];
 const BETWEEN_CALLS = 200;
@@ -20,14 +20,14 @@ type Context = Pick<Host, 'metrics' | 'settings' | 'log'> & { reachable: Check; 
 type Count = (phases: Phase[]) => Promise<number>;
 
 /** @param controllers The workflows of each, by its name. */
-export async function keepCounting(controllers: Map<string, Pick<Workflows, 'count'>>, context: Context) {
+export async function keepCounting(controllers: Map<string, Pick<WorkflowClient, 'count'>>, context: Context) {
   const { metrics, settings, reachable, log, signal } = context;
   const countedAt = new Map<string, number>();
 
   while (!signal.aborted) {
     for (const [controller, workflows] of controllers) {
       try {
-        const counts = await census(async (phases) => {
+        const counts = await countByPhase(async (phases) => {
           await pause(BETWEEN_CALLS, signal);
           signal.throwIfAborted();
           return workflows.count(phases);
@@ -46,7 +46,7 @@ export async function keepCounting(controllers: Map<string, Pick<Workflows, 'cou
 }
 
 /** Two calls while everything is converged. */
-async function census(count: Count): Promise<Map<Phase, number>> {
+async function countByPhase(count: Count): Promise<Map<Phase, number>> {
   const counts = new Map<Phase, number>([['Converged', await count(['Converged'])]]);
   const anyUnsettled = (await count(UNSETTLED)) > 0;
   for (const phase of UNSETTLED) counts.set(phase, anyUnsettled ? await count([phase]) : 0);

@@ -3,10 +3,10 @@
  * signals them; a watchdog replaces workflows that are stuck; and a periodic comparison catches whatever slipped
  * through. Every replica does all of it.
  */
-import { NotInstalledError, type ClusterApi } from '../../activities/kubernetes/client.ts';
-import { toReading } from '../../activities/kubernetes/parse.ts';
+import { NotInstalledError, type KubernetesClient } from '../../activities/kubernetes/client.ts';
+import { parseObject } from '../../activities/kubernetes/parse.ts';
 import { SECOND } from '../../resources/duration.ts';
-import type { Setup } from '../../resources/environment.ts';
+import type { ControllerConfig } from '../../resources/environment.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { kindId, type Kind } from '../../resources/kind.ts';
 import { refOf, type Ref } from '../../resources/object.ts';
@@ -19,28 +19,28 @@ import type { Settings } from '../config/settings.ts';
 import type { Check, Health } from '../telemetry/health.ts';
 import type { Logger } from '../telemetry/log.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
-import type { Temporal } from '../temporal/client.ts';
+import type { TemporalClient } from '../temporal/client.ts';
 import { keepCounting } from './count-by-phase.ts';
-import { ComparisonLoop } from './resync-loop.ts';
-import type { Sides } from './resync.ts';
+import { ResyncLoop } from './resync-loop.ts';
+import type { ResyncContext } from './resync.ts';
 import type { RelatedEvent } from './related-index.ts';
-import { mirror, type Source } from './reflector.ts';
+import { mirror, type ListWatch } from './reflector.ts';
 import { OldReplicas } from './old-replicas.ts';
-import { Outbox, type Notice } from './signal-queue.ts';
+import { SignalQueue, type PendingSignal } from './signal-queue.ts';
 import { ensureSearchAttributes, SearchAttributesMissingError } from '../temporal/search-attributes.ts';
-import { Tracker } from './revision-store.ts';
+import { RevisionStore } from './revision-store.ts';
 import { Watchdog } from './watchdog.ts';
-import { Workflows } from '../temporal/workflows.ts';
+import { WorkflowClient } from '../temporal/workflows.ts';
 
 export interface DispatcherContext {
   program: Program;
-  setups: ReadonlyMap<string, Setup>;
+  configs: ReadonlyMap<string, ControllerConfig>;
   scope: Scope;
   /** Of this process's configuration. */
   fingerprint: string;
   settings: Settings;
-  api: ClusterApi;
-  temporal: Temporal;
+  api: KubernetesClient;
+  temporal: TemporalClient;
   /** Passes while Temporal is reachable. */
   reachable: Check;
   /** Passes while the namespace is this cluster's. */
@@ -52,7 +52,7 @@ export interface DispatcherContext {
 }
 
 /** What a controller that is switched off manages. Comparing with it completes the workflows that it left. */
-const NOTHING: Sides['objects'] = { keys: () => [], view: () => undefined, versionOf: () => undefined };
+const NOTHING: ResyncContext['objects'] = { keys: () => [], view: () => undefined, versionOf: () => undefined };
 
 /** Runs until the signal is aborted. Controllers share no queue, so that a flood for one does not delay another. */
 export async function dispatch(context: DispatcherContext): Promise<void> {
@@ -68,9 +68,9 @@ export async function dispatch(context: DispatcherContext): Promise<void> {
 }
 
 function countResources(context: DispatcherContext): Promise<void> {
-  const { setups, temporal, program } = context;
+  const { configs, temporal, program } = context;
   return keepCounting(
-    new Map([...setups.keys()].map((name) => [name, new Workflows(temporal, name, program.name)])),
+    new Map([...configs.keys()].map((name) => [name, new WorkflowClient(temporal, name, program.name)])),
     context,
   );
 }
@@ -117,53 +117,53 @@ class Dispatcher {
   readonly #oldReplicas: OldReplicas;
   readonly #log: Logger;
   /** Absent if the controller is switched off. */
-  readonly #tracker: Tracker | undefined;
-  readonly #workflows: Workflows;
-  readonly #outbox: Outbox;
+  readonly #revisions: RevisionStore | undefined;
+  readonly #workflows: WorkflowClient;
+  readonly #signals: SignalQueue;
   readonly #watchdog: Watchdog;
-  readonly #sources: Source[];
+  readonly #sources: ListWatch[];
   /** Until every source has been listed, revisions are incomplete and nothing is signalled. */
-  readonly #unlisted: Set<Source>;
+  readonly #unlisted: Set<ListWatch>;
   readonly #watchChecks: Check[] = [];
-  readonly #comparisons: ComparisonLoop;
+  readonly #resyncs: ResyncLoop;
 
   constructor(controller: Controller, attributes: Check, oldReplicas: OldReplicas, context: DispatcherContext) {
     const { api, metrics, signal } = context;
-    const setup = context.setups.get(controller.name);
+    const setup = context.configs.get(controller.name);
     this.#name = controller.name;
     this.#kind = controller.kind;
     this.#context = context;
     this.#attributes = attributes;
     this.#oldReplicas = oldReplicas;
     this.#log = context.log.child({ controller: controller.name });
-    this.#tracker = setup && new Tracker(controller, setup, (...change) => this.#onChange(...change));
-    this.#sources = this.#tracker?.sources(context.scope) ?? [];
+    this.#revisions = setup && new RevisionStore(controller, setup, (...change) => this.#onChange(...change));
+    this.#sources = this.#revisions?.sources(context.scope) ?? [];
     this.#unlisted = new Set(this.#sources);
-    this.#workflows = new Workflows(context.temporal, controller.name, context.program.name);
-    this.#outbox = new Outbox((notice) => this.#send(notice), signal);
+    this.#workflows = new WorkflowClient(context.temporal, controller.name, context.program.name);
+    this.#signals = new SignalQueue((pendingSignal) => this.#send(pendingSignal), signal);
     this.#watchdog = new Watchdog({
       workflows: this.#workflows,
-      view: (key) => this.#tracker?.view(key),
+      view: (key) => this.#revisions?.view(key),
       usable: () => this.#temporalUsable(),
       onReplaced: () => metrics.replacements.inc({ controller: this.#name }),
       log: this.#log,
       signal,
     });
-    const sides: Sides = {
+    const sides: ResyncContext = {
       controller: this.#name,
-      objects: this.#tracker ?? NOTHING,
+      objects: this.#revisions ?? NOTHING,
       liveVersionOf: async (key) => (await api.versionsOf(this.#kind, refOf(key), signal)).object,
       isManaged: (ref) => this.#isManaged(ref),
       workflows: this.#workflows,
-      outbox: this.#outbox,
+      signals: this.#signals,
       watchdog: this.#watchdog,
     };
-    this.#comparisons = new ComparisonLoop(sides, {
+    this.#resyncs = new ResyncLoop(sides, {
       interval: context.settings.compareInterval,
       watches: this.#watchChecks,
       usable: () => this.#temporalUsable(),
       untilOutage: () => untilOutage(context),
-      onCompared: () => metrics.comparisons.inc({ controller: this.#name }),
+      onResynced: () => metrics.comparisons.inc({ controller: this.#name }),
       log: this.#log,
       signal,
     });
@@ -174,18 +174,18 @@ class Dispatcher {
   async run(): Promise<void> {
     const mirrors = this.#sources.map((source) => this.#mirror(source));
     // Not waited for: a list that hangs must not hold up the drain.
-    if (this.#tracker) void this.#comparisons.takeOverFrom(this.#oldReplicas);
-    await Promise.all([...mirrors, this.#comparisons.run(), this.#watchdog.run()]);
+    if (this.#revisions) void this.#resyncs.takeOverFrom(this.#oldReplicas);
+    await Promise.all([...mirrors, this.#resyncs.run(), this.#watchdog.run()]);
   }
 
-  #mirror(source: Source): Promise<void> {
+  #mirror(source: ListWatch): Promise<void> {
     const { api, health, metrics, settings, signal } = this.#context;
     const kind = kindId(source.kind);
     const onListed = () => {
       if (!this.#unlisted.has(source)) metrics.watchRestarts.inc({ kind });
       this.#unlisted.delete(source);
       // A list shows where things ended up, not what happened in between, which a pass may have seen.
-      this.#comparisons.nudge();
+      this.#resyncs.nudge();
     };
     const check = health.check(`watch of ${kind}`);
     this.#watchChecks.push(check);
@@ -197,46 +197,46 @@ class Dispatcher {
 
   #onChange(key: string, cause: string, resourceVersion: string | undefined, related?: RelatedEvent): void {
     if (this.#unlisted.size > 0) return;
-    this.#outbox.post({
+    this.#signals.add({
       workflowId: workflowId(this.#name, refOf(key)),
       key,
       causes: [cause],
       resourceVersion,
       since: Date.now(),
-      echo: related?.parent !== undefined && related.parent === this.#tracker?.view(key)?.uid,
+      selfCaused: related?.parent !== undefined && related.parent === this.#revisions?.view(key)?.uid,
       created: related?.verb === 'created',
       deleted: related?.verb === 'deleted',
     });
   }
 
-  async #send(notice: Notice): Promise<void> {
+  async #send(pendingSignal: PendingSignal): Promise<void> {
     if (!(await this.#temporalUsable())) return;
-    const log = this.#log.child({ resource: notice.workflowId });
-    const view = () => (notice.key === undefined ? undefined : this.#tracker?.view(notice.key));
+    const log = this.#log.child({ resource: pendingSignal.workflowId });
+    const view = () => (pendingSignal.key === undefined ? undefined : this.#revisions?.view(pendingSignal.key));
     try {
-      if (notice.echo) {
+      if (pendingSignal.selfCaused) {
         // A look-up costs Temporal a fraction of what a signal does, and the worker nothing.
-        const running = await this.#workflows.find(notice.workflowId);
-        if (running && !running.busy) this.#watchdog.forget(notice.workflowId);
+        const running = await this.#workflows.find(pendingSignal.workflowId);
+        if (running && !running.busy) this.#watchdog.forget(pendingSignal.workflowId);
         if (!running || running.revision === view()?.revision) return;
       }
-      await this.#workflows.signal(notice, view());
+      await this.#workflows.signal(pendingSignal, view());
     } catch (error) {
       log.warn({ error: messageOf(error) }, 'could not signal the workflow; will try again');
       throw error;
     }
-    this.#watchdog.watch(notice.workflowId, notice.key);
+    this.#watchdog.watch(pendingSignal.workflowId, pendingSignal.key);
     this.#context.metrics.signals.inc({ controller: this.#name });
-    log.debug({ causes: notice.causes }, 'signalled');
+    log.debug({ causes: pendingSignal.causes }, 'signalled');
   }
 
   async #isManaged(ref: Ref): Promise<boolean> {
     const { api, scope, signal } = this.#context;
     const watched = this.#sources[0]?.namespace ?? ref.namespace;
-    if (!this.#tracker || watched !== ref.namespace) return false;
+    if (!this.#revisions || watched !== ref.namespace) return false;
     try {
       const raw = await api.getByListing(this.#kind, ref, signal);
-      return raw !== undefined && inScope(scope, raw) && this.#tracker.accepts(toReading(this.#kind, raw));
+      return raw !== undefined && inScope(scope, raw) && this.#revisions.accepts(parseObject(this.#kind, raw));
     } catch (error) {
       if (error instanceof NotInstalledError) return error.mayHaveObjects;
       throw error;

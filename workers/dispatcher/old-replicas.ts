@@ -2,7 +2,7 @@ import { SECOND } from '../../resources/duration.ts';
 import { pause } from '../../lib/async.ts';
 import { isOldReplica } from '../runtime/identity.ts';
 import type { Logger } from '../telemetry/log.ts';
-import type { Temporal } from '../temporal/client.ts';
+import type { TemporalClient } from '../temporal/client.ts';
 
 /** An idle worker is heard from once a minute, when its long poll ends. Temporal lists a dead one for five. */
 const MAX_SILENCE = 90 * SECOND;
@@ -22,7 +22,7 @@ export class OldReplicas {
   /** Ends once they are gone. A worker that starts after this process is no old replica. */
   async watch(
     taskQueue: string,
-    context: { temporal: Temporal; fingerprint: string; log: Logger; signal: AbortSignal },
+    context: { temporal: TemporalClient; fingerprint: string; log: Logger; signal: AbortSignal },
   ) {
     const { temporal, fingerprint, log, signal } = context;
     const request = { namespace: temporal.namespace, taskQueue: { name: taskQueue }, taskQueueType: WORKFLOW_TASKS };

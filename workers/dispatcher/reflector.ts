@@ -6,38 +6,38 @@
 import { ApiError, hasStatus } from '../../activities/kubernetes/api-error.ts';
 import {
   NotInstalledError,
-  type ClusterApi,
+  type KubernetesClient,
   type Page,
   type RawObject,
   type Selection,
 } from '../../activities/kubernetes/client.ts';
-import { toReading } from '../../activities/kubernetes/parse.ts';
+import { parseObject } from '../../activities/kubernetes/parse.ts';
 import { backoff } from '../../resources/backoff.ts';
 import { MINUTE, SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { kindId, type Kind } from '../../resources/kind.ts';
-import { isEarlier, keyOf, type Reading } from '../../resources/object.ts';
+import { isOlderVersion, keyOf, type ParsedObject } from '../../resources/object.ts';
 import { inScope, type Scope } from '../../resources/scope.ts';
 import { pause } from '../../lib/async.ts';
 import type { Check } from '../telemetry/health.ts';
 import type { Logger } from '../telemetry/log.ts';
 
 /** The resourceVersion is that of a watch's event. There is none for what a list shows, or lacks. */
-export interface Sink {
-  put(reading: Reading, resourceVersion?: string): void;
+export interface Store {
+  put(reading: ParsedObject, resourceVersion?: string): void;
   remove(key: string, resourceVersion?: string): void;
   keys(): Iterable<string>;
 }
 
-export interface Source extends Selection {
+export interface ListWatch extends Selection {
   kind: Kind;
-  sink: Sink;
+  store: Store;
   /** An object outside it counts as absent. */
   scope?: Scope;
 }
 
 export interface MirrorContext {
-  api: ClusterApi;
+  api: KubernetesClient;
   check: Check;
   log: Logger;
   signal: AbortSignal;
@@ -55,7 +55,7 @@ const CRD_POLL = 2 * SECOND;
 /** Whatever `Retry-After` says, the sink must not stay behind for hours. */
 const MAX_RETRY_AFTER = 5 * MINUTE;
 
-export async function mirror(source: Source, context: MirrorContext): Promise<void> {
+export async function mirror(source: ListWatch, context: MirrorContext): Promise<void> {
   const { check, log, signal } = context;
   const kind = kindId(source.kind);
   let installed = true;
@@ -73,7 +73,7 @@ export async function mirror(source: Source, context: MirrorContext): Promise<vo
       if (error instanceof NotInstalledError) {
         if (installed) {
           log.warn({ kind }, `${error.message}; waiting for it to appear`);
-          retain(source.sink, new Set());
+          retain(source.store, new Set());
           context.onListed();
         }
         installed = false;
@@ -108,7 +108,7 @@ async function despiteThrottling<T>({ check, signal }: MirrorContext, action: ()
   }
 }
 
-async function list(source: Source, context: MirrorContext): Promise<string> {
+async function list(source: ListWatch, context: MirrorContext): Promise<string> {
   const present = new Set<string>();
   let position: Page['metadata'] = { resourceVersion: '' };
   await despiteThrottling(context, async () => {
@@ -120,22 +120,22 @@ async function list(source: Source, context: MirrorContext): Promise<string> {
       position = page.metadata;
     }
   });
-  retain(source.sink, present);
+  retain(source.store, present);
   return position.resourceVersion;
 }
 
-function deliver({ kind, sink, scope = {} }: Source, raw: RawObject, event?: string): void {
-  if (inScope(scope, raw)) sink.put(toReading(kind, raw), event);
-  else sink.remove(keyOf(raw.metadata), raw.metadata.resourceVersion);
+function deliver({ kind, store, scope = {} }: ListWatch, raw: RawObject, event?: string): void {
+  if (inScope(scope, raw)) store.put(parseObject(kind, raw), event);
+  else store.remove(keyOf(raw.metadata), raw.metadata.resourceVersion);
 }
 
-function retain(sink: Sink, present: ReadonlySet<string>): void {
-  for (const key of sink.keys()) if (!present.has(key)) sink.remove(key);
+function retain(store: Store, present: ReadonlySet<string>): void {
+  for (const key of store.keys()) if (!present.has(key)) store.remove(key);
 }
 
 /** Returns when it is time to list again. Throws if a watch cannot be opened, or the server reports an error in it. */
 async function watch(
-  source: Source,
+  source: ListWatch,
   resourceVersion: string,
   context: MirrorContext,
   onWorking: () => void,
@@ -156,12 +156,12 @@ async function watch(
 
 /** Moves the position on with each event. False if no watch can go on from there, since it has expired or stalled. */
 async function watchOnce(
-  source: Source,
+  source: ListWatch,
   position: { resourceVersion: string },
   relistAt: number,
   context: MirrorContext,
 ): Promise<boolean> {
-  const { kind, sink } = source;
+  const { kind, store } = source;
   const timeoutSeconds = Math.max(1, Math.ceil(Math.min(WATCH_LENGTH, relistAt - Date.now()) / SECOND));
   const stalled = new AbortController();
   const timer = setTimeout(() => stalled.abort(), timeoutSeconds * SECOND + STALL_MARGIN);
@@ -179,7 +179,7 @@ async function watchOnce(
       context.onHeard?.();
       const { resourceVersion } = object.metadata;
       position.resourceVersion = resourceVersion;
-      if (type === 'DELETED') sink.remove(keyOf(object.metadata), resourceVersion);
+      if (type === 'DELETED') store.remove(keyOf(object.metadata), resourceVersion);
       else if (type !== 'BOOKMARK') deliver(source, object, resourceVersion);
     }
     return !stalled.signal.aborted;
@@ -189,9 +189,9 @@ async function watchOnce(
 }
 
 /** After etcd is restored, the server accepts a watch from a version that it has yet to reach, and stays silent. */
-async function wentBack({ kind, namespace }: Source, version: string, context: MirrorContext) {
+async function wentBack({ kind, namespace }: ListWatch, version: string, context: MirrorContext) {
   const latest = await despiteThrottling(context, () => context.api.versionsOf(kind, { namespace }, context.signal));
-  return isEarlier(latest.kind, version);
+  return isOlderVersion(latest.kind, version);
 }
 
 /** A dropped connection loses nothing: the next watch starts from the last event that came through. */

@@ -1,7 +1,7 @@
-import { controllerOf, keyOf, type Reading } from '../../resources/object.ts';
+import { controllerOf, keyOf, type ParsedObject } from '../../resources/object.ts';
 import type { Controller, Follow } from '../../workflows/api/controller.ts';
 import * as revision from '../../workflows/lifecycle/revision.ts';
-import type { Sink } from './reflector.ts';
+import type { Store } from './reflector.ts';
 
 /** Called when an object's revision has changed. */
 export type Listener = (
@@ -19,7 +19,7 @@ export interface RelatedEvent {
 }
 
 /** The objects of one followed kind, grouped by the target under which they are found. */
-export class FollowedObjects implements Sink {
+export class RelatedIndex implements Store {
   readonly follow: Follow;
   readonly #controller: Controller;
   readonly #listener: Listener;
@@ -45,7 +45,7 @@ export class FollowedObjects implements Sink {
     this.#followers.move(key, from, to);
   }
 
-  put(reading: Reading, resourceVersion?: string): void {
+  put(reading: ParsedObject, resourceVersion?: string): void {
     const key = keyOf(reading.object.metadata);
     const [old, target] = [this.#objects.get(key), revision.placeOf(this.#controller, this.follow, reading.object)];
     if (target === undefined) return this.remove(key, resourceVersion);
@@ -77,7 +77,7 @@ export class FollowedObjects implements Sink {
     }
   }
 
-  #digest(reading: Reading): string {
+  #digest(reading: ParsedObject): string {
     try {
       return revision.relatedDigest(this.follow, reading);
     } catch {

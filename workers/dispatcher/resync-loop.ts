@@ -5,7 +5,7 @@ import { messageOf } from '../../resources/errors.ts';
 import { pause } from '../../lib/async.ts';
 import type { Check } from '../telemetry/health.ts';
 import type { Logger } from '../telemetry/log.ts';
-import { compare, compareWithoutList, type Sides } from './resync.ts';
+import { resync, resyncWithoutList, type ResyncContext } from './resync.ts';
 import type { OldReplicas } from './old-replicas.ts';
 import { Takeover } from './takeover.ts';
 
@@ -19,19 +19,19 @@ export interface LoopContext {
   usable(this: void): Promise<boolean>;
   /** Gives a signal that is aborted when Temporal next goes away. */
   untilOutage(this: void): AbortSignal;
-  onCompared(this: void): void;
+  onResynced(this: void): void;
   log: Logger;
   signal: AbortSignal;
 }
 
-export class ComparisonLoop {
-  readonly #sides: Sides;
+export class ResyncLoop {
+  readonly #sides: ResyncContext;
   readonly #context: LoopContext;
   #nudge = new AbortController();
   /** Since the last comparison, a source was listed afresh, Temporal was away, or an old replica went unchecked. */
   #mayHaveMissed = true;
 
-  constructor(sides: Sides, context: LoopContext) {
+  constructor(sides: ResyncContext, context: LoopContext) {
     this.#sides = sides;
     this.#context = context;
   }
@@ -42,22 +42,22 @@ export class ComparisonLoop {
   }
 
   async run(): Promise<void> {
-    const { interval, untilOutage, onCompared, log, signal } = this.#context;
+    const { interval, untilOutage, onResynced, log, signal } = this.#context;
     let [round, failures] = [0, 0];
 
     while (await this.#ready()) {
       this.#nudge = new AbortController();
       try {
-        const found = await compare(this.#sides, round++);
+        const found = await resync(this.#sides, round++);
         [failures, this.#mayHaveMissed] = [0, false];
-        onCompared();
+        onResynced();
         const notable = round === 1 || found.missing + found.behind + found.orphaned + found.restored > 0;
         log[notable ? 'info' : 'debug'](found, 'compared the cluster with Temporal');
       } catch (error) {
         if (signal.aborted) return;
         log.warn({ error: messageOf(error) }, 'could not compare the cluster with Temporal');
         failures++;
-        await this.#compareWithoutList();
+        await this.#resyncWithoutList();
       }
       const interruption = AbortSignal.any([untilOutage(), this.#nudge.signal]);
       await pause(failures > 0 ? backoff(failures, SECOND, interval) : interval, interruption);
@@ -87,9 +87,9 @@ export class ComparisonLoop {
   }
 
   /** It costs a call for each object, so it is done only when a change may have gone unsignalled. */
-  async #compareWithoutList(): Promise<void> {
+  async #resyncWithoutList(): Promise<void> {
     if (!this.#mayHaveMissed) return;
-    const found = await compareWithoutList(this.#sides).catch(() => undefined);
+    const found = await resyncWithoutList(this.#sides).catch(() => undefined);
     if (!found) return;
     this.#mayHaveMissed = false;
     this.#context.log.info(found, 'compared the cluster with Temporal, one workflow at a time');

@@ -1,10 +1,10 @@
-import { isEarlier, refOf, type Ref } from '../../resources/object.ts';
+import { isOlderVersion, refOf, type Ref } from '../../resources/object.ts';
 import { refIn, workflowId } from '../../workflows/lifecycle/protocol.ts';
-import type { Outbox } from './signal-queue.ts';
-import type { Running } from '../temporal/executions.ts';
-import type { Tracker } from './revision-store.ts';
+import type { SignalQueue } from './signal-queue.ts';
+import type { ListedWorkflow } from '../temporal/executions.ts';
+import type { RevisionStore } from './revision-store.ts';
 import type { Watchdog } from './watchdog.ts';
-import type { Workflows } from '../temporal/workflows.ts';
+import type { WorkflowClient } from '../temporal/workflows.ts';
 
 /** How many workflows that look fine in the list are confirmed directly in each round. */
 const SAMPLE_SIZE = 20;
@@ -14,15 +14,15 @@ const SLOW_TO_LIST = 500;
 
 type Findings = Record<'objects' | 'missing' | 'behind' | 'orphaned' | 'restored', number>;
 
-export interface Sides {
+export interface ResyncContext {
   controller: string;
-  objects: Pick<Tracker, 'keys' | 'view' | 'versionOf'>;
+  objects: Pick<RevisionStore, 'keys' | 'view' | 'versionOf'>;
   /** Asks the API server for an object's resourceVersion. */
   liveVersionOf(this: void, key: string): Promise<string | undefined>;
   /** Asks the API server whether there is such an object to manage. */
   isManaged(this: void, ref: Ref): Promise<boolean>;
-  workflows: Pick<Workflows, 'list' | 'find' | 'force'>;
-  outbox: Pick<Outbox, 'has' | 'post'>;
+  workflows: Pick<WorkflowClient, 'list' | 'find' | 'force'>;
+  signals: Pick<SignalQueue, 'has' | 'add'>;
   watchdog: Pick<Watchdog, 'watch'>;
 }
 
@@ -32,7 +32,7 @@ export interface Sides {
  *
  * @param round Counts up, which moves the sample on.
  */
-export async function compare(sides: Sides, round: number): Promise<Findings> {
+export async function resync(sides: ResyncContext, round: number): Promise<Findings> {
   const { controller, objects, workflows } = sides;
   const found = noFindings();
   const early = round === 0 ? newestOfMany(objects) : [];
@@ -44,7 +44,7 @@ export async function compare(sides: Sides, round: number): Promise<Findings> {
   const doubtful = keys.filter((key, index) => {
     const id = workflowId(controller, refOf(key));
     const { revision, resourceVersion, suspect } = listed.get(id) ?? {};
-    const agrees = revision === objects.view(key)?.revision && !isEarlier(objects.versionOf(key), resourceVersion);
+    const agrees = revision === objects.view(key)?.revision && !isOlderVersion(objects.versionOf(key), resourceVersion);
     listed.delete(id);
     return (!agrees || suspect || index % slices === round % slices) && !early.includes(key);
   });
@@ -55,7 +55,7 @@ export async function compare(sides: Sides, round: number): Promise<Findings> {
 }
 
 /** For when Temporal's visibility store fails: it looks up every object's workflow, and so finds all but the orphans. */
-export async function compareWithoutList(sides: Sides): Promise<Findings> {
+export async function resyncWithoutList(sides: ResyncContext): Promise<Findings> {
   const [keys, found] = [[...sides.objects.keys()], noFindings()];
   await confirm(keys, sides, found);
   return { ...found, objects: keys.length };
@@ -66,7 +66,7 @@ function noFindings(): Findings {
 }
 
 /** Those that changed while no dispatcher ran are among them, and need not wait for the list. */
-function newestOfMany(objects: Sides['objects']): string[] {
+function newestOfMany(objects: ResyncContext['objects']): string[] {
   const keys = [...objects.keys()];
   if (keys.length < SLOW_TO_LIST) return [];
   const version = (key: string) => Number(objects.versionOf(key)) || 0;
@@ -74,8 +74,8 @@ function newestOfMany(objects: Sides['objects']): string[] {
 }
 
 /** A look-up is far cheaper than a signal, and the list may only be lagging. */
-function confirm(keys: readonly string[], sides: Sides, found: Findings): Promise<void> {
-  const { controller, objects, liveVersionOf, workflows, outbox, watchdog } = sides;
+function confirm(keys: readonly string[], sides: ResyncContext, found: Findings): Promise<void> {
+  const { controller, objects, liveVersionOf, workflows, signals, watchdog } = sides;
   return forEachInParallel(keys, async (key) => {
     const id = workflowId(controller, refOf(key));
     const running = await workflows.find(id);
@@ -84,15 +84,15 @@ function confirm(keys: readonly string[], sides: Sides, found: Findings): Promis
     if (running?.busy && !running.state && running.taskAttempt === undefined) return;
 
     const handled = running?.resourceVersion;
-    const wentBack = isEarlier(objects.versionOf(key), handled);
+    const wentBack = isOlderVersion(objects.versionOf(key), handled);
     // If only our watch lags, a signal would carry an old state of the object.
-    if (wentBack && !isEarlier(await liveVersionOf(key), handled)) return;
+    if (wentBack && !isOlderVersion(await liveVersionOf(key), handled)) return;
 
     const object = objects.view(key);
-    if (!object || outbox.has(id)) return;
+    if (!object || signals.has(id)) return;
     if (running?.revision !== object.revision) {
       found[running ? 'behind' : 'missing']++;
-      outbox.post(noticeFor(id, key, running));
+      signals.add(signalFor(id, key, running));
     } else if (wentBack) {
       // The workflow would drop a revision that it has handled.
       found.restored++;
@@ -101,18 +101,18 @@ function confirm(keys: readonly string[], sides: Sides, found: Findings): Promis
   });
 }
 
-export function noticeFor(id: string, key: string, running: Running | undefined) {
+export function signalFor(id: string, key: string, running: ListedWorkflow | undefined) {
   const cause = running ? 'found behind its object' : 'found without a workflow';
   return { workflowId: id, key, causes: [cause], background: true };
 }
 
 /** The signal interrupts a pass as a deletion does, so a watch that has missed the object is not proof enough. */
-function confirmOrphans(orphans: Map<string, Running>, sides: Sides, found: Findings): Promise<void> {
+function confirmOrphans(orphans: Map<string, ListedWorkflow>, sides: ResyncContext, found: Findings): Promise<void> {
   return forEachInParallel([...orphans], async ([id, running]) => {
     const ref = refIn(sides.controller, id) ?? running.ref;
     if (ref && (await sides.isManaged(ref))) return;
     found.orphaned++;
-    sides.outbox.post({ workflowId: id, causes: ['no object to manage'], background: true });
+    sides.signals.add({ workflowId: id, causes: ['no object to manage'], background: true });
   });
 }
 

@@ -1,12 +1,12 @@
-import type { Setup } from '../../resources/environment.ts';
+import type { ControllerConfig } from '../../resources/environment.ts';
 import { kindKey } from '../../resources/kind.ts';
-import { isDeleting, keyOf, refOf, type Reading } from '../../resources/object.ts';
+import { isDeleting, keyOf, refOf, type ParsedObject } from '../../resources/object.ts';
 import type { Scope } from '../../resources/scope.ts';
 import type { Controller } from '../../workflows/api/controller.ts';
-import type { Sighting } from '../../workflows/lifecycle/protocol.ts';
+import type { ObservedObject } from '../../workflows/lifecycle/protocol.ts';
 import * as revision from '../../workflows/lifecycle/revision.ts';
-import { FollowedObjects, type Listener } from './related-index.ts';
-import type { Sink, Source } from './reflector.ts';
+import { RelatedIndex, type Listener } from './related-index.ts';
+import type { Store, ListWatch } from './reflector.ts';
 
 interface Entry {
   uid: string;
@@ -19,33 +19,33 @@ interface Entry {
 }
 
 /** The revision of each of one controller's objects. It keeps hashes, never the objects. */
-export class Tracker implements Sink {
+export class RevisionStore implements Store {
   readonly #controller: Controller;
-  readonly #setup: Setup;
+  readonly #setup: ControllerConfig;
   readonly #listener: Listener;
   readonly #entries = new Map<string, Entry>();
-  readonly #followed: FollowedObjects[];
+  readonly #followed: RelatedIndex[];
 
-  constructor(controller: Controller, setup: Setup, listener: Listener) {
+  constructor(controller: Controller, setup: ControllerConfig, listener: Listener) {
     this.#controller = controller;
     this.#setup = setup;
     this.#listener = listener;
-    this.#followed = (controller.follows ?? []).map((follow) => new FollowedObjects(controller, follow, listener));
+    this.#followed = (controller.follows ?? []).map((follow) => new RelatedIndex(controller, follow, listener));
   }
 
   /** What must be mirrored to keep this up to date. */
-  sources(scope: Scope = {}): Source[] {
+  sources(scope: Scope = {}): ListWatch[] {
     const { settings } = this.#setup;
     const namespace = this.#controller.namespace?.(settings);
     return [
-      { kind: this.#controller.kind, namespace, scope, sink: this },
-      ...this.#followed.map((sink) => {
-        const { follow } = sink;
+      { kind: this.#controller.kind, namespace, scope, store: this },
+      ...this.#followed.map((store) => {
+        const { follow } = store;
         return {
           kind: follow.kind,
           namespace: follow.namespace?.(settings) ?? namespace,
           labelSelector: follow.label,
-          sink,
+          store,
         };
       }),
     ];
@@ -59,7 +59,7 @@ export class Tracker implements Sink {
     return this.#entries.get(key)?.resourceVersion;
   }
 
-  view(key: string): Sighting | undefined {
+  view(key: string): ObservedObject | undefined {
     const entry = this.#entries.get(key);
     if (!entry) return undefined;
     const parts = this.#followed.map((followed, index) => followed.partAt(entry.targets[index]));
@@ -79,11 +79,11 @@ export class Tracker implements Sink {
   }
 
   /** Whether the object would get a workflow. */
-  accepts(reading: Reading): boolean {
+  accepts(reading: ParsedObject): boolean {
     return this.#entryOf(reading) !== undefined;
   }
 
-  put(reading: Reading, resourceVersion?: string): void {
+  put(reading: ParsedObject, resourceVersion?: string): void {
     const key = keyOf(reading.object.metadata);
     const [old, entry] = [this.#entries.get(key), this.#entryOf(reading)];
     if (!entry) return this.remove(key, resourceVersion, 'no longer selected');
@@ -110,7 +110,7 @@ export class Tracker implements Sink {
     else this.#entries.delete(key);
   }
 
-  #entryOf(reading: Reading): Entry | undefined {
+  #entryOf(reading: ParsedObject): Entry | undefined {
     const { uid, resourceVersion } = reading.object.metadata;
     const identity = { uid, resourceVersion, deleting: isDeleting(reading.object) };
     try {

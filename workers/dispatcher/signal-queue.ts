@@ -3,7 +3,7 @@ import { SECOND } from '../../resources/duration.ts';
 import { mergeCauses } from '../../workflows/lifecycle/protocol.ts';
 
 /** All that has happened to one workflow's object since its last signal. */
-export interface Notice {
+export interface PendingSignal {
   workflowId: string;
   /** Absent for a workflow that has no object. */
   key?: string | undefined;
@@ -15,7 +15,7 @@ export interface Notice {
   /** It comes from a comparison, and waits behind live changes. */
   background?: boolean | undefined;
   /** A pass has most likely made this change itself, so it is sent only if the workflow turns out not to know of it. */
-  echo?: boolean | undefined;
+  selfCaused?: boolean | undefined;
   /** Whether a followed object was created, or deleted. */
   created?: boolean | undefined;
   deleted?: boolean | undefined;
@@ -30,19 +30,19 @@ const MAX_IN_FLIGHT = 8;
 const ECHO_WAIT = SECOND;
 
 /** Coalesces notices: each workflow has at most one on its way, with a gap after it, and a failed one is sent again. */
-export class Outbox {
-  readonly #send: (notice: Notice) => Promise<void>;
+export class SignalQueue {
+  readonly #send: (pendingSignal: PendingSignal) => Promise<void>;
   readonly #signal: AbortSignal;
-  readonly #pending = new Map<string, Notice>();
+  readonly #pending = new Map<string, PendingSignal>();
   /** Workflows with a signal in flight, or in the gap or backoff after one. */
   readonly #busy = new Set<string>();
   readonly #ready = { live: new Set<string>(), background: new Set<string>() };
   readonly #failures = new Map<string, number>();
-  readonly #echoes = new Map<string, { notice: Notice; timer: NodeJS.Timeout }>();
+  readonly #echoes = new Map<string, { pendingSignal: PendingSignal; timer: NodeJS.Timeout }>();
   #inFlight = 0;
 
   /** @param signal Stops the sending. What is left unsent, another replica or the next comparison makes up for. */
-  constructor(send: (notice: Notice) => Promise<void>, signal: AbortSignal) {
+  constructor(send: (pendingSignal: PendingSignal) => Promise<void>, signal: AbortSignal) {
     this.#send = send;
     this.#signal = signal;
   }
@@ -51,27 +51,30 @@ export class Outbox {
     return this.#pending.has(workflowId) || this.#busy.has(workflowId);
   }
 
-  post(notice: Notice): void {
-    if (!notice.echo) return this.#enqueue(notice);
-    if (this.#echoes.has(notice.workflowId)) return;
-    this.#echoes.set(notice.workflowId, { notice, timer: setTimeout(() => this.#enqueue(notice), ECHO_WAIT).unref() });
+  add(pendingSignal: PendingSignal): void {
+    if (!pendingSignal.selfCaused) return this.#enqueue(pendingSignal);
+    if (this.#echoes.has(pendingSignal.workflowId)) return;
+    this.#echoes.set(pendingSignal.workflowId, {
+      pendingSignal,
+      timer: setTimeout(() => this.#enqueue(pendingSignal), ECHO_WAIT).unref(),
+    });
   }
 
-  #enqueue(notice: Notice): void {
+  #enqueue(pendingSignal: PendingSignal): void {
     // A signal brings the latest revision, which covers whatever was held back.
-    const echo = this.#echoes.get(notice.workflowId);
+    const echo = this.#echoes.get(pendingSignal.workflowId);
     clearTimeout(echo?.timer);
-    this.#echoes.delete(notice.workflowId);
-    const latest = echo ? { ...notice, ...combineRelated(echo.notice, notice) } : notice;
-    this.#pending.set(notice.workflowId, combine(this.#pending.get(notice.workflowId), latest));
-    this.#offer(notice.workflowId);
+    this.#echoes.delete(pendingSignal.workflowId);
+    const latest = echo ? { ...pendingSignal, ...combineRelated(echo.pendingSignal, pendingSignal) } : pendingSignal;
+    this.#pending.set(pendingSignal.workflowId, combine(this.#pending.get(pendingSignal.workflowId), latest));
+    this.#offer(pendingSignal.workflowId);
   }
 
   #offer(workflowId: string): void {
-    const notice = this.#pending.get(workflowId);
-    if (!notice || this.#busy.has(workflowId)) return;
-    if (!notice.background) this.#ready.background.delete(workflowId);
-    this.#ready[notice.background ? 'background' : 'live'].add(workflowId);
+    const pendingSignal = this.#pending.get(workflowId);
+    if (!pendingSignal || this.#busy.has(workflowId)) return;
+    if (!pendingSignal.background) this.#ready.background.delete(workflowId);
+    this.#ready[pendingSignal.background ? 'background' : 'live'].add(workflowId);
     this.#pump();
   }
 
@@ -80,27 +83,27 @@ export class Outbox {
       for (const workflowId of queue) {
         if (this.#inFlight >= MAX_IN_FLIGHT || this.#signal.aborted) return;
         queue.delete(workflowId);
-        const notice = this.#pending.get(workflowId);
-        if (notice) void this.#deliver(notice);
+        const pendingSignal = this.#pending.get(workflowId);
+        if (pendingSignal) void this.#deliver(pendingSignal);
       }
     }
   }
 
-  async #deliver(notice: Notice): Promise<void> {
-    const { workflowId } = notice;
+  async #deliver(pendingSignal: PendingSignal): Promise<void> {
+    const { workflowId } = pendingSignal;
     this.#pending.delete(workflowId);
     this.#busy.add(workflowId);
     this.#inFlight++;
 
     let gap = MIN_GAP;
     try {
-      await this.#send(notice);
+      await this.#send(pendingSignal);
       this.#failures.delete(workflowId);
     } catch {
       const failures = (this.#failures.get(workflowId) ?? 0) + 1;
       this.#failures.set(workflowId, failures);
       const newer = this.#pending.get(workflowId);
-      this.#pending.set(workflowId, newer ? combine(notice, newer) : notice);
+      this.#pending.set(workflowId, newer ? combine(pendingSignal, newer) : pendingSignal);
       gap = backoff(failures, 2 * MIN_GAP, 10 * SECOND);
     }
 
@@ -113,7 +116,7 @@ export class Outbox {
   }
 }
 
-function combine(older: Notice | undefined, newer: Notice): Notice {
+function combine(older: PendingSignal | undefined, newer: PendingSignal): PendingSignal {
   if (!older) return newer;
   return {
     ...newer,
@@ -121,12 +124,15 @@ function combine(older: Notice | undefined, newer: Notice): Notice {
     since: older.since ?? newer.since,
     causes: mergeCauses(older.causes, newer.causes),
     background: older.background && newer.background,
-    echo: older.echo && newer.echo,
+    selfCaused: older.selfCaused && newer.selfCaused,
     ...combineRelated(older, newer),
   };
 }
 
-function combineRelated(older: Notice, newer: Notice): Pick<Notice, 'created' | 'deleted' | 'transient'> {
+function combineRelated(
+  older: PendingSignal,
+  newer: PendingSignal,
+): Pick<PendingSignal, 'created' | 'deleted' | 'transient'> {
   return {
     created: older.created || newer.created,
     deleted: older.deleted || newer.deleted,

@@ -4,22 +4,22 @@
  */
 import { refOf } from '../../resources/object.ts';
 import { workflowId } from '../../workflows/lifecycle/protocol.ts';
-import { forEachInParallel, noticeFor, type Sides } from './resync.ts';
+import { forEachInParallel, signalFor, type ResyncContext } from './resync.ts';
 
 /** How many are signalled in a round, until one of them is handled as this dispatcher expects. */
 const PROBES = 10;
 
 export class Takeover {
-  readonly #sides: Sides;
+  readonly #sides: ResyncContext;
   /** The keys that were signalled and are still behind, the longest ago first. */
   readonly #signalled = new Set<string>();
 
-  constructor(sides: Sides) {
+  constructor(sides: ResyncContext) {
     this.#sides = sides;
   }
 
   async round(): Promise<void> {
-    const { controller, objects, workflows, outbox } = this.#sides;
+    const { controller, objects, workflows, signals } = this.#sides;
     const idOf = (key: string) => workflowId(controller, refOf(key));
     const listed = await workflows.list();
     const behind = new Set(
@@ -36,7 +36,7 @@ export class Takeover {
       if (!object || running?.revision === object.revision) return;
       this.#signalled.delete(key);
       this.#signalled.add(key);
-      if (!running?.busy && !outbox.has(idOf(key))) outbox.post(noticeFor(idOf(key), key, running));
+      if (!running?.busy && !signals.has(idOf(key))) signals.add(signalFor(idOf(key), key, running));
     });
   }
 }

@@ -8,12 +8,12 @@
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { refOf, type Ref } from '../../resources/object.ts';
-import { advance } from '../../workflows/lifecycle/requeue.ts';
-import type { PassSummary, Sighting, State } from '../../workflows/lifecycle/protocol.ts';
+import { decideRequeue } from '../../workflows/lifecycle/requeue.ts';
+import type { PassSummary, ObservedObject, State } from '../../workflows/lifecycle/protocol.ts';
 import { pause } from '../../lib/async.ts';
 import type { Logger } from '../telemetry/log.ts';
-import { serverTerminationIn, taskFailureIn, type Described } from '../temporal/executions.ts';
-import type { Workflows } from '../temporal/workflows.ts';
+import { serverTerminationIn, taskFailureIn, type DescribedWorkflow } from '../temporal/executions.ts';
+import type { WorkflowClient } from '../temporal/workflows.ts';
 
 const REPLACED = 'WorkflowReplaced';
 const LOOK_AFTER = 5 * SECOND;
@@ -21,9 +21,9 @@ const LOOK_AFTER = 5 * SECOND;
 const BETWEEN_LOOKS = 50;
 
 export interface WatchdogContext {
-  workflows: Pick<Workflows, 'describe' | 'lastEventsOf' | 'replace' | 'terminate'>;
+  workflows: Pick<WorkflowClient, 'describe' | 'lastEventsOf' | 'replace' | 'terminate'>;
   /** Undefined if there is no such object. */
-  view(this: void, key: string): Sighting | undefined;
+  view(this: void, key: string): ObservedObject | undefined;
   /** Waits until Temporal can be used. False if the dispatcher was stopped instead. */
   usable(this: void): Promise<boolean>;
   onReplaced(this: void): void;
@@ -95,7 +95,7 @@ export class Watchdog {
     return object !== undefined;
   }
 
-  async #problemOf(run: Described): Promise<string | undefined> {
+  async #problemOf(run: DescribedWorkflow): Promise<string | undefined> {
     const { workflows } = this.#context;
     if (run.terminated) {
       const reason = serverTerminationIn(await workflows.lastEventsOf(run));
@@ -107,7 +107,7 @@ export class Watchdog {
   }
 }
 
-function stateAfter(run: Described, ref: Ref, { uid, revision, deleting }: Sighting, message: string) {
+function stateAfter(run: DescribedWorkflow, ref: Ref, { uid, revision, deleting }: ObservedObject, message: string) {
   const old = run.uid === uid ? run.state : undefined;
   const before: State = {
     phase: 'Retrying',
@@ -119,7 +119,7 @@ function stateAfter(run: Described, ref: Ref, { uid, revision, deleting }: Sight
     requestedAt: old?.requestedAt,
   };
   const now = Date.now();
-  const { state } = advance(before, { type: 'failed', reason: REPLACED, message }, { now });
+  const { state } = decideRequeue(before, { type: 'failed', reason: REPLACED, message }, { now });
   const lastPass: PassSummary & { duration: number } = {
     startedAt: new Date(now).toISOString(),
     causes: ['replaced'],

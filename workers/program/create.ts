@@ -8,7 +8,7 @@ import { CONTROLLER_ROLE, type Service } from '../../workflows/api/service.ts';
 import { DISPATCHER_ROLE, type Program } from './program.ts';
 import type { Provider } from './provider.ts';
 
-export interface Recipe {
+export interface ProgramOptions {
   /** Names the command and the task queues. No two programs in one Temporal namespace may share it. */
   name: string;
   /** The module that exports the controllers, such as `import.meta.resolve('./controller.ts')`. */
@@ -22,7 +22,7 @@ const NAME = /^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$/;
 /** Every pass has these. */
 const TAKEN = ['cluster', 'settings', 'forced', 'now', 'sleep'];
 
-export async function assemble({ name, controllers: location, providers = [] }: Recipe): Promise<Program> {
+export async function createProgram({ name, controllers: location, providers = [] }: ProgramOptions): Promise<Program> {
   const controllersPath = pathOf(location);
   const controllers = controllersIn((await import(pathToFileURL(controllersPath).href)) as object);
   const program = { name, controllers, controllersPath, providers };

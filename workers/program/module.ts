@@ -4,7 +4,7 @@ import type { Kind } from '../../resources/kind.ts';
 import type { Controller } from '../../workflows/api/controller.ts';
 
 /** Another program, which a role runs. */
-export interface Tool {
+export interface RequiredBinary {
   name: string;
   role: string;
   /** The variable that says where it is. */
@@ -17,7 +17,7 @@ export interface Tool {
 }
 
 /** The controller that one of ours replaces. */
-export interface Upstream {
+export interface ReplacedController {
   controller: Controller;
   name: string;
   /** In any namespace. */

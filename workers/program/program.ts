@@ -3,7 +3,7 @@ import { CONTROLLER_ROLE } from '../../workflows/api/service.ts';
 import { SettingError } from '../config/environment.ts';
 import type { Provider } from './provider.ts';
 import type { Needs } from './rbac.ts';
-import type { Tool, Upstream } from './module.ts';
+import type { RequiredBinary, ReplacedController } from './module.ts';
 
 export const DISPATCHER_ROLE = 'dispatcher';
 
@@ -20,8 +20,8 @@ export interface Program {
   prebuiltPath?: string | undefined;
   /** Rights in the cluster, beyond those that follow from the controllers' definitions. */
   needs?: readonly Needs[];
-  tools?: readonly Tool[];
-  upstreams?: readonly Upstream[];
+  tools?: readonly RequiredBinary[];
+  upstreams?: readonly ReplacedController[];
 }
 
 /** Default: all of them. */

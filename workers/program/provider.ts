@@ -1,5 +1,5 @@
-import type { ClusterApi } from '../../activities/kubernetes/client.ts';
-import type { Environment, Setup } from '../../resources/environment.ts';
+import type { KubernetesClient } from '../../activities/kubernetes/client.ts';
+import type { Environment, ControllerConfig } from '../../resources/environment.ts';
 import type { Kind } from '../../resources/kind.ts';
 import type { Ref } from '../../resources/object.ts';
 import type { Scope } from '../../resources/scope.ts';
@@ -28,13 +28,13 @@ export interface Host {
   force(controller: string, ref: Ref, reason: string): Promise<void>;
 
   /** @internal Connects on first use, so a role that never calls it needs no kubeconfig. */
-  cluster(): ClusterApi;
+  cluster(): KubernetesClient;
   /** @internal */
   metrics: Metrics;
   /** @internal All that the program's controllers declare. */
   kinds: readonly Kind[];
   /** @internal By controller, for those that are switched on. */
-  setups: ReadonlyMap<string, Setup>;
+  configs: ReadonlyMap<string, ControllerConfig>;
   /** @internal */
   scope: Scope;
   /** @internal */

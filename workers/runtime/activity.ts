@@ -3,15 +3,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { SECOND } from '../../resources/duration.ts';
 import { BlockedError, messageOf, RetryLaterError, StaleError } from '../../resources/errors.ts';
-import { shorten } from '../../resources/event.ts';
-import { requireFits } from '../../resources/payload.ts';
+import { truncate } from '../../resources/event.ts';
+import { assertPayloadFits } from '../../resources/payload.ts';
 import { readState } from '../../workflows/lifecycle/messages.ts';
 import { plainType, refIn, type Envelope } from '../../workflows/lifecycle/protocol.ts';
 import type { Activities, Service, Step } from '../../workflows/api/service.ts';
 import type { ProcessHost } from './host.ts';
 import { withCall, type CancellationCause } from './attempt.ts';
 import { FailureBudget } from './failure-budget.ts';
-import { Freezes } from './stall-detector.ts';
+import { StallDetector } from './stall-detector.ts';
 import type { Group } from './slots.ts';
 import { ifMissing } from '../temporal/client.ts';
 
@@ -24,21 +24,25 @@ const OCCASIONAL_FAILURES = 1;
 
 type TemporalActivity = (input: never, envelope: Envelope) => Promise<unknown>;
 
-const freezes = new Freezes();
+const stalls = new StallDetector();
 
-export function adapt(service: Service, activities: Activities, host: ProcessHost): [string, TemporalActivity][] {
+export function toTemporalActivities(
+  service: Service,
+  activities: Activities,
+  host: ProcessHost,
+): [string, TemporalActivity][] {
   const failures = new FailureBudget(OCCASIONAL_FAILURES);
 
   async function attempt(step: Step, activity: Activities[string], input: never, { deadline = Infinity }: Envelope) {
     const context = Context.current();
     const { isLocal, workflowExecution } = context.info;
     const startedAt = Date.now();
-    const options = { step, deadline, freezes, causeOfRequest: () => causeOfRequest(context, host) };
+    const options = { step, deadline, stalls, causeOfRequest: () => causeOfRequest(context, host) };
     const run = () => withCall(context, options, (call) => activity(input, call));
     try {
-      if (step.effect === 'write') requireLeaveToWrite(service, context, host);
+      if (step.effect === 'write') assertMayWrite(service, context, host);
       const result = await (isLocal ? host.slots.watch(workflowExecution?.runId ?? '', groupOf(context), run) : run());
-      requireFits(`the result of "${shorten(step.describe(input), 200)}"`, result);
+      assertPayloadFits(`the result of "${truncate(step.describe(input), 200)}"`, result);
       return result;
     } catch (error) {
       if (context.cancellationSignal.aborted) throw interruption(context);
@@ -72,9 +76,9 @@ export function unconfigured(service: Service, missing: readonly string[]): Acti
   return Object.fromEntries(Object.keys(service.steps).map((name) => [name, refuse]));
 }
 
-function requireLeaveToWrite({ role }: Service, context: Context, { setups, slots }: ProcessHost): void {
+function assertMayWrite({ role }: Service, context: Context, { configs, slots }: ProcessHost): void {
   const { workflowType: controller = '', isLocal } = context.info;
-  const setup = setups.get(controller);
+  const setup = configs.get(controller);
   // A pass that began before its controller was switched off, or told only to observe, must not go on to write.
   if (!setup || setup.observeOnly) {
     const why = setup ? 'only observes' : `does not run the controller ${controller}`;
@@ -122,7 +126,7 @@ function interruption({ cancellationDetails, cancellationSignal }: Context): unk
 
 /** Only the message goes into the history: an SDK's error may carry the request, credentials and all. */
 function toFailure(error: unknown, mayRetry = () => false): ApplicationFailure {
-  const message = shorten(messageOf(error), 4096);
+  const message = truncate(messageOf(error), 4096);
   if (error instanceof BlockedError) return ApplicationFailure.nonRetryable(message, error.name, error.reason);
   if (error instanceof RetryLaterError) return ApplicationFailure.nonRetryable(message, error.name, error.delay);
   if (error instanceof StaleError) return ApplicationFailure.nonRetryable(message, error.name);

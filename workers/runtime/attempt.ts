@@ -11,7 +11,7 @@ import { SECOND } from '../../resources/duration.ts';
 import { StaleError } from '../../resources/errors.ts';
 import type { Step } from '../../workflows/api/service.ts';
 import { pause } from '../../lib/async.ts';
-import type { Freezes } from './stall-detector.ts';
+import type { StallDetector } from './stall-detector.ts';
 
 export const HEARTBEAT_INTERVAL = SECOND;
 /** The longest that a deletion waits for a write that was already sent. */
@@ -23,13 +23,13 @@ export interface AttemptOptions {
   step: Step;
   /** Epoch milliseconds after which it must send no write. */
   deadline: number;
-  freezes: Freezes;
+  stalls: StallDetector;
   /** A cancellation that the workflow requests carries no reason, so the workflow has to be asked. */
   causeOfRequest(this: void): Promise<CancellationCause>;
 }
 
 export async function withCall<T>(context: Context, options: AttemptOptions, action: (call: Call) => Promise<T>) {
-  const { step, deadline, freezes, causeOfRequest } = options;
+  const { step, deadline, stalls, causeOfRequest } = options;
   const { cancellationSignal, info } = context;
   const [reads, writes, ended] = [new AbortController(), new AbortController(), new AbortController()];
   const lastCheckpoint: unknown = info.heartbeatDetails;
@@ -67,7 +67,7 @@ export async function withCall<T>(context: Context, options: AttemptOptions, act
         reads.signal.throwIfAborted();
         if (Date.now() > deadline) throw new StaleError('a write was held up for too long after the read behind it');
         // Another worker may have done this step since, and a later pass's too. Only the next heartbeat would tell.
-        if (!info.isLocal && freezes.anySince(info.currentAttemptScheduledTimestampMs)) {
+        if (!info.isLocal && stalls.anySince(info.currentAttemptScheduledTimestampMs)) {
           throw new StaleError('a write was held up by a worker that stood still');
         }
         hasWritten = true;

@@ -1,4 +1,4 @@
-import { ClusterApi } from '../../activities/kubernetes/client.ts';
+import { KubernetesClient } from '../../activities/kubernetes/client.ts';
 import { Connection } from '../../activities/kubernetes/connection.ts';
 import { loadKubeconfig } from '../../activities/kubernetes/kubeconfig.ts';
 import { clusterIdOf } from '../../activities/kubernetes/namespaces.ts';
@@ -17,13 +17,13 @@ import type { Settings } from '../config/settings.ts';
 import { Health, type Check } from '../telemetry/health.ts';
 import { createLogger } from '../telemetry/log.ts';
 import { createMetrics, type Metrics } from '../telemetry/metrics.ts';
-import { Temporal } from '../temporal/client.ts';
+import { TemporalClient } from '../temporal/client.ts';
 
 /** What the roles of one process share: all that providers get, and what only its own parts need. */
 export interface ProcessHost extends Host {
   program: Program;
   health: Health;
-  temporal: Temporal;
+  temporal: TemporalClient;
   /** Of this process's configuration. */
   fingerprint: string;
   slots: WorkflowSlots;
@@ -40,22 +40,22 @@ export interface ProcessHost extends Host {
 
 export function createHost(
   program: Program,
-  { dispatches, roles, setups, scope, fingerprint }: ReturnType<typeof configure>,
+  { dispatches, roles, configs, scope, fingerprint }: ReturnType<typeof configure>,
   settings: Settings,
   signal: AbortSignal,
 ): ProcessHost {
   const log = createLogger(settings.logLevel);
   const health = new Health(log, signal);
   const metrics = createMetrics();
-  const temporal = new Temporal(settings.temporal);
+  const temporal = new TemporalClient(settings.temporal);
   const claimed = health.check('namespace claim');
   const background: Parameters<Host['background']>[0][] = [];
   const slots = new WorkflowSlots(settings.cachedWorkflows);
-  let api: ClusterApi | undefined;
+  let api: KubernetesClient | undefined;
 
   return {
     program,
-    setups,
+    configs,
     scope: { ...scope, temporalNamespace: temporal.namespace },
     settings,
     log,
@@ -65,7 +65,7 @@ export function createHost(
     signal,
     claimed,
     fingerprint,
-    admission: new Admission(setups, settings, metrics, slots),
+    admission: new Admission(configs, settings, metrics, slots),
     slots,
     kinds: program.controllers.flatMap(kindsOf),
     cluster: () => (api ??= connectToCluster(settings, health, metrics)),
@@ -95,7 +95,7 @@ export function createHost(
 }
 
 /** A process that calls the cluster asks it. One that does not can only be told. */
-function identifier(api: ClusterApi | undefined, { clusterId }: Settings, signal: AbortSignal) {
+function identifier(api: KubernetesClient | undefined, { clusterId }: Settings, signal: AbortSignal) {
   if (!api) return clusterId === undefined ? undefined : async () => clusterId;
   return async () => {
     const id = await clusterIdOf(api, signal).catch((error: unknown) => {
@@ -106,7 +106,7 @@ function identifier(api: ClusterApi | undefined, { clusterId }: Settings, signal
   };
 }
 
-function connectToCluster({ kubeconfig }: Settings, health: Health, metrics: Metrics): ClusterApi {
+function connectToCluster({ kubeconfig }: Settings, health: Health, metrics: Metrics): KubernetesClient {
   let connection: Connection;
   try {
     connection = new Connection(() => loadKubeconfig(kubeconfig));
@@ -119,5 +119,5 @@ function connectToCluster({ kubeconfig }: Settings, health: Health, metrics: Met
     }),
   );
   metrics.reachability.follow('kubernetes', probe);
-  return new ClusterApi(connection);
+  return new KubernetesClient(connection);
 }

@@ -4,19 +4,19 @@
  */
 import { hostname } from 'node:os';
 import manifest from '../../package.json' with { type: 'json' };
-import type { Setup } from '../../resources/environment.ts';
+import type { ControllerConfig } from '../../resources/environment.ts';
 import { hash } from '../../resources/json.ts';
-import { sharedSetup } from '../../workflows/lifecycle/revision.ts';
+import { sharedConfig } from '../../workflows/lifecycle/revision.ts';
 
 /** When this process started, in epoch milliseconds. */
 export const STARTED_AT = Math.round(performance.timeOrigin);
 
 /** The same for all roles and replicas that agree on which objects are managed, and on their revisions. */
 export function fingerprintOf(
-  setups: ReadonlyMap<string, Setup>,
+  configs: ReadonlyMap<string, ControllerConfig>,
   { namespaces, selector }: { namespaces?: readonly string[] | undefined; selector?: string | undefined },
 ): string {
-  const shared = [...setups].map(([controller, setup]) => [controller, sharedSetup(setup)]);
+  const shared = [...configs].map(([controller, setup]) => [controller, sharedConfig(setup)]);
   return hash([manifest.version, shared, namespaces, selector]);
 }
 

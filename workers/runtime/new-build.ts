@@ -7,10 +7,10 @@
  */
 import { backoff } from '../../resources/backoff.ts';
 import { SECOND } from '../../resources/duration.ts';
-import { isNewer, type Build } from '../../resources/environment.ts';
+import { isNewerBuild, type Build } from '../../resources/environment.ts';
 import { messageOf } from '../../resources/errors.ts';
-import type { Running } from '../temporal/executions.ts';
-import { Workflows } from '../temporal/workflows.ts';
+import type { ListedWorkflow } from '../temporal/executions.ts';
+import { WorkflowClient } from '../temporal/workflows.ts';
 import type { ProcessHost } from './host.ts';
 import { pause } from '../../lib/async.ts';
 
@@ -24,7 +24,7 @@ export async function spreadBuild(host: ProcessHost): Promise<void> {
     for (const [controller, build] of admission.builds) {
       try {
         const signalled = await signalOutdated(
-          new Workflows(host.temporal, controller, host.program.name),
+          new WorkflowClient(host.temporal, controller, host.program.name),
           build,
           host,
         );
@@ -40,10 +40,14 @@ export async function spreadBuild(host: ProcessHost): Promise<void> {
   }
 }
 
-async function signalOutdated(workflows: Workflows, build: Build, { settings, signal }: ProcessHost): Promise<number> {
+async function signalOutdated(
+  workflows: WorkflowClient,
+  build: Build,
+  { settings, signal }: ProcessHost,
+): Promise<number> {
   // One that is in a pass or about to retry gets to this build by itself, or is found in a later round.
-  const isOutdated = (run: Running | undefined): run is Running & { uid: string } =>
-    run?.uid !== undefined && run.phase !== 'Reconciling' && run.phase !== 'Retrying' && isNewer(build, run.build);
+  const isOutdated = (run: ListedWorkflow | undefined): run is ListedWorkflow & { uid: string } =>
+    run?.uid !== undefined && run.phase !== 'Reconciling' && run.phase !== 'Retrying' && isNewerBuild(build, run.build);
 
   let signalled = 0;
   for (const [workflowId, listed] of await workflows.list()) {

@@ -4,7 +4,7 @@
  */
 import { SECOND } from '../../resources/duration.ts';
 
-export class Pacer {
+export class RateLimiter {
   /** Turns in each period, which is a second unless the rate is below one. */
   readonly #capacity: number;
   readonly #period: number;
@@ -23,7 +23,7 @@ export class Pacer {
    * Books the first free turn from `wanted` on, and gives its time. A group that has no turn in a period may overbook it,
    * up to twice the rate. So the retry of one resource does not wait behind those of hundreds that fail together.
    */
-  book(holder: string, group: string, wanted: number, now = Date.now()): number {
+  reserve(holder: string, group: string, wanted: number, now = Date.now()): number {
     this.#forgetPast(now);
     this.release(holder, now);
 

@@ -4,7 +4,7 @@ import { SECOND } from '../../resources/duration.ts';
 const FROZEN = 4 * SECOND;
 
 /** Notices that the process stood still, as under SIGSTOP, on a paused VM, or on a node that is out of memory. */
-export class Freezes {
+export class StallDetector {
   #tickedAt = Date.now();
   #thawedAt = 0;
 

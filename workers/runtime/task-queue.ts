@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import type { WorkerOptions } from '@temporalio/worker';
 import { taskQueue } from '../../workflows/lifecycle/protocol.ts';
 import { CONTROLLER_ROLE } from '../../workflows/api/service.ts';
-import { adapt, byType, unconfigured } from './activity.ts';
+import { toTemporalActivities, byType, unconfigured } from './activity.ts';
 import { bundleWorkflows } from '../program/workflow-bundle.ts';
 import type { Role } from '../config/configure.ts';
 import type { ProcessHost } from './host.ts';
@@ -11,7 +11,7 @@ import { passSinks } from '../telemetry/passes.ts';
 import type { Tracing } from '../telemetry/tracing.ts';
 
 /** What a role's worker polls, and what it runs. */
-export interface Queue {
+export interface TaskQueue {
   name: string;
   activities: object;
   /** Calls a second, over all replicas. */
@@ -22,7 +22,7 @@ export interface Queue {
 
 export type WorkflowOptions = Pick<WorkerOptions, 'workflowBundle' | 'sinks'>;
 
-export function queueOf(role: Role, host: ProcessHost, tracing: Tracing | undefined): Queue {
+export function taskQueueOf(role: Role, host: ProcessHost, tracing: Tracing | undefined): TaskQueue {
   return {
     name: taskQueue(host.program.name, role.name),
     activities: activitiesOf(role, host),
@@ -37,7 +37,7 @@ function activitiesOf({ services }: Role, host: ProcessHost): object {
       'missing' in configured
         ? unconfigured(service, configured.missing)
         : measured(service.name, configured.create(host), host.metrics);
-    return adapt(service, activities, host);
+    return toTemporalActivities(service, activities, host);
   });
   return byType(new Map(entries));
 }
@@ -47,7 +47,7 @@ async function loadWorkflows(host: ProcessHost, tracing: Tracing | undefined): P
   const code = codePath ? await readFile(codePath, 'utf8') : await bundleWorkflows(host.program);
   host.admission.identifyBuild(code);
   return {
-    sinks: passSinks(host.setups.keys(), host.metrics, tracing),
+    sinks: passSinks(host.configs.keys(), host.metrics, tracing),
     workflowBundle: codePath ? { codePath } : { code },
   };
 }

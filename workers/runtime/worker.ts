@@ -3,7 +3,7 @@ import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import type { ProcessHost } from './host.ts';
 import { aborted, pause } from '../../lib/async.ts';
-import type { Queue, WorkflowOptions } from './task-queue.ts';
+import type { TaskQueue, WorkflowOptions } from './task-queue.ts';
 import { HEARTBEAT_INTERVAL } from './attempt.ts';
 import { workerIdentity } from './identity.ts';
 import { spreadBuild } from './new-build.ts';
@@ -18,7 +18,7 @@ const ACTIVITY_SLOTS = 500;
  * Polls each queue until the host's signal is aborted, and then drains. Call it once in a process.
  * @param reachable Passes while Temporal is reachable.
  */
-export async function runWorkers(queues: readonly Queue[], reachable: Check, host: ProcessHost): Promise<void> {
+export async function runWorkers(queues: readonly TaskQueue[], reachable: Check, host: ProcessHost): Promise<void> {
   if (queues.length === 0) return;
   Runtime.install({
     logger: temporalLogger(host.log),
@@ -33,7 +33,7 @@ export async function runWorkers(queues: readonly Queue[], reachable: Check, hos
 }
 
 /** A worker that fails is replaced. One whose namespace goes to another cluster stops. */
-async function runWorker(queue: Queue, reachable: Check, host: ProcessHost): Promise<void> {
+async function runWorker(queue: TaskQueue, reachable: Check, host: ProcessHost): Promise<void> {
   const { claimed, health, settings, signal } = host;
   const check = health.check(`worker on ${queue.name}`);
   const options = optionsFor(queue, await queue.loadWorkflows?.(), host);
@@ -60,14 +60,14 @@ async function runWorker(queue: Queue, reachable: Check, host: ProcessHost): Pro
 }
 
 /** The SDK exports this series only for its own slot suppliers. */
-function reportAvailableSlots({ name }: Queue, { slots, settings }: ProcessHost): void {
+function reportAvailableSlots({ name }: TaskQueue, { slots, settings }: ProcessHost): void {
   const tags = { namespace: settings.temporal.namespace, task_queue: name, worker_type: 'WorkflowWorker' };
   const gauge = Runtime.instance().metricMeter.createGauge('temporal_worker_task_slots_available');
   setInterval(() => gauge.set(slots.available, tags), SECOND).unref();
 }
 
 function optionsFor(
-  { name, activities, rateLimit }: Queue,
+  { name, activities, rateLimit }: TaskQueue,
   workflows: WorkflowOptions | undefined,
   { settings, slots, fingerprint }: ProcessHost,
 ): WorkerOptions {

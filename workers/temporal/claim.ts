@@ -9,24 +9,24 @@ import { messageOf } from '../../resources/errors.ts';
 import { CLAIM } from '../../workflows/lifecycle/protocol.ts';
 import { pause } from '../../lib/async.ts';
 import type { Check } from '../telemetry/health.ts';
-import { ifMissing, type Temporal } from './client.ts';
+import { ifMissing, type TemporalClient } from './client.ts';
 
 const LOOK_INTERVAL = { held: 5 * SECOND, otherwise: SECOND };
 /** Until then Temporal makes no task for it, so no queue shows a backlog. */
 const NEVER = '36500d';
 
-async function findClaim(temporal: Temporal): Promise<{ holder: string; runId: string } | undefined> {
+async function findClaim(temporal: TemporalClient): Promise<{ holder: string; runId: string } | undefined> {
   const run = await temporal.call((client) => client.workflow.getHandle(CLAIM).describe()).catch(ifMissing);
   return run?.status.name === 'RUNNING' ? { holder: String(run.memo?.cluster), runId: run.runId } : undefined;
 }
 
 /** The ID of the cluster that the namespace serves. Undefined while none has claimed it. */
-export async function holderOf(temporal: Temporal): Promise<string | undefined> {
+export async function holderOf(temporal: TemporalClient): Promise<string | undefined> {
   return (await findClaim(temporal))?.holder;
 }
 
 /** Gives the claim, which is another cluster's if that was quicker. */
-async function makeClaim(temporal: Temporal, cluster: string) {
+async function makeClaim(temporal: TemporalClient, cluster: string) {
   const staticSummary = 'Says which Kubernetes cluster this namespace serves. It needs no worker.';
   const options = { workflowId: CLAIM, taskQueue: CLAIM, memo: { cluster }, startDelay: NEVER, staticSummary } as const;
   try {
@@ -47,7 +47,7 @@ export function describeRefusal(namespace: string, holder: string, cluster: stri
 }
 
 export interface ClaimContext {
-  temporal: Temporal;
+  temporal: TemporalClient;
   /** Gives the ID of the cluster that this process works for. */
   identify(this: void): Promise<string>;
   /** False for a process that was only told the ID, which may be that of a cluster long gone. */

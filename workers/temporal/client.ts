@@ -37,7 +37,7 @@ export function ifMissing(error: unknown): undefined {
 }
 
 /** A Temporal client that connects on first use, and whose calls never hang. They are retried only where that is asked for. */
-export class Temporal {
+export class TemporalClient {
   readonly address: string;
   readonly namespace: string;
   readonly #connection: Connection;

@@ -27,7 +27,7 @@ const STUCK_AFTER = 3;
 const OVERDUE = 30 * SECOND;
 
 /** A running workflow. It has no revision until its first pass is over. */
-export interface Running extends Pick<
+export interface ListedWorkflow extends Pick<
   Partial<State>,
   'ref' | 'uid' | 'revision' | 'resourceVersion' | 'phase' | 'build'
 > {
@@ -35,7 +35,7 @@ export interface Running extends Pick<
   suspect?: boolean;
 }
 
-export interface Described extends Running {
+export interface DescribedWorkflow extends ListedWorkflow {
   workflowId: string;
   runId: string;
   state: State | undefined;
@@ -48,7 +48,7 @@ export interface Described extends Running {
   misplaced: string | undefined;
 }
 
-export function listed(info: Info): Running {
+export function listed(info: Info): ListedWorkflow {
   const state = stateOf(info);
   // Recent servers set this attribute on a workflow whose tasks keep failing.
   const reported = info.searchAttributes?.indexedFields?.TemporalReportedProblems !== undefined;
@@ -57,7 +57,10 @@ export function listed(info: Info): Running {
 }
 
 /** Undefined unless it is running, or was terminated. */
-export function described(reply: Description, expected: { type: string; taskQueue: string }): Described | undefined {
+export function described(
+  reply: Description,
+  expected: { type: string; taskQueue: string },
+): DescribedWorkflow | undefined {
   const { workflowExecutionInfo: info, executionConfig, pendingWorkflowTask, pendingActivities } = reply;
   if (!info || ![RUNNING, TERMINATED].includes(Number(info.status))) return undefined;
   const [type, taskQueue, state] = [info.type?.name, executionConfig?.taskQueue?.name, stateOf(info)];
@@ -106,7 +109,7 @@ function stateOf({ memo }: Info): State | undefined {
   return readState(mapFromPayloads(payloadConverter, memo?.fields));
 }
 
-function summaryOf(state: State | undefined): Running {
+function summaryOf(state: State | undefined): ListedWorkflow {
   const { ref, uid, revision, resourceVersion, phase, build } = state ?? {};
   return { ref, uid, revision, resourceVersion, phase, build };
 }

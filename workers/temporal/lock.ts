@@ -1,12 +1,12 @@
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
-import type { Temporal } from './client.ts';
+import type { TemporalClient } from './client.ts';
 
 /**
  * Takes a lock that all clients of the namespace share: a workflow that no worker runs, of which Temporal lets only one
  * be open under an ID. Gives the function that releases it, or undefined if somebody else has it.
  * @param lease The milliseconds after which it is released anyway.
  */
-export async function tryLock(temporal: Temporal, name: string, lease: number) {
+export async function tryLock(temporal: TemporalClient, name: string, lease: number) {
   const staticSummary = 'A lock that one replica holds for a moment. It needs no worker.';
   const options = { workflowId: name, taskQueue: name, workflowExecutionTimeout: lease, staticSummary };
   try {

@@ -3,7 +3,7 @@ import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { NAMESPACE_ATTRIBUTE, PHASE_ATTRIBUTE } from '../../workflows/lifecycle/protocol.ts';
 import { tryLock } from './lock.ts';
-import { GRPC, hasCode, type Temporal } from './client.ts';
+import { GRPC, hasCode, type TemporalClient } from './client.ts';
 
 /** `IndexedValueType` in Temporal's API. */
 const TEXT = 1;
@@ -20,7 +20,7 @@ export class SearchAttributesMissingError extends Error {
 }
 
 /** Registers those that are missing. A workflow that upserts an unknown one is stuck until it exists. */
-export async function ensureSearchAttributes(temporal: Temporal): Promise<void> {
+export async function ensureSearchAttributes(temporal: TemporalClient): Promise<void> {
   const missing = await missingSearchAttributes(temporal);
   if (missing.length === 0) return;
 
@@ -37,7 +37,7 @@ export async function ensureSearchAttributes(temporal: Temporal): Promise<void> 
 }
 
 /** Those that are known to be missing or unusable. Throws if it knows of none, and could not check them all. */
-export async function missingSearchAttributes(temporal: Temporal): Promise<string[]> {
+export async function missingSearchAttributes(temporal: TemporalClient): Promise<string[]> {
   const missing: string[] = [];
   const failures: unknown[] = [];
   const types = await registeredTypes(temporal);
@@ -60,7 +60,7 @@ export async function missingSearchAttributes(temporal: Temporal): Promise<strin
 }
 
 /** Those that have more than one column in a SQL visibility store, so that a query may miss workflows. */
-export async function duplicateSearchAttributes(temporal: Temporal): Promise<string[]> {
+export async function duplicateSearchAttributes(temporal: TemporalClient): Promise<string[]> {
   const { namespace } = temporal;
   const { config } = await temporal.call((client) => client.workflowService.describeNamespace({ namespace }));
   const aliases = Object.values(config?.customSearchAttributeAliases ?? {});
@@ -73,7 +73,7 @@ export function commandToRegister(namespace: string, names: readonly string[]): 
 }
 
 /** Empty where clients may not list them, as on Temporal Cloud. */
-async function registeredTypes(temporal: Temporal): Promise<Record<string, number>> {
+async function registeredTypes(temporal: TemporalClient): Promise<Record<string, number>> {
   const { namespace } = temporal;
   try {
     const list = await temporal.call((_, { operatorService }) => operatorService.listSearchAttributes({ namespace }));
@@ -84,7 +84,7 @@ async function registeredTypes(temporal: Temporal): Promise<Record<string, numbe
 }
 
 /** Replicas take turns: a server that gets two requests at once can give one attribute two columns. */
-async function register(temporal: Temporal, names: readonly string[]): Promise<void> {
+async function register(temporal: TemporalClient, names: readonly string[]): Promise<void> {
   const types = await registeredTypes(temporal);
   if (names.every((name) => name in types)) return;
   // An empty request shows whether we may register. Where we may not, every attempt would leave a lock's workflow.
@@ -102,7 +102,7 @@ async function register(temporal: Temporal, names: readonly string[]): Promise<v
   throw new Error('another attempt is still under way');
 }
 
-async function add(temporal: Temporal, names: readonly string[], harmlessCode: number): Promise<void> {
+async function add(temporal: TemporalClient, names: readonly string[], harmlessCode: number): Promise<void> {
   const { namespace } = temporal;
   const searchAttributes = Object.fromEntries(names.map((name) => [name, KEYWORD]));
   try {

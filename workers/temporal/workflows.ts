@@ -10,9 +10,9 @@ import {
   reconcileSignal,
 } from '../../workflows/lifecycle/protocol.ts';
 import type { Change, Input, Phase, State } from '../../workflows/lifecycle/protocol.ts';
-import { GRPC, hasCode, ifMissing, type Temporal } from './client.ts';
-import type { Notice } from '../dispatcher/signal-queue.ts';
-import { described, listed, type Described, type HistoryEvent, type Running } from './executions.ts';
+import { GRPC, hasCode, ifMissing, type TemporalClient } from './client.ts';
+import type { PendingSignal } from '../dispatcher/signal-queue.ts';
+import { described, listed, type DescribedWorkflow, type HistoryEvent, type ListedWorkflow } from './executions.ts';
 
 /** How long a task stays with a worker that died holding it. Local activities extend it for as long as they run. */
 const WORKFLOW_TASK_TIMEOUT = 3 * SECOND;
@@ -23,22 +23,22 @@ const REPLACE_FAILED_RUNS = compileRetryPolicy({ initialInterval: SECOND, backof
 const TERMINATE_EXISTING = 3;
 
 /** One controller's workflows in Temporal. */
-export class Workflows {
-  readonly #temporal: Temporal;
+export class WorkflowClient {
+  readonly #temporal: TemporalClient;
   readonly #type: string;
   readonly #taskQueue: string;
 
-  constructor(temporal: Temporal, type: string, taskQueue: string) {
+  constructor(temporal: TemporalClient, type: string, taskQueue: string) {
     this.#temporal = temporal;
     this.#type = type;
     this.#taskQueue = taskQueue;
   }
 
   /** By workflow ID. Temporal's list lags, so it can be wrong either way. */
-  async list(): Promise<Map<string, Running>> {
+  async list(): Promise<Map<string, ListedWorkflow>> {
     // Plans are workflows of this type too, but have no phase.
     const request = { namespace: this.#temporal.namespace, query: this.#query('IS NOT NULL'), pageSize: 1000 };
-    const running = new Map<string, Running>();
+    const running = new Map<string, ListedWorkflow>();
     let nextPageToken: Uint8Array | undefined;
     do {
       const page = await this.#temporal.callWithBackoff(
@@ -58,13 +58,13 @@ export class Workflows {
   }
 
   /** Always up to date. Undefined if it is not running. */
-  async find(workflowId: string): Promise<Described | undefined> {
+  async find(workflowId: string): Promise<DescribedWorkflow | undefined> {
     const run = await this.describe(workflowId);
     return run?.terminated ? undefined : run;
   }
 
   /** Like `find`, but it also gives a run that was terminated. */
-  async describe(workflowId: string): Promise<Described | undefined> {
+  async describe(workflowId: string): Promise<DescribedWorkflow | undefined> {
     const request = { namespace: this.#temporal.namespace, execution: { workflowId } };
     try {
       const reply = await this.#temporal.call(({ workflowService }) =>
@@ -78,7 +78,7 @@ export class Workflows {
   }
 
   /** The end of its history, latest first. */
-  async lastEventsOf({ workflowId, runId }: Described): Promise<HistoryEvent[]> {
+  async lastEventsOf({ workflowId, runId }: DescribedWorkflow): Promise<HistoryEvent[]> {
     const request = { namespace: this.#temporal.namespace, execution: { workflowId, runId }, maximumPageSize: 200 };
     const { history } = await this.#temporal.call(({ workflowService }) =>
       workflowService.getWorkflowExecutionHistoryReverse(request),
@@ -87,8 +87,8 @@ export class Workflows {
   }
 
   /** Starts the workflow if need be, unless there is no object for it. */
-  async signal(notice: Notice, object: Change['object']): Promise<void> {
-    const { workflowId, key, causes, resourceVersion, since, transient } = notice;
+  async signal(pendingSignal: PendingSignal, object: Change['object']): Promise<void> {
+    const { workflowId, key, causes, resourceVersion, since, transient } = pendingSignal;
     const change: Change = { causes, object: object && { ...object, since }, transient };
     if (key === undefined || !object) return this.#signalIfRunning(workflowId, changedSignal.name, change);
 
@@ -115,7 +115,7 @@ export class Workflows {
   }
 
   /** Terminates a run and starts another with this state, in one step. Replicas that do so at once get the same new run. */
-  async replace({ workflowId, runId }: Described, input: Input, state: State): Promise<void> {
+  async replace({ workflowId, runId }: DescribedWorkflow, input: Input, state: State): Promise<void> {
     await this.#temporal.call(({ workflowService, options }) =>
       workflowService.startWorkflowExecution({
         ...this.#startRequest(workflowId, input, state.phase),
@@ -127,7 +127,7 @@ export class Workflows {
     );
   }
 
-  async terminate({ workflowId, runId }: Described, reason: string): Promise<void> {
+  async terminate({ workflowId, runId }: DescribedWorkflow, reason: string): Promise<void> {
     await this.#temporal
       .call((client) => client.workflow.getHandle(workflowId, runId).terminate(reason))
       .catch(ifMissing);

@@ -5,7 +5,7 @@
  */
 import { workflowInfo } from '@temporalio/workflow';
 import { kindKey } from '../../resources/kind.ts';
-import { CLEANUP_OWED, type Reading } from '../../resources/object.ts';
+import { CLEANUP_OWED, type ParsedObject } from '../../resources/object.ts';
 import type { Controller } from '../api/controller.ts';
 import { holdsFinalizer } from './revision.ts';
 import type { Client } from '../api/service.ts';
@@ -13,7 +13,7 @@ import type { clusterService } from './cluster.ts';
 
 export async function markCleanupOwed(
   controller: Controller,
-  { object, digest }: Reading,
+  { object, digest }: ParsedObject,
   cluster: Client<typeof clusterService>,
 ): Promise<void> {
   const { namespace, name, uid, resourceVersion, annotations } = object.metadata;

@@ -1,13 +1,13 @@
-import type { ClusterActivities, Opening, PatchInput } from '../../activities/kubernetes/activities.ts';
+import type { ClusterActivities, InitialRead, PatchInput } from '../../activities/kubernetes/activities.ts';
 import { SECOND } from '../../resources/duration.ts';
-import { subjectOf, type Event } from '../../resources/event.ts';
+import { objectReferenceOf, type Event } from '../../resources/event.ts';
 import type { Patch } from '../../resources/json.ts';
 import { kindKey, type Kind } from '../../resources/kind.ts';
-import { keyOf, type Draft, type Reading, type Ref, type Resource } from '../../resources/object.ts';
+import { keyOf, type Draft, type ParsedObject, type Ref, type Resource } from '../../resources/object.ts';
 import { CONTROLLER_ROLE, defineService, read, write, type Client } from '../api/service.ts';
-import type { Ledger } from './read-set.ts';
-import type { Preview } from './dry-run.ts';
-import { connect, type StepContext } from './steps.ts';
+import type { ReadSet } from './read-set.ts';
+import type { DryRun } from './dry-run.ts';
+import { createServiceClient, type StepContext } from './steps.ts';
 import { wellFormed } from './well-formed.ts';
 
 const local = true;
@@ -39,27 +39,27 @@ type StatusOf<Body> = Body extends { status?: infer Status } ? NonNullable<Statu
  * otherwise a fresh pass starts. So build each write on what the last one returned.
  */
 export class Cluster {
-  readonly #ledger: Ledger;
+  readonly #readSet: ReadSet;
   readonly #steps: Client<typeof clusterService>;
   /** Without a deadline: the guard proves that a read of the pass's own object holds, however old it is. */
   readonly #ownSteps: Client<typeof clusterService>;
   /** Each answers one `get`, unless the pass has written or waited since. */
-  readonly #ahead: Opening['ahead'];
-  readonly #preview: Preview | undefined;
+  readonly #ahead: InitialRead['ahead'];
+  readonly #dryRun: DryRun | undefined;
   /** Of each reading that the pass was given, by UID and resourceVersion. */
   readonly #digests = new Map<string, string | undefined>();
 
-  constructor(ledger: Ledger, ahead: Opening['ahead'], context: StepContext) {
-    this.#ledger = ledger;
-    this.#steps = connect(clusterService, { ...context, readAt: () => ledger.readAt });
-    this.#ownSteps = connect(clusterService, context);
+  constructor(readSet: ReadSet, ahead: InitialRead['ahead'], context: StepContext) {
+    this.#readSet = readSet;
+    this.#steps = createServiceClient(clusterService, { ...context, readAt: () => readSet.readAt });
+    this.#ownSteps = createServiceClient(clusterService, context);
     this.#ahead = [...ahead];
-    this.#preview = context.preview;
+    this.#dryRun = context.dryRun;
   }
 
   /** @internal The pass's own object, as last read or written. */
   own<Body>(kind: Kind<Body>): Resource<Body> {
-    return this.#handOut(kind, this.#ledger.own);
+    return this.#handOut(kind, this.#readSet.own);
   }
 
   /** @internal */
@@ -75,9 +75,9 @@ export class Cluster {
     const index = this.#ahead.findIndex((early) => early.kind === lookup.kind && keyOf(early.ref) === keyOf(ref));
     const [early] = index < 0 ? [] : this.#ahead.splice(index, 1);
     const { reading, readAt } = early ?? (await this.#steps.get(lookup));
-    this.#ledger.got(kind, ref, reading, readAt);
-    if (this.#preview?.hasDeleted(kind, ref)) return undefined;
-    const found = this.#preview?.overlay(kind, ref) ?? reading;
+    this.#readSet.got(kind, ref, reading, readAt);
+    if (this.#dryRun?.hasDeleted(kind, ref)) return undefined;
+    const found = this.#dryRun?.overlay(kind, ref) ?? reading;
     return found && this.#handOut(kind, found);
   }
 
@@ -88,22 +88,22 @@ export class Cluster {
   ): Promise<Resource<Body>[]> {
     const namespace = this.#namespace(kind, where.namespace);
     const readings = await this.#steps.list({ kind: kindKey(kind), namespace, labels });
-    this.#ledger.listed(kind, namespace, labels, readings);
+    this.#readSet.listed(kind, namespace, labels, readings);
     return readings
-      .filter((one) => !this.#preview?.hasDeleted(kind, one.object.metadata))
-      .map((one) => this.#handOut(kind, this.#preview?.overlay(kind, one.object.metadata) ?? one));
+      .filter((one) => !this.#dryRun?.hasDeleted(kind, one.object.metadata))
+      .map((one) => this.#handOut(kind, this.#dryRun?.overlay(kind, one.object.metadata) ?? one));
   }
 
   /** If it turns out to exist, a fresh pass starts and finds it. */
   async create<Body>(kind: Kind<Body>, draft: Draft<NoInfer<Body>>): Promise<Resource<Body>> {
     const metadata = { ...draft.metadata, namespace: this.#namespace(kind, draft.metadata.namespace) };
     const input = { kind: kindKey(kind), draft: { ...draft, metadata } };
-    if (this.#preview)
-      return this.#handOut(kind, this.#preview.create(kind, input.draft, clusterService.steps.create.describe(input)));
+    if (this.#dryRun)
+      return this.#handOut(kind, this.#dryRun.create(kind, input.draft, clusterService.steps.create.describe(input)));
 
     const result = await this.#steps.create(input);
     this.dropReadAhead();
-    this.#ledger.wrote(kind, undefined, result);
+    this.#readSet.wrote(kind, undefined, result);
     return this.#handOut(kind, result);
   }
 
@@ -124,34 +124,34 @@ export class Cluster {
   /** It does not wait for the object's finalizers. */
   async delete(kind: Kind, object: Resource): Promise<void> {
     const input = { kind: kindKey(kind), base: this.#baseOf(object) };
-    if (this.#preview) return this.#preview.delete(kind, input.base, clusterService.steps.delete.describe(input));
+    if (this.#dryRun) return this.#dryRun.delete(kind, input.base, clusterService.steps.delete.describe(input));
     await this.#steps.delete(input);
     this.dropReadAhead();
-    this.#ledger.deleted(kind, object);
+    this.#readSet.deleted(kind, object);
   }
 
   /** By default about the pass's own object. A repeat is counted, and a failure is only logged. */
   async event(event: Omit<Event, 'about'> & Partial<Event>): Promise<void> {
-    await this.#steps.event({ about: subjectOf(this.#ledger.own.object), ...event });
+    await this.#steps.event({ about: objectReferenceOf(this.#readSet.own.object), ...event });
   }
 
   async #patch<Body>(kind: Kind<Body>, object: Resource, change: Omit<PatchInput, 'kind' | 'base'>) {
     const input = { kind: kindKey(kind), base: this.#baseOf(object), ...change };
-    if (this.#preview) {
+    if (this.#dryRun) {
       const label = clusterService.steps.patch.describe(input);
-      return this.#handOut(kind, this.#preview.patch(kind, object, change.patch, change.strategic, label));
+      return this.#handOut(kind, this.#dryRun.patch(kind, object, change.patch, change.strategic, label));
     }
 
-    const steps = this.#ledger.isOwn(kind, object.metadata) ? this.#ownSteps : this.#steps;
+    const steps = this.#readSet.isOwn(kind, object.metadata) ? this.#ownSteps : this.#steps;
     const result = await steps.patch(input);
     this.dropReadAhead();
-    this.#ledger.wrote(kind, object, result);
+    this.#readSet.wrote(kind, object, result);
     return this.#handOut(kind, result);
   }
 
-  #handOut<Body>(kind: Kind<Body>, reading: Reading): Resource<Body> {
+  #handOut<Body>(kind: Kind<Body>, reading: ParsedObject): Resource<Body> {
     this.#digests.set(versionKey(reading.object), reading.digest);
-    return wellFormed(kind, reading, this.#ledger.isOwn(kind, reading.object.metadata));
+    return wellFormed(kind, reading, this.#readSet.isOwn(kind, reading.object.metadata));
   }
 
   #baseOf(object: Resource): PatchInput['base'] {
@@ -160,7 +160,7 @@ export class Cluster {
   }
 
   #namespace(kind: Kind, namespace: string | undefined): string | undefined {
-    return kind.scope === 'Namespaced' ? (namespace ?? this.#ledger.own.object.metadata.namespace) : undefined;
+    return kind.scope === 'Namespaced' ? (namespace ?? this.#readSet.own.object.metadata.namespace) : undefined;
   }
 }
 

@@ -8,13 +8,20 @@ import { apiVersionOf } from '../../resources/kind.ts';
 import type { Ref } from '../../resources/object.ts';
 import type { Controller } from '../api/controller.ts';
 import { readChange, readInput } from './messages.ts';
-import { changedSignal, reconcileSignal, statusQuery, type Demand, type Input, type Plan } from './protocol.ts';
+import {
+  changedSignal,
+  reconcileSignal,
+  statusQuery,
+  type ReconcileRequest,
+  type Input,
+  type Plan,
+} from './protocol.ts';
 import { clusterService } from './cluster.ts';
-import { Flight } from './pass-runner.ts';
-import { Inbox } from './trigger-queue.ts';
-import { Journal } from './workflow-state.ts';
+import { PassRunner } from './pass-runner.ts';
+import { TriggerQueue } from './trigger-queue.ts';
+import { WorkflowState } from './workflow-state.ts';
 import { plan } from './plan.ts';
-import { connect } from './steps.ts';
+import { createServiceClient } from './steps.ts';
 import { TaskBudget } from './task-budget.ts';
 
 /** Replay costs about a millisecond an event, and a worker that takes over fetches and replays the whole run. */
@@ -36,25 +43,25 @@ export function workflowFor(controller: Controller): (input: unknown) => Promise
 class Lifecycle {
   readonly #controller: Controller;
   readonly #ref: Ref;
-  readonly #journal: Journal;
-  readonly #inbox = new Inbox();
+  readonly #workflowState: WorkflowState;
+  readonly #triggers = new TriggerQueue();
   readonly #budget = new TaskBudget();
-  #flight: Flight | undefined;
+  #runner: PassRunner | undefined;
 
   constructor(controller: Controller, input: Input) {
     this.#controller = controller;
     this.#ref = { namespace: input.namespace, name: input.name };
-    this.#journal = new Journal(input);
+    this.#workflowState = new WorkflowState(input);
 
     // A run that replaces a failed one never gets the signal that woke that run.
-    if (workflowInfo().attempt > 1) this.#inbox.force('the previous run failed');
-    else if (input.carried?.due) this.#inbox.add(input.carried.due);
+    if (workflowInfo().attempt > 1) this.#triggers.force('the previous run failed');
+    else if (input.carried?.due) this.#triggers.add(input.carried.due);
 
-    setHandler(reconcileSignal, (reason) => this.#inbox.force(reason), { description: 'Forces a pass' });
+    setHandler(reconcileSignal, (reason) => this.#triggers.force(reason), { description: 'Forces a pass' });
     setHandler(changedSignal, (change) => this.#onChange(change), { description: 'Sent by the dispatcher' });
-    setHandler(statusQuery, () => this.#journal.status(this.#flight?.phase));
+    setHandler(statusQuery, () => this.#workflowState.status(this.#runner?.phase));
 
-    if (this.#journal.isNew && !this.#due()) this.#inbox.note('started');
+    if (this.#workflowState.isNew && !this.#due()) this.#triggers.note('started');
   }
 
   async run({ replacement }: Input): Promise<void> {
@@ -62,58 +69,58 @@ class Lifecycle {
     const context = {
       controller: this.#controller,
       ref: this.#ref,
-      journal: this.#journal,
-      inbox: this.#inbox,
+      workflowState: this.#workflowState,
+      triggers: this.#triggers,
       budget: this.#budget,
     };
     for (;;) {
       await this.#wait();
-      const demand = this.#due();
-      if (!demand || historyIsLong()) return this.#journal.continueAsNew(demand);
+      const request = this.#due();
+      if (!request || historyIsLong()) return this.#workflowState.continueAsNew(request);
 
-      this.#inbox.clear();
-      this.#flight = new Flight(context, demand);
-      const managed = await this.#flight.run();
-      this.#flight = undefined;
+      this.#triggers.clear();
+      this.#runner = new PassRunner(context, request);
+      const managed = await this.#runner.run();
+      this.#runner = undefined;
 
       // A signal that came during the read may be about a new object of this name.
       if (!managed && !this.#due()) return log.info('workflow complete: the object is gone, or no longer managed');
     }
   }
 
-  #due(): Demand | undefined {
-    return this.#inbox.peek(this.#journal.state.revision);
+  #due(): ReconcileRequest | undefined {
+    return this.#triggers.peek(this.#workflowState.state.revision);
   }
 
   #onChange(payload: unknown): void {
     const change = readChange(payload);
-    if (!change) return this.#inbox.note('signalled');
-    this.#inbox.notify(change);
-    this.#flight?.onChange(change);
+    if (!change) return this.#triggers.note('signalled');
+    this.#triggers.notify(change);
+    this.#runner?.onChange(change);
   }
 
   /** The dispatcher has no right to record Events. */
   async #warnOfReplacement(): Promise<void> {
     const { kind } = this.#controller;
-    const { uid, reason, message } = this.#journal.state;
+    const { uid, reason, message } = this.#workflowState.state;
     if (!reason || !message) return;
     const about = { apiVersion: apiVersionOf(kind), kind: kind.kind, ...this.#ref, uid };
-    await connect(clusterService).event({ about, type: 'Warning', reason, message });
+    await createServiceClient(clusterService).event({ about, type: 'Warning', reason, message });
   }
 
   /** Returns when a pass is due, or when it is time for a new run. */
   async #wait(): Promise<void> {
     const woken = () => this.#due() !== undefined || historyIsLong();
     if (woken()) return;
-    this.#journal.publish();
+    this.#workflowState.publish();
     this.#budget.reset();
 
-    const { nextPassAt, nextCause = 'timer' } = this.#journal.state;
+    const { nextPassAt, nextCause = 'timer' } = this.#workflowState.state;
     if (nextPassAt === undefined) return condition(woken);
     // A timer even if the time has come: around local activities `Date.now()` differs in a replay, so it must not decide.
     const delay = Math.max(1, Date.parse(nextPassAt) - Date.now());
     const early = await condition(woken, delay, { summary: nextCause === 'poll' ? 'next poll' : nextCause });
-    if (!early) this.#inbox.add({ causes: [nextCause], forced: false, scheduled: true });
+    if (!early) this.#triggers.add({ causes: [nextCause], forced: false, scheduled: true });
   }
 }
 

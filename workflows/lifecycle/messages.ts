@@ -3,18 +3,18 @@
  * those, and code that throws on it would wedge the workflow. So each function keeps what has the right shape.
  */
 import type { Lookup } from '../../activities/kubernetes/activities.ts';
-import { shorten } from '../../resources/event.ts';
+import { truncate } from '../../resources/event.ts';
 import { isRecord } from '../../resources/json.ts';
 import type { Ref } from '../../resources/object.ts';
 import { MEMO_KEY, mergeCauses, refIn, workflowId } from './protocol.ts';
-import type { Change, Demand, Input, PassSummary, Sighting, State } from './protocol.ts';
+import type { Change, ReconcileRequest, Input, PassSummary, ObservedObject, State } from './protocol.ts';
 
 const MAX_TEXT = 1024;
 
 /** Undefined if it is not a signal that the dispatcher could have sent. */
 export function readChange(value: unknown): Change | undefined {
   if (!isRecord(value) || !Array.isArray(value.causes)) return undefined;
-  const object = readSighting(value.object);
+  const object = readObservedObject(value.object);
   if (value.object !== undefined && !object) return undefined;
   const causes = readCauses(value.causes);
   return { causes, object, transient: value.transient === true, newBuild: value.newBuild === true };
@@ -40,26 +40,26 @@ function readCarried(value: unknown): Input['carried'] {
   if (!isRecord(value) || !Array.isArray(value.recent)) return undefined;
   const isPass = (pass: unknown): pass is PassSummary =>
     isRecord(pass) && typeof pass.startedAt === 'string' && Array.isArray(pass.causes);
-  return { recent: value.recent.filter(isPass), due: readDemand(value.due) };
+  return { recent: value.recent.filter(isPass), due: readRequest(value.due) };
 }
 
-function readDemand(value: unknown): Demand | undefined {
+function readRequest(value: unknown): ReconcileRequest | undefined {
   if (!isRecord(value) || !Array.isArray(value.causes)) return undefined;
   return {
     causes: readCauses(value.causes),
     forced: value.forced === true,
     scheduled: value.scheduled === true,
     newBuild: value.newBuild === true,
-    sighting: readSighting(value.sighting),
+    sighting: readObservedObject(value.sighting),
   };
 }
 
 function readCauses(values: unknown[]): string[] {
-  const causes = values.filter((cause) => typeof cause === 'string').map((cause) => shorten(cause, MAX_TEXT));
+  const causes = values.filter((cause) => typeof cause === 'string').map((cause) => truncate(cause, MAX_TEXT));
   return causes.length > 0 ? mergeCauses([], causes) : ['signalled'];
 }
 
-function readSighting(value: unknown): Sighting | undefined {
+function readObservedObject(value: unknown): ObservedObject | undefined {
   if (!isRecord(value)) return undefined;
   const [uid, revision] = [readText(value.uid), readText(value.revision)];
   if (uid === undefined || revision === undefined) return undefined;

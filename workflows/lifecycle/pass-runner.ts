@@ -1,28 +1,32 @@
 import { CancellationScope, isCancellation, log, proxySinks } from '@temporalio/workflow';
-import type { Opening } from '../../activities/kubernetes/activities.ts';
-import { shorten, subjectOf } from '../../resources/event.ts';
+import type { InitialRead } from '../../activities/kubernetes/activities.ts';
+import { truncate, objectReferenceOf } from '../../resources/event.ts';
 import { kindKey } from '../../resources/kind.ts';
 import { isDeleting, REQUESTED_AT, SUSPEND } from '../../resources/object.ts';
 import type { Ref, Resource } from '../../resources/object.ts';
 import type { Controller } from '../api/controller.ts';
-import type { Change, Demand, Sighting, State } from './protocol.ts';
+import type { Change, ReconcileRequest, ObservedObject, State } from './protocol.ts';
 import { holdsFinalizer, manages } from './revision.ts';
 import type { Client } from '../api/service.ts';
 import type { StepReport, TelemetrySinks } from './telemetry.ts';
-import { act, type Opened } from './reconcile.ts';
+import { runReconcile, type PassInputs } from './reconcile.ts';
 import { markCleanupOwed } from './cleanup-owed.ts';
 import { clusterService } from './cluster.ts';
-import type { Inbox } from './trigger-queue.ts';
-import type { Journal } from './workflow-state.ts';
-import { Ledger } from './read-set.ts';
+import type { TriggerQueue } from './trigger-queue.ts';
+import type { WorkflowState } from './workflow-state.ts';
+import { ReadSet } from './read-set.ts';
 import { OutsideCalls } from './outside-calls.ts';
 import { PassGuard } from './pass-guard.ts';
-import { observedEnding, Preview } from './dry-run.ts';
-import { advance, endingOf, rest, type Ending } from './requeue.ts';
-import { connect, type StepContext } from './steps.ts';
+import { observeOnlyResult, DryRun } from './dry-run.ts';
+import { decideRequeue, resultOfError, idleState, type PassResult } from './requeue.ts';
+import { createServiceClient, type StepContext } from './steps.ts';
 import type { TaskBudget } from './task-budget.ts';
 
-const INTERRUPTED: Ending = { type: 'stale', reason: 'Interrupted', message: 'the object was deleted during the pass' };
+const INTERRUPTED: PassResult = {
+  type: 'stale',
+  reason: 'Interrupted',
+  message: 'the object was deleted during the pass',
+};
 
 const { telemetry } = proxySinks<TelemetrySinks>();
 
@@ -33,18 +37,18 @@ const MAX_RESTARTS_FOR_INPUTS = 3;
 export interface WorkflowContext {
   controller: Controller;
   ref: Ref;
-  journal: Journal;
-  inbox: Inbox;
+  workflowState: WorkflowState;
+  triggers: TriggerQueue;
   budget: TaskBudget;
 }
 
 /** One pass in flight: it reads the object, lets the controller act, and enters the outcome in the journal. */
-export class Flight {
+export class PassRunner {
   readonly #controller: Controller;
   readonly #ref: Ref;
-  readonly #demand: Demand;
-  readonly #journal: Journal;
-  readonly #inbox: Inbox;
+  readonly #request: ReconcileRequest;
+  readonly #workflowState: WorkflowState;
+  readonly #triggers: TriggerQueue;
   readonly #scope = new CancellationScope();
   readonly #outsideCalls = new OutsideCalls(
     () => this.#isSuperseded(),
@@ -56,26 +60,26 @@ export class Flight {
   /** Known once the first read is done. */
   #readAt: number | undefined;
   #object: Resource | undefined;
-  #ledger: Ledger | undefined;
+  #readSet: ReadSet | undefined;
   #poll: number | undefined;
   /** The last one signalled during the pass. */
-  #sighting: Sighting | undefined;
+  #sighting: ObservedObject | undefined;
 
-  constructor({ controller, ref, journal, inbox, budget }: WorkflowContext, demand: Demand) {
+  constructor({ controller, ref, workflowState, triggers, budget }: WorkflowContext, request: ReconcileRequest) {
     this.#controller = controller;
     this.#ref = ref;
-    this.#demand = demand;
-    this.#journal = journal;
-    this.#inbox = inbox;
+    this.#request = request;
+    this.#workflowState = workflowState;
+    this.#triggers = triggers;
     this.#steps = {
       budget,
       reports: [],
-      background: demand.scheduled || demand.newBuild,
+      background: request.scheduled || request.newBuild,
       outsideCalls: this.#outsideCalls,
       // A poll or a retry keeps the phase that it has, so that it costs no upserts.
-      onSlowStep: () => demand.scheduled || journal.publish(this.phase),
+      onSlowStep: () => request.scheduled || workflowState.publish(this.phase),
     };
-    this.#cluster = connect(clusterService, this.#steps);
+    this.#cluster = createServiceClient(clusterService, this.#steps);
   }
 
   get phase(): 'Deleting' | 'Reconciling' {
@@ -90,128 +94,135 @@ export class Flight {
     const gone = sighting?.uid !== this.#object.metadata.uid;
     if (!gone && (!sighting.deleting || isDeleting(this.#object))) return this.#outsideCalls.cancelIfSuperseded();
 
-    if (this.#journal.state.superseded) this.#announce({ superseded: undefined });
+    if (this.#workflowState.state.superseded) this.#announce({ superseded: undefined });
     this.#scope.cancel();
   }
 
   /** Returns whether there is still an object to manage. */
   async run(): Promise<boolean> {
-    let ending: Ending | undefined;
+    let result: PassResult | undefined;
     try {
-      const opening = await this.#open();
-      if (opening.declined) return true;
-      const opened = await this.#begin(opening);
-      if (!opened) return false;
-      ending = await this.#act(opened);
+      const initialRead = await this.#open();
+      if (initialRead.declined) return true;
+      const inputs = await this.#begin(initialRead);
+      if (!inputs) return false;
+      result = await this.#runReconcile(inputs);
     } catch (error) {
       if (isCancellation(error) && CancellationScope.current().consideredCancelled) throw error;
       if (isBug(error)) log.error('the controller has a bug', { stack: error.stack });
-      ending = this.#scope.consideredCancelled ? INTERRUPTED : endingOf(error);
+      result = this.#scope.consideredCancelled ? INTERRUPTED : resultOfError(error);
     }
-    if (ending) await this.#settle(ending);
+    if (result) await this.#settle(result);
     return true;
   }
 
-  async #open(): Promise<Opening> {
-    const [controller, journal, demand] = [this.#controller, this.#journal, this.#demand];
+  async #open(): Promise<InitialRead> {
+    const [controller, workflowState, request] = [this.#controller, this.#workflowState, this.#request];
     // Save `forced` first, so that the retry is still forced if the read fails.
-    if (demand.forced) journal.update({ forced: true });
+    if (request.forced) workflowState.update({ forced: true });
 
-    const { booked, nextPassAt = '', nextCause = 'timer', build } = journal.state;
-    const opening = await this.#cluster.open({
+    const { booked, nextPassAt = '', nextCause = 'timer', build } = workflowState.state;
+    const initialRead = await this.#cluster.open({
       controller: controller.name,
       kind: kindKey(controller.kind),
       ref: this.#ref,
-      ahead: demand.sighting?.followed ?? [],
-      timer: demand.scheduled
+      ahead: request.sighting?.followed ?? [],
+      timer: request.scheduled
         ? { cause: nextCause, bookedFor: booked ? Date.parse(nextPassAt) : undefined }
         : undefined,
-      lastBuild: demand.newBuild ? build : undefined,
+      lastBuild: request.newBuild ? build : undefined,
     });
-    journal.update(turnAt(opening.declined?.until));
-    return opening;
+    workflowState.update(turnAt(initialRead.declined?.until));
+    return initialRead;
   }
 
   /** Undefined if there is no object to manage. */
-  async #begin({ setup, build, reading, readAt, ahead, deselected }: Opening): Promise<Opened | undefined> {
-    const [controller, journal, demand] = [this.#controller, this.#journal, this.#demand];
+  async #begin({ setup, build, reading, readAt, ahead, deselected }: InitialRead): Promise<PassInputs | undefined> {
+    const [controller, workflowState, request] = [this.#controller, this.#workflowState, this.#request];
     if (!setup || !reading || !manages(controller, setup, reading)) {
-      const wasOurs = deselected && deselected.object.metadata.uid === journal.state.uid;
+      const wasOurs = deselected && deselected.object.metadata.uid === workflowState.state.uid;
       if (wasOurs && !setup?.observeOnly) await markCleanupOwed(controller, deselected, this.#cluster);
-      journal.update({ revision: undefined, nextPassAt: undefined });
+      workflowState.update({ revision: undefined, nextPassAt: undefined });
       return undefined;
     }
     this.#object = reading.object;
     this.#readAt = readAt;
-    if (setup.observeOnly) this.#steps.preview = new Preview();
-    journal.identify(reading.object.metadata.uid);
+    if (setup.observeOnly) this.#steps.dryRun = new DryRun();
+    workflowState.identify(reading.object.metadata.uid);
 
     const requestedAt = reading.object.metadata.annotations?.[REQUESTED_AT];
-    const requested = requestedAt !== undefined && requestedAt !== journal.state.requestedAt;
-    if (requested) demand.causes.push(`forced: ${REQUESTED_AT}`);
-    journal.update({ build, requestedAt, forced: journal.state.forced || demand.forced || requested });
+    const requested = requestedAt !== undefined && requestedAt !== workflowState.state.requestedAt;
+    if (requested) request.causes.push(`forced: ${REQUESTED_AT}`);
+    workflowState.update({ build, requestedAt, forced: workflowState.state.forced || request.forced || requested });
 
     if (reading.flaw === undefined) this.#poll = controller.poll?.(reading.object, setup.settings);
-    const ledger = new Ledger(controller, setup, reading, readAt);
+    const readSet = new ReadSet(controller, setup, reading, readAt);
     // Version 0.1.0 names no build and calls nothing off, and its histories must replay as they ran.
-    if (build) this.#ledger = ledger;
-    return { setup, ahead, ledger };
+    if (build) this.#readSet = readSet;
+    return { setup, ahead, readSet };
   }
 
   #isSuperseded(): boolean {
-    const [ledger, sighting] = [this.#ledger, this.#sighting];
-    if (!ledger || !sighting || this.#scope.consideredCancelled) return false;
-    const mayRestart = (this.#journal.state.restarts ?? 0) < MAX_RESTARTS_FOR_INPUTS;
-    return ledger.isEdited(sighting) || (mayRestart && ledger.isInputChanged(sighting));
+    const [readSet, sighting] = [this.#readSet, this.#sighting];
+    if (!readSet || !sighting || this.#scope.consideredCancelled) return false;
+    const mayRestart = (this.#workflowState.state.restarts ?? 0) < MAX_RESTARTS_FOR_INPUTS;
+    return readSet.isEdited(sighting) || (mayRestart && readSet.isInputChanged(sighting));
   }
 
   #announce(changes: Partial<State>): void {
-    this.#journal.update(changes);
-    this.#journal.publish(this.phase);
+    this.#workflowState.update(changes);
+    this.#workflowState.publish(this.phase);
   }
 
   /** Gives no ending for an object that is at rest. */
-  async #act(opened: Opened): Promise<Ending | undefined> {
-    const [controller, journal, demand] = [this.#controller, this.#journal, this.#demand];
+  async #runReconcile(inputs: PassInputs): Promise<PassResult | undefined> {
+    const [controller, workflowState, request] = [this.#controller, this.#workflowState, this.#request];
     try {
-      const resting = restOf(controller, opened.ledger.own.object);
+      const resting = idleStateOf(controller, inputs.readSet.own.object);
       if (resting) {
-        journal.update({ ...resting, changedAt: undefined });
+        workflowState.update({ ...resting, changedAt: undefined });
         return undefined;
       }
       const guard = new PassGuard();
       const steps = { ...this.#steps, guard };
-      const context = { ...opened, controller, forced: journal.state.forced ?? false, steps };
-      const pass = () => guard.run(() => this.#scope.run(() => act(context)));
-      const { preview } = this.#steps;
-      return preview ? observedEnding(preview, await preview.run(pass)) : await pass();
+      const context = { ...inputs, controller, forced: workflowState.state.forced ?? false, steps };
+      const pass = () => guard.run(() => this.#scope.run(() => runReconcile(context)));
+      const { dryRun } = this.#steps;
+      return dryRun ? observeOnlyResult(dryRun, await dryRun.run(pass)) : await pass();
     } finally {
       // Of calls that were made side by side, the first to fail ends the pass. A write among the others goes on.
-      if (this.#ledger) await this.#outsideCalls.writesEnded();
-      const { revision, torn } = opened.ledger.close(demand.sighting?.revision ?? journal.state.revision);
-      journal.update({ revision, resourceVersion: opened.ledger.own.object.metadata.resourceVersion });
-      if (torn) this.#inbox.note('changed during the pass');
+      if (this.#readSet) await this.#outsideCalls.writesEnded();
+      const { revision, inconsistent } = inputs.readSet.close(
+        request.sighting?.revision ?? workflowState.state.revision,
+      );
+      workflowState.update({ revision, resourceVersion: inputs.readSet.own.object.metadata.resourceVersion });
+      if (inconsistent) this.#triggers.note('changed during the pass');
     }
   }
 
-  async #settle(ending: Ending): Promise<void> {
-    const [journal, { causes, sighting }] = [this.#journal, this.#demand];
-    const circumstances = { now: Date.now(), poll: this.#poll, changed: sighting !== undefined };
-    const { state, outcome, again } = advance(journal.state, ending, circumstances);
+  async #settle(result: PassResult): Promise<void> {
+    const [workflowState, { causes, sighting }] = [this.#workflowState, this.#request];
+    const requeueInput = { now: Date.now(), poll: this.#poll, changed: sighting !== undefined };
+    const { state, outcome, again } = decideRequeue(workflowState.state, result, requeueInput);
     const { reason, message } = state;
-    const cleaningUp = this.phase === 'Deleting' && !this.#steps.preview;
+    const cleaningUp = this.phase === 'Deleting' && !this.#steps.dryRun;
     const phase = cleaningUp ? 'Deleting' : state.phase;
 
-    const warns = (outcome === 'blocked' || outcome === 'failed') && !this.#steps.preview;
+    const warns = (outcome === 'blocked' || outcome === 'failed') && !this.#steps.dryRun;
     const turn = warns ? await this.#warn(state) : undefined;
-    if (again) this.#inbox.note('fresh read');
-    if (cleaningUp && outcome === 'converged') this.#inbox.note('cleaned up');
+    if (again) this.#triggers.note('fresh read');
+    if (cleaningUp && outcome === 'converged') this.#triggers.note('cleaned up');
 
     const changedAt = state.changedAt ?? sighting?.since;
     const [start, end] = [this.#launchedAt, Date.now()];
-    const summary = { causes, outcome, reason, message: message && shorten(message, 300) };
-    journal.update({ ...state, ...turnAt(turn), phase, changedAt: outcome === 'converged' ? undefined : changedAt });
-    journal.record({ startedAt: new Date(this.#readAt ?? start).toISOString(), ...summary }, end - start);
+    const summary = { causes, outcome, reason, message: message && truncate(message, 300) };
+    workflowState.update({
+      ...state,
+      ...turnAt(turn),
+      phase,
+      changedAt: outcome === 'converged' ? undefined : changedAt,
+    });
+    workflowState.record({ startedAt: new Date(this.#readAt ?? start).toISOString(), ...summary }, end - start);
 
     const { traceparent, tracestate } = this.#object?.metadata.annotations ?? {};
     telemetry.passEnded({
@@ -235,7 +246,7 @@ export class Flight {
       at: Date.parse(nextPassAt),
     };
     const retry = phase === 'Retrying' ? booking : undefined;
-    return this.#cluster.event({ about: subjectOf(this.#object), type: 'Warning', reason, message, retry });
+    return this.#cluster.event({ about: objectReferenceOf(this.#object), type: 'Warning', reason, message, retry });
   }
 }
 
@@ -244,14 +255,14 @@ function turnAt(time: number | undefined): Partial<State> {
 }
 
 /** The state of an object that gets no pass: it is suspended, or on its way out and needs nothing from us. */
-function restOf(controller: Controller, object: Resource): Partial<State> | undefined {
+function idleStateOf(controller: Controller, object: Resource): Partial<State> | undefined {
   const { annotations, finalizers } = object.metadata;
   if (isDeleting(object)) {
     if (holdsFinalizer(controller, object)) return undefined;
-    return rest('Deleting', 'AwaitingFinalizers', `finalizers left: ${finalizers?.join(', ') ?? 'none'}`);
+    return idleState('Deleting', 'AwaitingFinalizers', `finalizers left: ${finalizers?.join(', ') ?? 'none'}`);
   }
   const suspension = annotations?.[SUSPEND];
-  return suspension === undefined ? undefined : rest('Suspended', 'Suspended', suspension);
+  return suspension === undefined ? undefined : idleState('Suspended', 'Suspended', suspension);
 }
 
 function isBug(error: unknown): error is Error {

@@ -15,8 +15,8 @@ export function workflowId(controller: string, ref: Ref): string {
   const id = `${controller}/${keyOf(ref)}`;
   if (id.length <= MAX_ID_LENGTH) return id;
   // No name holds a `~`, so a cut ID never equals a whole one.
-  const ending = `~${hash(id)}`;
-  return id.slice(0, MAX_ID_LENGTH - ending.length) + ending;
+  const result = `~${hash(id)}`;
+  return id.slice(0, MAX_ID_LENGTH - result.length) + result;
 }
 
 /** The inverse of `workflowId`. Undefined for an ID that was cut, or that is no resource's. */
@@ -59,7 +59,7 @@ export const statusQuery = defineQuery<Status>('status');
 export interface Change {
   causes: string[];
   /** Absent if the object is gone, or no longer ours. */
-  object?: Sighting | undefined;
+  object?: ObservedObject | undefined;
   /** Something came and went since the last signal, so a pass is due even if the revision is the handled one. */
   transient?: boolean | undefined;
   /** Nothing has changed but the code. A pass is due only on a worker whose build is newer than that of the last pass. */
@@ -77,7 +77,7 @@ export function mergeCauses(earlier: readonly string[], later: readonly string[]
   return [...new Set([...forced, ...causes])].slice(0, MAX_CAUSES).concat('and more');
 }
 
-export interface Sighting {
+export interface ObservedObject {
   uid: string;
   deleting: boolean;
   revision: string;
@@ -149,13 +149,13 @@ export interface Input extends Ref {
   /** Run one pass that writes nothing, and return its `Plan`. */
   plan?: boolean;
   /** Handed from run to run at continue-as-new. */
-  carried?: { recent: PassSummary[]; due?: Demand | undefined };
+  carried?: { recent: PassSummary[]; due?: ReconcileRequest | undefined };
   /** The dispatcher has started this run in place of a stuck one. The memo says why, and the run records that as an Event. */
   replacement?: boolean | undefined;
 }
 
 /** Why a pass is due. */
-export interface Demand {
+export interface ReconcileRequest {
   causes: string[];
   forced: boolean;
   /** Nothing but its timer calls for it. */
@@ -163,7 +163,7 @@ export interface Demand {
   /** Nothing but a new build calls for it. */
   newBuild?: boolean | undefined;
   /** The last one signalled. */
-  sighting?: Sighting | undefined;
+  sighting?: ObservedObject | undefined;
 }
 
 /** What a pass would do now. It has an outcome, unless it stopped at a write whose result the pass needs. */

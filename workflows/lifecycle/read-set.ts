@@ -1,19 +1,19 @@
-import type { Setup } from '../../resources/environment.ts';
+import type { ControllerConfig } from '../../resources/environment.ts';
 import { kindId, type Kind } from '../../resources/kind.ts';
-import { isEarlier, keyOf, type Reading, type Ref, type Resource } from '../../resources/object.ts';
+import { isOlderVersion, keyOf, type ParsedObject, type Ref, type Resource } from '../../resources/object.ts';
 import type { Controller, Follow } from '../api/controller.ts';
-import type { Sighting } from './protocol.ts';
+import type { ObservedObject } from './protocol.ts';
 import * as revision from './revision.ts';
 
 /** Stands for a part that the pass cannot vouch for. It equals no real one, so any signal brings another pass. */
 const UNKNOWN = '?';
 
-interface Page {
+interface FollowedReads {
   follow: Follow;
   target: revision.Target | undefined;
   /** Digests by UID. Absent until the pass has looked. */
   seen?: Map<string, string>;
-  torn?: boolean;
+  inconsistent?: boolean;
   /** The pass has written to an object here. */
   written?: boolean;
 }
@@ -22,86 +22,87 @@ interface Page {
  * Keeps the revision of the objects as one pass read or wrote them. The signalled revision would not do: a child that
  * the pass creates, and somebody deletes before the dispatcher sees it, brings that very revision back.
  */
-export class Ledger {
+export class ReadSet {
   /** The pass's own object, as last read or written. */
-  own: Reading;
+  own: ParsedObject;
   /** When it was last read, which is what the deadlines of writes count from. */
   readAt: number;
   readonly #controller: Controller;
-  readonly #setup: Setup;
-  readonly #pages: Page[];
-  #torn = false;
+  readonly #setup: ControllerConfig;
+  readonly #followed: FollowedReads[];
+  #inconsistent = false;
 
-  constructor(controller: Controller, setup: Setup, own: Reading, readAt: number) {
+  constructor(controller: Controller, setup: ControllerConfig, own: ParsedObject, readAt: number) {
     this.#controller = controller;
     this.#setup = setup;
     this.own = own;
     this.readAt = readAt;
-    this.#pages = (controller.follows ?? []).map((follow) => ({ follow, target: this.#targetOf(follow) }));
+    this.#followed = (controller.follows ?? []).map((follow) => ({ follow, target: this.#targetOf(follow) }));
   }
 
   isOwn(kind: Kind, ref: Ref): boolean {
     return kindId(kind) === kindId(this.#controller.kind) && keyOf(ref) === keyOf(this.own.object.metadata);
   }
 
-  got(kind: Kind, ref: Ref, reading: Reading | undefined, readAt: number): void {
+  got(kind: Kind, ref: Ref, reading: ParsedObject | undefined, readAt: number): void {
     if (this.isOwn(kind, ref)) {
       const same = reading?.object.metadata.uid === this.own.object.metadata.uid;
-      this.#torn ||= !reading || this.#ownPart(reading) !== this.#ownPart(this.own);
+      this.#inconsistent ||= !reading || this.#ownPart(reading) !== this.#ownPart(this.own);
       if (reading && same) [this.own, this.readAt] = [reading, readAt];
     }
-    for (const page of this.#pagesOf(kind)) {
-      if (this.#isOneObject(page) && page.target === keyOf(ref)) observe(page, reading ? [reading] : []);
+    for (const reads of this.#readsOf(kind)) {
+      if (this.#isOneObject(reads) && reads.target === keyOf(ref)) observe(reads, reading ? [reading] : []);
     }
   }
 
-  listed(kind: Kind, namespace: string | undefined, labels: Record<string, string>, readings: Reading[]): void {
-    for (const page of this.#pagesOf(kind)) {
-      const name = page.follow.label && Object.keys(labels).length === 1 && labels[page.follow.label];
-      if (name && page.target === keyOf({ namespace, name })) observe(page, readings);
+  listed(kind: Kind, namespace: string | undefined, labels: Record<string, string>, readings: ParsedObject[]): void {
+    for (const reads of this.#readsOf(kind)) {
+      const name = reads.follow.label && Object.keys(labels).length === 1 && labels[reads.follow.label];
+      if (name && reads.target === keyOf({ namespace, name })) observe(reads, readings);
     }
   }
 
   /** Writes are guarded, so `result` differs from `base` only by what the pass itself did. */
-  wrote(kind: Kind, base: Resource | undefined, result: Reading): void {
+  wrote(kind: Kind, base: Resource | undefined, result: ParsedObject): void {
     if (this.isOwn(kind, result.object.metadata)) {
-      this.#torn ||= base?.metadata.resourceVersion !== this.own.object.metadata.resourceVersion;
+      this.#inconsistent ||= base?.metadata.resourceVersion !== this.own.object.metadata.resourceVersion;
       this.own = result;
     }
     const { uid, resourceVersion } = result.object.metadata;
     const changed = resourceVersion !== base?.metadata.resourceVersion;
-    for (const page of this.#pagesOf(kind)) {
-      page.written ||= changed && (this.#holds(page, result.object) || (base && this.#holds(page, base)));
-      if (this.#holds(page, result.object)) page.seen?.set(uid, revision.relatedDigest(page.follow, result));
-      else page.seen?.delete(uid);
+    for (const reads of this.#readsOf(kind)) {
+      reads.written ||= changed && (this.#holds(reads, result.object) || (base && this.#holds(reads, base)));
+      if (this.#holds(reads, result.object)) reads.seen?.set(uid, revision.relatedDigest(reads.follow, result));
+      else reads.seen?.delete(uid);
     }
   }
 
   /** It may be gone, or waiting for a finalizer. The dispatcher will see which, and its signal brings a pass. */
   deleted(kind: Kind, object: Resource): void {
     const { uid } = object.metadata;
-    for (const page of this.#pagesOf(kind)) {
-      page.written ||= this.#holds(page, object);
-      if (page.seen?.has(uid)) page.seen.set(uid, UNKNOWN);
+    for (const reads of this.#readsOf(kind)) {
+      reads.written ||= this.#holds(reads, object);
+      if (reads.seen?.has(uid)) reads.seen.set(uid, UNKNOWN);
     }
   }
 
   /** Whether the object has asked for something else since the pass read it. */
-  isEdited({ resourceVersion, intent }: Sighting): boolean {
-    if (intent === undefined || !isEarlier(this.own.object.metadata.resourceVersion, resourceVersion)) return false;
+  isEdited({ resourceVersion, intent }: ObservedObject): boolean {
+    if (intent === undefined || !isOlderVersion(this.own.object.metadata.resourceVersion, resourceVersion))
+      return false;
     return intent !== this.#intent();
   }
 
   /** Whether an object has changed that the pass follows by name, and has read but not written. */
-  isInputChanged(sighting: Sighting): boolean {
+  isInputChanged(sighting: ObservedObject): boolean {
     if (sighting.intent === undefined || sighting.intent !== this.#intent()) return false;
     const parts = revision.splitRevision(sighting.revision).slice(1);
-    return this.#pages.some(
-      (page, index) =>
-        this.#isOneObject(page) &&
-        page.seen &&
-        !page.written &&
-        revision.followedPart(page.seen.values()) !== parts[index],
+    return this.#followed.some(
+      (reads, index) =>
+        this.#isOneObject(reads) &&
+        reads.seen &&
+        !reads.written &&
+        revision.followedPart(reads.seen.values()) !== parts[index],
     );
   }
 
@@ -109,23 +110,26 @@ export class Ledger {
    * @param signalled Stands in for what the pass did not look at; anything that it read in other ways was newer still.
    * @returns `torn` if two reads disagreed, so that the pass acted on no one state and another must follow.
    */
-  close(signalled: string | undefined): { revision: string; torn: boolean } {
+  close(signalled: string | undefined): { revision: string; inconsistent: boolean } {
     const fallback = revision.splitRevision(signalled).slice(1);
-    let torn = this.#torn;
-    const followed = this.#pages.map((page, index) => {
-      const target = this.#targetOf(page.follow);
+    let inconsistent = this.#inconsistent;
+    const followed = this.#followed.map((reads, index) => {
+      const target = this.#targetOf(reads.follow);
       if (target === undefined) return revision.followedPart();
-      if (target !== page.target) return UNKNOWN;
-      torn ||= page.torn ?? false;
-      if (page.seen) return revision.followedPart(page.seen.values());
+      if (target !== reads.target) return UNKNOWN;
+      inconsistent ||= reads.inconsistent ?? false;
+      if (reads.seen) return revision.followedPart(reads.seen.values());
       // What was signalled comes from before the write, and would come back if somebody undid that.
-      return page.written ? UNKNOWN : (fallback[index] ?? UNKNOWN);
+      return reads.written ? UNKNOWN : (fallback[index] ?? UNKNOWN);
     });
-    return { revision: revision.joinRevision([torn ? UNKNOWN : this.#ownPart(this.own), ...followed]), torn };
+    return {
+      revision: revision.joinRevision([inconsistent ? UNKNOWN : this.#ownPart(this.own), ...followed]),
+      inconsistent,
+    };
   }
 
-  #pagesOf(kind: Kind): Page[] {
-    return this.#pages.filter((page) => page.target !== undefined && kindId(page.follow.kind) === kindId(kind));
+  #readsOf(kind: Kind): FollowedReads[] {
+    return this.#followed.filter((reads) => reads.target !== undefined && kindId(reads.follow.kind) === kindId(kind));
   }
 
   /** A signal handler asks for this, where an error in the controller's code would wedge the workflow. `close` reports it. */
@@ -137,11 +141,11 @@ export class Ledger {
     }
   }
 
-  #isOneObject({ follow }: Page): boolean {
+  #isOneObject({ follow }: FollowedReads): boolean {
     return revision.isOneObject(this.#controller, follow);
   }
 
-  #holds({ follow, target }: Page, object: Resource): boolean {
+  #holds({ follow, target }: FollowedReads, object: Resource): boolean {
     return revision.placeOf(this.#controller, follow, object) === target;
   }
 
@@ -149,13 +153,14 @@ export class Ledger {
     return revision.targetOf(follow, this.#setup, this.own);
   }
 
-  #ownPart(reading: Reading): string {
+  #ownPart(reading: ParsedObject): string {
     return revision.ownPart(this.#controller, this.#setup, reading);
   }
 }
 
-function observe(page: Page, readings: readonly Reading[]): void {
-  const seen = new Map(readings.map((one) => [one.object.metadata.uid, revision.relatedDigest(page.follow, one)]));
-  if (page.seen && revision.followedPart(page.seen.values()) !== revision.followedPart(seen.values())) page.torn = true;
-  page.seen = seen;
+function observe(reads: FollowedReads, readings: readonly ParsedObject[]): void {
+  const seen = new Map(readings.map((one) => [one.object.metadata.uid, revision.relatedDigest(reads.follow, one)]));
+  if (reads.seen && revision.followedPart(reads.seen.values()) !== revision.followedPart(seen.values()))
+    reads.inconsistent = true;
+  reads.seen = seen;
 }

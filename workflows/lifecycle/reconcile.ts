@@ -1,38 +1,38 @@
 /** The part of a pass that comes after its first read: the finalizer, and the controller's own code. */
-import type { Opening } from '../../activities/kubernetes/activities.ts';
-import type { Setup } from '../../resources/environment.ts';
+import type { InitialRead } from '../../activities/kubernetes/activities.ts';
+import type { ControllerConfig } from '../../resources/environment.ts';
 import { CLEANUP_OWED, isDeleting } from '../../resources/object.ts';
 import type { Controller, Pass } from '../api/controller.ts';
 import { blocked, isOutcome, type Outcome } from '../api/outcome.ts';
 import { holdsFinalizer } from './revision.ts';
 import { Cluster } from './cluster.ts';
-import type { Ledger } from './read-set.ts';
-import { connect, pause, type StepContext } from './steps.ts';
+import type { ReadSet } from './read-set.ts';
+import { createServiceClient, durableSleep, type StepContext } from './steps.ts';
 
 /** What the first read gave. */
-export interface Opened {
-  setup: Setup;
-  ledger: Ledger;
-  ahead: Opening['ahead'];
+export interface PassInputs {
+  setup: ControllerConfig;
+  readSet: ReadSet;
+  ahead: InitialRead['ahead'];
 }
 
-export interface PassContext extends Opened {
+export interface PassContext extends PassInputs {
   controller: Controller;
   forced: boolean;
   steps: StepContext;
 }
 
-export async function act(context: PassContext): Promise<Outcome> {
-  const { controller, setup, ledger } = context;
+export async function runReconcile(context: PassContext): Promise<Outcome> {
+  const { controller, setup, readSet } = context;
   const { kind, finalizer } = controller;
   if (setup.missing.length > 0) {
     return blocked('SettingMissing', `the ${controller.name} controller needs ${setup.missing.join(', ')} to be set`);
   }
 
-  const pass = equip(context);
+  const pass = createPass(context);
   let object = pass.cluster.own(kind);
   const setFinalizers = (change: (names: string[]) => string[]) => {
-    const latest = ledger.own.object;
+    const latest = readSet.own.object;
     return pass.cluster.patch(kind, latest, { metadata: { finalizers: change(latest.metadata.finalizers ?? []) } });
   };
 
@@ -57,12 +57,12 @@ function checked(method: string, outcome: unknown): Outcome {
   throw new TypeError(`${method} must return ${expected}, but returned ${JSON.stringify(outcome) ?? 'nothing'}`);
 }
 
-function equip({ controller, setup, ledger, ahead, forced, steps }: PassContext): Pass {
-  const cluster = new Cluster(ledger, ahead, steps);
+function createPass({ controller, setup, readSet, ahead, forced, steps }: PassContext): Pass {
+  const cluster = new Cluster(readSet, ahead, steps);
   let resumedAt = 0;
   const context: StepContext = {
     ...steps,
-    readAt: () => ledger.readAt,
+    readAt: () => readSet.readAt,
     onSlowStep() {
       cluster.dropReadAhead();
       steps.onSlowStep?.();
@@ -70,15 +70,18 @@ function equip({ controller, setup, ledger, ahead, forced, steps }: PassContext)
     // This is the start of a workflow task, whose time is recorded in the history.
     onResumed: () => (resumedAt = Date.now()),
   };
-  const services = Object.entries(controller.uses ?? {}).map(([name, service]) => [name, connect(service, context)]);
+  const services = Object.entries(controller.uses ?? {}).map(([name, service]) => [
+    name,
+    createServiceClient(service, context),
+  ]);
   return {
     ...Object.fromEntries(services),
     cluster,
     settings: setup.settings,
     forced,
     get now() {
-      return Math.max(ledger.readAt, resumedAt);
+      return Math.max(readSet.readAt, resumedAt);
     },
-    sleep: (milliseconds, label) => pause(milliseconds, label, context),
+    sleep: (milliseconds, label) => durableSleep(milliseconds, label, context),
   };
 }

@@ -2,7 +2,7 @@
 import { backoff } from '../../resources/backoff.ts';
 import { HOUR, MINUTE } from '../../resources/duration.ts';
 import { BlockedError, messageOf, RetryLaterError, StaleError } from '../../resources/errors.ts';
-import { shorten } from '../../resources/event.ts';
+import { truncate } from '../../resources/event.ts';
 import { blocked, type Outcome } from '../api/outcome.ts';
 import type { PassSummary, Phase, State } from './protocol.ts';
 
@@ -19,12 +19,12 @@ const MAX_RESTARTS = 8;
 
 const UNSCHEDULED = { nextPassAt: undefined, nextCause: undefined, booked: undefined };
 
-export type Ending =
+export type PassResult =
   | Outcome
   | { type: 'failed'; reason: string; message: string; delay?: number | undefined }
   | { type: 'stale'; reason: string; message: string };
 
-export function endingOf(error: unknown): Ending {
+export function resultOfError(error: unknown): PassResult {
   const message = messageOf(error);
   if (error instanceof BlockedError) return blocked(error.reason, message);
   if (error instanceof StaleError) return { type: 'stale', reason: 'StaleRead', message };
@@ -36,7 +36,7 @@ export function endingOf(error: unknown): Ending {
   };
 }
 
-export interface Circumstances {
+export interface RequeueInput {
   now: number;
   /** The controller's interval for this object, if it has one. */
   poll?: number | undefined;
@@ -44,14 +44,18 @@ export interface Circumstances {
   changed?: boolean;
 }
 
-export interface Verdict {
+export interface RequeueDecision {
   state: State;
   outcome: PassSummary['outcome'];
   /** The next pass is due at once, without a timer. */
   again?: boolean;
 }
 
-export function advance(before: State, ending: Ending, { now, poll = Infinity, changed }: Circumstances): Verdict {
+export function decideRequeue(
+  before: State,
+  result: PassResult,
+  { now, poll = Infinity, changed }: RequeueInput,
+): RequeueDecision {
   const after: State = {
     ...before,
     ...UNSCHEDULED,
@@ -60,17 +64,17 @@ export function advance(before: State, ending: Ending, { now, poll = Infinity, c
     restarts: undefined,
     superseded: undefined,
     forced: undefined,
-    reason: ending.type === 'converged' ? undefined : shorten(ending.reason),
-    message: ending.type === 'converged' ? undefined : shorten(ending.message),
+    reason: result.type === 'converged' ? undefined : truncate(result.reason),
+    message: result.type === 'converged' ? undefined : truncate(result.message),
   };
   const next = (nextCause: string, delay: number) =>
     delay < NEVER && { nextCause, nextPassAt: new Date(now + Math.max(0, delay)).toISOString() };
-  const settled = (outcome: Outcome['type'], phase: Phase, cause: string, delay: number): Verdict => ({
+  const settled = (outcome: Outcome['type'], phase: Phase, cause: string, delay: number): RequeueDecision => ({
     outcome,
     state: { ...after, phase, ...next(cause, delay) },
   });
 
-  function failed(named?: number, restarts?: number): Verdict {
+  function failed(named?: number, restarts?: number): RequeueDecision {
     const failures = before.failures + 1;
     const delay =
       named === undefined ? backoff(failures, FIRST_BACKOFF, clamp(poll, MAX_BACKOFF)) : clamp(named, MAX_NAMED_DELAY);
@@ -78,15 +82,15 @@ export function advance(before: State, ending: Ending, { now, poll = Infinity, c
     return { outcome: 'failed', state: { ...state, ...next(`retry ${failures}`, delay) } };
   }
 
-  switch (ending.type) {
+  switch (result.type) {
     case 'converged':
-      return settled('converged', 'Converged', 'poll', ending.pollAfter ?? poll);
+      return settled('converged', 'Converged', 'poll', result.pollAfter ?? poll);
     case 'waiting':
-      return settled('waiting', 'Waiting', 'recheck', Math.min(ending.delay ?? poll, MAX_WAIT));
+      return settled('waiting', 'Waiting', 'recheck', Math.min(result.delay ?? poll, MAX_WAIT));
     case 'blocked':
       return settled('blocked', 'Blocked', 'recheck', Math.min(poll, MAX_WAIT));
     case 'failed':
-      return failed(ending.delay);
+      return failed(result.delay);
     case 'stale': {
       // An object that keeps being edited explains any number of conflicts.
       const restarts = Math.min(before.restarts ?? 0, changed ? FREE_RESTARTS : Infinity) + 1;
@@ -105,6 +109,6 @@ function clamp(delay: number, most: number): number {
 }
 
 /** A state in which no pass runs and none is scheduled. */
-export function rest(phase: 'Suspended' | 'Deleting', reason: string, message: string): Partial<State> {
-  return { phase, reason, message: shorten(message), ...UNSCHEDULED };
+export function idleState(phase: 'Suspended' | 'Deleting', reason: string, message: string): Partial<State> {
+  return { phase, reason, message: truncate(message), ...UNSCHEDULED };
 }

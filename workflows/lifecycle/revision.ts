@@ -3,9 +3,9 @@
  * a part for each thing that it follows. The dispatcher computes it from its watches, and the workflow from what its
  * pass read and wrote. Both use these functions, so the two agree exactly when no pass is needed.
  */
-import type { Setup } from '../../resources/environment.ts';
+import type { ControllerConfig } from '../../resources/environment.ts';
 import { hash } from '../../resources/json.ts';
-import { isDeleting, keyOf, SUSPEND, type Reading, type Resource } from '../../resources/object.ts';
+import { isDeleting, keyOf, SUSPEND, type ParsedObject, type Resource } from '../../resources/object.ts';
 import type { Controller, Follow } from '../api/controller.ts';
 
 export function joinRevision(parts: readonly string[]): string {
@@ -21,27 +21,27 @@ export function holdsFinalizer({ finalizer }: Controller, object: Resource): boo
 }
 
 /** Whether the object gets a workflow. */
-export function manages(controller: Controller, { settings }: Setup, { object }: Reading): boolean {
+export function manages(controller: Controller, { settings }: ControllerConfig, { object }: ParsedObject): boolean {
   if ((controller.namespace?.(settings) ?? object.metadata.namespace) !== object.metadata.namespace) return false;
   // One that was deselected still has our finalizer, and nobody else would take it off.
   if (isDeleting(object) && holdsFinalizer(controller, object)) return true;
   return controller.selects?.(object, settings) ?? true;
 }
 
-export function ownPart(controller: Controller, setup: Setup, { object, flaw }: Reading): string {
+export function ownPart(controller: Controller, setup: ControllerConfig, { object, flaw }: ParsedObject): string {
   const { uid, generation, labels, annotations } = object.metadata;
   const state = [isDeleting(object), holdsFinalizer(controller, object), flaw ?? controller.cares?.(object)];
   // The spec as well as the generation: after etcd is restored, a generation comes again with another spec.
-  return hash([uid, generation, 'spec' in object && object.spec, labels, annotations, state, sharedSetup(setup)]);
+  return hash([uid, generation, 'spec' in object && object.spec, labels, annotations, state, sharedConfig(setup)]);
 }
 
 /** What all roles agree on. Which settings are missing depends on the roles of a process, so that is left out. */
-export function sharedSetup(setup: Setup): Setup {
+export function sharedConfig(setup: ControllerConfig): ControllerConfig {
   return { ...setup, missing: [] };
 }
 
 /** What the object asks for, as opposed to its labels, its finalizers and whatever else starts a pass. */
-export function intentOf(controller: Controller, { object, flaw }: Reading): string {
+export function intentOf(controller: Controller, { object, flaw }: ParsedObject): string {
   const { generation, annotations } = object.metadata;
   return hash([generation, annotations?.[SUSPEND] !== undefined, flaw ?? controller.cares?.(object)]);
 }
@@ -49,7 +49,11 @@ export function intentOf(controller: Controller, { object, flaw }: Reading): str
 /** `<namespace>/<name or label value>`, or only the latter: where an object and those that it follows meet. */
 export type Target = string;
 
-export function targetOf(follow: Follow, { settings }: Setup, { object, flaw }: Reading): Target | undefined {
+export function targetOf(
+  follow: Follow,
+  { settings }: ControllerConfig,
+  { object, flaw }: ParsedObject,
+): Target | undefined {
   const name = flaw === undefined ? follow.where(object) : undefined;
   // It comes from a user's spec. One that no object can have must not pass for a namespace, nor bloat a signal.
   if (!name || name.length > 253 || name.includes('/')) return undefined;
@@ -77,7 +81,7 @@ export function placeOf(controller: Controller, follow: Follow, { metadata }: Re
   return name ? keyOf({ name, namespace }) : undefined;
 }
 
-export function relatedDigest(follow: Follow, { object, flaw }: Reading): string {
+export function relatedDigest(follow: Follow, { object, flaw }: ParsedObject): string {
   return hash([object.metadata.uid, isDeleting(object), flaw ?? follow.cares(object)]);
 }
 
@@ -90,6 +94,6 @@ export function followedPart(digests: Iterable<string> = []): string {
  * For an object on which the controller's own code throws. That must not stop the watch for all the others, so every
  * change of it counts; its pass then meets the same error, and reports it on the object.
  */
-export function fallbackDigest({ object }: Reading): string {
+export function fallbackDigest({ object }: ParsedObject): string {
   return hash(object.metadata.resourceVersion);
 }

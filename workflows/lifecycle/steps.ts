@@ -12,14 +12,14 @@ import {
 } from '@temporalio/workflow';
 import { formatDuration, MINUTE, SECOND } from '../../resources/duration.ts';
 import { BlockedError, messageOf, RetryLaterError, StaleError } from '../../resources/errors.ts';
-import { shorten } from '../../resources/event.ts';
-import { requireFits } from '../../resources/payload.ts';
+import { truncate } from '../../resources/event.ts';
+import { assertPayloadFits } from '../../resources/payload.ts';
 import { labelledType, taskQueue, type Envelope } from './protocol.ts';
 import type { Activities, Client, Service, Step } from '../api/service.ts';
 import type { StepReport } from './telemetry.ts';
 import type { OutsideCalls } from './outside-calls.ts';
 import type { PassGuard } from './pass-guard.ts';
-import type { Preview } from './dry-run.ts';
+import type { DryRun } from './dry-run.ts';
 import type { TaskBudget } from './task-budget.ts';
 
 const LOCAL = { timeout: 10 * SECOND, patience: 30 * SECOND };
@@ -47,12 +47,15 @@ export interface StepContext {
   guard?: PassGuard;
   budget?: TaskBudget;
   /** Takes the place of writes. */
-  preview?: Preview | undefined;
+  dryRun?: DryRun | undefined;
   /** Gets an entry for each step. */
   reports?: StepReport[];
 }
 
-export function connect<A extends Activities>(service: Service<A>, context: StepContext = {}): Client<Service<A>> {
+export function createServiceClient<A extends Activities>(
+  service: Service<A>,
+  context: StepContext = {},
+): Client<Service<A>> {
   const steps: [string, Step<unknown>][] = Object.entries(service.steps);
   const calls = steps.map(([name, step]) => [
     name,
@@ -67,7 +70,7 @@ function tracked<T>({ guard }: StepContext, step: () => Promise<T>): Promise<T> 
 
 async function run(service: Service, name: string, step: Step<unknown>, input: unknown, context: StepContext) {
   const { timeout, patience } = { ...(step.local ? LOCAL : REMOTE), ...step };
-  const summary = shorten(step.describe(input), 200);
+  const summary = truncate(step.describe(input), 200);
   const guarded = step.effect === 'write' && !step.bestEffort;
   const envelope: Envelope = { deadline: guarded && context.readAt ? context.readAt() + patience : undefined };
   const type = `${service.name}.${name}`;
@@ -79,8 +82,8 @@ async function run(service: Service, name: string, step: Step<unknown>, input: u
     cancellationType: guarded ? 'WAIT_CANCELLATION_COMPLETED' : 'TRY_CANCEL',
   } as const;
 
-  context.preview?.proceed();
-  if (context.preview && step.effect === 'write') return context.preview.outsideWrite(step, summary);
+  context.dryRun?.proceed();
+  if (context.dryRun && step.effect === 'write') return context.dryRun.outsideWrite(step, summary);
 
   function runRemotely(): Promise<unknown> {
     context.onSlowStep?.();
@@ -103,7 +106,7 @@ async function run(service: Service, name: string, step: Step<unknown>, input: u
       context.budget?.spend(result);
       return result;
     }
-    requireFits(`the input of "${summary}"`, input);
+    assertPayloadFits(`the input of "${summary}"`, input);
     // A notice tells of what has happened, which an edit does not undo.
     return await (context.outsideCalls && !step.bestEffort
       ? context.outsideCalls.run(summary, step.effect, runRemotely)
@@ -112,8 +115,10 @@ async function run(service: Service, name: string, step: Step<unknown>, input: u
     if (isCancellation(failure)) throw failure;
     const cause = failure instanceof ActivityFailure ? failure.cause : failure;
     const error =
-      cause instanceof TimeoutFailure ? timedOut(cause, summary, service.role, { timeout, patience }) : revive(cause);
-    report.error = shorten(error.message);
+      cause instanceof TimeoutFailure
+        ? timedOut(cause, summary, service.role, { timeout, patience })
+        : fromFailure(cause);
+    report.error = truncate(error.message);
     if (!step.bestEffort) throw error;
     log.warn(`skipped: ${summary}`, { error: error.message });
     return undefined;
@@ -124,13 +129,13 @@ async function run(service: Service, name: string, step: Step<unknown>, input: u
 }
 
 /** A durable sleep inside a pass. */
-export async function pause(milliseconds: number, label: string, context: StepContext): Promise<void> {
-  if (context.preview) return context.preview.sleep(`sleep ${formatDuration(milliseconds)}: ${label}`);
+export async function durableSleep(milliseconds: number, label: string, context: StepContext): Promise<void> {
+  if (context.dryRun) return context.dryRun.sleep(`sleep ${formatDuration(milliseconds)}: ${label}`);
   const start = Date.now();
   await tracked(context, () => {
     context.onSlowStep?.();
     context.budget?.reset();
-    return sleep(milliseconds, { summary: shorten(label, 200) });
+    return sleep(milliseconds, { summary: truncate(label, 200) });
   });
   context.onResumed?.();
   context.reports?.push({ type: 'sleep', label, start, end: Date.now() });
@@ -151,7 +156,7 @@ function timedOut({ timeoutType }: TimeoutFailure, step: string, role: string, l
 }
 
 /** The inverse of `toFailure` in `workers/runtime/activity.ts`. */
-function revive(failure: unknown): Error {
+function fromFailure(failure: unknown): Error {
   if (failure instanceof BlockedError || failure instanceof StaleError) return failure;
   if (!(failure instanceof ApplicationFailure)) return new Error(messageOf(failure));
   const [detail] = failure.details ?? [];

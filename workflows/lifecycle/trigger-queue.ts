@@ -1,8 +1,8 @@
-import { shorten } from '../../resources/event.ts';
-import { mergeCauses, type Change, type Demand, type Sighting } from './protocol.ts';
+import { truncate } from '../../resources/event.ts';
+import { mergeCauses, type Change, type ReconcileRequest, type ObservedObject } from './protocol.ts';
 
 /** Gathers the reasons for the next pass, and drops the signals that the last one has already answered. */
-export class Inbox {
+export class TriggerQueue {
   /** Causes that stand whatever the revision. */
   #causes: string[] = [];
   #forced = false;
@@ -13,9 +13,9 @@ export class Inbox {
    * They are judged when a pass is over, since one may be the echo of that pass's own write.
    */
   #changes = new Map<string, { causes: string[]; since: number | undefined }>();
-  #sighting: Sighting | undefined;
+  #sighting: ObservedObject | undefined;
 
-  add({ causes, forced, scheduled = false, newBuild, sighting }: Demand): void {
+  add({ causes, forced, scheduled = false, newBuild, sighting }: ReconcileRequest): void {
     if (newBuild) {
       this.#newBuild = true;
       return;
@@ -31,7 +31,7 @@ export class Inbox {
   }
 
   force(reason: unknown): void {
-    const cause = typeof reason === 'string' && reason ? `forced: ${shorten(reason, 200)}` : 'forced';
+    const cause = typeof reason === 'string' && reason ? `forced: ${truncate(reason, 200)}` : 'forced';
     this.add({ causes: [cause], forced: true });
   }
 
@@ -44,7 +44,7 @@ export class Inbox {
   }
 
   /** What calls for a pass, given the revision that the last one handled. */
-  peek(handled: string | undefined): Demand | undefined {
+  peek(handled: string | undefined): ReconcileRequest | undefined {
     const unanswered = [...this.#changes].filter(([revision]) => revision !== handled);
     if (this.#causes.length + unanswered.length === 0) {
       return this.#newBuild ? { causes: ['new build'], forced: false, newBuild: true } : undefined;

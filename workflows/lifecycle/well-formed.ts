@@ -1,6 +1,6 @@
 import { BlockedError } from '../../resources/errors.ts';
 import type { Kind } from '../../resources/kind.ts';
-import { isDeleting, titleOf, type Reading, type Resource } from '../../resources/object.ts';
+import { isDeleting, displayName, type ParsedObject, type Resource } from '../../resources/object.ts';
 
 /**
  * The object of a reading, for a controller's code. A malformed one blocks the pass.
@@ -8,10 +8,10 @@ import { isDeleting, titleOf, type Reading, type Resource } from '../../resource
  * The exception is a pass's own object while it is being deleted. Its clean-up gets the fields that fit, and is blocked
  * only if it uses one that does not. Leaving those out would not do: the clean-up might find nothing to delete, and leak.
  */
-export function wellFormed<Body>(kind: Kind<Body>, reading: Reading, isOwn: boolean): Resource<Body> {
+export function wellFormed<Body>(kind: Kind<Body>, reading: ParsedObject, isOwn: boolean): Resource<Body> {
   if (reading.flaw === undefined) return reading.object as Resource<Body>;
   const { object, flaw, salvaged } = reading;
-  const problem = `${titleOf(kind, object.metadata)} is malformed: ${flaw}`;
+  const problem = `${displayName(kind, object.metadata)} is malformed: ${flaw}`;
   if (!isOwn || !isDeleting(object)) throw new BlockedError('Malformed', problem);
 
   const refuse = (needed: string): never => {

@@ -6,10 +6,10 @@ import {
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
-import { equal } from '../../resources/json.ts';
+import { deepEqual } from '../../resources/json.ts';
 import type { Ref } from '../../resources/object.ts';
 import { readState } from './messages.ts';
-import { MEMO_KEY, PHASE_ATTRIBUTE, type Demand, type Input, type PassSummary } from './protocol.ts';
+import { MEMO_KEY, PHASE_ATTRIBUTE, type ReconcileRequest, type Input, type PassSummary } from './protocol.ts';
 import type { Phase, State, Status } from './protocol.ts';
 import { detailsOf } from './details.ts';
 
@@ -17,7 +17,7 @@ const RECENT_PASSES = 10;
 const NEW: State = { phase: 'Reconciling', passes: 0, failures: 0 };
 
 /** A workflow's state, and the places where it shows: the memo, the search attribute, the query, the UI and the log. */
-export class Journal {
+export class WorkflowState {
   /** Whether no earlier run left a state. */
   readonly isNew: boolean;
   readonly #ref: Ref;
@@ -64,7 +64,7 @@ export class Journal {
     setCurrentDetails(detailsOf(this.status(working), this.#state.nextCause));
     const state = { ...this.#state, ref: this.#ref, phase };
     const { memo, typedSearchAttributes } = workflowInfo();
-    if (!equal(memo?.[MEMO_KEY], state)) upsertMemo({ [MEMO_KEY]: state });
+    if (!deepEqual(memo?.[MEMO_KEY], state)) upsertMemo({ [MEMO_KEY]: state });
     if (typedSearchAttributes.get(PHASE_ATTRIBUTE) !== phase)
       upsertSearchAttributes([{ key: PHASE_ATTRIBUTE, value: phase }]);
   }
@@ -76,7 +76,7 @@ export class Journal {
     return working ? { ...status, phase: working } : { ...status, nextPassAt };
   }
 
-  continueAsNew(due: Demand | undefined): Promise<never> {
+  continueAsNew(due: ReconcileRequest | undefined): Promise<never> {
     this.publish();
     const { memo, typedSearchAttributes } = workflowInfo();
     const input: Input = { ...this.#ref, carried: { recent: this.#recent, due } };

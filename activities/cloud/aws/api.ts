@@ -3,7 +3,7 @@ import { EC2Client } from '@aws-sdk/client-ec2';
 import { BlockedError, messageOf } from '../../../resources/errors.ts';
 import type { Call } from '../../call.ts';
 import { REQUEST_TIMEOUT } from '../endpoint.ts';
-import { errorFor, noCredentials, verdictOn, type Failure, type Verdict } from '../failure.ts';
+import { errorFor, noCredentials, categoryOfStatus, type Failure, type FailureCategory } from '../failure.ts';
 
 export interface Clients {
   autoScaling: AutoScalingClient;
@@ -19,7 +19,7 @@ export interface Api {
 }
 
 /** AWS answers most of these with status 400, and EC2's throttling with 503. */
-const VERDICTS: [RegExp, Verdict][] = [
+const VERDICTS: [RegExp, FailureCategory][] = [
   [/^(Throttling|RequestLimitExceeded|RequestThrottled)/, 'throttled'],
   [/^(AuthFailure|UnauthorizedOperation|AccessDenied|ExpiredToken|RequestExpired|InvalidClientTokenId)/, 'denied'],
   [/^(ResourceContention|ScalingActivityInProgress|InstanceRefreshInProgress|IdempotentCallInProgress)/, 'busy'],
@@ -71,7 +71,8 @@ export interface SdkError extends Error {
 
 function failureOf(error: SdkError): Failure {
   return {
-    verdict: VERDICTS.find(([code]) => code.test(error.name))?.[1] ?? verdictOn(error.$metadata?.httpStatusCode),
+    category:
+      VERDICTS.find(([code]) => code.test(error.name))?.[1] ?? categoryOfStatus(error.$metadata?.httpStatusCode),
     code: error.name,
     message: messageOf(error),
     retryAfter: error.$response?.headers['retry-after'],

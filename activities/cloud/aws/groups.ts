@@ -5,7 +5,7 @@ import {
 } from '@aws-sdk/client-auto-scaling';
 import { BlockedError } from '../../../resources/errors.ts';
 import type { AwsGroup } from '../group-id.ts';
-import { conflictWith, unsupported, type Rival } from '../provider.ts';
+import { conflictWith, unsupported, type ConflictingGroup } from '../provider.ts';
 import type { Api } from './api.ts';
 
 const NAMES_PER_REQUEST = 50;
@@ -39,15 +39,18 @@ export function isPinned({ version }: Launch): boolean {
  * Blocks if moving this group would move a rival too. Neither side wins, not even the first to come: a group that
  * was moved behind its back would go on reporting the image that it no longer launches.
  */
-export async function spareRivals(api: Api, own: Launch, rivals: Rival[]): Promise<void> {
-  const found = await describeGroups(api, [...new Set(rivals.map((rival) => rival.group.name))]);
+export async function spareRivals(api: Api, own: Launch, rivals: ConflictingGroup[]): Promise<void> {
+  const found = await describeGroups(api, [...new Set(rivals.map((conflicting) => conflicting.group.name))]);
   const launches = new Map(found.map((group) => [group.AutoScalingGroupName, launchOf(group)]));
-  for (const rival of rivals) {
-    const theirs = launches.get(rival.group.name);
+  for (const conflicting of rivals) {
+    const theirs = launches.get(conflicting.group.name);
     if (theirs?.templateId !== own.templateId) continue;
     // Every new version becomes the latest, even one that is made for a pinned group.
     if (theirs.version === '$Latest' || (theirs.version === '$Default' && !isPinned(own))) {
-      throw conflictWith(rival, `launches version ${theirs.version} of the same launch template ${own.templateId}`);
+      throw conflictWith(
+        conflicting,
+        `launches version ${theirs.version} of the same launch template ${own.templateId}`,
+      );
     }
   }
 }

@@ -2,7 +2,7 @@ import { SECOND } from '../../../resources/duration.ts';
 import type { AwsGroup } from '../group-id.ts';
 import { sameImage } from '../image.ts';
 import { poll } from '../poll.ts';
-import type { Connection, Reading, Rival } from '../provider.ts';
+import type { Connection, LaunchImage, ConflictingGroup } from '../provider.ts';
 import { createApi, createClients } from './api.ts';
 import { describeGroup, isPinned, pinGroup, spareRivals } from './groups.ts';
 import { describeVersion, madeBySteward, makeDefault, successorOf } from './versions.ts';
@@ -16,12 +16,12 @@ export async function connect(): Promise<Connection<AwsGroup>> {
   return (group, call) => {
     const api = createApi(clients, call);
 
-    async function readImage(): Promise<Reading> {
+    async function readImage(): Promise<LaunchImage> {
       const version = await describeVersion(api, await describeGroup(api, group));
       return { image: version.LaunchTemplateData?.ImageId ?? '' };
     }
 
-    async function setImage(image: string, rivals: Rival[]): Promise<void> {
+    async function setImage(image: string, rivals: ConflictingGroup[]): Promise<void> {
       const launch = await describeGroup(api, group);
       const current = await describeVersion(api, launch);
       const hasImage = sameImage(group, current.LaunchTemplateData?.ImageId ?? '', image);

@@ -1,5 +1,5 @@
 import { messageOf } from '../../../resources/errors.ts';
-import { verdictOn, type Failure, type Verdict } from '../failure.ts';
+import { categoryOfStatus, type Failure, type FailureCategory } from '../failure.ts';
 
 export interface SdkError extends Error {
   statusCode?: number;
@@ -13,7 +13,7 @@ export interface AzureFailure extends Failure {
   ended?: boolean;
 }
 
-const VERDICTS: [RegExp, Verdict][] = [
+const VERDICTS: [RegExp, FailureCategory][] = [
   [/TooManyRequests|Throttl/, 'throttled'],
   [/^Conflict|InProgress$|Preempted|Canceled|AllocationFailed$/, 'busy'],
   [/Internal|Retryable|Time(d)?Out/i, 'transient'],
@@ -24,11 +24,11 @@ export function failureOf(error: SdkError): AzureFailure {
   const failed = /^The long-running operation has failed(?:\. (\S+)\. (.*))?/s.exec(error.message);
   if (failed ?? error.message === 'Operation was canceled') {
     const [, code = failed ? 'InternalError' : 'Canceled', message = error.message] = failed ?? [];
-    return { verdict: verdictFor(code) ?? 'rejected', code, message, ended: true };
+    return { category: verdictFor(code) ?? 'rejected', code, message, ended: true };
   }
   const { statusCode: status, code = String(status) } = error;
   return {
-    verdict: status === 429 ? 'throttled' : (verdictFor(code) ?? verdictOn(status)),
+    category: status === 429 ? 'throttled' : (verdictFor(code) ?? categoryOfStatus(status)),
     status,
     code,
     message: messageOf(error),
@@ -36,6 +36,6 @@ export function failureOf(error: SdkError): AzureFailure {
   };
 }
 
-function verdictFor(code: string): Verdict | undefined {
+function verdictFor(code: string): FailureCategory | undefined {
   return VERDICTS.find(([pattern]) => pattern.test(code))?.[1];
 }

@@ -5,7 +5,7 @@ import { errorFor } from '../failure.ts';
 import type { AzureGroup } from '../group-id.ts';
 import { sameImage } from '../image.ts';
 import { poll } from '../poll.ts';
-import { unsupported, type Connection, type Reading } from '../provider.ts';
+import { unsupported, type Connection, type LaunchImage } from '../provider.ts';
 import { createClients } from './clients.ts';
 import { failureOf, type SdkError } from './failure.ts';
 import { imageOf, MARKETPLACE, referenceTo } from './image-reference.ts';
@@ -83,7 +83,7 @@ export async function connect(endpoint: string | undefined): Promise<Connection<
       }
     }
 
-    async function readImage(): Promise<Reading> {
+    async function readImage(): Promise<LaunchImage> {
       const { image, state } = await read();
       return state === 'Updating' ? { image, provisional: true } : { image };
     }

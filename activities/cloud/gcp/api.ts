@@ -82,7 +82,7 @@ export class Api {
     const started = await this.#send(start, { isWrite: true });
     if (started.value) this.#call.checkpoint(started.value);
     const failure = started.value ? await this.#await(started.value) : started.failure;
-    if (failure && failure.verdict !== 'busy') throw errorFor('GCP', action, failure);
+    if (failure && failure.category !== 'busy') throw errorFor('GCP', action, failure);
     return !failure;
   }
 
@@ -92,7 +92,7 @@ export class Api {
       const { value, failure } = await this.#send(() => this.#getOperation(id));
       if (failure && failure.status !== 404) throw errorFor('GCP', 'follow an operation', failure);
       // An operation that GCP has forgotten may have ended either way, so the caller must look again.
-      outcome = failure ? { ...failure, verdict: 'busy' } : failureOfOperation(value[0]);
+      outcome = failure ? { ...failure, category: 'busy' } : failureOfOperation(value[0]);
       return failure !== undefined || value[0].status === 'DONE';
     });
     return outcome;

@@ -1,7 +1,7 @@
 import type { protos } from '@google-cloud/compute';
 import { z } from 'zod';
 import { messageOf } from '../../../resources/errors.ts';
-import { verdictOn, type Failure, type Verdict } from '../failure.ts';
+import { categoryOfStatus, type Failure, type FailureCategory } from '../failure.ts';
 
 export type Operation = protos.google.cloud.compute.v1.IOperation;
 
@@ -10,7 +10,7 @@ export interface GcpFailure extends Failure {
 }
 
 /** Replies spell a code `rateLimitExceeded`, and operations `RATE_LIMIT_EXCEEDED`. Both quotas come with status 403. */
-const VERDICTS: [RegExp, Verdict][] = [
+const VERDICTS: [RegExp, FailureCategory][] = [
   [/rate_?(limit_?)?exceeded/i, 'throttled'],
   [/quota_?exceeded/i, 'rejected'],
   [/not_?ready|already_?exists/i, 'busy'],
@@ -41,7 +41,12 @@ export function failureOfOperation({ error, httpErrorStatusCode }: Operation): G
 }
 
 function failure(status: number | undefined, code: string, message: string): GcpFailure {
-  return { verdict: VERDICTS.find(([pattern]) => pattern.test(code))?.[1] ?? verdictOn(status), status, code, message };
+  return {
+    category: VERDICTS.find(([pattern]) => pattern.test(code))?.[1] ?? categoryOfStatus(status),
+    status,
+    code,
+    message,
+  };
 }
 
 /** The generated clients stream their replies, which leaves the body in the error's message. It may be a proxy's. */

@@ -1,7 +1,7 @@
 import { formatDuration } from '../../../resources/duration.ts';
 import { messageOf } from '../../../resources/errors.ts';
-import { titleOf } from '../../../resources/object.ts';
-import { exitCodeOf, gravest, type ExitCode } from '../../client/exit.ts';
+import { displayName } from '../../../resources/object.ts';
+import { exitCodeOf, combineExitCodes, type ExitCode } from '../../client/exit.ts';
 import { identityOf, type Target } from '../../client/names.ts';
 import { badge, note, print, printJson, printTable, relativeTime, type Text } from '../../client/output.ts';
 import type { Session } from '../../client/session.ts';
@@ -38,7 +38,7 @@ export async function describe(session: Session, words: readonly string[]): Prom
     printFacts(target, facts, awaited);
   }
   for (const failure of failures) note(`${session.program.name}: ${messageOf(failure)}`);
-  return gravest(failures.map(exitCodeOf));
+  return combineExitCodes(failures.map(exitCodeOf));
 }
 
 function printFacts({ controller, ref, workflowId }: Target, { object, workflow }: Facts, awaited?: string): void {
@@ -48,7 +48,7 @@ function printFacts({ controller, ref, workflowId }: Target, { object, workflow 
   const absence = workflow === undefined ? 'unknown without Temporal' : 'none, since no workflow runs';
 
   const fields: Record<string, Text | false | null | undefined> = {
-    Resource: titleOf(controller.kind, ref) + (object === null ? ', which no longer exists' : ''),
+    Resource: displayName(controller.kind, ref) + (object === null ? ', which no longer exists' : ''),
     Phase: state ? badge(state.phase) : absence,
     Reason: state?.reason,
     Message: state?.message,

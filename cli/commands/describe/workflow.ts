@@ -2,7 +2,7 @@
 import { optionalTsToDate } from '@temporalio/common';
 import { SECOND } from '../../../resources/duration.ts';
 import { errorOf, type Step } from '../../client/passes.ts';
-import { findRun, readPast, type Run } from '../../client/runs.ts';
+import { findRun, readPassHistory, type Run } from '../../client/runs.ts';
 import type { Session } from '../../client/session.ts';
 
 export type WorkflowFacts = NonNullable<Awaited<ReturnType<typeof readWorkflow>>>;
@@ -22,7 +22,7 @@ const UNATTENDED = 5 * SECOND;
 export async function readWorkflow(session: Session, workflowId: string) {
   const run = await findRun(session, workflowId);
   if (!run) return undefined;
-  const { passes, inFlight } = await readPast(session, run, 1);
+  const { passes, inFlight } = await readPassHistory(session, run, 1);
   const step = run.status === 'RUNNING' ? inFlight?.findLast(({ result }) => result === 'running') : undefined;
   return {
     runId: run.runId,

@@ -1,15 +1,15 @@
-import { ClusterApi } from '../../../activities/kubernetes/client.ts';
+import { KubernetesClient } from '../../../activities/kubernetes/client.ts';
 import { hasStatus } from '../../../activities/kubernetes/api-error.ts';
 import { Connection } from '../../../activities/kubernetes/connection.ts';
 import { messageOf } from '../../../resources/errors.ts';
 import type { Ref } from '../../../resources/object.ts';
-import type { Right } from '../../../workers/program/rbac.ts';
+import type { Permission } from '../../../workers/program/rbac.ts';
 import type { Endpoints } from '../../client/endpoints.ts';
-import { failed, ok, type Verdict } from './finding.ts';
-import type { Visit } from './context.ts';
+import { failed, ok, type CheckResult } from './finding.ts';
+import type { DoctorContext } from './context.ts';
 
 export interface Cluster {
-  api: ClusterApi;
+  api: KubernetesClient;
   /** Unknown before Kubernetes 1.28. */
   user: string | undefined;
 }
@@ -17,9 +17,9 @@ export interface Cluster {
 export const SERVICE_ACCOUNT = 'system:serviceaccount:';
 
 export async function connectToCluster(
-  visit: Visit,
+  context: DoctorContext,
   loadConfig: Endpoints['loadConfig'],
-): Promise<{ cluster?: Cluster; verdict: Verdict }> {
+): Promise<{ cluster?: Cluster; verdict: CheckResult }> {
   let connection: Connection;
   try {
     connection = new Connection(loadConfig);
@@ -28,13 +28,13 @@ export async function connectToCluster(
   }
 
   try {
-    return await visit.inTime(async (signal) => {
+    return await context.inTime(async (signal) => {
       // Anybody may read `/version`, so it says nothing of the credentials.
       await connection.json({ path: '/api', signal });
       const { gitVersion } = await connection.json<{ gitVersion: string }>({ path: '/version', signal });
       const user = await whoAmI(connection, signal);
       const verdict = ok(connection.server, `Kubernetes ${gitVersion}${user ? `, as ${user}` : ''}`);
-      return { cluster: { api: new ClusterApi(connection), user }, verdict };
+      return { cluster: { api: new KubernetesClient(connection), user }, verdict };
     });
   } catch (error) {
     await connection.close();
@@ -61,7 +61,7 @@ export function userOf({ namespace, name }: Ref): string {
 }
 
 /** Asks about a ServiceAccount, or else about the caller. The API server stores no review. */
-export async function isAllowed({ api }: Cluster, account: Ref | undefined, right: Right, signal: AbortSignal) {
+export async function isAllowed({ api }: Cluster, account: Ref | undefined, right: Permission, signal: AbortSignal) {
   const subject = account && {
     user: userOf(account),
     groups: ['system:serviceaccounts', `system:serviceaccounts:${account.namespace}`, 'system:authenticated'],

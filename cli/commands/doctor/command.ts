@@ -15,12 +15,12 @@ export function doctorCommand(program: Program): Command {
     .option('--service-account <namespace/name>', 'check its rights instead of your own')
     .option('--local', "the roles run here: judge this shell's variables, programs and identity as theirs")
     .action(async (options: CommonOptions & DoctorOptions) => {
-      const [{ locate }, { examine }, { report }] = await Promise.all([
+      const [{ locate }, { runChecks }, { report }] = await Promise.all([
         import('./locate.ts'),
         import('./doctor.ts'),
         import('./report.ts'),
       ]);
-      const findings = await examine(program, options, await locate(options), readEnvironment(process.env));
+      const findings = await runChecks(program, options, await locate(options), readEnvironment(process.env));
       if (!report(findings, options.output)) throw new CommandError(EXIT.failed);
     });
 }

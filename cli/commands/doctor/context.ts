@@ -8,7 +8,7 @@ import { readEnvironment, SettingError } from '../../../workers/config/environme
 import { chooseControllers, chooseRoles, type Program } from '../../../workers/program/program.ts';
 import type { Controller } from '../../../workflows/api/controller.ts';
 import { checkNamespace } from '../../client/names.ts';
-import { failed, skipped, type Verdict } from './finding.ts';
+import { failed, skipped, type CheckResult } from './finding.ts';
 
 export interface DoctorOptions {
   controllers?: string[];
@@ -21,7 +21,7 @@ export interface DoctorOptions {
 }
 
 /** What one run of `doctor` is asked to look at. */
-export class Visit {
+export class DoctorContext {
   readonly program: Program;
   readonly env: Environment;
   readonly controllers: readonly Controller[];
@@ -51,7 +51,10 @@ export class Visit {
   }
 
   /** Never rejects, so that no check can hide another. */
-  async attempt(subject: string, check: (signal: AbortSignal) => Promise<Verdict | Verdict[]>): Promise<Verdict[]> {
+  async attempt(
+    subject: string,
+    check: (signal: AbortSignal) => Promise<CheckResult | CheckResult[]>,
+  ): Promise<CheckResult[]> {
     try {
       return [await this.inTime(check)].flat();
     } catch (error) {

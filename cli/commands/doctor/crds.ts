@@ -4,23 +4,23 @@ import { groupVersions, resourcesIn, serves, type ApiResource } from '../../../a
 import { messageOf } from '../../../resources/errors.ts';
 import { apiVersionOf, kindId, type Kind } from '../../../resources/kind.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
-import { rightsOf } from '../../../workers/program/rbac.ts';
+import { permissionsOf } from '../../../workers/program/rbac.ts';
 import { kindsOf, type Controller } from '../../../workflows/api/controller.ts';
 import { CONTROLLER_ROLE } from '../../../workflows/api/service.ts';
 import type { Cluster } from './cluster.ts';
-import { failed, ok, warning, type Verdict } from './finding.ts';
-import type { Visit } from './context.ts';
+import { failed, ok, warning, type CheckResult } from './finding.ts';
+import type { DoctorContext } from './context.ts';
 
 interface Served {
   version: string;
   resources: ApiResource[];
 }
 
-export function checkCrds(visit: Visit, { api }: Cluster): Promise<Verdict[]> {
-  return visit.attempt('all', async (signal) => {
-    const kinds = [...new Set(visit.controllers.flatMap(kindsOf))].filter((kind) => kind.crd);
+export function checkCrds(context: DoctorContext, { api }: Cluster): Promise<CheckResult[]> {
+  return context.attempt('all', async (signal) => {
+    const kinds = [...new Set(context.controllers.flatMap(kindsOf))].filter((kind) => kind.crd);
     const verdicts = await Promise.all(
-      kinds.map(async (kind) => faultOf(visit, kind, await discover(api.connection, kind, signal))),
+      kinds.map(async (kind) => faultOf(context, kind, await discover(api.connection, kind, signal))),
     );
     const faults = verdicts.flatMap((verdict) => verdict ?? []);
     const sound = kinds.length - faults.length;
@@ -40,7 +40,7 @@ async function discover(connection: Connection, kind: Kind, signal: AbortSignal)
   );
 }
 
-function faultOf({ program, controllers }: Visit, kind: Kind, group: Served[]): Verdict | undefined {
+function faultOf({ program, controllers }: DoctorContext, kind: Kind, group: Served[]): CheckResult | undefined {
   const id = kindId(kind);
   const users = controllers.filter((controller) => kindsOf(controller).includes(kind));
   const names = users.map(({ name }) => name).join(',');
@@ -66,7 +66,7 @@ function faultOf({ program, controllers }: Visit, kind: Kind, group: Served[]): 
     return failed(id, `served as ${theirs}, not as ${ours}`, `Install a release of the CRD that serves ${ours}.`);
   }
 
-  const writesStatus = rightsOf(program, users, CONTROLLER_ROLE, readEnvironment({})).some(
+  const writesStatus = permissionsOf(program, users, CONTROLLER_ROLE, readEnvironment({})).some(
     (right) => right.group === kind.group && right.resource === kind.plural && right.subresource === 'status',
   );
   if (!writesStatus || has(used, `${kind.plural}/status`)) return undefined;

@@ -1,6 +1,6 @@
 export type Result = 'ok' | 'warning' | 'failed' | 'skipped';
 
-export interface Verdict {
+export interface CheckResult {
   result: Result;
   /** What was looked at: a server, a kind, a role, a queue, a controller, `here` or `workers`. */
   subject: string;
@@ -8,28 +8,28 @@ export interface Verdict {
   remedy?: string | undefined;
 }
 
-export interface Finding extends Verdict {
+export interface Finding extends CheckResult {
   check: string;
 }
 
-export const ok = (subject: string, message: string): Verdict => ({ result: 'ok', subject, message });
+export const ok = (subject: string, message: string): CheckResult => ({ result: 'ok', subject, message });
 
-export const skipped = (subject: string, message: string): Verdict => ({ result: 'skipped', subject, message });
+export const skipped = (subject: string, message: string): CheckResult => ({ result: 'skipped', subject, message });
 
-export function failed(subject: string, message: string, remedy: string): Verdict {
+export function failed(subject: string, message: string, remedy: string): CheckResult {
   return { result: 'failed', subject, message, remedy };
 }
 
-export function warning(subject: string, message: string, remedy: string): Verdict {
+export function warning(subject: string, message: string, remedy: string): CheckResult {
   return { result: 'warning', subject, message, remedy };
 }
 
 /** Where the roles run, as far as is known. It decides what a lack on this machine means. */
-export type Whereabouts = 'here' | 'elsewhere' | 'unknown';
+export type WorkerLocation = 'here' | 'elsewhere' | 'unknown';
 
 /** For something that this shell lacks, and that the workers may well have. */
-export function lackedHere(whereabouts: Whereabouts, problem: string, remedy: string): Verdict {
-  switch (whereabouts) {
+export function missingLocally(location: WorkerLocation, problem: string, remedy: string): CheckResult {
+  switch (location) {
     case 'here':
       return failed('here', problem, remedy);
     case 'unknown':

@@ -1,10 +1,10 @@
 import { formatDuration, SECOND } from '../../../resources/duration.ts';
 import { DISPATCHER_ROLE } from '../../../workers/program/program.ts';
-import type { Temporal } from '../../../workers/temporal/client.ts';
+import type { TemporalClient } from '../../../workers/temporal/client.ts';
 import { taskQueue } from '../../../workflows/lifecycle/protocol.ts';
 import { CONTROLLER_ROLE } from '../../../workflows/api/service.ts';
-import { failed, firstOf, ok, skipped, type Verdict } from './finding.ts';
-import type { Visit } from './context.ts';
+import { failed, firstOf, ok, skipped, type CheckResult } from './finding.ts';
+import type { DoctorContext } from './context.ts';
 
 /** An idle worker is heard from once a minute, when its long poll ends. Temporal lists a dead one for five. */
 const MAX_SILENCE = 90 * SECOND;
@@ -18,12 +18,12 @@ export interface Poller {
   silence: number;
 }
 
-export async function checkPollers(visit: Visit, temporal: Temporal): Promise<Verdict[]> {
+export async function checkPollers(context: DoctorContext, temporal: TemporalClient): Promise<CheckResult[]> {
   const check = async (role: string) => {
     if (role === DISPATCHER_ROLE) return [skipped(role, 'it polls no queue; its /readyz tells')];
-    const name = taskQueue(visit.program.name, role);
+    const name = taskQueue(context.program.name, role);
     const taskQueueType = role === CONTROLLER_ROLE ? QUEUE_TYPE.workflow : QUEUE_TYPE.activity;
-    return visit.attempt(name, async () => {
+    return context.attempt(name, async () => {
       const { pollers } = await temporal.callWithBackoff(({ workflowService }) =>
         workflowService.describeTaskQueue({ namespace: temporal.namespace, taskQueue: { name }, taskQueueType }),
       );
@@ -31,13 +31,13 @@ export async function checkPollers(visit: Visit, temporal: Temporal): Promise<Ve
         identity: identity ?? '',
         silence: Math.max(0, Date.now() - Number(lastAccessTime?.seconds ?? 0) * SECOND),
       }));
-      return judgePollers(visit.program.name, role, heard);
+      return judgePollers(context.program.name, role, heard);
     });
   };
-  return (await Promise.all(visit.roles.map(check))).flat();
+  return (await Promise.all(context.roles.map(check))).flat();
 }
 
-export function judgePollers(program: string, role: string, pollers: readonly Poller[]): Verdict {
+export function judgePollers(program: string, role: string, pollers: readonly Poller[]): CheckResult {
   const queue = taskQueue(program, role);
   const [latest, ...others] = pollers.toSorted((a, b) => a.silence - b.silence);
   const remedy = `Start "${program} run --roles ${role}" on this Temporal namespace, or read that role's log.`;

@@ -1,17 +1,17 @@
-import type { Temporal } from '../../../workers/temporal/client.ts';
-import { failed, ok, skipped, warning, type Verdict } from './finding.ts';
+import type { TemporalClient } from '../../../workers/temporal/client.ts';
+import { failed, ok, skipped, warning, type CheckResult } from './finding.ts';
 
 /** The first release that stores user metadata, in which timers have their summaries. */
 const OLDEST_MINOR = 25;
 /** The first release that has task queue priorities switched on by default. */
 const PRIORITIES_MINOR = 31;
 
-export async function checkVersion(temporal: Temporal): Promise<Verdict> {
+export async function checkVersion(temporal: TemporalClient): Promise<CheckResult> {
   const { serverVersion } = await temporal.call(({ workflowService }) => workflowService.getSystemInfo({}));
   return judgeVersion(temporal.address, serverVersion);
 }
 
-export function judgeVersion(address: string, version: string): Verdict {
+export function judgeVersion(address: string, version: string): CheckResult {
   const [, major, minor] = (/^v?(\d+)\.(\d+)/.exec(version) ?? []).map(Number);
   if (!major || minor === undefined) return skipped(address, 'the server does not give its version');
   // A build such as 1.31.0-150.0 comes before 1.31.0, and lacks its defaults.

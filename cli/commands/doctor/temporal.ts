@@ -6,51 +6,51 @@ import {
   SEARCH_ATTRIBUTES,
 } from '../../../workers/temporal/search-attributes.ts';
 import type { TemporalSettings } from '../../../workers/config/settings.ts';
-import { Temporal } from '../../../workers/temporal/client.ts';
-import { failed, ok, skipped, type Verdict } from './finding.ts';
+import { TemporalClient } from '../../../workers/temporal/client.ts';
+import { failed, ok, skipped, type CheckResult } from './finding.ts';
 import { checkPollers } from './pollers.ts';
 import { checkVersion } from './temporal-version.ts';
-import { listTroubles, type Troubles } from './failing-resources.ts';
-import type { Visit } from './context.ts';
+import { listFailingResources, type FailingResources } from './failing-resources.ts';
+import type { DoctorContext } from './context.ts';
 
 export interface TemporalFindings {
-  server: Verdict;
-  version: Verdict[];
-  attributes: Verdict[];
-  pollers: Verdict[];
+  server: CheckResult;
+  version: CheckResult[];
+  attributes: CheckResult[];
+  pollers: CheckResult[];
   /** Some worker is alive. */
   polled: boolean;
-  troubles: Troubles;
+  failing: FailingResources;
 }
 
-export async function examineTemporal(visit: Visit, settings: TemporalSettings): Promise<TemporalFindings> {
-  const temporal = new Temporal(settings);
+export async function checkTemporal(context: DoctorContext, settings: TemporalSettings): Promise<TemporalFindings> {
+  const temporal = new TemporalClient(settings);
   try {
-    const server = await checkServer(visit, temporal);
+    const server = await checkServer(context, temporal);
     if (server.result !== 'ok') {
       const unseen = 'it needs Temporal';
       const none = [skipped('all', unseen)];
-      return { server, version: none, attributes: none, pollers: none, polled: false, troubles: { unseen } };
+      return { server, version: none, attributes: none, pollers: none, polled: false, failing: { unseen } };
     }
 
     const [version, attributes, pollers] = await Promise.all([
-      visit.attempt(temporal.address, () => checkVersion(temporal)),
-      visit.attempt(temporal.namespace, () => checkAttributes(temporal)),
-      checkPollers(visit, temporal),
+      context.attempt(temporal.address, () => checkVersion(temporal)),
+      context.attempt(temporal.namespace, () => checkAttributes(temporal)),
+      checkPollers(context, temporal),
     ]);
-    const troubles = attributes.every(({ result }) => result === 'ok')
-      ? await listTroubles(visit, temporal)
+    const failing = attributes.every(({ result }) => result === 'ok')
+      ? await listFailingResources(context, temporal)
       : { unseen: 'it needs the search attributes' };
-    return { server, version, attributes, pollers, polled: pollers.some(({ result }) => result === 'ok'), troubles };
+    return { server, version, attributes, pollers, polled: pollers.some(({ result }) => result === 'ok'), failing };
   } finally {
     await temporal.close();
   }
 }
 
-async function checkServer(visit: Visit, temporal: Temporal): Promise<Verdict> {
+async function checkServer(context: DoctorContext, temporal: TemporalClient): Promise<CheckResult> {
   const { address, namespace } = temporal;
   try {
-    await visit.inTime(() => temporal.probe());
+    await context.inTime(() => temporal.probe());
     return ok(address, `the namespace ${namespace} answers`);
   } catch (error) {
     const message = messageOf(error);
@@ -61,7 +61,7 @@ async function checkServer(visit: Visit, temporal: Temporal): Promise<Verdict> {
   }
 }
 
-async function checkAttributes(temporal: Temporal): Promise<Verdict> {
+async function checkAttributes(temporal: TemporalClient): Promise<CheckResult> {
   const { namespace } = temporal;
   const missing = await missingSearchAttributes(temporal);
   if (missing.length > 0) {

@@ -1,7 +1,7 @@
 /** What the signs of an upstream controller come to. */
 import { formatDuration, MINUTE } from '../../../resources/duration.ts';
-import type { Upstream } from '../../../workers/program/module.ts';
-import { failed, firstOf, ok, skipped, warning, type Verdict } from './finding.ts';
+import type { ReplacedController } from '../../../workers/program/module.ts';
+import { failed, firstOf, ok, skipped, warning, type CheckResult } from './finding.ts';
 
 /** An entry in `managedFields` stays for as long as nobody changes its fields. */
 const RECENT = 10 * MINUTE;
@@ -28,13 +28,18 @@ export interface Installation {
 }
 
 /** Each is absent if the caller may not look. */
-export interface Signs {
+export interface UpstreamEvidence {
   installations?: Installation[] | undefined;
   writes?: Write[] | undefined;
 }
 
 /** A status has one rightful writer, so any other counts. The rest of an object has many. */
-export function rivalWrites({ writes, managers }: Upstream, object: string, fields: ManagedField[], now: number) {
+export function competingWrites(
+  { writes, managers }: ReplacedController,
+  object: string,
+  fields: ManagedField[],
+  now: number,
+) {
   return fields.flatMap(({ manager = '', subresource, time = '' }): Write[] => {
     const rival = subresource ? !NO_RIVAL.test(manager) : managers.includes(manager);
     const age = Math.max(0, now - Date.parse(time));
@@ -42,7 +47,7 @@ export function rivalWrites({ writes, managers }: Upstream, object: string, fiel
   });
 }
 
-export function judgeSigns(upstream: Upstream, { installations, writes }: Signs): Verdict {
+export function judgeEvidence(upstream: ReplacedController, { installations, writes }: UpstreamEvidence): CheckResult {
   const { name, remedy, harmless, managers } = upstream;
   const subject = upstream.controller.name;
   const inState = (state: Installation['state']) => installations?.find((one) => one.state === state)?.name;

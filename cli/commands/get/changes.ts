@@ -1,4 +1,4 @@
-import { equal } from '../../../resources/json.ts';
+import { deepEqual } from '../../../resources/json.ts';
 import type { Entry } from '../../client/listing.ts';
 import { statusOf } from '../../client/status.ts';
 
@@ -17,7 +17,7 @@ export class Changes {
     const changes: Change[] = [];
     for (const entry of entries) {
       const known = this.#known.get(entry.workflowId);
-      if (!known || !equal(statusOf(known.entry.state), statusOf(entry.state))) changes.push({ entry });
+      if (!known || !deepEqual(statusOf(known.entry.state), statusOf(entry.state))) changes.push({ entry });
       this.#known.set(entry.workflowId, { entry });
     }
     for (const [id, known] of this.#known) {

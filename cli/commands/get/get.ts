@@ -1,6 +1,6 @@
 import { SECOND } from '../../../resources/duration.ts';
 import { messageOf } from '../../../resources/errors.ts';
-import { shorten } from '../../../resources/event.ts';
+import { truncate } from '../../../resources/event.ts';
 import { pause } from '../../../lib/async.ts';
 import { isRateLimited } from '../../../workers/temporal/client.ts';
 import type { GetOptions } from './command.ts';
@@ -9,7 +9,14 @@ import { EXIT, exitCodeOf, type ExitCode } from '../../client/exit.ts';
 import { identityOf, type Target } from '../../client/names.ts';
 import { badge, note, printJson, printTable, relativeTime, Table, type Text } from '../../client/output.ts';
 import type { Session } from '../../client/session.ts';
-import { countWorkflows, extentOf, listWorkflows, survey, type Entry, type Extent } from '../../client/listing.ts';
+import {
+  countWorkflows,
+  filterOf,
+  listWorkflows,
+  listResources,
+  type Entry,
+  type ListFilter,
+} from '../../client/listing.ts';
 import { getObject, namedTargets } from '../../client/targets.ts';
 import { abortedBy } from '../../client/signals.ts';
 import { Changes, type Change } from './changes.ts';
@@ -22,11 +29,11 @@ const WATCH_INTERVAL = 2 * SECOND;
 export async function list(session: Session, words: readonly string[], options: GetOptions): Promise<ExitCode> {
   if (words.length > 1 || words[0]?.includes('/')) return listNamed(session, words, options);
 
-  const extent = { ...extentOf(session, words[0]), phases: options.phase };
-  const entries = await survey(session, extent);
-  if (options.watch) return watch(entries, () => listWorkflows(session, extent), options);
+  const filter = { ...filterOf(session, words[0]), phases: options.phase };
+  const entries = await listResources(session, filter);
+  if (options.watch) return watch(entries, () => listWorkflows(session, filter), options);
   show(entries, options);
-  if (options.output === 'table') await remark(session, extent, entries);
+  if (options.output === 'table') await remark(session, filter, entries);
   return EXIT.ok;
 }
 
@@ -53,10 +60,10 @@ function show(entries: readonly Entry[], { output }: GetOptions): void {
   else if (entries.length > 0) printTable([HEADER, ...entries.map(rowOf)]);
 }
 
-async function remark(session: Session, extent: Extent, entries: readonly Entry[]): Promise<void> {
-  if (entries.length === 0) note(`No resources found${extent.namespace ? ` in namespace ${extent.namespace}` : ''}.`);
-  if (session.scope.explicit || extent.namespace === undefined) return;
-  const elsewhere = await countWorkflows(session, { ...extent, outside: true });
+async function remark(session: Session, filter: ListFilter, entries: readonly Entry[]): Promise<void> {
+  if (entries.length === 0) note(`No resources found${filter.namespace ? ` in namespace ${filter.namespace}` : ''}.`);
+  if (session.scope.explicit || filter.namespace === undefined) return;
+  const elsewhere = await countWorkflows(session, { ...filter, outside: true });
   if (elsewhere > 0) note(`-A shows ${elsewhere} more in other namespaces.`);
 }
 
@@ -96,7 +103,7 @@ function rowOf({ workflowId, state }: Entry): Text[] {
   if (!state) return [workflowId, '-', 'NoWorkflow', '-', '-', ''];
   const { phase, reason, message, lastPass } = state;
   const last = lastPass ? relativeTime(lastPass.startedAt) : '-';
-  return [workflowId, badge(phase), reason ?? '-', last, nextPassOf(state) ?? '-', shorten(message ?? '', 100)];
+  return [workflowId, badge(phase), reason ?? '-', last, nextPassOf(state) ?? '-', truncate(message ?? '', 100)];
 }
 
 function itemOf(entry: Entry) {

@@ -1,7 +1,7 @@
 import { formatDuration } from '../../../resources/duration.ts';
-import { titleOf } from '../../../resources/object.ts';
+import { displayName } from '../../../resources/object.ts';
 import type { Pass, Step } from '../../client/passes.ts';
-import { findRun, readPast, type Past } from '../../client/runs.ts';
+import { findRun, readPassHistory, type PassHistory } from '../../client/runs.ts';
 import { CommandError, EXIT, type ExitCode } from '../../client/exit.ts';
 import { identityOf } from '../../client/names.ts';
 import { badge, note, printJson, printTable, type Text } from '../../client/output.ts';
@@ -13,17 +13,17 @@ export async function showHistory(session: Session, words: readonly string[], li
   const run = await findRun(session, target.workflowId);
   if (!run) {
     await getObject(session, target);
-    throw new CommandError(EXIT.notFound, `${titleOf(target.controller.kind, target.ref)} has no workflow`);
+    throw new CommandError(EXIT.notFound, `${displayName(target.controller.kind, target.ref)} has no workflow`);
   }
-  const past = await readPast(session, run, limit);
-  if (run.status !== 'RUNNING') past.inFlight = undefined;
+  const passHistory = await readPassHistory(session, run, limit);
+  if (run.status !== 'RUNNING') passHistory.inFlight = undefined;
 
-  if (session.options.output === 'json') printJson({ ...identityOf(target), ...past });
-  else printPast(past);
+  if (session.options.output === 'json') printJson({ ...identityOf(target), ...passHistory });
+  else printHistory(passHistory);
   return EXIT.ok;
 }
 
-function printPast({ passes, inFlight, earlier }: Past): void {
+function printHistory({ passes, inFlight, earlier }: PassHistory): void {
   if (earlier === 'more') note('There are earlier passes; --limit shows more.');
   if (earlier === 'expired') note('Temporal no longer has the earlier passes.');
   if (passes.length === 0 && !inFlight) return note('No pass has run yet.');

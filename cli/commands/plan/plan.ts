@@ -1,6 +1,6 @@
 import { formatDuration } from '../../../resources/duration.ts';
 import { isWrite, NOT_MANAGED, type Plan, type PlannedStep } from '../../../workflows/lifecycle/protocol.ts';
-import { EXIT, gravest, type ExitCode } from '../../client/exit.ts';
+import { EXIT, combineExitCodes, type ExitCode } from '../../client/exit.ts';
 import { identityOf, type Target } from '../../client/names.ts';
 import { badge, note, print, printJson } from '../../client/output.ts';
 import type { Session } from '../../client/session.ts';
@@ -36,12 +36,12 @@ export async function showPlans(session: Session, words: readonly string[], all:
     for (const { target, plan } of notable) printPlan(target, plan);
     if (all) note(`${results.filter(({ changes }) => changes).length} of ${results.length} resources would change.`);
   }
-  return gravest(results.map(({ plan }) => (plan === late ? EXIT.timeout : exitCodeOf(plan))));
+  return combineExitCodes(results.map(({ plan }) => (plan === late ? EXIT.timeout : exitCodeOf(plan))));
 }
 
 function exitCodeOf({ steps, outcome = 'converged', reason }: Plan): ExitCode {
   if (reason === NOT_MANAGED) return EXIT.notFound;
-  return gravest([EXIT_BY_OUTCOME[outcome], steps.some(isWrite) ? EXIT.changes : EXIT.ok]);
+  return combineExitCodes([EXIT_BY_OUTCOME[outcome], steps.some(isWrite) ? EXIT.changes : EXIT.ok]);
 }
 
 function printPlan({ workflowId }: Target, { steps, outcome, reason, message }: Plan): void {

@@ -4,7 +4,7 @@ import { SECOND } from '../../../resources/duration.ts';
 import { messageOf } from '../../../resources/errors.ts';
 import { chooseControllers } from '../../../workers/program/program.ts';
 import type { Controller } from '../../../workflows/api/controller.ts';
-import { CommandError, EXIT, exitCodeOf, gravest, type ExitCode } from '../../client/exit.ts';
+import { CommandError, EXIT, exitCodeOf, combineExitCodes, type ExitCode } from '../../client/exit.ts';
 import { identityOf, type Target } from '../../client/names.ts';
 import { note, print, printJson } from '../../client/output.ts';
 import type { Session } from '../../client/session.ts';
@@ -56,7 +56,7 @@ class Uninstall {
     }
     const [removed, finished] = this.#dryRun ? ['to remove', 'to end'] : ['removed', 'ended'];
     note(`Finalizers ${removed}: ${released.length}. Workflows ${finished}: ${ended.length}.`);
-    return gravest(problems.map(({ code }) => code));
+    return combineExitCodes(problems.map(({ code }) => code));
   }
 
   async #findWorkflows(): Promise<Target[]> {

@@ -1,29 +1,29 @@
-import type { Api, Failure, Source } from '../catalog.ts';
-import { shorten } from '../../../resources/event.ts';
+import type { ApiVersion, Failure, Source } from '../catalog.ts';
+import { truncate } from '../../../resources/event.ts';
 import type { Call } from '../../../activities/call.ts';
 import { ImageError, PullError } from '../../../activities/registry/errors.ts';
 import type { Puller } from './puller.ts';
 
 export type CatalogActivities = ReturnType<typeof createCatalogActivities>;
 
-export interface Keeper {
+export interface ContentReleaser {
   /** Removes the content of a catalog that no longer serves it, unless another catalog does. */
-  release(api: Api, name: string, signal: AbortSignal): Promise<void>;
+  release(api: ApiVersion, name: string, signal: AbortSignal): Promise<void>;
 }
 
 /** A failure is returned and not thrown, since a status needs more of it than an error carries to a workflow. */
-export function createCatalogActivities(puller: Puller, keeper: Keeper) {
+export function createCatalogActivities(puller: Puller, releaser: ContentReleaser) {
   return {
     resolve: (source: Source, { signal }: Call) => puller.resolve(source, signal).catch(describe),
     unpack: (source: Source, { signal }: Call) => puller.unpack(source, signal).then(() => undefined, describe),
-    release: ({ api, name }: { api: Api; name: string }, { signal }: Call) =>
-      keeper.release(api, name, signal).then(() => undefined, describe),
+    release: ({ api, name }: { api: ApiVersion; name: string }, { signal }: Call) =>
+      releaser.release(api, name, signal).then(() => undefined, describe),
   };
 }
 
 function describe(error: unknown): { failure: Failure } {
   if (!(error instanceof ImageError)) throw error;
-  const common = { message: shorten(error.message), lasting: error.lasting };
+  const common = { message: truncate(error.message), lasting: error.lasting };
   return {
     failure:
       error instanceof PullError ? { ...common, stage: 'pull', delay: error.delay } : { ...common, stage: 'store' },

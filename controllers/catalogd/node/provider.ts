@@ -8,7 +8,7 @@ import { v1alpha1 } from '../v1alpha1.ts';
 import type { Environment } from '../../../resources/environment.ts';
 import { messageOf } from '../../../resources/errors.ts';
 import { catalogs } from '../reconciler.ts';
-import { Memory } from './server/served-cache.ts';
+import { ServedCache } from './server/served-cache.ts';
 import { Replica } from './server/replica.ts';
 import { startCatalogServer, type CatalogServerOptions } from './server/server.ts';
 import { SettingError } from '../../../workers/config/environment.ts';
@@ -33,10 +33,10 @@ export const catalogProvider = defineProvider({
         const registry = registryClient(host, settings);
         const store = new CatalogStore({ dataDir, limits, registry });
         const puller = createPuller(host.cluster(), registry, store);
-        const dialects = [v1alpha1, v1].filter(({ controller }) => host.setups.has(controller));
-        const replica = new Replica(dialects, { host, store, puller, memory: new Memory(dataDir) });
+        const catalogApis = [v1alpha1, v1].filter(({ controller }) => host.configs.has(controller));
+        const replica = new Replica(catalogApis, { host, store, puller, servedCache: new ServedCache(dataDir) });
 
-        if (dialects.length > 0) host.background((signal) => serve(replica, listener, host, signal));
+        if (catalogApis.length > 0) host.background((signal) => serve(replica, listener, host, signal));
         host.background((signal) => aborted(signal).then(() => store.close()));
         return createCatalogActivities(puller, replica);
       },

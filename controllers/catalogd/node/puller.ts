@@ -1,5 +1,5 @@
 import type { Source } from '../catalog.ts';
-import type { ClusterApi } from '../../../activities/kubernetes/client.ts';
+import type { KubernetesClient } from '../../../activities/kubernetes/client.ts';
 import type { ImageSource, RegistryClient } from '../../../activities/registry/client.ts';
 import { PullError } from '../../../activities/registry/errors.ts';
 import { readPullSecrets } from '../../../activities/registry/pull-secrets.ts';
@@ -9,7 +9,7 @@ import type { CatalogStore } from './store/store.ts';
 export type Puller = ReturnType<typeof createPuller>;
 
 /** Pulls what a catalog names, with its Secret as it is now. It fails with an `ImageError` or an abort. */
-export function createPuller(api: ClusterApi, registry: RegistryClient, store: CatalogStore) {
+export function createPuller(api: KubernetesClient, registry: RegistryClient, store: CatalogStore) {
   async function open({ ref, pullSecret, skipTlsVerify }: Source, signal: AbortSignal): Promise<ImageSource> {
     const reference = parseReference(ref);
     return {

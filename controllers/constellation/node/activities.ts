@@ -3,10 +3,10 @@ import { SECOND } from '../../../resources/duration.ts';
 import type { Kind } from '../../../resources/kind.ts';
 import { isDeleting, type Resource } from '../../../resources/object.ts';
 import { mayCollide } from '../../../activities/cloud/group-id.ts';
-import type { SetGroupImage, Wish } from '../../../activities/cloud/index.ts';
-import type { ClusterApi } from '../../../activities/kubernetes/client.ts';
-import { toReading } from '../../../activities/kubernetes/parse.ts';
-import { explainRefusal } from '../../../activities/kubernetes/classify-error.ts';
+import type { SetGroupImage, DesiredImage } from '../../../activities/cloud/index.ts';
+import type { KubernetesClient } from '../../../activities/kubernetes/client.ts';
+import { parseObject } from '../../../activities/kubernetes/parse.ts';
+import { classifyError } from '../../../activities/kubernetes/classify-error.ts';
 import { batched } from '../../../lib/batched.ts';
 
 /** A list serves many calls, so the signal of none of them may end it. */
@@ -14,12 +14,12 @@ const LIST_TIMEOUT = 10 * SECOND;
 
 export type ConstellationActivities = ReturnType<typeof createConstellationActivities>;
 
-export function createConstellationActivities(api: ClusterApi) {
+export function createConstellationActivities(api: KubernetesClient) {
   async function list<Body>(kind: Kind<Body>): Promise<Resource<Body>[]> {
     const items = await api.list(kind, {}, AbortSignal.timeout(LIST_TIMEOUT)).catch((error: unknown) => {
-      throw explainRefusal(`list ${kind.plural}`, error);
+      throw classifyError(`list ${kind.plural}`, error);
     });
-    return items.map((raw) => toReading(kind, raw)).flatMap((one) => (one.flaw === undefined ? [one.object] : []));
+    return items.map((raw) => parseObject(kind, raw)).flatMap((one) => (one.flaw === undefined ? [one.object] : []));
   }
   const listVersions = batched(() => list(NodeVersion));
   const listGroups = batched(() => list(ScalingGroup));
@@ -29,7 +29,7 @@ export function createConstellationActivities(api: ClusterApi) {
      * The ScalingGroups that want another image, and that a write to this group might move too. A pass does not list
      * them itself, since every group's history would then hold all the others.
      */
-    async findRivals({ groupId, image }: Wish): Promise<SetGroupImage['rivals']> {
+    async findRivals({ groupId, image }: DesiredImage): Promise<SetGroupImage['rivals']> {
       const others = (await listVersions()).filter(({ spec }) => spec?.image && spec.image !== image);
       if (others.length === 0) return [];
       const images = new Map(others.map(({ metadata, spec }) => [metadata.name, spec?.image]));

@@ -2,17 +2,17 @@ import { request } from 'undici';
 import { KeptnConfig } from '../kinds.ts';
 import type { CloudEvent } from '../version.ts';
 import type { Call } from '../../../activities/call.ts';
-import type { ClusterApi } from '../../../activities/kubernetes/client.ts';
-import { toReading } from '../../../activities/kubernetes/parse.ts';
+import type { KubernetesClient } from '../../../activities/kubernetes/client.ts';
+import { parseObject } from '../../../activities/kubernetes/parse.ts';
 import { traceContext } from './trace-context.ts';
 
 export type KeptnActivities = ReturnType<typeof createKeptnActivities>;
 
 /** @param namespace Keptn's own. A KeptnConfig elsewhere is ignored, or any tenant could redirect everybody's events. */
-export function createKeptnActivities(api: ClusterApi, namespace: string) {
+export function createKeptnActivities(api: KubernetesClient, namespace: string) {
   async function findEndpoint(signal: AbortSignal): Promise<URL | undefined> {
     for (const raw of await api.list(KeptnConfig, { namespace }, signal)) {
-      const { object, flaw } = toReading(KeptnConfig, raw);
+      const { object, flaw } = parseObject(KeptnConfig, raw);
       const endpoint = flaw === undefined && object.spec?.cloudEventsEndpoint;
       if (!endpoint) continue;
       const url = URL.parse(endpoint);

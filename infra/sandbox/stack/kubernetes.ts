@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { ClusterApi } from '../../../activities/kubernetes/client.ts';
+import { KubernetesClient } from '../../../activities/kubernetes/client.ts';
 import { Connection } from '../../../activities/kubernetes/connection.ts';
 import { loadKubeconfig } from '../../../activities/kubernetes/kubeconfig.ts';
 import { SECOND } from '../../../resources/duration.ts';
@@ -17,7 +17,7 @@ export async function startKubernetes(site: Site, crds: readonly object[], signa
   const peerUrl = `http://127.0.0.1:${await site.ports.take('etcd-peer')}`;
   const port = await site.ports.take('kube-apiserver');
   const files = writeCredentials(site, `https://127.0.0.1:${port}`);
-  const api = new ClusterApi(new Connection(() => loadKubeconfig(files.kubeconfig)));
+  const api = new KubernetesClient(new Connection(() => loadKubeconfig(files.kubeconfig)));
 
   function kubectl(args: readonly string[], input = ''): Promise<string> {
     return new Promise((resolve, reject) => {
@@ -93,7 +93,7 @@ export async function startKubernetes(site: Site, crds: readonly object[], signa
   return { api, kubectl, kubeconfig, stewardKubeconfig, auditLog, etcdUrl, etcd, apiServer, controllerManager };
 }
 
-async function allEstablished({ connection }: ClusterApi): Promise<boolean> {
+async function allEstablished({ connection }: KubernetesClient): Promise<boolean> {
   type Crds = { items: { status?: { conditions?: { type: string; status: string }[] | null } }[] };
   const { items } = await connection.json<Crds>({ path: '/apis/apiextensions.k8s.io/v1/customresourcedefinitions' });
   return items.every((crd) =>

@@ -1,5 +1,5 @@
 import { SECOND } from '../../../resources/duration.ts';
-import { Temporal } from '../../../workers/temporal/client.ts';
+import { TemporalClient } from '../../../workers/temporal/client.ts';
 import { ensureTools } from '../../../cli/bootstrap/tools.js';
 import type { Site } from './site.ts';
 
@@ -28,7 +28,7 @@ export async function startTemporal(site: Site, signal?: AbortSignal, profile: T
   const metricsPort = await site.ports.take('temporal-metrics');
   const address = `127.0.0.1:${port}`;
   const database = site.path('temporal.db');
-  const client = new Temporal({ namespace: 'default', connection: { address } });
+  const client = new TemporalClient({ namespace: 'default', connection: { address } });
 
   const server = site.daemon({
     name: 'temporal',

@@ -1,6 +1,6 @@
 /** One run of a scenario, on objects of its own. */
 import { randomBytes } from 'node:crypto';
-import { equal } from '../../../resources/json.ts';
+import { deepEqual } from '../../../resources/json.ts';
 import { eventually } from '../eventually.ts';
 import type { Managed } from '../handles.ts';
 import type { Write } from '../tap.ts';
@@ -86,7 +86,7 @@ export class Trial {
     await this.#expectRest();
     // A pass may have been under way at the first look.
     const after = await this.#rightState(expected);
-    if (equal(state, after)) return state;
+    if (deepEqual(state, after)) return state;
     throw new Error(`the state keeps changing, from ${JSON.stringify(state)} to ${JSON.stringify(after)}`);
   }
 
@@ -113,7 +113,7 @@ export class Trial {
     const actual = await this.#script.state();
     const text = this.#anonymous(JSON.stringify(actual ?? null));
     const state: unknown = JSON.parse(text);
-    if (expected ? equal(state, expected.state) : this.#script.reached(actual, this.#spec)) return state;
+    if (expected ? deepEqual(state, expected.state) : this.#script.reached(actual, this.#spec)) return state;
 
     const wanted = expected
       ? JSON.stringify(expected.state)

@@ -3,13 +3,13 @@ import { kindKey } from '../../../resources/kind.ts';
 import { refOf } from '../../../resources/object.ts';
 import { configure } from '../../../workers/config/configure.ts';
 import { mirror } from '../../../workers/dispatcher/reflector.ts';
-import { Tracker } from '../../../workers/dispatcher/revision-store.ts';
+import { RevisionStore } from '../../../workers/dispatcher/revision-store.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
 import { createHost } from '../../../workers/runtime/host.ts';
 import { readSettings } from '../../../workers/config/settings.ts';
 import { steward } from '../../../controllers/index.ts';
-import { act } from '../../../workflows/lifecycle/reconcile.ts';
-import { Ledger } from '../../../workflows/lifecycle/read-set.ts';
+import { runReconcile } from '../../../workflows/lifecycle/reconcile.ts';
+import { ReadSet } from '../../../workflows/lifecycle/read-set.ts';
 import { activities, scheduleActivity } from './no-temporal.ts';
 
 export async function runInformer(name, selector, concurrency) {
@@ -27,7 +27,7 @@ export async function runInformer(name, selector, concurrency) {
     const sighting = tracker.view(key);
     if (sighting && sighting.revision !== handled.get(key)) handled.set(key, await pass(controller, key, sighting));
   });
-  const tracker = new Tracker(controller, host.setups.get(name), (key) => queue.add(key));
+  const tracker = new RevisionStore(controller, host.configs.get(name), (key) => queue.add(key));
 
   const { log, signal, settings } = host;
   const context = { api: host.cluster(), check: host.check('watch'), log, signal, ...settings };
@@ -40,8 +40,8 @@ export async function runInformer(name, selector, concurrency) {
 async function pass(controller, key, { followed, revision }) {
   const opening = { controller: controller.name, kind: kindKey(controller.kind), ref: refOf(key), ahead: followed };
   const { setup, reading, readAt, ahead } = await scheduleActivity('cluster.open', [opening]);
-  const ledger = new Ledger(controller, setup, reading, readAt);
-  await act({ controller, setup, ledger, ahead, forced: false, steps: {} });
+  const ledger = new ReadSet(controller, setup, reading, readAt);
+  await runReconcile({ controller, setup, readSet: ledger, ahead, forced: false, steps: {} });
   return ledger.close(revision).revision;
 }
 

@@ -4,13 +4,13 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import https from 'node:https';
 import { json } from 'node:stream/consumers';
 import { storeMaps } from '../../../controllers/kuberpak/node/unpack/store.ts';
-import { ClusterApi, NotInstalledError } from '../../../activities/kubernetes/client.ts';
+import { KubernetesClient, NotInstalledError } from '../../../activities/kubernetes/client.ts';
 import { Connection } from '../../../activities/kubernetes/connection.ts';
 import { loadKubeconfig } from '../../../activities/kubernetes/kubeconfig.ts';
-import { explainRefusal } from '../../../activities/kubernetes/classify-error.ts';
+import { classifyError } from '../../../activities/kubernetes/classify-error.ts';
 import { chartOf } from '../../../activities/helm/chart.ts';
 import { problemOf } from '../../../controllers/kuberpak/node/release/failure.ts';
-import { Objects } from '../../../activities/helm/live-objects.ts';
+import { LiveObjects } from '../../../activities/helm/live-objects.ts';
 import { Helm } from '../../../activities/helm/helm.ts';
 import { ensureTools } from '../../../cli/bootstrap/tools.js';
 import { ConfigMap } from '../../../controllers/kuberpak/kinds.ts';
@@ -36,7 +36,7 @@ const idle = new AbortController().signal;
 const call = { signal: idle, writeSignal: idle, checkDeadline() {} };
 const post = (path, body, query) => world.api.connection.json({ method: 'POST', path, body, query });
 const failureOf = (work) => work.then(() => new Error('it did not fail')).catch((error) => error);
-const refusalOf = async (work) => explainRefusal('write', await failureOf(work));
+const refusalOf = async (work) => classifyError('write', await failureOf(work));
 
 async function helmInstall(connection, name, objects) {
   const helm = new Helm({ program: (await ensureTools(['helm'])).helm, timeLimit: 60_000 }, connection);
@@ -63,7 +63,7 @@ function startMirror(kind, namespace) {
     keys: () => seen.keys,
   };
   const context = { api: gateway.api, log, check: seen.check, signal: stop.signal, relistInterval: 3_600_000 };
-  mirroring = mirror({ kind, namespace, sink }, { ...context, onListed: () => seen.lists++ });
+  mirroring = mirror({ kind, namespace, store: sink }, { ...context, onListed: () => seen.lists++ });
   return seen;
 }
 
@@ -85,7 +85,7 @@ describe('a 404', () => {
     gateway.answer(match, { status: 404, body: 'no route' });
     const { api } = gateway;
     const manifest = { apiVersion: `${Apple.group}/${APPLE_VERSION}`, kind: Apple.kind, metadata: ref };
-    const objects = new Objects(api.connection, '', call);
+    const objects = new LiveObjects(api.connection, '', call);
     const failures = await Promise.all(
       [
         api.get(Apple, ref),
@@ -285,13 +285,13 @@ describe('admission', () => {
     expect(await refusalOf(world.api.create(ConfigMap, draft))).toMatchObject(retried());
     const destination = { namespace: 'default', owner: { name: 'bundle' } };
     expect(await failureOf(storeMaps(world.api, [draft], destination, call))).toMatchObject(retried());
-    expect(await remedyOf(new Objects(world.api.connection, 'default', call).create(draft))).toBe('retry');
+    expect(await remedyOf(new LiveObjects(world.api.connection, 'default', call).create(draft))).toBe('retry');
   });
 
   test('a deletion that is denied with a 404 has not happened', async () => {
     const live = await world.api.get(ConfigMap, { namespace: 'default', name: 'protected' });
     expect(await refusalOf(world.api.delete(ConfigMap, live.metadata))).toMatchObject(retried());
-    await expect(new Objects(world.api.connection, '', call).delete(live)).rejects.toThrow('invalid today');
+    await expect(new LiveObjects(world.api.connection, '', call).delete(live)).rejects.toThrow('invalid today');
   });
 
   test('a webhook that cannot be called is retried later, by name', async () => {
@@ -340,7 +340,7 @@ describe('a kubeconfig', () => {
     const name = where.toLowerCase().replace('_', '-');
     await helmInstall(connection, name, [configMap(name)]);
     expect(proxy.tunnels.splice(0)).toContainEqual({ target, credentials: 'me:p@ss' });
-    expect(await new ClusterApi(connection).get(ConfigMap, { namespace: 'default', name })).toBeDefined();
+    expect(await new KubernetesClient(connection).get(ConfigMap, { namespace: 'default', name })).toBeDefined();
     expect(proxy.tunnels).toContainEqual({ target, credentials: 'me:p@ss' });
   });
 

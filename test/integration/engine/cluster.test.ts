@@ -1,5 +1,5 @@
 import { writeFileSync } from 'node:fs';
-import { ClusterApi } from '../../../activities/kubernetes/client.ts';
+import { KubernetesClient } from '../../../activities/kubernetes/client.ts';
 import { Connection } from '../../../activities/kubernetes/connection.ts';
 import { createClusterActivities } from '../../../activities/kubernetes/activities.ts';
 import { loadKubeconfig } from '../../../activities/kubernetes/kubeconfig.ts';
@@ -10,7 +10,7 @@ import { mirror } from '../../../workers/dispatcher/reflector.ts';
 import { ensureSearchAttributes } from '../../../workers/temporal/search-attributes.ts';
 import { Check } from '../../../workers/telemetry/health.ts';
 import { createLogger } from '../../../workers/telemetry/log.ts';
-import { Temporal } from '../../../workers/temporal/client.ts';
+import { TemporalClient } from '../../../workers/temporal/client.ts';
 import { Palette, widget } from '../../fixtures/widgets/controller.ts';
 import { eventually } from '../../support/eventually.ts';
 import { Relay } from '../../support/relay.ts';
@@ -24,7 +24,7 @@ const addPalette = (namespace, name, colour = 'red') =>
 
 describe('guarded writes', () => {
   const kind = kindKey(Palette);
-  const activities = () => createClusterActivities(world.api, { kinds: [Palette], setups: new Map(), scope: {} });
+  const activities = () => createClusterActivities(world.api, { kinds: [Palette], configs: new Map(), scope: {} });
   const patch = { spec: { colour: 'stale' } };
 
   test.each([
@@ -112,7 +112,7 @@ describe('a mirror', () => {
       relistInterval: 3_600_000,
       onListed: () => seen.lists++,
     };
-    running = mirror({ kind: Palette, namespace, sink }, context);
+    running = mirror({ kind: Palette, namespace, store: sink }, context);
     return seen;
   }
 
@@ -135,7 +135,7 @@ describe('a mirror', () => {
     const namespace = await world.namespace();
     const [kept, gone] = [await addPalette(namespace, 'kept'), await addPalette(namespace, 'gone')];
     const { promise: held, resolve: release } = Promise.withResolvers();
-    class SlowToWatch extends ClusterApi {
+    class SlowToWatch extends KubernetesClient {
       watch = (...args) => held.then(() => super.watch(...args));
     }
     const seen = startMirror(namespace, new SlowToWatch(world.api.connection));
@@ -170,7 +170,7 @@ describe('search attributes', () => {
     );
 
   test('where Steward may not register them, it gives the command to run', async () => {
-    class Unprivileged extends Temporal {
+    class Unprivileged extends TemporalClient {
       call(action) {
         const operatorService = { addSearchAttributes: () => Promise.reject(new Error('Request unauthorized')) };
         return super.call((client) => action(client, { operatorService }));

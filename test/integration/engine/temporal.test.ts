@@ -2,15 +2,15 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { createServer } from 'node:tls';
-import { examineTemporal } from '../../../cli/commands/doctor/temporal.ts';
-import { Visit } from '../../../cli/commands/doctor/context.ts';
+import { checkTemporal } from '../../../cli/commands/doctor/temporal.ts';
+import { DoctorContext } from '../../../cli/commands/doctor/context.ts';
 import { Ports } from '../../../infra/sandbox/stack/ports.ts';
 import { Site } from '../../../infra/sandbox/stack/site.ts';
 import { ensureTools } from '../../../cli/bootstrap/tools.js';
 import { ensureSearchAttributes, SEARCH_ATTRIBUTES } from '../../../workers/temporal/search-attributes.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
 import { steward } from '../../../controllers/index.ts';
-import { Temporal } from '../../../workers/temporal/client.ts';
+import { TemporalClient } from '../../../workers/temporal/client.ts';
 import { selfSignedCertificate } from '../../support/certificate.ts';
 import { ConnectProxy } from '../../support/connect-proxy.ts';
 import { eventually } from '../../support/eventually.ts';
@@ -22,13 +22,13 @@ const clients = [];
 let port;
 
 const settingsOf = (namespace) => ({ namespace, connection: { address: `127.0.0.1:${port}` } });
-function clientOf(namespace, Class = Temporal) {
+function clientOf(namespace, Class = TemporalClient) {
   clients.push(new Class(settingsOf(namespace)));
   return clients.at(-1);
 }
 const examine = (namespace) =>
-  examineTemporal(
-    new Visit(steward, { timeout: 30_000, roles: ['dispatcher'] }, readEnvironment({})),
+  checkTemporal(
+    new DoctorContext(steward, { timeout: 30_000, roles: ['dispatcher'] }, readEnvironment({})),
     settingsOf(namespace),
   );
 
@@ -74,7 +74,7 @@ describe('search attributes', () => {
 
   test('they are not reported as missing when the visibility store fails', async () => {
     const failure = new Error('the visibility store is down');
-    class WithoutVisibility extends Temporal {
+    class WithoutVisibility extends TemporalClient {
       call = (action) => action({ workflow: { count: () => Promise.reject(failure) } });
     }
     await expect(ensureSearchAttributes(clientOf('default', WithoutVisibility))).rejects.toBe(failure);
@@ -122,7 +122,7 @@ test("doctor waits for its turn when others use up the visibility limit, and rea
   );
 
   for (const found of await Promise.all([examine('busy'), examine('busy'), examine('busy')])) {
-    expect(found).toMatchObject({ attributes: [{ result: 'ok' }], troubles: [] });
+    expect(found).toMatchObject({ attributes: [{ result: 'ok' }], failing: [] });
     expect(found.version).toMatchObject([{ result: 'ok', message: expect.stringMatching(/^Temporal 1\.\d+/) }]);
   }
 });

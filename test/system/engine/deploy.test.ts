@@ -6,7 +6,7 @@ import path from 'node:path';
 import { pipeline } from 'node:stream';
 import { createServer } from 'node:tls';
 import { jest } from '@jest/globals';
-import { ClusterApi } from '../../../activities/kubernetes/client.ts';
+import { KubernetesClient } from '../../../activities/kubernetes/client.ts';
 import { AlphaCatalog, V1Catalog } from '../../../controllers/catalogd/kinds.ts';
 import { crdsOf } from '../../../workers/program/crds.ts';
 import { chooseControllers } from '../../../workers/program/program.ts';
@@ -265,7 +265,7 @@ describe('uninstalling', () => {
 
   /** Has somebody else act just before, or just after, the command's next patch. */
   function aroundNextPatch({ before, after }) {
-    const spy = jest.spyOn(ClusterApi.prototype, 'patch').mockImplementationOnce(async function (...args) {
+    const spy = jest.spyOn(KubernetesClient.prototype, 'patch').mockImplementationOnce(async function (...args) {
       spy.mockRestore();
       await before?.();
       return this.patch(...args).finally(after);

@@ -3,12 +3,12 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import path from 'node:path';
 import { loadKubeconfig } from '../../../activities/kubernetes/kubeconfig.ts';
-import { examine } from '../../../cli/commands/doctor/doctor.ts';
+import { runChecks } from '../../../cli/commands/doctor/doctor.ts';
 import { APP_GUID, Image } from '../../../controllers/kpack/kinds.ts';
 import { ScalingGroup } from '../../../controllers/constellation/kinds.ts';
 import { Bundle } from '../../../controllers/kuberpak/kinds.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
-import { describeRight, rightsOf } from '../../../workers/program/rbac.ts';
+import { describePermission, permissionsOf } from '../../../workers/program/rbac.ts';
 import { steward } from '../../../controllers/index.ts';
 import { OUR_CLASS } from '../../support/bundles.ts';
 import { eventually } from '../../support/eventually.ts';
@@ -32,7 +32,7 @@ async function doctor({ kubeconfig, address, temporalNamespace = 'default', env 
     loadConfig: () => loadKubeconfig(kubeconfig ?? world.stack.kubernetes.kubeconfig),
     temporal: { namespace: temporalNamespace, connection: { address: address ?? world.stack.temporal.address } },
   };
-  const all = await examine(steward, { timeout: 30_000, ...options }, endpoints, readEnvironment(env));
+  const all = await runChecks(steward, { timeout: 30_000, ...options }, endpoints, readEnvironment(env));
   return (check, subject) => all.filter((one) => one.check === check && (subject ?? one.subject) === one.subject);
 }
 
@@ -79,7 +79,7 @@ async function account(name, rights) {
 }
 
 const declared = (...roles) =>
-  roles.flatMap((role) => rightsOf(steward, steward.controllers, role, readEnvironment({})));
+  roles.flatMap((role) => permissionsOf(steward, steward.controllers, role, readEnvironment({})));
 
 async function listener(onConnection) {
   const server = createServer(onConnection).listen(0, '127.0.0.1').unref();
@@ -182,7 +182,7 @@ describe('permissions', () => {
     ['helm', 'do anything'],
   ])('the declared rights of %s pass, and without "%s" they fail by that name', async (role, right) => {
     const kubeconfig = await account(role, declared(role));
-    const fewer = declared(role).filter((one) => describeRight(one) !== right);
+    const fewer = declared(role).filter((one) => describePermission(one) !== right);
     await account(`${role}-short`, fewer);
 
     await eventually(async () => {

@@ -4,7 +4,7 @@ import { load } from 'js-yaml';
 import { crdsOf } from '../../../workers/program/crds.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
 import { chooseControllers, chooseRoles } from '../../../workers/program/program.ts';
-import { describeRight, rightsOf } from '../../../workers/program/rbac.ts';
+import { describePermission, permissionsOf } from '../../../workers/program/rbac.ts';
 import { steward } from '../../../controllers/index.ts';
 import { taskQueue } from '../../../workflows/lifecycle/protocol.ts';
 import { CHART, helm, NAMESPACE, namesOf, render, roleOf } from '../../support/chart.ts';
@@ -47,10 +47,10 @@ function grantedTo(role, objects) {
             ),
         ),
     );
-  const all = new Set(rights.map(describeRight));
+  const all = new Set(rights.map(describePermission));
   const isWidest = (right) =>
-    !right.namespace || !all.has(describeRight({ ...right, namespace: undefined, name: undefined }));
-  return [...new Set(rights.filter(isWidest).map(describeRight))].sort();
+    !right.namespace || !all.has(describePermission({ ...right, namespace: undefined, name: undefined }));
+  return [...new Set(rights.filter(isWidest).map(describePermission))].sort();
 }
 
 test('helm lint passes, with nothing and with everything switched on', async () => {
@@ -93,7 +93,7 @@ describe('what the chart repeats is equal to its source', () => {
     for (const deployment of objects('Deployment')) {
       const [role, pod] = [roleOf(deployment), deployment.spec.template.spec];
       const settings = Object.fromEntries(pod.containers[0].env.map(({ name, value }) => [name, value]));
-      const needed = rightsOf(steward, controllers, role, readEnvironment(settings)).map(describeRight);
+      const needed = permissionsOf(steward, controllers, role, readEnvironment(settings)).map(describePermission);
       expect([role, grantedTo(role, objects)]).toEqual([role, needed.sort()]);
       expect(pod).toMatchObject({
         serviceAccountName: `steward-${role}`,

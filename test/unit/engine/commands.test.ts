@@ -4,7 +4,7 @@ import { createServer } from 'node:net';
 import path from 'node:path';
 import { Changes } from '../../../cli/commands/get/changes.ts';
 import { chooseEndpoints } from '../../../cli/client/endpoints.ts';
-import { gravest } from '../../../cli/client/exit.ts';
+import { combineExitCodes } from '../../../cli/client/exit.ts';
 import { parseTargets } from '../../../cli/client/names.ts';
 import { badge, print, printJson, printTable, relativeTime } from '../../../cli/client/output.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
@@ -90,7 +90,7 @@ describe('output', () => {
   ])('%d ms from now is %s', (offset, text) => expect(relativeTime(new Date(offset).toISOString(), 0)).toBe(text));
 
   test('of several exit codes, a failure wins over a wait', () => {
-    expect([gravest([0, 7, 1, 6]), gravest([0, 7]), gravest([])]).toEqual([1, 7, 0]);
+    expect([combineExitCodes([0, 7, 1, 6]), combineExitCodes([0, 7]), combineExitCodes([])]).toEqual([1, 7, 0]);
   });
 });
 

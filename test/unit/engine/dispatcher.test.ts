@@ -1,9 +1,9 @@
 import { addAbortSignal, PassThrough } from 'node:stream';
 import { jest } from '@jest/globals';
-import { compare } from '../../../workers/dispatcher/resync.ts';
-import { ComparisonLoop } from '../../../workers/dispatcher/resync-loop.ts';
+import { resync } from '../../../workers/dispatcher/resync.ts';
+import { ResyncLoop } from '../../../workers/dispatcher/resync-loop.ts';
 import { mirror } from '../../../workers/dispatcher/reflector.ts';
-import { Outbox } from '../../../workers/dispatcher/signal-queue.ts';
+import { SignalQueue } from '../../../workers/dispatcher/signal-queue.ts';
 import { Check } from '../../../workers/telemetry/health.ts';
 import { createLogger } from '../../../workers/telemetry/log.ts';
 import { Palette } from '../../fixtures/widgets/controller.ts';
@@ -16,8 +16,8 @@ describe('the outbox', () => {
   function open() {
     const sent = [];
     const send = (notice) => new Promise((resolve, reject) => sent.push({ ...notice, resolve, reject }));
-    const outbox = new Outbox(send, new AbortController().signal);
-    return { sent, post: (workflowId, cause, extra) => outbox.post({ workflowId, causes: [cause], ...extra }) };
+    const outbox = new SignalQueue(send, new AbortController().signal);
+    return { sent, post: (workflowId, cause, extra) => outbox.add({ workflowId, causes: [cause], ...extra }) };
   }
 
   test('has one signal in flight for a workflow, and after a gap sends the rest as one', async () => {
@@ -43,29 +43,29 @@ describe('the outbox', () => {
 
   test('holds an echo back for a second, and drops it for a change that follows', async () => {
     const { sent, post } = open();
-    for (const id of ['a', 'b', 'b']) post(id, 'child created', { echo: true });
+    for (const id of ['a', 'b', 'b']) post(id, 'child created', { selfCaused: true });
     post('a', 'edited');
     sent[0].resolve();
     await jest.advanceTimersByTimeAsync(999);
     expect(sent).toMatchObject([{ workflowId: 'a', causes: ['edited'] }]);
     await jest.advanceTimersByTimeAsync(1);
-    expect(sent.slice(1)).toMatchObject([{ workflowId: 'b', causes: ['child created'], echo: true }]);
+    expect(sent.slice(1)).toMatchObject([{ workflowId: 'b', causes: ['child created'], selfCaused: true }]);
   });
 
   test('a change that is sent together with an echo is no echo', async () => {
     const { sent, post } = open();
     post('a', 'first');
     post('a', 'edited');
-    post('a', 'child created', { echo: true });
+    post('a', 'child created', { selfCaused: true });
     await jest.advanceTimersByTimeAsync(1000);
     sent[0].resolve();
     await jest.advanceTimersByTimeAsync(50);
-    expect([sent[1].causes, sent[1].echo]).toEqual([['edited', 'child created'], undefined]);
+    expect([sent[1].causes, sent[1].selfCaused]).toEqual([['edited', 'child created'], undefined]);
   });
 
   test('says so if a child came and went before it was signalled, since the revision then looks handled', async () => {
     const { sent, post } = open();
-    post('a', 'child created', { echo: true, created: true });
+    post('a', 'child created', { selfCaused: true, created: true });
     post('a', 'child deleted', { deleted: true });
     post('b', 'child deleted', { deleted: true });
     expect(sent.map(({ transient }) => transient)).toEqual([true, undefined]);
@@ -101,7 +101,7 @@ test('a mirror backs off from a server that accepts each watch and then reports 
     relistInterval: 60_000,
     onListed() {},
   };
-  await mirror({ kind: Palette, sink: new Map() }, context);
+  await mirror({ kind: Palette, store: new Map() }, context);
   expect(listedAt[3] - listedAt[2]).toBeGreaterThan(750);
 });
 
@@ -118,7 +118,7 @@ test('a mirror lists again when a watch outlives its time', async () => {
   };
   const log = createLogger('silent');
   const context = { api, log, check: new Check('watch', log), signal: stop.signal, relistInterval: 3_600_000 };
-  const mirroring = mirror({ kind: Palette, sink: new Map() }, { ...context, onListed() {} });
+  const mirroring = mirror({ kind: Palette, store: new Map() }, { ...context, onListed() {} });
   await jest.advanceTimersByTimeAsync(54_000);
   expect(lists).toBe(1);
   await jest.advanceTimersByTimeAsync(1000);
@@ -139,9 +139,9 @@ describe('a comparison', () => {
         find: async (id) => running[id.slice(2)] && { revision: running[id.slice(2)] },
       },
       isManaged: async ({ name }) => unseen.includes(name),
-      outbox: { has: () => false, post: ({ workflowId }) => posted.push(workflowId.slice(2)) },
+      signals: { has: () => false, add: ({ workflowId }) => posted.push(workflowId.slice(2)) },
     };
-    await compare(sides, round);
+    await resync(sides, round);
     return posted.sort();
   }
 
@@ -180,9 +180,9 @@ describe('a comparison', () => {
         find: async () => running,
         force: async (id) => forced.push(id),
       },
-      outbox: { has: () => false },
+      signals: { has: () => false },
     };
-    await compare(sides, 0);
+    await resync(sides, 0);
     expect(forced).toEqual(expected);
   });
 
@@ -195,10 +195,10 @@ describe('a comparison', () => {
       controller: 'c',
       objects: { keys: () => ['a'], view: () => ({ revision: 'A' }), versionOf() {} },
       workflows: { list: async () => new Map(), find: async () => ({ busy: true, taskAttempt }) },
-      outbox: { has: () => false, post: ({ workflowId }) => posted.push(workflowId) },
+      signals: { has: () => false, add: ({ workflowId }) => posted.push(workflowId) },
       watchdog: { watch() {} },
     };
-    await compare(sides, 0);
+    await resync(sides, 0);
     expect(posted).toEqual(expected);
   });
 
@@ -209,9 +209,9 @@ describe('a comparison', () => {
       controller: 'c',
       objects: { keys: () => ['a'], view: () => ({ revision: 'A' }), versionOf() {} },
       workflows: { list: () => Promise.reject(new Error('the store is down')), find: async () => answers.shift() },
-      outbox: { has: () => false, post: ({ workflowId }) => posted.push(workflowId) },
+      signals: { has: () => false, add: ({ workflowId }) => posted.push(workflowId) },
     };
-    const loop = new ComparisonLoop(sides, {
+    const loop = new ResyncLoop(sides, {
       interval: 1000,
       watches: [],
       usable: async () => !stop.signal.aborted,
@@ -234,9 +234,9 @@ describe('a comparison', () => {
         list: () => Promise.reject(new Error('slow')),
         find: async (id) => ({ revision: id === 'c/599' ? 'old' : 'A' }),
       },
-      outbox: { has: () => false, post: ({ workflowId }) => posted.push(workflowId) },
+      signals: { has: () => false, add: ({ workflowId }) => posted.push(workflowId) },
     };
-    await expect(compare(sides, 0)).rejects.toThrow('slow');
+    await expect(resync(sides, 0)).rejects.toThrow('slow');
     expect(posted).toEqual(['c/599']);
   });
 

@@ -1,9 +1,9 @@
 import { judgePollers } from '../../../cli/commands/doctor/pollers.ts';
-import { judgeSigns, rivalWrites } from '../../../cli/commands/doctor/upstream-evidence.ts';
+import { judgeEvidence, competingWrites } from '../../../cli/commands/doctor/upstream-evidence.ts';
 import { judgeVersion } from '../../../cli/commands/doctor/temporal-version.ts';
 import { MINUTE, SECOND } from '../../../resources/duration.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
-import { describeRight, rightsOf } from '../../../workers/program/rbac.ts';
+import { describePermission, permissionsOf } from '../../../workers/program/rbac.ts';
 import { steward } from '../../../controllers/index.ts';
 import { widget } from '../../fixtures/widgets/controller.ts';
 
@@ -56,8 +56,8 @@ describe('upstream', () => {
     (name, manager, subresource, age, result) => {
       const [upstream, now] = [upstreamOf(name), Date.now()];
       const time = new Date(now - age * MINUTE).toISOString();
-      const writes = rivalWrites(upstream, 'it', [{ manager, subresource, time }, { manager: 'timeless' }], now);
-      expect(judgeSigns(upstream, { writes, installations: [] }).result).toBe(result);
+      const writes = competingWrites(upstream, 'it', [{ manager, subresource, time }, { manager: 'timeless' }], now);
+      expect(judgeEvidence(upstream, { writes, installations: [] }).result).toBe(result);
     },
   );
 
@@ -71,12 +71,12 @@ describe('upstream', () => {
     ['keptn-workload', 'armed', 0, 'ok'],
   ])('for %s, a Deployment that is %s, with %d recent writes, is %s', (name, state, length, result) => {
     const writes = Array.from({ length }, () => ({ object: 'it', manager: 'manager', age: 0 }));
-    expect(judgeSigns(upstreamOf(name), { writes, installations: [{ name: 'a/b', state }] }).result).toBe(result);
+    expect(judgeEvidence(upstreamOf(name), { writes, installations: [{ name: 'a/b', state }] }).result).toBe(result);
   });
 
   test('is not called absent by somebody who may not look', () => {
-    expect(judgeSigns(upstreamOf('bundle'), { writes: [] }).result).toBe('skipped');
-    expect(judgeSigns(upstreamOf('bundle'), { installations: [] }).result).toBe('skipped');
+    expect(judgeEvidence(upstreamOf('bundle'), { writes: [] }).result).toBe('skipped');
+    expect(judgeEvidence(upstreamOf('bundle'), { installations: [] }).result).toBe('skipped');
   });
 
   test('is declared for every built-in controller, as are its needs', () => {
@@ -88,11 +88,11 @@ describe('upstream', () => {
 describe('rights', () => {
   const of = (names, role, variables = {}) => {
     const controllers = steward.controllers.filter(({ name }) => names.includes(name));
-    return rightsOf(steward, controllers, role, readEnvironment(variables)).map(describeRight);
+    return permissionsOf(steward, controllers, role, readEnvironment(variables)).map(describePermission);
   };
 
   test("follow from a controller's definition", () => {
-    expect(rightsOf({}, [widget], 'controller', readEnvironment({})).map(describeRight)).toEqual([
+    expect(permissionsOf({}, [widget], 'controller', readEnvironment({})).map(describePermission)).toEqual([
       'get widgets.test.kube-steward.io',
       'get palettes.test.kube-steward.io',
       'patch widgets.test.kube-steward.io',

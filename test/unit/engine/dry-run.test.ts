@@ -4,7 +4,7 @@ import { configure } from '../../../workers/config/configure.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
 import { steward } from '../../../controllers/index.ts';
 import { detailsOf } from '../../../workflows/lifecycle/details.ts';
-import { observedEnding, planOf, Preview } from '../../../workflows/lifecycle/dry-run.ts';
+import { observeOnlyResult, planOf, DryRun } from '../../../workflows/lifecycle/dry-run.ts';
 import { blocked, converged } from '../../../workflows/api/outcome.ts';
 
 describe('a described patch', () => {
@@ -43,7 +43,7 @@ describe('a described patch', () => {
 
 describe('a preview', () => {
   test('takes no step after the write whose result is needed, even if the controller catches the stop', async () => {
-    const preview = new Preview();
+    const preview = new DryRun();
     const ending = await preview.run(async () => {
       for (const label of ['install', 'report the failure'])
         await Promise.resolve()
@@ -55,9 +55,9 @@ describe('a preview', () => {
   });
 
   test('does not count an Event as a change', () => {
-    const preview = new Preview();
+    const preview = new DryRun();
     preview.outsideWrite({ bestEffort: true }, 'record an Event');
-    expect(observedEnding(preview, converged())).toMatchObject({ type: 'converged' });
+    expect(observeOnlyResult(preview, converged())).toMatchObject({ type: 'converged' });
   });
 });
 

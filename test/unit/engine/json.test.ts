@@ -1,10 +1,10 @@
 import * as fc from 'fast-check';
-import { diff, equal, hash, isRecord } from '../../../resources/json.ts';
+import { createMergePatch, deepEqual, hash, isRecord } from '../../../resources/json.ts';
 import { workflowId } from '../../../workflows/lifecycle/protocol.ts';
 
 test('the order of keys never matters, and that of lists does', () => {
   expect(hash({ a: 1, b: { c: 2, d: undefined, e: 3 } })).toBe(hash({ b: { e: 3, c: 2 }, a: 1 }));
-  expect(equal([1, 2], [2, 1])).toBe(false);
+  expect(deepEqual([1, 2], [2, 1])).toBe(false);
 });
 
 test('hashes never change, since memos, Event names and workflow IDs hold them', () => {
@@ -41,7 +41,7 @@ test('a diff, applied as a merge patch, gives the wanted value', async () => {
     ),
   }));
   await fc.assert(
-    fc.property(object, object, (from, to) => equal(apply(from, diff(from, to)), to)),
+    fc.property(object, object, (from, to) => deepEqual(apply(from, createMergePatch(from, to)), to)),
     { seed: 1 },
   );
 });

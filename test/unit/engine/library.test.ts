@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import * as library from '../../../index.ts';
 import * as testing from '../../../infra/testing/index.ts';
-import { assemble } from '../../../workers/program/create.ts';
+import { createProgram } from '../../../workers/program/create.ts';
 import { ROOT, scratchFolder } from '../../support/program.ts';
 
 test('the exports are those that were promised', () => {
@@ -32,7 +32,7 @@ describe('a program', () => {
       export const a = { name: 'a', kind: ${KIND}, uses: { service }, reconcile() {}, ${controller} };
       ${more}`;
     writeFileSync(file, source);
-    return assemble({
+    return createProgram({
       name,
       controllers: file,
       providers: provided ? [{ service: (await import(file)).service }] : [],

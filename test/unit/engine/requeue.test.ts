@@ -1,13 +1,13 @@
 import { HOUR, MINUTE, SECOND } from '../../../resources/duration.ts';
 import { BlockedError, RetryLaterError, StaleError } from '../../../resources/errors.ts';
-import { advance, endingOf } from '../../../workflows/lifecycle/requeue.ts';
+import { decideRequeue, resultOfError } from '../../../workflows/lifecycle/requeue.ts';
 import { blocked, converged, waiting } from '../../../workflows/api/outcome.ts';
 
 const judge = (ending, { poll, changed, ...state } = {}) =>
-  advance({ passes: 0, failures: 0, ...state }, ending, { now: 0, poll, changed });
+  decideRequeue({ passes: 0, failures: 0, ...state }, ending, { now: 0, poll, changed });
 const after = (ending, before) => judge(ending, before).state;
 const delayOf = ({ nextPassAt }) => nextPassAt && Date.parse(nextPassAt);
-const failure = endingOf(new Error('broken'));
+const failure = resultOfError(new Error('broken'));
 
 test.each([
   ['converged without a poll', converged(), undefined, 'Converged', undefined],
@@ -16,10 +16,10 @@ test.each([
   ['waiting with a delay', waiting('R', 'm', { delay: SECOND }), undefined, 'Waiting', SECOND],
   ['waiting with too long a delay', waiting('R', 'm', { delay: HOUR }), undefined, 'Waiting', 10 * MINUTE],
   ['blocked', blocked('R', 'm'), HOUR, 'Blocked', 10 * MINUTE],
-  ['blocked with a short poll', endingOf(new BlockedError('R', 'm')), MINUTE, 'Blocked', MINUTE],
-  ['failed with a named delay', endingOf(new RetryLaterError('m', 20 * MINUTE)), MINUTE, 'Retrying', 20 * MINUTE],
-  ['failed with a named delay of zero', endingOf(new RetryLaterError('m', 0)), undefined, 'Retrying', 250],
-  ['failed with an absurd named delay', endingOf(new RetryLaterError('m', 1e18)), undefined, 'Retrying', HOUR],
+  ['blocked with a short poll', resultOfError(new BlockedError('R', 'm')), MINUTE, 'Blocked', MINUTE],
+  ['failed with a named delay', resultOfError(new RetryLaterError('m', 20 * MINUTE)), MINUTE, 'Retrying', 20 * MINUTE],
+  ['failed with a named delay of zero', resultOfError(new RetryLaterError('m', 0)), undefined, 'Retrying', 250],
+  ['failed with an absurd named delay', resultOfError(new RetryLaterError('m', 1e18)), undefined, 'Retrying', HOUR],
 ])('%s', (_, ending, poll, phase, delay) => {
   const state = after(ending, { poll });
   expect([state.phase, delayOf(state)]).toEqual([phase, delay]);
@@ -46,7 +46,7 @@ test.each([
 );
 
 describe('a stale pass', () => {
-  const stale = endingOf(new StaleError('conflict'));
+  const stale = resultOfError(new StaleError('conflict'));
 
   test('is no failure, and runs again at once', () => {
     expect(judge(stale, { restarts: 2, forced: true })).toMatchObject({

@@ -1,8 +1,8 @@
 import * as fc from 'fast-check';
-import { toReading } from '../../../activities/kubernetes/parse.ts';
-import { Tracker } from '../../../workers/dispatcher/revision-store.ts';
-import { Inbox } from '../../../workflows/lifecycle/trigger-queue.ts';
-import { Ledger } from '../../../workflows/lifecycle/read-set.ts';
+import { parseObject } from '../../../activities/kubernetes/parse.ts';
+import { RevisionStore } from '../../../workers/dispatcher/revision-store.ts';
+import { TriggerQueue } from '../../../workflows/lifecycle/trigger-queue.ts';
+import { ReadSet } from '../../../workflows/lifecycle/read-set.ts';
 import { Palette, Widget, widget } from '../../fixtures/widgets/controller.ts';
 
 const setup = { settings: { finish: 'matt' }, missing: [] };
@@ -14,15 +14,15 @@ const metadata = (name, extra) => ({
   generation: 1,
   ...extra,
 });
-const aWidget = (spec, extra, status) => toReading(Widget, { metadata: metadata('w', extra), spec, status });
-const aPalette = (name, colour, extra) => toReading(Palette, { metadata: metadata(name, extra), spec: { colour } });
+const aWidget = (spec, extra, status) => parseObject(Widget, { metadata: metadata('w', extra), spec, status });
+const aPalette = (name, colour, extra) => parseObject(Palette, { metadata: metadata(name, extra), spec: { colour } });
 const own = aWidget({ palette: 'p' });
 const ref = { namespace: 'ns', name: 'p' };
 
 function track() {
   const causes = [];
-  const tracker = new Tracker(widget, setup, (_, cause) => causes.push(cause));
-  return { tracker, causes, palettes: tracker.sources()[1].sink, revision: () => tracker.view('ns/w').revision };
+  const tracker = new RevisionStore(widget, setup, (_, cause) => causes.push(cause));
+  return { tracker, causes, palettes: tracker.sources()[1].store, revision: () => tracker.view('ns/w').revision };
 }
 
 describe('the dispatcher', () => {
@@ -47,7 +47,7 @@ describe('the dispatcher', () => {
   });
 
   test('comes to the same revision whichever settings its roles lack', () => {
-    const lacking = new Tracker(widget, { ...setup, missing: ['VENDOR_URL'] }, () => {});
+    const lacking = new RevisionStore(widget, { ...setup, missing: ['VENDOR_URL'] }, () => {});
     const { tracker, revision } = track();
     for (const one of [tracker, lacking]) one.put(own);
     expect(lacking.view('ns/w').revision).toBe(revision());
@@ -78,7 +78,7 @@ describe('the dispatcher', () => {
         if (paint) palettes.put((cluster[paint] = aPalette(paint, colour)));
         if (remove && delete cluster[remove]) palettes.remove(`ns/${remove}`);
       });
-      const ledger = new Ledger(widget, setup, cluster.widget, 0);
+      const ledger = new ReadSet(widget, setup, cluster.widget, 0);
       const { palette } = cluster.widget.object.spec;
       ledger.got(Palette, { namespace: 'ns', name: palette }, cluster[palette], 0);
       return ledger.close(undefined).revision === revision();
@@ -94,24 +94,24 @@ describe('a pass', () => {
     const withoutChild = revision();
     palettes.put(aPalette('p', 'red'));
 
-    const ledger = new Ledger(widget, setup, own, 0);
+    const ledger = new ReadSet(widget, setup, own, 0);
     ledger.got(Palette, ref, undefined, 0);
     ledger.wrote(Palette, undefined, aPalette('p', 'red'));
-    expect(ledger.close(withoutChild)).toEqual({ revision: revision(), torn: false });
+    expect(ledger.close(withoutChild)).toEqual({ revision: revision(), inconsistent: false });
   });
 
   test('takes the signalled part for what it did not read', () => {
     const { tracker, palettes, revision } = track();
     tracker.put(own);
     palettes.put(aPalette('p', 'red'));
-    expect(new Ledger(widget, setup, own, 0).close(revision()).revision).toBe(revision());
+    expect(new ReadSet(widget, setup, own, 0).close(revision()).revision).toBe(revision());
   });
 
   test('is torn if two of its reads disagree', () => {
-    const [related, itself] = [new Ledger(widget, setup, own, 0), new Ledger(widget, setup, own, 0)];
+    const [related, itself] = [new ReadSet(widget, setup, own, 0), new ReadSet(widget, setup, own, 0)];
     for (const colour of ['red', 'blue']) related.got(Palette, ref, aPalette('p', colour), 0);
     itself.got(Widget, own.object.metadata, aWidget({ palette: 'p' }, { generation: 2 }), 0);
-    expect([related.close().torn, itself.close().torn]).toEqual([true, true]);
+    expect([related.close().inconsistent, itself.close().inconsistent]).toEqual([true, true]);
   });
 });
 
@@ -119,7 +119,7 @@ describe('the inbox', () => {
   const change = (revision) => ({ causes: [`to ${revision}`], object: { uid: 'u', deleting: false, revision } });
 
   test('drops the revision that was handled, but not one that a lagging replica follows with it', () => {
-    const inbox = new Inbox();
+    const inbox = new TriggerQueue();
     inbox.notify(change('A'));
     expect(inbox.peek('A')).toBeUndefined();
     inbox.notify(change('B'));
@@ -128,7 +128,7 @@ describe('the inbox', () => {
   });
 
   test('takes a reason that is no string for none, and keeps the causes few', () => {
-    const inbox = new Inbox();
+    const inbox = new TriggerQueue();
     inbox.force({ why: 1 });
     for (let i = 0; i < 100; i++) inbox.force('x'.repeat(1000 * i) + i);
     expect(inbox.peek('A')).toMatchObject({

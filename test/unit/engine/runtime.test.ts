@@ -5,9 +5,9 @@ import { salvage } from '../../../activities/kubernetes/salvage.ts';
 import { Admission } from '../../../workers/runtime/admission.ts';
 import { FailureBudget } from '../../../workers/runtime/failure-budget.ts';
 import { fingerprintOf, isOldReplica, STARTED_AT, workerIdentity } from '../../../workers/runtime/identity.ts';
-import { Pacer } from '../../../workers/runtime/rate-limiter.ts';
+import { RateLimiter } from '../../../workers/runtime/rate-limiter.ts';
 import { WorkflowSlots } from '../../../workers/runtime/slots.ts';
-import { Inbox } from '../../../workflows/lifecycle/trigger-queue.ts';
+import { TriggerQueue } from '../../../workflows/lifecycle/trigger-queue.ts';
 import { readChange, readInput } from '../../../workflows/lifecycle/messages.ts';
 import { workflowId } from '../../../workflows/lifecycle/protocol.ts';
 
@@ -15,34 +15,34 @@ afterEach(() => jest.useRealTimers());
 
 describe('the pacer', () => {
   const book = (pacer, group, count, now = 0) =>
-    Array.from({ length: count }, (_, index) => pacer.book(`${group}-${index}`, group, now, now));
+    Array.from({ length: count }, (_, index) => pacer.reserve(`${group}-${index}`, group, now, now));
 
   test('lets a second of turns through at once, and spreads the rest evenly', () => {
-    expect(book(new Pacer(2), 'herd', 6)).toEqual([0, 0, 1000, 1500, 2000, 2500]);
-    expect(book(new Pacer(0.5), 'herd', 3)).toEqual([0, 2000, 4000]);
+    expect(book(new RateLimiter(2), 'herd', 6)).toEqual([0, 0, 1000, 1500, 2000, 2500]);
+    expect(book(new RateLimiter(0.5), 'herd', 3)).toEqual([0, 2000, 4000]);
   });
 
   test('does not make another group wait behind a herd', () => {
-    const pacer = new Pacer(5);
+    const pacer = new RateLimiter(5);
     book(pacer, 'herd', 300);
-    expect(pacer.book('one', 'other', 10_500, 0)).toBe(10_500);
+    expect(pacer.reserve('one', 'other', 10_500, 0)).toBe(10_500);
   });
 
   test('keeps one turn for a resource, however often changes make it fail and book again', () => {
-    const pacer = new Pacer(1);
-    for (let failure = 0; failure < 1000; failure++) pacer.book('restless', 'group', 60_000, 0);
-    expect(pacer.book('neighbour', 'group', 60_000, 0)).toBe(61_000);
+    const pacer = new RateLimiter(1);
+    for (let failure = 0; failure < 1000; failure++) pacer.reserve('restless', 'group', 60_000, 0);
+    expect(pacer.reserve('neighbour', 'group', 60_000, 0)).toBe(61_000);
     pacer.release('restless', 0);
-    expect(pacer.book('another', 'group', 60_000, 0)).toBe(60_000);
+    expect(pacer.reserve('another', 'group', 60_000, 0)).toBe(60_000);
   });
 
   test('never gives more than twice the rate in a second, however many groups there are', async () => {
     const requests = fc.array(fc.record({ group: fc.nat(30), after: fc.nat(100) }), { size: 'large' });
     const property = fc.property(requests, (all) => {
-      const pacer = new Pacer(3);
+      const pacer = new RateLimiter(3);
       let now = 0;
       const seconds = all.map(({ group, after }, index) =>
-        Math.floor(pacer.book(`${index}`, `${group}`, (now += after) + group * 100, now) / 1000),
+        Math.floor(pacer.reserve(`${index}`, `${group}`, (now += after) + group * 100, now) / 1000),
       );
       return [...Map.groupBy(seconds, (second) => second).values()].every(({ length }) => length <= 6);
     });
@@ -67,7 +67,7 @@ test('the retries of a namespace are put off while its resources keep beginning 
   }
   function fail(cause) {
     for (let index = 0; index < 50; index++) {
-      admission.book({ controller: 'c', ref: { namespace: 'herd', name: `${index}` }, cause, at: Date.now() });
+      admission.reserve({ controller: 'c', ref: { namespace: 'herd', name: `${index}` }, cause, at: Date.now() });
       jest.advanceTimersByTime(100);
     }
   }
@@ -130,7 +130,7 @@ test('no signal and no input makes the workflow throw, or manage another object 
   const key = fc.constantFrom(...fields);
   const junk = fc.anything({ key, maxKeys: 8, maxDepth: 4, values: [fc.string(), fc.integer(), fc.constant(null)] });
   const property = fc.property(junk, (value) => {
-    const [inbox, change, input] = [new Inbox(), readChange(value), readInput('c', 'c/ns/a', value)];
+    const [inbox, change, input] = [new TriggerQueue(), readChange(value), readInput('c', 'c/ns/a', value)];
     if (change) inbox.notify(change);
     if (input.carried?.due) inbox.add(input.carried.due);
     return (

@@ -63,9 +63,9 @@ describe('choosing roles and controllers', () => {
   });
 
   test("one controller's missing settings do not touch the others", () => {
-    const { setups } = choose({}, { UAA_CLIENT_NAME: 'steward', UAA_CLIENT_SECRET_FILE: '/secret' });
-    expect(setups.get('kpack-image').missing).toEqual(['CF_API_HOST', 'UAA_ENDPOINT']);
-    expect(setups.get('keptn-workload').missing).toEqual([]);
+    const { configs } = choose({}, { UAA_CLIENT_NAME: 'steward', UAA_CLIENT_SECRET_FILE: '/secret' });
+    expect(configs.get('kpack-image').missing).toEqual(['CF_API_HOST', 'UAA_ENDPOINT']);
+    expect(configs.get('keptn-workload').missing).toEqual([]);
   });
 
   test("each role's rate limit is a setting", () => {

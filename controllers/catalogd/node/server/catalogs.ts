@@ -1,7 +1,7 @@
 import type { Content } from '../store/content.ts';
-import type { Api } from '../../catalog.ts';
+import type { ApiVersion } from '../../catalog.ts';
 
-export interface Edition extends Content {
+export interface ServedContent extends Content {
   /** For `Last-Modified`: in milliseconds, but a whole second. */
   since: number;
 }
@@ -12,5 +12,5 @@ export interface Catalogs {
    * What a catalog serves now. Asked for each request, with a valid Kubernetes name. The signal is the request's, so
    * do not tie a fetch to it. Undefined gives a 404. If this is late or rejects, the answer is 503.
    */
-  lookup(api: Api, name: string, signal: AbortSignal): Promise<Edition | undefined>;
+  lookup(api: ApiVersion, name: string, signal: AbortSignal): Promise<ServedContent | undefined>;
 }

@@ -3,13 +3,13 @@ import { PullError } from '../../../../activities/registry/errors.ts';
 import { backoff } from '../../../../resources/backoff.ts';
 import { HOUR, MINUTE, SECOND } from '../../../../resources/duration.ts';
 import { messageOf } from '../../../../resources/errors.ts';
-import { shorten } from '../../../../resources/event.ts';
+import { truncate } from '../../../../resources/event.ts';
 import { pause } from '../../../../lib/async.ts';
 import type { Logger } from '../../../../workers/telemetry/log.ts';
 
 const RECHECK_INTERVAL = 30 * SECOND;
 
-export interface RefillSteps {
+export interface PrefetchSteps {
   /** Fetches the content if it is missing. */
   fill(signal: AbortSignal): Promise<void>;
   /** Forces a pass, which may find other content to serve. */
@@ -18,14 +18,14 @@ export interface RefillSteps {
 }
 
 /** Keeps one catalog's content on this replica until it is stopped, whether or not anybody asks for it. */
-export class Refill {
-  readonly #steps: RefillSteps;
+export class Prefetcher {
+  readonly #steps: PrefetchSteps;
   readonly #stop = new AbortController();
   readonly #events = new EventEmitter().setMaxListeners(0);
   #nudge = new AbortController();
   #forced = false;
 
-  constructor(steps: RefillSteps) {
+  constructor(steps: PrefetchSteps) {
     this.#steps = steps;
     void this.#run();
   }
@@ -74,6 +74,6 @@ export class Refill {
   }
 
   #warn(what: string, error: unknown): void {
-    this.#steps.log.warn({ error: shorten(messageOf(error)) }, what);
+    this.#steps.log.warn({ error: truncate(messageOf(error)) }, what);
   }
 }

@@ -1,8 +1,8 @@
 import { META_FIELDS, type Meta } from '../store/meta.ts';
-import type { Api } from '../../catalog.ts';
+import type { ApiVersion } from '../../catalog.ts';
 
 export interface Route {
-  api: Api;
+  api: ApiVersion;
   name: string;
   contentType: string;
   /** Absent when all lines are wanted. */

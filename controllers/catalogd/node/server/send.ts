@@ -2,7 +2,7 @@ import type { FileHandle } from 'node:fs/promises';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { findLines, FORMAT, openContent } from '../store/content.ts';
 import { readExtent, type Extent } from '../../../../activities/registry/extents.ts';
-import type { Edition } from './catalogs.ts';
+import type { ServedContent } from './catalogs.ts';
 import { negotiate, wantsGzip } from './negotiate.ts';
 import type { Refusal, Route } from './route.ts';
 
@@ -14,7 +14,7 @@ export async function sendContent(
   request: IncomingMessage,
   response: ServerResponse,
   { contentType, query }: Route,
-  content: Edition,
+  content: ServedContent,
 ): Promise<void> {
   const gzip = !query && wantsGzip(request.headers);
   const file = await openContent(content, gzip ? 'gzip' : 'plain');

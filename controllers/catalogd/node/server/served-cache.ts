@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
-import { equal } from '../../../../resources/json.ts';
+import { deepEqual } from '../../../../resources/json.ts';
 
 const Served = z.array(
   z.object({
@@ -17,7 +17,7 @@ const Served = z.array(
 type Served = z.infer<typeof Served>;
 
 /** What each catalog last served, for a replica that starts while the API server is down. */
-export class Memory {
+export class ServedCache {
   readonly #file: string;
 
   constructor(dataDir: string) {
@@ -34,7 +34,7 @@ export class Memory {
   }
 
   write(served: Served): void {
-    if (equal(served, this.read())) return;
+    if (deepEqual(served, this.read())) return;
     mkdirSync(path.dirname(this.#file), { recursive: true });
     writeFileSync(`${this.#file}.new`, JSON.stringify(served));
     renameSync(`${this.#file}.new`, this.#file);

@@ -12,7 +12,7 @@ const OURS = /^(tmp-[0-9a-f-]{36}|v\d+-sha\d+-[0-9a-f]+)$/;
  * The store's folder. Content appears in it and leaves it by a rename, so whatever bears a digest's name is whole.
  * It assumes that no other process writes there.
  */
-export class Shelf {
+export class ContentDir {
   readonly #root: string;
   readonly #inUse = new Set<string>();
   #publishing: Promise<unknown> = Promise.resolve();

@@ -7,7 +7,7 @@ import { DIGEST, repositoryName } from '../../../../activities/registry/referenc
 import type { Content } from './content.ts';
 import { Encoder } from './encoder.ts';
 import { SharedWork } from '../../../../lib/shared-work.ts';
-import { Shelf } from './content-dir.ts';
+import { ContentDir } from './content-dir.ts';
 import { unpackCatalog } from './unpack.ts';
 
 export interface StoreOptions {
@@ -30,7 +30,7 @@ export class CatalogStore {
   readonly #registry: RegistryClient;
   readonly #limits: Limits;
   readonly #grace: number;
-  readonly #shelf: Shelf;
+  readonly #contentDir: ContentDir;
   readonly #encoder: Encoder;
   /** By `pullKey`, as the refusals are. */
   readonly #pulls = new Map<string, { digest: string; work: SharedWork<Content> }>();
@@ -46,13 +46,13 @@ export class CatalogStore {
     this.#registry = registry;
     this.#limits = withDefaults(limits);
     this.#grace = grace;
-    this.#shelf = new Shelf(dataDir);
+    this.#contentDir = new ContentDir(dataDir);
     this.#encoder = new Encoder(this.#limits, threads);
   }
 
   /** What is on disk. It never pulls. */
   find(digest: string): Promise<Content | undefined> {
-    return this.#shelf.find(digest);
+    return this.#contentDir.find(digest);
   }
 
   /**
@@ -89,7 +89,7 @@ export class CatalogStore {
     }
     try {
       const pulling = () => [...this.#pulls.values()].map(({ digest }) => digest);
-      await this.#shelf.sweep(() => [...this.#keep, ...this.#unclaimed.keys(), ...pulling()]);
+      await this.#contentDir.sweep(() => [...this.#keep, ...this.#unclaimed.keys(), ...pulling()]);
     } catch (error) {
       throw asStoreError(error);
     }
@@ -113,11 +113,11 @@ export class CatalogStore {
 
   async #obtain(key: string, source: ImageSource, digest: string, signal: AbortSignal): Promise<Content> {
     try {
-      const found = await this.#shelf.find(digest);
+      const found = await this.#contentDir.find(digest);
       if (found) return found;
       const image = await this.#registry.image(source, digest, signal);
       const tools = { encoder: this.#encoder, limits: this.#limits, signal };
-      const content = await this.#shelf.put(digest, (folder) => unpackCatalog(image, folder, tools));
+      const content = await this.#contentDir.put(digest, (folder) => unpackCatalog(image, folder, tools));
       this.#unclaimed.set(digest, Date.now());
       for (const [other, pull] of this.#pulls) {
         if (other !== key && pull.digest === digest) void pull.work.stop(OVERTAKEN);

@@ -3,34 +3,34 @@ import { StaleError } from '../../../../resources/errors.ts';
 import { basisOf, type Found } from '../../decision.ts';
 import type { FailureReason, Problem } from '../../problem.ts';
 import type { Call } from '../../../../activities/call.ts';
-import type { ClusterApi } from '../../../../activities/kubernetes/client.ts';
+import type { KubernetesClient } from '../../../../activities/kubernetes/client.ts';
 import { hasStatus } from '../../../../activities/kubernetes/api-error.ts';
 import { ensureNamespace } from '../../../../activities/kubernetes/namespaces.ts';
 import { prepare, repair } from './apply.ts';
 import { problemOf } from './failure.ts';
-import { Objects } from '../../../../activities/helm/live-objects.ts';
-import { Helm, type HelmSettings } from '../../../../activities/helm/helm.ts';
+import { LiveObjects } from '../../../../activities/helm/live-objects.ts';
+import { Helm, type HelmConfig } from '../../../../activities/helm/helm.ts';
 import { findReleases, lastGood } from '../../../../activities/helm/revisions.ts';
 import { missingOwners } from './safeguards.ts';
-import { survey, type Subject, type Survey, type SurveySettings } from './state.ts';
+import { readReleaseState, type InstanceRef, type ReleaseState, type ReleaseSettings } from './state.ts';
 import { Turns } from '../../../../activities/helm/turns.ts';
 import { discard, prepareRollback } from './undo.ts';
 
-export type { Subject };
+export type { InstanceRef as Subject };
 
-export interface Order extends Subject {
+export interface ReleaseActionInput extends InstanceRef {
   /** Of the inspection that called for it. */
   basis: string;
 }
 
-export interface HelmOptions extends HelmSettings, SurveySettings {
+export interface HelmOptions extends HelmConfig, ReleaseSettings {
   /** How many Helm processes may run at once. */
   concurrency: number;
 }
 
 export type HelmActivities = ReturnType<typeof createHelmActivities>;
 
-type Write = (order: Order, call: Call) => Promise<Problem | undefined>;
+type Write = (input: ReleaseActionInput, call: Call) => Promise<Problem | undefined>;
 
 /** For a write that holds whatever has happened since, and must be made even if the step is called off. */
 const REGARDLESS: Call = {
@@ -41,17 +41,20 @@ const REGARDLESS: Call = {
   lastCheckpoint: undefined,
 };
 
-export function createHelmActivities(api: ClusterApi, options: HelmOptions) {
+export function createHelmActivities(api: KubernetesClient, options: HelmOptions) {
   const { connection } = api;
   const helm = new Helm(options, connection);
   const turns = new Turns(options.concurrency);
 
   /** Every write looks again, and guards the CRDs before anything else. Its failure is its result. */
-  function write(action: (now: Survey, objects: Objects, call: Call) => Promise<unknown>, as?: FailureReason): Write {
-    return async (order, call) => {
-      const now = await survey(api, options, order, call);
-      if (basisOf(now.found) !== order.basis) throw new StaleError(`release ${order.name} changed during the pass`);
-      const objects = new Objects(connection, now.history.at(-1)?.namespace ?? '', call);
+  function write(
+    action: (now: ReleaseState, objects: LiveObjects, call: Call) => Promise<unknown>,
+    as?: FailureReason,
+  ): Write {
+    return async (input, call) => {
+      const now = await readReleaseState(api, options, input, call);
+      if (basisOf(now.found) !== input.basis) throw new StaleError(`release ${input.name} changed during the pass`);
+      const objects = new LiveObjects(connection, now.history.at(-1)?.namespace ?? '', call);
       try {
         for (const { live, patch } of now.safeguards) await objects.patch(live, patch);
         await action(now, objects, call);
@@ -59,25 +62,28 @@ export function createHelmActivities(api: ClusterApi, options: HelmOptions) {
       } catch (error) {
         call.signal.throwIfAborted();
         if (error instanceof StaleError) throw error;
-        if (hasStatus(error, 409)) throw new StaleError(`an object of release ${order.name} changed during the pass`);
+        if (hasStatus(error, 409)) throw new StaleError(`an object of release ${input.name} changed during the pass`);
         return problemOf(error, as ?? 'ReconcileFailed', now);
       }
     };
   }
 
   /** The instance may be deleted while Helm runs. Its new Secret then still needs the owner, to be collected. */
-  function withHelm(action: (now: Survey, objects: Objects, call: Call) => Promise<void>, as: FailureReason): Write {
+  function withHelm(
+    action: (now: ReleaseState, objects: LiveObjects, call: Call) => Promise<void>,
+    as: FailureReason,
+  ): Write {
     const run = write(async (now, objects, call) => {
       try {
         await action(now, objects, call);
       } finally {
         const { history } = await findReleases(connection, now.instance, REGARDLESS.signal);
-        const secrets = new Objects(connection, '', REGARDLESS);
+        const secrets = new LiveObjects(connection, '', REGARDLESS);
         // The next inspection finds any that this misses.
         await Promise.allSettled(missingOwners(now.instance, history).map((one) => secrets.patch(one.live, one.patch)));
       }
     }, as);
-    return (order, call) => turns.take(() => run(order, call));
+    return (input, call) => turns.take(() => run(input, call));
   }
 
   function deploy(verb: 'install' | 'upgrade', as: FailureReason): Write {
@@ -91,7 +97,8 @@ export function createHelmActivities(api: ClusterApi, options: HelmOptions) {
   }
 
   return {
-    inspect: async (subject: Subject, call: Call): Promise<Found> => (await survey(api, options, subject, call)).found,
+    inspect: async (instanceRef: InstanceRef, call: Call): Promise<Found> =>
+      (await readReleaseState(api, options, instanceRef, call)).found,
 
     secure: write(async () => {}),
     install: deploy('install', 'InstallFailed'),

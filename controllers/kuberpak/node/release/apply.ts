@@ -1,10 +1,10 @@
 /** The writes to an instance's objects that Helm does not make. */
-import { equal } from '../../../../resources/json.ts';
+import { deepEqual } from '../../../../resources/json.ts';
 import { driftOf } from '../../../../activities/helm/drift.ts';
 import { defines, holdsData, isCrd } from '../../../../activities/helm/manifest.ts';
 import { marksOf } from './ownership.ts';
 import type { Resource } from '../../../../resources/object.ts';
-import type { Objects } from '../../../../activities/helm/live-objects.ts';
+import type { LiveObjects } from '../../../../activities/helm/live-objects.ts';
 import type { Placed } from './placement.ts';
 import type { Work } from './state.ts';
 
@@ -22,7 +22,7 @@ export async function prepare({ target, objects, placed }: Work, instance: Resou
     } else if (live) {
       const { labels, annotations } = live.metadata;
       const marked = { labels: { ...labels, ...marks.labels }, annotations: { ...annotations, ...marks.annotations } };
-      if (!equal(marked, { labels, annotations })) await objects.patch(live, { metadata: marks });
+      if (!deepEqual(marked, { labels, annotations })) await objects.patch(live, { metadata: marks });
     }
   }
 }
@@ -42,7 +42,7 @@ export async function repair({ objects, drifted }: Work): Promise<void> {
   if (failures.length > 0) throw failures[0];
 }
 
-async function restore({ manifest, live }: Placed, objects: Objects): Promise<void> {
+async function restore({ manifest, live }: Placed, objects: LiveObjects): Promise<void> {
   const patch = live && driftOf(manifest, live);
   if (!live) await objects.create(manifest);
   else if (patch) await objects.restore(live, patch);

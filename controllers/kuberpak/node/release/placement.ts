@@ -1,15 +1,15 @@
 /** How a target's objects stand in the cluster. */
 import { Readable } from 'node:stream';
-import { equal } from '../../../../resources/json.ts';
+import { deepEqual } from '../../../../resources/json.ts';
 import { driftOf } from '../../../../activities/helm/drift.ts';
 import { BundleInstance } from '../../kinds.ts';
-import { defines, holdsData, identityOf, title, type Manifest } from '../../../../activities/helm/manifest.ts';
+import { defines, holdsData, identityOf, manifestName, type Manifest } from '../../../../activities/helm/manifest.ts';
 import { claimOn, isKept } from './ownership.ts';
 import { isDeleting } from '../../../../resources/object.ts';
-import type { ClusterApi } from '../../../../activities/kubernetes/client.ts';
+import type { KubernetesClient } from '../../../../activities/kubernetes/client.ts';
 import { ApiError } from '../../../../activities/kubernetes/api-error.ts';
-import { unknownKind, type Live, type Objects } from '../../../../activities/helm/live-objects.ts';
-import { Obstacle } from './precondition-error.ts';
+import { unknownKind, type LiveObject, type LiveObjects } from '../../../../activities/helm/live-objects.ts';
+import { PreconditionError } from './precondition-error.ts';
 import type { Target } from './target.ts';
 
 const PARALLEL_READS = 8;
@@ -17,12 +17,12 @@ const PARALLEL_READS = 8;
 export interface Placed {
   manifest: Manifest;
   /** It is the instance's own, or free to be adopted. */
-  live: Live | undefined;
+  live: LiveObject | undefined;
 }
 
 interface Context {
-  api: ClusterApi;
-  objects: Objects;
+  api: KubernetesClient;
+  objects: LiveObjects;
   instance: BundleInstance;
   /** The objects of the revision that last worked. */
   released: readonly Manifest[];
@@ -34,7 +34,7 @@ export async function place(target: Target, { api, objects, instance, released, 
   const known = new Set(released.map((manifest) => identityOf(manifest, target.namespace)));
   for (const manifest of target.objects) {
     if (!(await objects.serves(manifest)) && !target.objects.some((crd) => defines(crd, manifest))) {
-      throw new Obstacle(unknownKind(manifest), 'retry');
+      throw new PreconditionError(unknownKind(manifest), 'retry');
     }
   }
 
@@ -43,9 +43,9 @@ export async function place(target: Target, { api, objects, instance, released, 
   for (const { manifest, live } of placed) {
     if (!live) continue;
     const claim = claimOn(live, instance, known.has(identityOf(manifest, target.namespace)));
-    if (claim.by === 'stranger') throw new Obstacle(`${title(live)} ${claim.why}`, 'retry');
+    if (claim.by === 'stranger') throw new PreconditionError(`${manifestName(live)} ${claim.why}`, 'retry');
     if (claim.by === 'instance' && (await api.get(BundleInstance, claim, signal))) {
-      throw new Obstacle(`${title(live)} belongs to BundleInstance ${claim.name}`, 'retry');
+      throw new PreconditionError(`${manifestName(live)} belongs to BundleInstance ${claim.name}`, 'retry');
     }
   }
 
@@ -56,28 +56,28 @@ export async function place(target: Target, { api, objects, instance, released, 
 }
 
 /** Helm deletes what a new revision lacks by its name, even if somebody else has it by now. */
-function checkDeletable(live: Live | undefined, instance: BundleInstance): void {
+function checkDeletable(live: LiveObject | undefined, instance: BundleInstance): void {
   if (!live || isKept(live) || isDeleting(live)) return;
   const claim = claimOn(live, instance, true);
   if (claim.by !== 'stranger') return;
   const remedy = 'annotate it helm.sh/resource-policy=keep';
-  throw new Obstacle(`the upgrade would delete ${title(live)}, which ${claim.why}; ${remedy}`, 'retry');
+  throw new PreconditionError(`the upgrade would delete ${manifestName(live)}, which ${claim.why}; ${remedy}`, 'retry');
 }
 
 /** Those that are missing or were edited. */
-export async function drifted(placed: readonly Placed[], objects: Objects): Promise<Placed[]> {
+export async function drifted(placed: readonly Placed[], objects: LiveObjects): Promise<Placed[]> {
   const found: Placed[] = [];
   for (const one of placed) if (await hasDrifted(one, objects)) found.push(one);
   return found;
 }
 
 /** Only the API server knows that `0.5` is `500m`, or that it prunes a field, so a dry run has the last word. */
-async function hasDrifted({ manifest, live }: Placed, objects: Objects): Promise<boolean> {
+async function hasDrifted({ manifest, live }: Placed, objects: LiveObjects): Promise<boolean> {
   if (!live) return true;
   const patch = driftOf(manifest, live);
   if (!patch) return false;
   try {
-    return !equal(substanceOf(await objects.restore(live, patch, { dryRun: true })), substanceOf(live));
+    return !deepEqual(substanceOf(await objects.restore(live, patch, { dryRun: true })), substanceOf(live));
   } catch (error) {
     // The repair meets the same refusal, and reports it.
     if (error instanceof ApiError) return true;
@@ -85,6 +85,6 @@ async function hasDrifted({ manifest, live }: Placed, objects: Objects): Promise
   }
 }
 
-function substanceOf(live: Live): object {
+function substanceOf(live: LiveObject): object {
   return { ...live, metadata: { ...live.metadata, managedFields: undefined, generation: undefined } };
 }

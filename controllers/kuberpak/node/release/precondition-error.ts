@@ -1,7 +1,7 @@
 import type { Problem } from '../../problem.ts';
 
 /** Something that was found to stand in the way before any write. It becomes the instance's `Problem`. */
-export class Obstacle extends Error {
+export class PreconditionError extends Error {
   override readonly name = 'Obstacle';
   readonly remedy: Problem['remedy'];
   /** Default: that of the install, upgrade or repair which it prevents. */

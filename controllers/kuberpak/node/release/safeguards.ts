@@ -3,18 +3,18 @@
  * collector, when its owner goes. Both look only at the live object, so that is where it is guarded.
  */
 import { DELETE_CRDS, INSTANCE_LABEL, type BundleInstance } from '../../kinds.ts';
-import { holdsData, isCrd, title } from '../../../../activities/helm/manifest.ts';
+import { holdsData, isCrd, manifestName } from '../../../../activities/helm/manifest.ts';
 import { claimOn, isKept, isOwnedBy, KEEP } from './ownership.ts';
 import { controlledBy } from '../../../../resources/object.ts';
 import type { Call } from '../../../../activities/call.ts';
 import type { Connection } from '../../../../activities/kubernetes/connection.ts';
-import { Objects, type Live } from '../../../../activities/helm/live-objects.ts';
+import { LiveObjects, type LiveObject } from '../../../../activities/helm/live-objects.ts';
 import { lastGood, type Revision } from '../../../../activities/helm/revisions.ts';
 
 const CRD = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' };
 
 export interface Safeguard {
-  live: Live;
+  live: LiveObject;
   patch: Record<string, unknown>;
 }
 
@@ -26,12 +26,13 @@ export async function missingSafeguards(
   call: Call,
 ): Promise<Safeguard[]> {
   const good = lastGood(history)?.objects ?? [];
-  const disposable = instance.metadata.annotations?.[DELETE_CRDS] === 'true' ? good.filter(isCrd).map(title) : [];
+  const disposable =
+    instance.metadata.annotations?.[DELETE_CRDS] === 'true' ? good.filter(isCrd).map(manifestName) : [];
 
   const guards = (await liveHolders(connection, instance, history, call)).flatMap((live) => {
     const owned = isOwnedBy(live, instance);
     // A release that names a CRD is not proof enough for a step that ends in its deletion.
-    const own = disposable.includes(title(live)) && (owned || claimOn(live, instance, false).by === 'us');
+    const own = disposable.includes(manifestName(live)) && (owned || claimOn(live, instance, false).by === 'us');
     if (isKept(live) && own === owned) return [];
     const others = (live.metadata.ownerReferences ?? []).filter(({ uid }) => uid !== instance.metadata.uid);
     const ownerReferences = own ? [...others, controlledBy(instance)] : others;
@@ -48,20 +49,22 @@ export function missingOwners(instance: BundleInstance, history: readonly Revisi
 
 /** Those with the instance's label, and those that Helm's next command could delete, whoever has them now. */
 async function liveHolders(connection: Connection, instance: BundleInstance, history: readonly Revision[], call: Call) {
-  const { items } = await connection.json<{ items: Live[] }>({
+  const { items } = await connection.json<{ items: LiveObject[] }>({
     path: `/apis/${CRD.apiVersion}/customresourcedefinitions`,
     query: { labelSelector: `${INSTANCE_LABEL}=${instance.metadata.name}` },
     signal: call.signal,
   });
-  const holders = new Map(items.map((item) => ({ ...item, ...CRD })).map((crd): [string, Live] => [title(crd), crd]));
+  const holders = new Map(
+    items.map((item) => ({ ...item, ...CRD })).map((crd): [string, LiveObject] => [manifestName(crd), crd]),
+  );
 
-  const objects = new Objects(connection, '', call);
+  const objects = new LiveObjects(connection, '', call);
   const released = [history.at(-1), lastGood(history)].flatMap((revision) => revision?.objects ?? []);
   for (const { kind, metadata, apiVersion } of released.filter(holdsData)) {
     // An old release may name a version that is no longer served.
     const ref = { apiVersion, kind, ...(kind === CRD.kind && CRD), metadata: { name: metadata.name } };
-    const live = holders.get(title(ref)) ?? (await objects.get(ref));
-    if (live) holders.set(title(ref), live);
+    const live = holders.get(manifestName(ref)) ?? (await objects.get(ref));
+    if (live) holders.set(manifestName(ref), live);
   }
   return [...holders.values()];
 }

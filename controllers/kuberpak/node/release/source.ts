@@ -5,12 +5,12 @@ import { messageOf } from '../../../../resources/errors.ts';
 import { BUNDLE_LABEL, ConfigMap, isOurs, type Bundle } from '../../kinds.ts';
 import { manifestProblem, type Manifest } from '../../../../activities/helm/manifest.ts';
 import { indexName, MAX_BUNDLE_BYTES, MAX_OBJECT_BYTES, type StoredMap } from '../../storage.ts';
-import { titleOf } from '../../../../resources/object.ts';
+import { displayName } from '../../../../resources/object.ts';
 import { decodeFile } from '../../../../lib/documents/decode.ts';
-import type { ClusterApi } from '../../../../activities/kubernetes/client.ts';
+import type { KubernetesClient } from '../../../../activities/kubernetes/client.ts';
 import { codeOf } from '../../../../activities/registry/errors.ts';
 import { withDefaults } from '../../../../activities/registry/limits.ts';
-import { Obstacle } from './precondition-error.ts';
+import { PreconditionError } from './precondition-error.ts';
 
 export interface Source {
   name: string;
@@ -20,9 +20,9 @@ export interface Source {
 }
 
 /** ConfigMaps are not followed, so only another try finds them mended. */
-const unusable = (message: string) => new Obstacle(message, 'retry', 'BundleLookupFailed');
+const unusable = (message: string) => new PreconditionError(message, 'retry', 'BundleLookupFailed');
 
-export async function readSource(api: ClusterApi, bundle: Bundle, namespace: string, signal: AbortSignal) {
+export async function readSource(api: KubernetesClient, bundle: Bundle, namespace: string, signal: AbortSignal) {
   const { name } = bundle.metadata;
   const all: StoredMap[] = await api.list(ConfigMap, { namespace, labelSelector: `${BUNDLE_LABEL}=${name}` }, signal);
   const maps = all.filter(({ binaryData }) => binaryData?.object !== undefined);
@@ -68,7 +68,7 @@ function namesIn(index: StoredMap | undefined): string[] | undefined {
 }
 
 function unzip({ metadata, data, binaryData }: StoredMap): Buffer {
-  const flawed = (why: string) => unusable(`${titleOf(ConfigMap, metadata)}: ${why}`);
+  const flawed = (why: string) => unusable(`${displayName(ConfigMap, metadata)}: ${why}`);
   let yaml: Buffer;
   try {
     yaml = gunzipSync(Buffer.from(binaryData?.object ?? '', 'base64'), { maxOutputLength: MAX_OBJECT_BYTES });
@@ -82,7 +82,7 @@ function unzip({ metadata, data, binaryData }: StoredMap): Buffer {
 }
 
 async function parse({ metadata }: StoredMap, yaml: Buffer): Promise<Manifest[]> {
-  const title = titleOf(ConfigMap, metadata);
+  const title = displayName(ConfigMap, metadata);
   const documents = await Array.fromAsync(decodeFile(title, [yaml], withDefaults())).catch((error: unknown) => {
     throw unusable(messageOf(error));
   });

@@ -2,16 +2,16 @@
 import { StaleError } from '../../../../resources/errors.ts';
 import type { Found, Release } from '../../decision.ts';
 import { Bundle, BundleInstance, INSTALL_NAMESPACE } from '../../kinds.ts';
-import { title } from '../../../../activities/helm/manifest.ts';
+import { manifestName } from '../../../../activities/helm/manifest.ts';
 import { bundleProblem, type FailureReason } from '../../problem.ts';
 import { isDeleting } from '../../../../resources/object.ts';
 import type { Call } from '../../../../activities/call.ts';
-import type { ClusterApi } from '../../../../activities/kubernetes/client.ts';
+import type { KubernetesClient } from '../../../../activities/kubernetes/client.ts';
 import { ApiError } from '../../../../activities/kubernetes/api-error.ts';
 import { UnconfirmedNotFoundError } from '../../../../activities/kubernetes/discovery.ts';
-import { toReading } from '../../../../activities/kubernetes/parse.ts';
-import { Objects } from '../../../../activities/helm/live-objects.ts';
-import { Obstacle } from './precondition-error.ts';
+import { parseObject } from '../../../../activities/kubernetes/parse.ts';
+import { LiveObjects } from '../../../../activities/helm/live-objects.ts';
+import { PreconditionError } from './precondition-error.ts';
 import { drifted, place, type Placed } from './placement.ts';
 import type { Chart } from '../../../../activities/helm/helm.ts';
 import { findReleases, lastGood, type Revision } from '../../../../activities/helm/revisions.ts';
@@ -26,7 +26,7 @@ const LIMIT_MARGIN = 1.1;
 const MAX_TITLES = 20;
 
 /** An instance as a pass read it. */
-export interface Subject {
+export interface InstanceRef {
   name: string;
   uid: string;
   generation: number | undefined;
@@ -34,13 +34,13 @@ export interface Subject {
   bundleReady: boolean;
 }
 
-export interface SurveySettings {
+export interface ReleaseSettings {
   /** Where Bundles' ConfigMaps are. */
   storageNamespace: string;
   timeLimit: number;
 }
 
-export interface Survey {
+export interface ReleaseState {
   found: Found;
   instance: BundleInstance;
   history: Revision[];
@@ -51,18 +51,23 @@ export interface Survey {
 
 export interface Work {
   target: Target;
-  objects: Objects;
+  objects: LiveObjects;
   placed: Placed[];
   drifted: Placed[];
   /** Empty if the content is deployed already. */
   chart: Chart;
 }
 
-export async function survey(api: ClusterApi, settings: SurveySettings, subject: Subject, call: Call): Promise<Survey> {
+export async function readReleaseState(
+  api: KubernetesClient,
+  settings: ReleaseSettings,
+  instanceRef: InstanceRef,
+  call: Call,
+): Promise<ReleaseState> {
   const { signal } = call;
-  const instance = await readInstance(api, subject, signal);
-  if (subject.name.length > MAX_RELEASE_NAME) {
-    const message = `the name has ${subject.name.length} characters, and a Helm release's has at most ${MAX_RELEASE_NAME}`;
+  const instance = await readInstance(api, instanceRef, signal);
+  if (instanceRef.name.length > MAX_RELEASE_NAME) {
+    const message = `the name has ${instanceRef.name.length} characters, and a Helm release's has at most ${MAX_RELEASE_NAME}`;
     const found: Found = { exposed: [], problem: { reason: 'InstallFailed', message, remedy: 'person' } };
     return { found, instance, history: [], safeguards: [] };
   }
@@ -70,35 +75,35 @@ export async function survey(api: ClusterApi, settings: SurveySettings, subject:
   const { history, others } = await findReleases(api.connection, instance, signal);
   const safeguards = await missingSafeguards(api.connection, instance, history, call);
   const last = history.at(-1);
-  const exposed = safeguards.slice(0, MAX_TITLES).map(({ live }) => title(live));
+  const exposed = safeguards.slice(0, MAX_TITLES).map(({ live }) => manifestName(live));
   let namespace = instance.metadata.annotations?.[INSTALL_NAMESPACE];
-  const result = (more?: Pick<Found, 'content' | 'problem'>): Survey => {
+  const result = (more?: Pick<Found, 'content' | 'problem'>): ReleaseState => {
     const release = last && stateOf(last, history, namespace, settings);
     return { found: { release, exposed, ...more }, instance, history, safeguards };
   };
-  if (!subject.bundleReady || last?.isPending) return result();
+  if (!instanceRef.bundleReady || last?.isPending) return result();
 
   let reason: FailureReason = last ? 'UpgradeFailed' : 'InstallFailed';
   try {
     const bundle = await readBundle(api, instance, signal);
     const target = targetOf(instance, await readSource(api, bundle, settings.storageNamespace, signal));
     namespace = target.namespace;
-    checkNamespace(target, last, others, subject.name);
+    checkNamespace(target, last, others, instanceRef.name);
     const released = last?.status === 'deployed' && hasObjects(target, last.objects);
     if (released) reason = 'ReconcileFailed';
     const chart = released ? {} : target.chart();
 
-    const objects = new Objects(api.connection, target.namespace, call);
+    const objects = new LiveObjects(api.connection, target.namespace, call);
     const placed = await place(target, { api, objects, instance, released: lastGood(history)?.objects ?? [], signal });
     const work = { target, objects, placed, chart, drifted: released ? await drifted(placed, objects) : [] };
-    const titles = work.drifted.slice(0, MAX_TITLES).map(({ manifest }) => title(manifest));
+    const titles = work.drifted.slice(0, MAX_TITLES).map(({ manifest }) => manifestName(manifest));
     return { ...result({ content: { digest: target.digest, released, drifted: titles } }), work };
   } catch (error) {
     // One object that cannot be read, say for a webhook that is down, must not keep the CRDs from being guarded.
     if (error instanceof ApiError || error instanceof UnconfirmedNotFoundError) {
       return result({ problem: { reason, message: error.message, remedy: 'retry' } });
     }
-    if (!(error instanceof Obstacle)) throw error;
+    if (!(error instanceof PreconditionError)) throw error;
     return result({ problem: { reason: error.reason ?? reason, message: error.message, remedy: error.remedy } });
   }
 }
@@ -108,7 +113,7 @@ function stateOf(
   last: Revision,
   history: Revision[],
   namespace: string | undefined,
-  { timeLimit }: SurveySettings,
+  { timeLimit }: ReleaseSettings,
 ): Release {
   const { number: revision, status } = last;
   if (status === 'deployed') return { revision, state: 'deployed' };
@@ -125,16 +130,22 @@ function stateOf(
 function checkNamespace({ namespace }: Target, last: Revision | undefined, others: string[], name: string): void {
   if (last && last.namespace !== namespace) {
     const message = `the release is in namespace ${last.namespace}, and cannot move to ${namespace}`;
-    throw new Obstacle(`${message}; name the first again, or delete the instance and create it anew`, 'person');
+    throw new PreconditionError(
+      `${message}; name the first again, or delete the instance and create it anew`,
+      'person',
+    );
   }
   if (others.includes(namespace)) {
-    throw new Obstacle(`namespace ${namespace} has a Helm release ${name} that is not this instance's`, 'retry');
+    throw new PreconditionError(
+      `namespace ${namespace} has a Helm release ${name} that is not this instance's`,
+      'retry',
+    );
   }
 }
 
-async function readInstance(api: ClusterApi, { name, uid, generation }: Subject, signal: AbortSignal) {
+async function readInstance(api: KubernetesClient, { name, uid, generation }: InstanceRef, signal: AbortSignal) {
   const raw = await api.get(BundleInstance, { name }, signal);
-  const reading = raw && toReading(BundleInstance, raw);
+  const reading = raw && parseObject(BundleInstance, raw);
   if (reading && reading.flaw === undefined && !isDeleting(reading.object)) {
     const { metadata } = reading.object;
     if (metadata.uid === uid && metadata.generation === generation) return reading.object;
@@ -142,9 +153,9 @@ async function readInstance(api: ClusterApi, { name, uid, generation }: Subject,
   throw new StaleError(`BundleInstance ${name} changed during the pass`);
 }
 
-async function readBundle(api: ClusterApi, { spec: { bundleName: name } }: BundleInstance, signal: AbortSignal) {
+async function readBundle(api: KubernetesClient, { spec: { bundleName: name } }: BundleInstance, signal: AbortSignal) {
   const raw = await api.get(Bundle, { name }, signal);
-  const reading = raw && toReading(Bundle, raw);
+  const reading = raw && parseObject(Bundle, raw);
   if (reading && reading.flaw === undefined && !bundleProblem(name, reading.object)) return reading.object;
   throw new StaleError(`Bundle ${name} changed during the pass`);
 }

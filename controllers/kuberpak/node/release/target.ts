@@ -1,12 +1,12 @@
 /** What an instance is to have installed. */
 import { hash } from 'node:crypto';
-import { equal } from '../../../../resources/json.ts';
+import { deepEqual } from '../../../../resources/json.ts';
 import { INSTALL_NAMESPACE, type BundleInstance } from '../../kinds.ts';
-import { identityOf, isCsv, title, type Manifest } from '../../../../activities/helm/manifest.ts';
+import { identityOf, isCsv, manifestName, type Manifest } from '../../../../activities/helm/manifest.ts';
 import { stamp } from './ownership.ts';
 import { byteOrder } from '../../../../lib/byte-order.ts';
 import { chartOf, releaseSize } from '../../../../activities/helm/chart.ts';
-import { Obstacle } from './precondition-error.ts';
+import { PreconditionError } from './precondition-error.ts';
 import type { Chart } from '../../../../activities/helm/helm.ts';
 import type { Source } from './source.ts';
 
@@ -30,19 +30,22 @@ export function targetOf(instance: BundleInstance, source: Source): Target {
   );
   const identities = objects.map((object) => identityOf(object, namespace));
   const twice = objects.find((_, at) => identities[at] === identities[at + 1]);
-  if (twice) throw new Obstacle(`Bundle ${source.name} holds ${title(twice)} twice`, 'person');
+  if (twice) throw new PreconditionError(`Bundle ${source.name} holds ${manifestName(twice)} twice`, 'person');
 
   function chart(): Chart {
     const files = chartOf(source.name, source.version, objects);
     const size = releaseSize(files);
     if (size <= MAX_RELEASE_BYTES) return files;
-    throw new Obstacle(`the release would take about ${size} bytes, and its Secret holds at most 1 MiB`, 'person');
+    throw new PreconditionError(
+      `the release would take about ${size} bytes, and its Secret holds at most 1 MiB`,
+      'person',
+    );
   }
   return { namespace, objects, chart, digest: hash('sha256', JSON.stringify(objects)).slice(0, 16) };
 }
 
 export function hasObjects({ objects, namespace }: Target, released: readonly Manifest[]): boolean {
-  return equal(objects, sorted(released, namespace));
+  return deepEqual(objects, sorted(released, namespace));
 }
 
 function sorted(objects: readonly Manifest[], namespace: string): Manifest[] {
@@ -56,5 +59,5 @@ function namespaceFor({ metadata }: BundleInstance, source: Source): string {
     (source.package && `${source.package}-system`);
   if (namespace && /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(namespace)) return namespace;
   const why = namespace ? `${JSON.stringify(namespace)} cannot be a namespace's name` : 'the Bundle names no package';
-  throw new Obstacle(`${why}; set the annotation ${INSTALL_NAMESPACE} to a valid one`, 'person');
+  throw new PreconditionError(`${why}; set the annotation ${INSTALL_NAMESPACE} to a valid one`, 'person');
 }

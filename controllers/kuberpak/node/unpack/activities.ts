@@ -2,7 +2,7 @@ import { mkdir } from 'node:fs/promises';
 import { BlockedError, RetryLaterError } from '../../../../resources/errors.ts';
 import type { BundleInfo } from '../../kinds.ts';
 import type { Call } from '../../../../activities/call.ts';
-import type { ClusterApi } from '../../../../activities/kubernetes/client.ts';
+import type { KubernetesClient } from '../../../../activities/kubernetes/client.ts';
 import type { ImageSource, RegistryClient } from '../../../../activities/registry/client.ts';
 import { asStoreError, ImageError, PullError } from '../../../../activities/registry/errors.ts';
 import { unpackLayers } from '../../../../activities/registry/layers.ts';
@@ -19,7 +19,7 @@ export interface Pull {
 }
 
 export interface BundleOptions {
-  api: ClusterApi;
+  api: KubernetesClient;
   registry: RegistryClient;
   limits: Limits;
   /** A folder for layers while they are read. */

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
 import { BUNDLE_LABEL, type BundleInfo } from '../../kinds.ts';
-import { title } from '../../../../activities/helm/manifest.ts';
+import { manifestName } from '../../../../activities/helm/manifest.ts';
 import { indexName, objectMapName, TYPE_LABEL } from '../../storage.ts';
 import type { Draft, OwnerReference } from '../../../../resources/object.ts';
 import { ContentError } from '../../../../activities/registry/errors.ts';
@@ -40,9 +40,11 @@ export function layOut({ objects, ...about }: Contents, { namespace, owner, pinn
     const sha256 = hash('sha256', yaml);
     const mapName = objectMapName(owner.name, sha256);
     if (maps.get(mapName)?.data['object-sha256'] === sha256) continue;
-    if (maps.has(mapName)) throw new ContentError(`${title(manifest)} and another object both hash to ${mapName}`);
+    if (maps.has(mapName))
+      throw new ContentError(`${manifestName(manifest)} and another object both hash to ${mapName}`);
     const gzip = gzipSync(yaml);
-    if (gzip.length > MAX_GZIP_BYTES) throw new ContentError(`${title(manifest)} is over the 1 MiB of a ConfigMap`);
+    if (gzip.length > MAX_GZIP_BYTES)
+      throw new ContentError(`${manifestName(manifest)} is over the 1 MiB of a ConfigMap`);
 
     const { apiVersion, kind, metadata } = manifest;
     const entry = { apiVersion, kind, name: metadata.name, namespace: metadata.namespace || '' };

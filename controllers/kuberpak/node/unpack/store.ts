@@ -1,16 +1,21 @@
 import { RetryLaterError } from '../../../../resources/errors.ts';
-import { equal } from '../../../../resources/json.ts';
+import { deepEqual } from '../../../../resources/json.ts';
 import { BUNDLE_LABEL, ConfigMap } from '../../kinds.ts';
-import { controllerOf, titleOf } from '../../../../resources/object.ts';
+import { controllerOf, displayName } from '../../../../resources/object.ts';
 import type { Call } from '../../../../activities/call.ts';
-import type { ClusterApi, RawObject } from '../../../../activities/kubernetes/client.ts';
+import type { KubernetesClient, RawObject } from '../../../../activities/kubernetes/client.ts';
 import { hasStatus, isNotFound } from '../../../../activities/kubernetes/api-error.ts';
 import { ensureNamespace } from '../../../../activities/kubernetes/namespaces.ts';
-import { explainRefusal } from '../../../../activities/kubernetes/classify-error.ts';
+import { classifyError } from '../../../../activities/kubernetes/classify-error.ts';
 import type { Destination, MapDraft } from './layout.ts';
 
 /** Makes the ConfigMaps with the Bundle's label exactly these. They are immutable, so one that differs is replaced. */
-export async function storeMaps(api: ClusterApi, drafts: MapDraft[], { namespace, owner }: Destination, call: Call) {
+export async function storeMaps(
+  api: KubernetesClient,
+  drafts: MapDraft[],
+  { namespace, owner }: Destination,
+  call: Call,
+) {
   const { signal, writeSignal } = call;
   const selection = { namespace, labelSelector: `${BUNDLE_LABEL}=${owner.name}` };
   const found = await attempt('list ConfigMaps', () => api.list(ConfigMap, selection, signal));
@@ -22,20 +27,20 @@ export async function storeMaps(api: ClusterApi, drafts: MapDraft[], { namespace
     await api
       .delete(ConfigMap, metadata, { preconditions: { uid: metadata.uid } }, writeSignal)
       .catch((error: unknown) => {
-        if (!isNotFound(error, metadata.name)) throw explainRefusal(`delete ${titleOf(ConfigMap, metadata)}`, error);
+        if (!isNotFound(error, metadata.name)) throw classifyError(`delete ${displayName(ConfigMap, metadata)}`, error);
       });
   };
 
   for (const draft of drafts) {
     const old = existing.get(draft.metadata.name);
     existing.delete(draft.metadata.name);
-    if (old && controllerOf(old)?.uid === owner.uid && equal(old.data, draft.data)) continue;
+    if (old && controllerOf(old)?.uid === owner.uid && deepEqual(old.data, draft.data)) continue;
     if (old) await remove(old);
     call.checkDeadline();
     await api.create(ConfigMap, draft, writeSignal).catch((error: unknown) => {
-      const title = titleOf(ConfigMap, draft.metadata);
+      const title = displayName(ConfigMap, draft.metadata);
       if (hasStatus(error, 409)) throw new RetryLaterError(`${title} is in the way: it is not this Bundle's`);
-      throw explainRefusal(`create ${title}`, error);
+      throw classifyError(`create ${title}`, error);
     });
   }
   for (const surplus of existing.values()) await remove(surplus);
@@ -43,6 +48,6 @@ export async function storeMaps(api: ClusterApi, drafts: MapDraft[], { namespace
 
 function attempt<T>(action: string, send: () => Promise<T>): Promise<T> {
   return send().catch((error: unknown) => {
-    throw explainRefusal(action, error);
+    throw classifyError(action, error);
   });
 }

@@ -108,7 +108,7 @@ describe('settings', () => {
     [{ STEWARD_CATALOG_ADDRESS: ':80' }, undefined],
     [{ STEWARD_CATALOG_ADDRESS: ':80', STEWARD_CATALOG_URL: 'http://catalogs.example/' }, 'http://catalogs.example'],
   ])('with %j the URL is %s', (variables, url) => {
-    expect(read(variables).setups.get('cluster-catalog-v1').settings.url).toBe(url);
+    expect(read(variables).configs.get('cluster-catalog-v1').settings.url).toBe(url);
   });
 
   test('lists may have spaces and line breaks, and a limit that is not set keeps its default', () => {

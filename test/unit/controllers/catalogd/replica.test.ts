@@ -57,7 +57,7 @@ async function start(first, dialect = v1) {
       cluster: () => api,
       force: world.force,
       check: () => ({ pass() {}, fail() {} }),
-      setups: new Map([[dialect.controller, { settings: {} }]]),
+      configs: new Map([[dialect.controller, { settings: {} }]]),
       settings: { relistInterval: HOUR },
     },
     store: {
@@ -65,7 +65,7 @@ async function start(first, dialect = v1) {
       collect: async (keep) => (world.kept = [...keep]),
     },
     puller: { unpack: (source) => world.unpack(source) },
-    memory: { read: () => [], write() {} },
+    servedCache: { read: () => [], write() {} },
   });
   const informed = Promise.withResolvers();
   const done = replica.run(running.signal, informed.resolve);

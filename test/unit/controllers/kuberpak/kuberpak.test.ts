@@ -1,7 +1,7 @@
 import * as fc from 'fast-check';
 import { dump } from 'js-yaml';
 import { parseYaml } from '../../../../lib/documents/yaml.ts';
-import { chartOf, inert } from '../../../../activities/helm/chart.ts';
+import { chartOf, escapeForTemplate } from '../../../../activities/helm/chart.ts';
 import { redact } from '../../../../activities/helm/redact.ts';
 import { Turns } from '../../../../activities/helm/turns.ts';
 import { withDefaults } from '../../../../activities/registry/limits.ts';
@@ -133,8 +133,8 @@ describe('a manifest', () => {
   test("holds nothing that Helm's templates act on, and reads back unchanged", async () => {
     await fc.assert(
       fc.property(values, (data) => {
-        expect(inert({ data })).not.toMatch(/\{\{|<no value>|\n---/);
-        expect(read(inert({ data }))).toEqual({ data });
+        expect(escapeForTemplate({ data })).not.toMatch(/\{\{|<no value>|\n---/);
+        expect(read(escapeForTemplate({ data }))).toEqual({ data });
       }),
       { seed: 1 },
     );

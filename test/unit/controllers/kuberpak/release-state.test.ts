@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { ApiError } from '../../../../activities/kubernetes/api-error.ts';
-import { survey } from '../../../../controllers/kuberpak/node/release/state.ts';
+import { readReleaseState } from '../../../../controllers/kuberpak/node/release/state.ts';
 import { decide } from '../../../../controllers/kuberpak/decision.ts';
 import { DELETE_CRDS, INSTALL_NAMESPACE, INSTANCE_LABEL } from '../../../../controllers/kuberpak/kinds.ts';
 
@@ -63,7 +63,7 @@ function surveyOf({ maps = [index(['a']), stored('a')], secrets = [], answers = 
   }
   const api = { get: async ({ kind }) => objects[kind], list: async () => maps, connection: { json } };
   const subject = { name: 'op', uid: 'u1', generation: 1, bundleReady };
-  return survey(api, { storageNamespace: 'storage', timeLimit: 1000 }, subject, {});
+  return readReleaseState(api, { storageNamespace: 'storage', timeLimit: 1000 }, subject, {});
 }
 
 test.each([

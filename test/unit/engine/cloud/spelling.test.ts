@@ -88,6 +88,6 @@ test.each([
   ['Bad secret.\r\nTrace ID: 0a-1\r\nCorrelation ID: 2b-3\r\nTimestamp: 2026-01-02 03:04:05Z', 'Bad secret.'],
   ['The request ID must be a UUID.', 'The request ID must be a UUID.'],
 ])('the message %j reaches an Event as %j', (message, shown) => {
-  const error = errorFor('AWS', 'act', { verdict: 'denied', code: 'Denied', message });
+  const error = errorFor('AWS', 'act', { category: 'denied', code: 'Denied', message });
   expect(error.message).toBe(`AWS could not act: ${shown}`);
 });
