@@ -1,6 +1,6 @@
 /** The package's entry. Each export is a promise to users. */
-import type { ProgramOptions } from './workers/program/create.ts';
 import { requireSupportedNode } from './cli/bootstrap/catalog.js';
+import type { ProgramOptions } from './workers/program/create.ts';
 
 export * from './workflows/api/index.ts';
 export { defineProvider, type Provider } from './workers/program/provider.ts';

@@ -3,6 +3,8 @@ import manifest from '../package.json' with { type: 'json' };
 import { messageOf } from '../resources/errors.ts';
 import { SettingError } from '../workers/config/environment.ts';
 import type { Program } from '../workers/program/program.ts';
+import { CommandError, EXIT, exitCodeOf, type ExitCode } from './client/exit.ts';
+import { note } from './client/output.ts';
 import { crdsCommand } from './commands/crds.ts';
 import { describeCommand } from './commands/describe/command.ts';
 import { doctorCommand } from './commands/doctor/command.ts';
@@ -12,8 +14,6 @@ import { planCommand } from './commands/plan/command.ts';
 import { prebuildCommand } from './commands/prebuild.ts';
 import { reconcileCommand } from './commands/reconcile/command.ts';
 import { runCommand } from './commands/run.ts';
-import { CommandError, EXIT, exitCodeOf, type ExitCode } from './client/exit.ts';
-import { note } from './client/output.ts';
 import { resumeCommand, suspendCommand } from './commands/suspend/command.ts';
 import { uninstallCommand } from './commands/uninstall/command.ts';
 

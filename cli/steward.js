@@ -4,8 +4,8 @@ import { fileURLToPath } from 'node:url';
 import { isSupportedNode } from './bootstrap/catalog.js';
 import { exitWith } from './bootstrap/failure.js';
 import { handOver } from './bootstrap/handover.js';
-import { ensureTools } from './bootstrap/tools.js';
 import { stopWithNpm } from './bootstrap/tether.js';
+import { ensureTools } from './bootstrap/tools.js';
 
 stopWithNpm();
 if (isSupportedNode(process.version)) {

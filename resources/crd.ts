@@ -1,5 +1,5 @@
-import { kindId, type Kind, type Zod } from './kind.ts';
 import { isRecord } from './json.ts';
+import { kindId, type Kind, type Zod } from './kind.ts';
 
 /** The CustomResourceDefinition of a kind, generated from its schema. Its newest version is the one stored. */
 export function crdOf(kind: Kind, z: Zod) {

@@ -1,19 +1,19 @@
 /** One process: it checks all its settings, starts its roles, and drains them when told to. */
 import type { AddressInfo } from 'node:net';
+import { aborted, within } from '../lib/async.ts';
 import { formatDuration } from '../resources/duration.ts';
 import type { Environment } from '../resources/environment.ts';
 import { CONTROLLER_ROLE } from '../workflows/api/service.ts';
 import { configure, type RunOptions } from './config/configure.ts';
-import { dispatch } from './dispatcher/dispatcher.ts';
 import { readEnvironment } from './config/environment.ts';
-import { createHost, type ProcessHost } from './runtime/host.ts';
-import { aborted, within } from '../lib/async.ts';
-import { DISPATCHER_ROLE, type Program } from './program/program.ts';
-import { taskQueueOf } from './runtime/task-queue.ts';
 import { readSettings } from './config/settings.ts';
-import { serveTelemetry } from './telemetry/server.ts';
 import { readTraceSettings } from './config/tracing.ts';
+import { dispatch } from './dispatcher/dispatcher.ts';
+import { DISPATCHER_ROLE, type Program } from './program/program.ts';
+import { createHost, type ProcessHost } from './runtime/host.ts';
+import { taskQueueOf } from './runtime/task-queue.ts';
 import { runWorkers } from './runtime/worker.ts';
+import { serveTelemetry } from './telemetry/server.ts';
 
 /** Resolves once drained, after the signal is aborted. Throws a `SettingError` before it has started anything. */
 export async function run(program: Program, runOptions: RunOptions, signal: AbortSignal): Promise<void> {

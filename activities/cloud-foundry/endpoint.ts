@@ -1,4 +1,4 @@
-import { type Dispatcher, EnvHttpProxyAgent, request } from 'undici';
+import { EnvHttpProxyAgent, request, type Dispatcher } from 'undici';
 import { z } from 'zod';
 import { formatDuration, SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';

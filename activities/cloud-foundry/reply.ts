@@ -1,7 +1,7 @@
 import { STATUS_CODES } from 'node:http';
+import { retryAfter } from '../../lib/retry-after.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { RetryLaterError } from '../../resources/errors.ts';
-import { retryAfter } from '../../lib/retry-after.ts';
 
 const MAX_QUOTE = 400;
 /** A Unix time is far above it (it passed in 2001), and a delay far below. */

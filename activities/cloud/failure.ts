@@ -1,5 +1,5 @@
-import { BlockedError, messageOf, RetryLaterError } from '../../resources/errors.ts';
 import { retryAfter } from '../../lib/retry-after.ts';
+import { BlockedError, messageOf, RetryLaterError } from '../../resources/errors.ts';
 
 export type Cloud = 'AWS' | 'GCP' | 'Azure';
 

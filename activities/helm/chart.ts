@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
-import type { Manifest } from './manifest.ts';
 import type { Chart } from './helm.ts';
+import type { Manifest } from './manifest.ts';
 
 const SEMVER = /^(?:0|[1-9]\d{0,8})(?:\.(?:0|[1-9]\d{0,8})){2}(?:-(?:[a-z][a-z\d-]*)(?:\.(?:0|[1-9a-z][a-z\d-]*))*)?$/i;
 

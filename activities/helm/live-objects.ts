@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../../resources/duration.ts';
-import { isBuiltIn } from './drift.ts';
-import { groupOf, manifestName, type Manifest } from './manifest.ts';
 import type { Resource } from '../../resources/object.ts';
 import type { Call } from '../call.ts';
 import { hasStatus, isNotFound } from '../kubernetes/api-error.ts';
 import type { Connection, Request } from '../kubernetes/connection.ts';
 import { resourcesIn, UnconfirmedNotFoundError, type ApiResource } from '../kubernetes/discovery.ts';
+import { isBuiltIn } from './drift.ts';
+import { groupOf, manifestName, type Manifest } from './manifest.ts';
 
 export type LiveObject = Resource<Record<string, unknown>> & { metadata: { creationTimestamp: string } };
 type Identity = Pick<Manifest, 'apiVersion' | 'kind' | 'metadata'>;

@@ -1,15 +1,15 @@
 /** A release as Helm stores it, in one Secret for each revision. Reading them ourselves saves starting Helm. */
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { messageOf } from '../../resources/errors.ts';
 import { INSTANCE_LABEL } from '../../controllers/kuberpak/kinds.ts';
-import type { Manifest } from './manifest.ts';
 import { isOwnedBy } from '../../controllers/kuberpak/node/release/ownership.ts';
-import { keyOf, type Resource } from '../../resources/object.ts';
 import { parseYaml } from '../../lib/documents/yaml.ts';
+import { messageOf } from '../../resources/errors.ts';
+import { keyOf, type Resource } from '../../resources/object.ts';
 import type { Connection } from '../kubernetes/connection.ts';
 import { withDefaults } from '../registry/limits.ts';
 import { escapeForTemplate } from './chart.ts';
 import type { LiveObject } from './live-objects.ts';
+import type { Manifest } from './manifest.ts';
 
 const MAX_RECORD_BYTES = 128 * 1024 * 1024;
 

@@ -6,11 +6,11 @@ import { displayName, type Draft, type ParsedObject, type Ref } from '../../reso
 import { MAX_PAYLOAD, sizeOf } from '../../resources/payload.ts';
 import { inNamespaces, inScope, type Scope } from '../../resources/scope.ts';
 import type { Call } from '../call.ts';
+import { classifyError } from './classify-error.ts';
 import type { KubernetesClient, PatchOptions } from './client.ts';
 import { recordEvent } from './events.ts';
 import { writeIfUnchanged, type Base } from './guarded-write.ts';
 import { parseWithDigest } from './parse.ts';
-import { classifyError } from './classify-error.ts';
 
 /** A kind travels as its `kindKey`. */
 export interface OfKind {

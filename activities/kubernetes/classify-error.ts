@@ -1,6 +1,6 @@
 import { BlockedError, messageOf, RetryLaterError, StaleError } from '../../resources/errors.ts';
-import { NotInstalledError } from './client.ts';
 import { ApiError } from './api-error.ts';
+import { NotInstalledError } from './client.ts';
 
 /**
  * Turns a failed call to the API server into an error that says what should happen next.

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { lines } from '../../lib/lines.ts';
 import { MINUTE } from '../../resources/duration.ts';
 import { apiVersionOf, kindId, type Kind } from '../../resources/kind.ts';
 import type { Draft, Ref, Resource } from '../../resources/object.ts';
 import { hasStatus, isNotFound } from './api-error.ts';
 import type { Connection, Request } from './connection.ts';
 import { NotInstalledError, servedVersion, UnconfirmedNotFoundError } from './discovery.ts';
-import { lines } from '../../lib/lines.ts';
 
 export { NotInstalledError };
 

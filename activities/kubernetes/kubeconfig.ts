@@ -3,8 +3,8 @@ import { homedir } from 'node:os';
 import path from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
 import { load } from 'js-yaml';
-import { messageOf } from '../../resources/errors.ts';
 import { proxyFor } from '../../lib/proxy.ts';
+import { messageOf } from '../../resources/errors.ts';
 import { impersonationOf, withImpersonation } from './impersonation.ts';
 
 interface KubeconfigFile {

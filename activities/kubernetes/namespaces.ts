@@ -1,7 +1,7 @@
 import { defineKind } from '../../resources/kind.ts';
 import type { Call } from '../call.ts';
-import type { KubernetesClient } from './client.ts';
 import { hasStatus } from './api-error.ts';
+import type { KubernetesClient } from './client.ts';
 
 export const Namespace = defineKind({
   group: '',

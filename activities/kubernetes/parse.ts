@@ -1,14 +1,8 @@
 import { hash } from 'node:crypto';
 import { z } from 'zod';
 import { apiVersionOf, type Kind } from '../../resources/kind.ts';
-import {
-  CLEANUP_OWED,
-  isDeleting,
-  REQUESTED_AT,
-  SUSPEND,
-  type ParsedObject,
-  type Resource,
-} from '../../resources/object.ts';
+import { CLEANUP_OWED, isDeleting, REQUESTED_AT, SUSPEND } from '../../resources/object.ts';
+import type { ParsedObject, Resource } from '../../resources/object.ts';
 import type { RawObject } from './client.ts';
 import { salvage } from './salvage.ts';
 

@@ -1,14 +1,14 @@
 /** What the providers of the `registry` role share. */
 import { homedir } from 'node:os';
 import path from 'node:path';
+import { aborted } from '../../lib/async.ts';
+import type { Environment } from '../../resources/environment.ts';
+import { SettingError } from '../../workers/config/environment.ts';
+import type { Host } from '../../workers/program/provider.ts';
 import { RegistryClient } from './client.ts';
 import { LIMITS, withDefaults } from './limits.ts';
 import type { Mirrors } from './mirrors.ts';
 import { canonicalRegistry, isRegistry, isSegment } from './reference.ts';
-import type { Environment } from '../../resources/environment.ts';
-import { SettingError } from '../../workers/config/environment.ts';
-import { aborted } from '../../lib/async.ts';
-import type { Host } from '../../workers/program/provider.ts';
 
 export type RegistrySettings = ReturnType<typeof readRegistrySettings>;
 

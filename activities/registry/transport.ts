@@ -1,7 +1,7 @@
 import { isIPv4 } from 'node:net';
 import { Agent, EnvHttpProxyAgent, request, type Dispatcher } from 'undici';
-import { formatDuration, MINUTE } from '../../resources/duration.ts';
 import { abortable } from '../../lib/abortable.ts';
+import { formatDuration, MINUTE } from '../../resources/duration.ts';
 import { codeOf, PullError } from './errors.ts';
 
 export interface TransportOptions {

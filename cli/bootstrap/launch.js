@@ -2,9 +2,9 @@
 import { fileURLToPath } from 'node:url';
 import { exitWith } from './failure.js';
 import { handOver } from './handover.js';
-import { ensureTools, TOOLS } from './tools.js';
 import { ensurePackages } from './packages.js';
 import { stopWithNpm } from './tether.js';
+import { ensureTools, TOOLS } from './tools.js';
 
 stopWithNpm();
 try {

@@ -1,6 +1,6 @@
 import { reconcileSignal } from '../../workflows/lifecycle/protocol.ts';
-import { isSuperseded, type HistoryEvent, type Pass } from './passes.ts';
 import { decode } from './memo.ts';
+import { isSuperseded, type HistoryEvent, type Pass } from './passes.ts';
 
 /** Picks the pass that answers one `reconcile` signal out of a workflow's events. */
 export class AwaitedPass {

@@ -2,10 +2,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { formatDuration } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
-import type { Pass } from './passes.ts';
-import { EXIT, exitCodeOf, combineExitCodes, type ExitCode } from './exit.ts';
+import { combineExitCodes, EXIT, exitCodeOf, type ExitCode } from './exit.ts';
 import { identityOf, type Target } from './names.ts';
 import { badge, note, print, printJson } from './output.ts';
+import type { Pass } from './passes.ts';
 import type { Session } from './session.ts';
 
 export interface Result {

@@ -6,14 +6,14 @@ import { truncate } from '../../resources/event.ts';
 import { isDeleting, SUSPEND } from '../../resources/object.ts';
 import { reconcileSignal } from '../../workflows/lifecycle/protocol.ts';
 import { holdsFinalizer } from '../../workflows/lifecycle/revision.ts';
-import type { Pass } from './passes.ts';
-import { findRun, follow, type Run } from './runs.ts';
-import { CommandError, EXIT } from './exit.ts';
-import type { Target } from './names.ts';
-import type { Session } from './session.ts';
-import { getObject } from './targets.ts';
 import { AwaitedPass } from './awaited-pass.ts';
 import type { Result } from './batch.ts';
+import { CommandError, EXIT } from './exit.ts';
+import type { Target } from './names.ts';
+import type { Pass } from './passes.ts';
+import { findRun, follow, type Run } from './runs.ts';
+import type { Session } from './session.ts';
+import { getObject } from './targets.ts';
 
 const CODES = { converged: EXIT.ok, waiting: EXIT.waiting, blocked: EXIT.blocked, failed: EXIT.failed } as const;
 /** As in `kubectl apply … && steward reconcile …`, the dispatcher may be just about to start the workflow. */

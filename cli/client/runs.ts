@@ -5,8 +5,8 @@ import { GRPC, hasCode } from '../../workers/temporal/client.ts';
 import type { State } from '../../workflows/lifecycle/protocol.ts';
 import { CommandError, EXIT, exitCodeOf } from './exit.ts';
 import { stateIn } from './memo.ts';
-import type { Session } from './session.ts';
 import { RunReader, type HistoryEvent, type Pass, type Step } from './passes.ts';
+import type { Session } from './session.ts';
 
 /** The latest run of a workflow. */
 export interface Run {

@@ -1,6 +1,6 @@
 import { isGrpcServiceError, NamespaceNotFoundError, type Client } from '@temporalio/client';
-import { KubernetesClient } from '../../activities/kubernetes/client.ts';
 import { ApiError } from '../../activities/kubernetes/api-error.ts';
+import { KubernetesClient } from '../../activities/kubernetes/client.ts';
 import { Connection } from '../../activities/kubernetes/connection.ts';
 import { displayPath } from '../../infra/sandbox/shell.ts';
 import { formatDuration, SECOND } from '../../resources/duration.ts';

@@ -1,9 +1,9 @@
 import type { RawObject } from '../../activities/kubernetes/client.ts';
 import { displayName } from '../../resources/object.ts';
 import { CommandError, EXIT } from './exit.ts';
+import { filterOf, listResources, type Entry } from './listing.ts';
 import { parseTargets, targetOf, type Target } from './names.ts';
 import type { Session } from './session.ts';
-import { filterOf, listResources, type Entry } from './listing.ts';
 
 /** `R…`. They need not exist: a deleted resource still has a history. */
 export function namedTargets(session: Session, words: readonly string[]): Promise<Target[]> {

@@ -1,6 +1,6 @@
 /** What the two ClusterCatalog APIs have in common. */
-import type { Kind } from '../../resources/kind.ts';
 import { isDeleting, type Resource } from '../../resources/object.ts';
+import type { Kind } from '../../workflows/api/index.ts';
 
 /**
  * `<repository>@<digest>` of the content that every replica serves. It names the repository too, because the spec may

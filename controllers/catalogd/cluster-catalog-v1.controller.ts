@@ -1,8 +1,8 @@
+import { converged, defineController } from '../../workflows/api/index.ts';
 import { NAME_LABEL } from './kinds.ts';
+import { CatalogReconciler, catalogs } from './reconciler.ts';
 import { readCatalogUrl } from './settings.ts';
 import { isAvailable, isCurrent, lacksNameLabel, pollInterval, v1 } from './v1.ts';
-import { converged, defineController } from '../../workflows/api/index.ts';
-import { CatalogReconciler, catalogs } from './reconciler.ts';
 
 export const clusterCatalogV1 = defineController({
   name: v1.controller,

@@ -1,7 +1,7 @@
-import { readCatalogUrl } from './settings.ts';
-import { isCurrent, pollInterval, untilPoll, v1alpha1 } from './v1alpha1.ts';
 import { converged, defineController } from '../../workflows/api/index.ts';
 import { CatalogReconciler, catalogs } from './reconciler.ts';
+import { readCatalogUrl } from './settings.ts';
+import { isCurrent, pollInterval, untilPoll, v1alpha1 } from './v1alpha1.ts';
 
 export const clusterCatalog = defineController({
   name: v1alpha1.controller,

@@ -1,11 +1,7 @@
 /** What the two ClusterCatalog controllers share. */
-import type { CatalogActivities } from './node/activities.ts';
-import { baseUrl, SERVED, servedImage } from './catalog.ts';
-import type { CatalogBody, CatalogSettings, CatalogApi, Failure, CatalogState } from './catalog.ts';
 import { HOUR, MINUTE } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { createMergePatch, deepEqual } from '../../resources/json.ts';
-import type { Kind } from '../../resources/kind.ts';
 import type { Resource } from '../../resources/object.ts';
 import {
   BlockedError,
@@ -17,7 +13,10 @@ import {
   StaleError,
   write,
 } from '../../workflows/api/index.ts';
-import type { Outcome, Pass } from '../../workflows/api/index.ts';
+import type { Kind, Outcome, Pass } from '../../workflows/api/index.ts';
+import { baseUrl, SERVED, servedImage } from './catalog.ts';
+import type { CatalogApi, CatalogBody, CatalogSettings, CatalogState, Failure } from './catalog.ts';
+import type { CatalogActivities } from './node/activities.ts';
 
 export const catalogs = defineService<CatalogActivities>({
   name: 'catalogs',

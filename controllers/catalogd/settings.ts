@@ -1,4 +1,4 @@
-import type { Environment } from '../../resources/environment.ts';
+import type { Environment } from '../../workflows/api/index.ts';
 
 export function readServerSettings(env: Environment) {
   return {

@@ -2,7 +2,7 @@
 import { findCondition, withCondition, type Condition } from '../../resources/conditions.ts';
 import { MINUTE } from '../../resources/duration.ts';
 import { baseUrl, digestOf, servedImage, timestamp } from './catalog.ts';
-import type { CatalogSettings, CatalogApi, CatalogState, Source } from './catalog.ts';
+import type { CatalogApi, CatalogSettings, CatalogState, Source } from './catalog.ts';
 import { NAME_LABEL, V1Catalog } from './kinds.ts';
 
 export interface V1Settings extends CatalogSettings {

@@ -1,13 +1,7 @@
 /** How `catalogd.operatorframework.io/v1alpha1` is read and written. */
 import { withCondition } from '../../resources/conditions.ts';
-import {
-  baseUrl,
-  servedImage,
-  timestamp,
-  type CatalogSettings,
-  type CatalogApi,
-  type CatalogState,
-} from './catalog.ts';
+import { baseUrl, servedImage, timestamp } from './catalog.ts';
+import type { CatalogApi, CatalogSettings, CatalogState } from './catalog.ts';
 import { AlphaCatalog } from './kinds.ts';
 import { parsePollInterval } from './poll-interval.ts';
 

@@ -1,6 +1,6 @@
 import { conditionsSchema } from '../../resources/conditions.ts';
-import { defineKind, type Zod } from '../../resources/kind.ts';
-import type { ResourceOf } from '../../resources/object.ts';
+import type { Zod } from '../../resources/kind.ts';
+import { defineKind, type ResourceOf } from '../../workflows/api/index.ts';
 
 const int32 = (z: Zod) => z.int32().meta({ format: 'int32' });
 

@@ -1,7 +1,4 @@
 import type { CloudActivities, DesiredImage } from '../../activities/cloud/index.ts';
-import type { ConstellationActivities } from './node/activities.ts';
-import { NodeVersion, ScalingGroup } from './kinds.ts';
-import { isConfirmed, statusAfter, type GroupImage } from './status.ts';
 import { MINUTE, SECOND } from '../../resources/duration.ts';
 import { deepEqual } from '../../resources/json.ts';
 import {
@@ -17,6 +14,9 @@ import {
   write,
 } from '../../workflows/api/index.ts';
 import type { Pass } from '../../workflows/api/index.ts';
+import { NodeVersion, ScalingGroup } from './kinds.ts';
+import type { ConstellationActivities } from './node/activities.ts';
+import { isConfirmed, statusAfter, type GroupImage } from './status.ts';
 
 /** One NodeVersion wakes all its groups at once, and the last one's step waits behind those of all the others. */
 const patience = 5 * MINUTE;

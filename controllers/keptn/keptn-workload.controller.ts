@@ -1,8 +1,5 @@
-import type { KeptnActivities } from './node/activities.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { createMergePatch, deepEqual } from '../../resources/json.ts';
-import { KeptnConfig, KeptnWorkload, KeptnWorkloadVersion, type WorkloadSpec } from './kinds.ts';
-import { creationFailure, draftVersion, sharedFields, versionName } from './version.ts';
 import { controllerOf, isDeleting, nameProblem, type OwnerReference } from '../../resources/object.ts';
 import {
   blocked,
@@ -17,6 +14,9 @@ import {
   write,
 } from '../../workflows/api/index.ts';
 import type { Pass } from '../../workflows/api/index.ts';
+import { KeptnConfig, KeptnWorkload, KeptnWorkloadVersion, type WorkloadSpec } from './kinds.ts';
+import type { KeptnActivities } from './node/activities.ts';
+import { creationFailure, draftVersion, sharedFields, versionName } from './version.ts';
 
 export const keptn = defineService<KeptnActivities>({
   name: 'keptn',

@@ -1,5 +1,5 @@
-import { defineKind, type Zod } from '../../resources/kind.ts';
-import type { ResourceOf } from '../../resources/object.ts';
+import type { Zod } from '../../resources/kind.ts';
+import { defineKind, type ResourceOf } from '../../workflows/api/index.ts';
 
 const stringMap = (z: Zod) => z.record(z.string(), z.string());
 

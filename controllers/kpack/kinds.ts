@@ -1,5 +1,4 @@
-import { defineKind } from '../../resources/kind.ts';
-import type { ResourceOf } from '../../resources/object.ts';
+import { defineKind, type ResourceOf } from '../../workflows/api/index.ts';
 
 export const APP_GUID = 'cloudfoundry.org/app_guid';
 export const DROPLET_GUID = 'cloudfoundry.org/droplet_guid';

@@ -1,15 +1,4 @@
 import type { CloudFoundryActivities } from '../../activities/cloud-foundry/index.ts';
-import { APP_GUID, Image, ROLLED_OUT, StatefulSet } from './kinds.ts';
-import {
-  APP_CONTAINER,
-  appContainerOf,
-  emptyField,
-  overlapping,
-  pendingRollout,
-  processTypeOf,
-  receiptOf,
-  type Rollout,
-} from './rollout.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { deepEqual } from '../../resources/json.ts';
 import {
@@ -22,6 +11,17 @@ import {
   write,
 } from '../../workflows/api/index.ts';
 import type { Environment, Outcome, Pass } from '../../workflows/api/index.ts';
+import { APP_GUID, Image, ROLLED_OUT, StatefulSet } from './kinds.ts';
+import {
+  APP_CONTAINER,
+  appContainerOf,
+  emptyField,
+  overlapping,
+  pendingRollout,
+  processTypeOf,
+  receiptOf,
+} from './rollout.ts';
+import type { Rollout } from './rollout.ts';
 
 /** An app that is starting has read its old droplet, but has no StatefulSet yet. */
 const STARTUP_GRACE = 30 * SECOND;

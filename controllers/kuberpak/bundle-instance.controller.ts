@@ -1,12 +1,8 @@
-import type { HelmActivities, ReleaseActionInput, Subject } from './node/release/activities.ts';
 import { withCondition } from '../../resources/conditions.ts';
 import { HOUR, MINUTE } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { truncate } from '../../resources/event.ts';
 import { deepEqual } from '../../resources/json.ts';
-import { basisOf, decide, formatRejection, parseRejection, type Action } from './decision.ts';
-import { Bundle, BundleInstance, isOurs, REJECTED } from './kinds.ts';
-import { bundleProblem, type Problem } from './problem.ts';
 import {
   blocked,
   converged,
@@ -20,6 +16,10 @@ import {
   write,
 } from '../../workflows/api/index.ts';
 import type { Environment, Outcome, Pass } from '../../workflows/api/index.ts';
+import { basisOf, decide, formatRejection, parseRejection, type Action } from './decision.ts';
+import { Bundle, BundleInstance, isOurs, REJECTED } from './kinds.ts';
+import type { HelmActivities, ReleaseActionInput, Subject } from './node/release/activities.ts';
+import { bundleProblem, type Problem } from './problem.ts';
 
 /** Helm has a limit of its own, which is a setting, and a dead worker is noticed by its heartbeat. */
 const RUNS_HELM = { timeout: HOUR };

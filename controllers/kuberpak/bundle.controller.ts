@@ -1,11 +1,8 @@
-import type { BundleActivities } from './node/unpack/activities.ts';
 import { withCondition } from '../../resources/conditions.ts';
 import { MINUTE } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { truncate } from '../../resources/event.ts';
 import { createMergePatch, deepEqual } from '../../resources/json.ts';
-import { Bundle, BUNDLE_LABEL, ConfigMap, isOurs } from './kinds.ts';
-import { bundleNameProblem, isComplete, readStorageNamespace } from './storage.ts';
 import { controllerOf } from '../../resources/object.ts';
 import {
   blocked,
@@ -19,6 +16,9 @@ import {
   write,
 } from '../../workflows/api/index.ts';
 import type { Environment, Pass } from '../../workflows/api/index.ts';
+import { Bundle, BUNDLE_LABEL, ConfigMap, isOurs } from './kinds.ts';
+import type { BundleActivities } from './node/unpack/activities.ts';
+import { bundleNameProblem, isComplete, readStorageNamespace } from './storage.ts';
 
 /** The download comes before the writes, so they may be as late as the step is long. */
 const UNPACKING = { timeout: 5 * MINUTE, patience: 5 * MINUTE, interruptible: true };

@@ -1,6 +1,6 @@
 import { conditionsSchema } from '../../resources/conditions.ts';
-import { defineKind } from '../../resources/kind.ts';
-import type { Resource, ResourceOf } from '../../resources/object.ts';
+import type { Resource } from '../../resources/object.ts';
+import { defineKind, type ResourceOf } from '../../workflows/api/index.ts';
 
 const PROVISIONER = 'kuberpak.io/registry+v1';
 

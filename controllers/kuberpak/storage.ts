@@ -1,6 +1,6 @@
 /** How an unpacked Bundle lies in ConfigMaps. Other provisioners write this layout too. */
-import type { Environment } from '../../resources/environment.ts';
 import type { Resource } from '../../resources/object.ts';
+import type { Environment } from '../../workflows/api/index.ts';
 import type { Bundle } from './kinds.ts';
 
 export const TYPE_LABEL = 'kuberpak.io/configmap-type';

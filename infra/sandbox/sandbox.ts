@@ -1,10 +1,11 @@
 /** `steward sandbox`: a stack, Steward on it, and an example for each controller. */
 import path from 'node:path';
+import { ensureTools, TOOLS } from '../../cli/bootstrap/tools.js';
+import { steward } from '../../controllers/index.ts';
+import { aborted } from '../../lib/async.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { deepEqual } from '../../resources/json.ts';
 import { crdsOf } from '../../workers/program/crds.ts';
-import { aborted } from '../../lib/async.ts';
-import { steward } from '../../controllers/index.ts';
 import { statusQuery } from '../../workflows/lifecycle/protocol.ts';
 import type { Demo, Simulated } from './demo.ts';
 import { DEMOS } from './demos/index.ts';
@@ -15,7 +16,6 @@ import type { Daemon } from './stack/daemon.ts';
 import { Stack } from './stack/index.ts';
 import { Ports } from './stack/ports.ts';
 import { Site } from './stack/site.ts';
-import { ensureTools, TOOLS } from '../../cli/bootstrap/tools.js';
 import { until } from './until.ts';
 
 const EXAMPLES = path.join(import.meta.dirname, '../../examples');

@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import type { Stack } from './stack/index.ts';
 import { ensureTools } from '../../cli/bootstrap/tools.js';
+import type { Stack } from './stack/index.ts';
 
 /** A command that can be pasted into a POSIX shell. */
 export function commandLine(...words: string[]): string {

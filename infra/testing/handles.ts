@@ -3,13 +3,8 @@ import type { WorkflowHandle } from '@temporalio/client';
 import type { Patch } from '../../resources/json.ts';
 import type { Kind } from '../../resources/kind.ts';
 import type { Ref, Resource } from '../../resources/object.ts';
-import {
-  reconcileSignal,
-  statusQuery,
-  workflowId,
-  type Phase,
-  type Status,
-} from '../../workflows/lifecycle/protocol.ts';
+import { reconcileSignal, statusQuery, workflowId } from '../../workflows/lifecycle/protocol.ts';
+import type { Phase, Status } from '../../workflows/lifecycle/protocol.ts';
 import type { Stack } from '../sandbox/stack/index.ts';
 import { eventually } from './eventually.ts';
 import { expect } from './jest.ts';

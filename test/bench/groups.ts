@@ -1,6 +1,6 @@
 /** Scaling groups on the simulated AWS, for one contender. */
-import { AwsSimulator } from '../../infra/sandbox/simulators/aws/index.ts';
 import { NodeVersion, ScalingGroup } from '../../controllers/constellation/kinds.ts';
+import { AwsSimulator } from '../../infra/sandbox/simulators/aws/index.ts';
 
 export const imageOf = (version) => `ami-${String(version).padStart(8, '0')}`;
 

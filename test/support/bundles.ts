@@ -3,10 +3,10 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import { gzipSync } from 'node:zlib';
-import { commandLine } from '../../infra/sandbox/shell.ts';
-import { startRegistry } from '../../infra/sandbox/stack/registry.ts';
 import { ensureTools } from '../../cli/bootstrap/tools.js';
 import { Bundle, BUNDLE_LABEL, BundleInstance, ConfigMap } from '../../controllers/kuberpak/kinds.ts';
+import { commandLine } from '../../infra/sandbox/shell.ts';
+import { startRegistry } from '../../infra/sandbox/stack/registry.ts';
 import { eventually } from './eventually.ts';
 
 export const OUR_CLASS = 'kuberpak.io/registry+v1';

@@ -1,7 +1,7 @@
+import { NodeVersion, ScalingGroup } from '../../controllers/constellation/kinds.ts';
 import { AwsSimulator } from '../../infra/sandbox/simulators/aws/index.ts';
 import { AzureSimulator } from '../../infra/sandbox/simulators/azure/index.ts';
 import { GcpSimulator } from '../../infra/sandbox/simulators/gcp/index.ts';
-import { NodeVersion, ScalingGroup } from '../../controllers/constellation/kinds.ts';
 
 /** The three clouds. Each has the images `OLD` and `NEW`, and lacks `image(3)`. */
 export function useClouds() {

@@ -1,5 +1,5 @@
 import { crdsOf } from '../../workers/program/crds.ts';
-import { Gadget, gadget, rack } from '../fixtures/gadgets/controller.ts';
+import { gadget, Gadget, rack } from '../fixtures/gadgets/controller.ts';
 import { useWorld } from './world.ts';
 
 /** A stack with the CRDs of the gadget and rack controllers. */

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { CloudFoundrySimulator } from '../../infra/sandbox/simulators/cloud-foundry/index.ts';
 import { APP_GUID, DROPLET_GUID, Image, PROCESS_TYPE, StatefulSet } from '../../controllers/kpack/kinds.ts';
+import { CloudFoundrySimulator } from '../../infra/sandbox/simulators/cloud-foundry/index.ts';
 
 export const OLD = 'registry.example/app@sha256:old';
 export const NEW = 'registry.example/app@sha256:new';

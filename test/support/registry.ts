@@ -1,10 +1,10 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
+import { ensureTools } from '../../cli/bootstrap/tools.js';
 import { Ports } from '../../infra/sandbox/stack/ports.ts';
 import * as stack from '../../infra/sandbox/stack/registry.ts';
 import { Site } from '../../infra/sandbox/stack/site.ts';
-import { ensureTools } from '../../cli/bootstrap/tools.js';
 
 export const { crane: CRANE } = await ensureTools(['crane']);
 

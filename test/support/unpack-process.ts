@@ -1,7 +1,7 @@
 /** Unpacks one catalog in a process of its own, for tests that kill it or starve it: `DATA_DIR REFERENCE`. */
-import { CatalogStore } from '../../controllers/catalogd/node/store/store.ts';
 import { RegistryClient } from '../../activities/registry/client.ts';
 import { parseReference } from '../../activities/registry/reference.ts';
+import { CatalogStore } from '../../controllers/catalogd/node/store/store.ts';
 
 const [dataDir, reference] = process.argv.slice(2);
 const { signal } = new AbortController();

@@ -1,6 +1,6 @@
 import { Simulator } from '../../infra/sandbox/simulators/simulator.ts';
 import { crdsOf } from '../../workers/program/crds.ts';
-import { Widget, widget } from '../fixtures/widgets/controller.ts';
+import { widget, Widget } from '../fixtures/widgets/controller.ts';
 import { eventually } from './eventually.ts';
 import { useWorld } from './world.ts';
 

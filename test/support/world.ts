@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
+import { steward } from '../../controllers/index.ts';
 import { Stack } from '../../infra/sandbox/stack/index.ts';
 import { Ports } from '../../infra/sandbox/stack/ports.ts';
 import { Site } from '../../infra/sandbox/stack/site.ts';
 import { crdsOf } from '../../workers/program/crds.ts';
-import { steward } from '../../controllers/index.ts';
 import { eventually } from './eventually.ts';
 import { Handle, Managed } from './managed.ts';
 import { bundleOf, FAST_START, ROOT, scratchFolder } from './program.ts';

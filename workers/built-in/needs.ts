@@ -1,15 +1,15 @@
-import { StatefulSet } from '../../controllers/kpack/kinds.ts';
-import { NodeVersion } from '../../controllers/constellation/kinds.ts';
-import { KeptnConfig, KeptnWorkloadVersion } from '../../controllers/keptn/kinds.ts';
-import type { Kind } from '../../resources/kind.ts';
-import { ConfigMap } from '../../controllers/kuberpak/kinds.ts';
-import { bundleInstance } from '../../controllers/kuberpak/bundle-instance.controller.ts';
-import { bundle } from '../../controllers/kuberpak/bundle.controller.ts';
 import { clusterCatalogV1 } from '../../controllers/catalogd/cluster-catalog-v1.controller.ts';
 import { clusterCatalog } from '../../controllers/catalogd/cluster-catalog.controller.ts';
-import { keptnWorkload } from '../../controllers/keptn/keptn-workload.controller.ts';
-import { kpackImage } from '../../controllers/kpack/kpack-image.controller.ts';
+import { NodeVersion } from '../../controllers/constellation/kinds.ts';
 import { scalingGroup } from '../../controllers/constellation/scaling-group.controller.ts';
+import { keptnWorkload } from '../../controllers/keptn/keptn-workload.controller.ts';
+import { KeptnConfig, KeptnWorkloadVersion } from '../../controllers/keptn/kinds.ts';
+import { StatefulSet } from '../../controllers/kpack/kinds.ts';
+import { kpackImage } from '../../controllers/kpack/kpack-image.controller.ts';
+import { bundleInstance } from '../../controllers/kuberpak/bundle-instance.controller.ts';
+import { bundle } from '../../controllers/kuberpak/bundle.controller.ts';
+import { ConfigMap } from '../../controllers/kuberpak/kinds.ts';
+import type { Kind } from '../../resources/kind.ts';
 import { may, need, type Needs } from '../program/rbac.ts';
 
 const SECRETS = { group: '', plural: 'secrets' };

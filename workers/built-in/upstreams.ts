@@ -1,13 +1,13 @@
 /** From reading each project's manifests and source. None has been seen running beside Steward. */
-import { StatefulSet } from '../../controllers/kpack/kinds.ts';
-import { bundleInstance } from '../../controllers/kuberpak/bundle-instance.controller.ts';
-import { bundle } from '../../controllers/kuberpak/bundle.controller.ts';
 import { clusterCatalogV1 } from '../../controllers/catalogd/cluster-catalog-v1.controller.ts';
 import { clusterCatalog } from '../../controllers/catalogd/cluster-catalog.controller.ts';
-import type { Controller } from '../../workflows/api/controller.ts';
-import { keptnWorkload } from '../../controllers/keptn/keptn-workload.controller.ts';
-import { kpackImage } from '../../controllers/kpack/kpack-image.controller.ts';
 import { scalingGroup } from '../../controllers/constellation/scaling-group.controller.ts';
+import { keptnWorkload } from '../../controllers/keptn/keptn-workload.controller.ts';
+import { StatefulSet } from '../../controllers/kpack/kinds.ts';
+import { kpackImage } from '../../controllers/kpack/kpack-image.controller.ts';
+import { bundleInstance } from '../../controllers/kuberpak/bundle-instance.controller.ts';
+import { bundle } from '../../controllers/kuberpak/bundle.controller.ts';
+import type { Controller } from '../../workflows/api/controller.ts';
 import type { ReplacedController } from '../program/module.ts';
 
 const statusOf = (controller: Controller) =>

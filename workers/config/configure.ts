@@ -1,14 +1,14 @@
-import type { Environment, ControllerConfig } from '../../resources/environment.ts';
+import type { ControllerConfig, Environment } from '../../resources/environment.ts';
 import { messageOf } from '../../resources/errors.ts';
 import type { Scope } from '../../resources/scope.ts';
 import { parseSelector } from '../../resources/selector.ts';
 import { servicesOf } from '../../workflows/api/controller.ts';
 import type { Service } from '../../workflows/api/service.ts';
-import { readEnvironment, SettingError } from './environment.ts';
 import { chooseControllers, chooseRoles, DISPATCHER_ROLE, type Program } from '../program/program.ts';
 import type { Provider } from '../program/provider.ts';
 import { clusterProvider } from '../providers/cluster.ts';
 import { fingerprintOf } from '../runtime/identity.ts';
+import { readEnvironment, SettingError } from './environment.ts';
 
 /** The part of a program that one process runs. */
 export interface RunOptions {

@@ -8,8 +8,8 @@ import { existsSync } from 'node:fs';
 import { loadClientConfigProfile, toClientOptions, type ClientConfigProfile } from '@temporalio/envconfig';
 import type { NativeConnectionOptions, TLSConfig } from '@temporalio/worker';
 import { messageOf } from '../../resources/errors.ts';
-import { readEnvironment, SettingError } from './environment.ts';
 import { readTemporalProxy } from '../temporal/proxy.ts';
+import { readEnvironment, SettingError } from './environment.ts';
 
 export interface TemporalSettings {
   namespace: string;

@@ -2,10 +2,10 @@
  * Counts resources by phase. Temporal Cloud cannot group by a custom attribute, so each count is a call; and a namespace
  * gets about 10 such calls a second, which comparisons, the UI and the other replicas need too.
  */
+import { pause } from '../../lib/async.ts';
 import { MINUTE, SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import type { Phase } from '../../workflows/lifecycle/protocol.ts';
-import { pause } from '../../lib/async.ts';
 import type { Host } from '../program/provider.ts';
 import type { Check } from '../telemetry/health.ts';
 import type { WorkflowClient } from '../temporal/workflows.ts';

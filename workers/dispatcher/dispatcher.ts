@@ -5,6 +5,7 @@
  */
 import { NotInstalledError, type KubernetesClient } from '../../activities/kubernetes/client.ts';
 import { parseObject } from '../../activities/kubernetes/parse.ts';
+import { pause } from '../../lib/async.ts';
 import { SECOND } from '../../resources/duration.ts';
 import type { ControllerConfig } from '../../resources/environment.ts';
 import { messageOf } from '../../resources/errors.ts';
@@ -13,24 +14,23 @@ import { refOf, type Ref } from '../../resources/object.ts';
 import { inScope, type Scope } from '../../resources/scope.ts';
 import type { Controller } from '../../workflows/api/controller.ts';
 import { workflowId } from '../../workflows/lifecycle/protocol.ts';
-import { pause } from '../../lib/async.ts';
-import type { Program } from '../program/program.ts';
 import type { Settings } from '../config/settings.ts';
+import type { Program } from '../program/program.ts';
 import type { Check, Health } from '../telemetry/health.ts';
 import type { Logger } from '../telemetry/log.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
 import type { TemporalClient } from '../temporal/client.ts';
-import { keepCounting } from './count-by-phase.ts';
-import { ResyncLoop } from './resync-loop.ts';
-import type { ResyncContext } from './resync.ts';
-import type { RelatedEvent } from './related-index.ts';
-import { mirror, type ListWatch } from './reflector.ts';
-import { OldReplicas } from './old-replicas.ts';
-import { SignalQueue, type PendingSignal } from './signal-queue.ts';
 import { ensureSearchAttributes, SearchAttributesMissingError } from '../temporal/search-attributes.ts';
-import { RevisionStore } from './revision-store.ts';
-import { Watchdog } from './watchdog.ts';
 import { WorkflowClient } from '../temporal/workflows.ts';
+import { keepCounting } from './count-by-phase.ts';
+import { OldReplicas } from './old-replicas.ts';
+import { mirror, type ListWatch } from './reflector.ts';
+import type { RelatedEvent } from './related-index.ts';
+import type { ResyncContext } from './resync.ts';
+import { ResyncLoop } from './resync-loop.ts';
+import { RevisionStore } from './revision-store.ts';
+import { SignalQueue, type PendingSignal } from './signal-queue.ts';
+import { Watchdog } from './watchdog.ts';
 
 export interface DispatcherContext {
   program: Program;

@@ -1,5 +1,5 @@
-import { SECOND } from '../../resources/duration.ts';
 import { pause } from '../../lib/async.ts';
+import { SECOND } from '../../resources/duration.ts';
 import { isOldReplica } from '../runtime/identity.ts';
 import type { Logger } from '../telemetry/log.ts';
 import type { TemporalClient } from '../temporal/client.ts';

@@ -4,21 +4,16 @@
  * expensive thing to ask of a server that is overloaded.
  */
 import { ApiError, hasStatus } from '../../activities/kubernetes/api-error.ts';
-import {
-  NotInstalledError,
-  type KubernetesClient,
-  type Page,
-  type RawObject,
-  type Selection,
-} from '../../activities/kubernetes/client.ts';
+import { NotInstalledError } from '../../activities/kubernetes/client.ts';
+import type { KubernetesClient, Page, RawObject, Selection } from '../../activities/kubernetes/client.ts';
 import { parseObject } from '../../activities/kubernetes/parse.ts';
+import { pause } from '../../lib/async.ts';
 import { backoff } from '../../resources/backoff.ts';
 import { MINUTE, SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { kindId, type Kind } from '../../resources/kind.ts';
 import { isOlderVersion, keyOf, type ParsedObject } from '../../resources/object.ts';
 import { inScope, type Scope } from '../../resources/scope.ts';
-import { pause } from '../../lib/async.ts';
 import type { Check } from '../telemetry/health.ts';
 import type { Logger } from '../telemetry/log.ts';
 

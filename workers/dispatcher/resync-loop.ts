@@ -1,12 +1,12 @@
 /** Decides when one controller's objects are compared with Temporal, and in which way. */
+import { pause } from '../../lib/async.ts';
 import { backoff } from '../../resources/backoff.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
-import { pause } from '../../lib/async.ts';
 import type { Check } from '../telemetry/health.ts';
 import type { Logger } from '../telemetry/log.ts';
-import { resync, resyncWithoutList, type ResyncContext } from './resync.ts';
 import type { OldReplicas } from './old-replicas.ts';
+import { resync, resyncWithoutList, type ResyncContext } from './resync.ts';
 import { Takeover } from './takeover.ts';
 
 const TAKEOVER_INTERVAL = 3 * SECOND;

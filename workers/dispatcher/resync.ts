@@ -1,10 +1,10 @@
 import { isOlderVersion, refOf, type Ref } from '../../resources/object.ts';
 import { refIn, workflowId } from '../../workflows/lifecycle/protocol.ts';
-import type { SignalQueue } from './signal-queue.ts';
 import type { ListedWorkflow } from '../temporal/executions.ts';
-import type { RevisionStore } from './revision-store.ts';
-import type { Watchdog } from './watchdog.ts';
 import type { WorkflowClient } from '../temporal/workflows.ts';
+import type { RevisionStore } from './revision-store.ts';
+import type { SignalQueue } from './signal-queue.ts';
+import type { Watchdog } from './watchdog.ts';
 
 /** How many workflows that look fine in the list are confirmed directly in each round. */
 const SAMPLE_SIZE = 20;

@@ -5,8 +5,8 @@ import type { Scope } from '../../resources/scope.ts';
 import type { Controller } from '../../workflows/api/controller.ts';
 import type { ObservedObject } from '../../workflows/lifecycle/protocol.ts';
 import * as revision from '../../workflows/lifecycle/revision.ts';
+import type { ListWatch, Store } from './reflector.ts';
 import { RelatedIndex, type Listener } from './related-index.ts';
-import type { Store, ListWatch } from './reflector.ts';
 
 interface Entry {
   uid: string;

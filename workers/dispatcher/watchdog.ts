@@ -5,12 +5,12 @@
  * The cause may well be in the object, and would then wedge the next run too. So that run starts as if a pass had just
  * failed: it is `Retrying`, says why, and backs off.
  */
+import { pause } from '../../lib/async.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { refOf, type Ref } from '../../resources/object.ts';
+import type { ObservedObject, PassSummary, State } from '../../workflows/lifecycle/protocol.ts';
 import { decideRequeue } from '../../workflows/lifecycle/requeue.ts';
-import type { PassSummary, ObservedObject, State } from '../../workflows/lifecycle/protocol.ts';
-import { pause } from '../../lib/async.ts';
 import type { Logger } from '../telemetry/log.ts';
 import { serverTerminationIn, taskFailureIn, type DescribedWorkflow } from '../temporal/executions.ts';
 import type { WorkflowClient } from '../temporal/workflows.ts';

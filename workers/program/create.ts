@@ -1,10 +1,10 @@
 /** Makes a program of a user's controllers, and refuses one that would start but could not work. */
 import path from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { controllersIn, kindsOf, servicesOf, type Controller } from '../../workflows/api/controller.ts';
 import { kindKey } from '../../resources/kind.ts';
-import { clusterService } from '../../workflows/lifecycle/cluster.ts';
+import { controllersIn, kindsOf, servicesOf, type Controller } from '../../workflows/api/controller.ts';
 import { CONTROLLER_ROLE, type Service } from '../../workflows/api/service.ts';
+import { clusterService } from '../../workflows/lifecycle/cluster.ts';
 import { DISPATCHER_ROLE, type Program } from './program.ts';
 import type { Provider } from './provider.ts';
 

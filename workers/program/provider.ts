@@ -1,11 +1,11 @@
 import type { KubernetesClient } from '../../activities/kubernetes/client.ts';
-import type { Environment, ControllerConfig } from '../../resources/environment.ts';
+import type { ControllerConfig, Environment } from '../../resources/environment.ts';
 import type { Kind } from '../../resources/kind.ts';
 import type { Ref } from '../../resources/object.ts';
 import type { Scope } from '../../resources/scope.ts';
 import type { Activities, Service } from '../../workflows/api/service.ts';
-import type { Admission } from '../runtime/admission.ts';
 import type { Settings } from '../config/settings.ts';
+import type { Admission } from '../runtime/admission.ts';
 import type { Check } from '../telemetry/health.ts';
 import type { Logger } from '../telemetry/log.ts';
 import type { Metrics } from '../telemetry/metrics.ts';

@@ -5,15 +5,15 @@ import { SECOND } from '../../resources/duration.ts';
 import { BlockedError, messageOf, RetryLaterError, StaleError } from '../../resources/errors.ts';
 import { truncate } from '../../resources/event.ts';
 import { assertPayloadFits } from '../../resources/payload.ts';
+import type { Activities, Service, Step } from '../../workflows/api/service.ts';
 import { readState } from '../../workflows/lifecycle/messages.ts';
 import { plainType, refIn, type Envelope } from '../../workflows/lifecycle/protocol.ts';
-import type { Activities, Service, Step } from '../../workflows/api/service.ts';
-import type { ProcessHost } from './host.ts';
+import { ifMissing } from '../temporal/client.ts';
 import { withCall, type CancellationCause } from './attempt.ts';
 import { FailureBudget } from './failure-budget.ts';
-import { StallDetector } from './stall-detector.ts';
+import type { ProcessHost } from './host.ts';
 import type { Group } from './slots.ts';
-import { ifMissing } from '../temporal/client.ts';
+import { StallDetector } from './stall-detector.ts';
 
 /** During a rolling update, a step that an old replica cannot run must get to a new one soon after the old one's exit. */
 const ANOTHER_REPLICA = 5 * SECOND;

@@ -1,10 +1,10 @@
 /** Decides, at a pass's first read, whether this worker runs the pass now. A fresh change or a forced pass always runs. */
 import { hash } from 'node:crypto';
 import type {
-  Reservation,
   AdmissionControl,
-  InitialReadInput,
   InitialRead,
+  InitialReadInput,
+  Reservation,
 } from '../../activities/kubernetes/activities.ts';
 import manifest from '../../package.json' with { type: 'json' };
 import { SECOND } from '../../resources/duration.ts';

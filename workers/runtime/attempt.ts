@@ -7,10 +7,10 @@
  */
 import type { Context } from '@temporalio/activity';
 import type { Call } from '../../activities/call.ts';
+import { pause } from '../../lib/async.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { StaleError } from '../../resources/errors.ts';
 import type { Step } from '../../workflows/api/service.ts';
-import { pause } from '../../lib/async.ts';
 import type { StallDetector } from './stall-detector.ts';
 
 export const HEARTBEAT_INTERVAL = SECOND;

@@ -6,18 +6,18 @@ import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { kindsOf } from '../../workflows/api/controller.ts';
 import { reconcileSignal, workflowId } from '../../workflows/lifecycle/protocol.ts';
-import { keepClaim } from '../temporal/claim.ts';
 import type { configure } from '../config/configure.ts';
 import { SettingError } from '../config/environment.ts';
+import type { Settings } from '../config/settings.ts';
 import type { Program } from '../program/program.ts';
 import type { Host } from '../program/provider.ts';
-import { Admission } from './admission.ts';
-import { WorkflowSlots } from './slots.ts';
-import type { Settings } from '../config/settings.ts';
 import { Health, type Check } from '../telemetry/health.ts';
 import { createLogger } from '../telemetry/log.ts';
 import { createMetrics, type Metrics } from '../telemetry/metrics.ts';
+import { keepClaim } from '../temporal/claim.ts';
 import { TemporalClient } from '../temporal/client.ts';
+import { Admission } from './admission.ts';
+import { WorkflowSlots } from './slots.ts';
 
 /** What the roles of one process share: all that providers get, and what only its own parts need. */
 export interface ProcessHost extends Host {

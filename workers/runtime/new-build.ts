@@ -5,6 +5,7 @@
  * ran on an older build. Whichever worker gets that signal runs a pass only if its own build is newer than that one, so
  * the build in a memo only moves forward, and two builds side by side never hand a resource back and forth.
  */
+import { pause } from '../../lib/async.ts';
 import { backoff } from '../../resources/backoff.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { isNewerBuild, type Build } from '../../resources/environment.ts';
@@ -12,7 +13,6 @@ import { messageOf } from '../../resources/errors.ts';
 import type { ListedWorkflow } from '../temporal/executions.ts';
 import { WorkflowClient } from '../temporal/workflows.ts';
 import type { ProcessHost } from './host.ts';
-import { pause } from '../../lib/async.ts';
 
 const FIRST_WAIT = 2 * SECOND;
 

@@ -1,14 +1,14 @@
 import { readFile } from 'node:fs/promises';
 import type { WorkerOptions } from '@temporalio/worker';
-import { taskQueue } from '../../workflows/lifecycle/protocol.ts';
 import { CONTROLLER_ROLE } from '../../workflows/api/service.ts';
-import { toTemporalActivities, byType, unconfigured } from './activity.ts';
-import { bundleWorkflows } from '../program/workflow-bundle.ts';
+import { taskQueue } from '../../workflows/lifecycle/protocol.ts';
 import type { Role } from '../config/configure.ts';
-import type { ProcessHost } from './host.ts';
+import { bundleWorkflows } from '../program/workflow-bundle.ts';
 import { measured } from '../telemetry/calls.ts';
 import { passSinks } from '../telemetry/passes.ts';
 import type { Tracing } from '../telemetry/tracing.ts';
+import { byType, toTemporalActivities, unconfigured } from './activity.ts';
+import type { ProcessHost } from './host.ts';
 
 /** What a role's worker polls, and what it runs. */
 export interface TaskQueue {

@@ -1,15 +1,15 @@
 import { NativeConnection, Runtime, Worker, type WorkerOptions } from '@temporalio/worker';
+import { aborted, pause } from '../../lib/async.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
-import type { ProcessHost } from './host.ts';
-import { aborted, pause } from '../../lib/async.ts';
-import type { TaskQueue, WorkflowOptions } from './task-queue.ts';
-import { HEARTBEAT_INTERVAL } from './attempt.ts';
-import { workerIdentity } from './identity.ts';
-import { spreadBuild } from './new-build.ts';
 import type { Check } from '../telemetry/health.ts';
 import { temporalLogger } from '../telemetry/temporal-log.ts';
 import { temporalMetrics } from '../telemetry/temporal-metrics.ts';
+import { HEARTBEAT_INTERVAL } from './attempt.ts';
+import type { ProcessHost } from './host.ts';
+import { workerIdentity } from './identity.ts';
+import { spreadBuild } from './new-build.ts';
+import type { TaskQueue, WorkflowOptions } from './task-queue.ts';
 
 /** Outside calls mostly wait, so that one slow system must not use up the slots. */
 const ACTIVITY_SLOTS = 500;

@@ -1,7 +1,7 @@
 import { EventEmitter, once } from 'node:events';
+import { pause } from '../../lib/async.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
-import { pause } from '../../lib/async.ts';
 import type { Logger } from './log.ts';
 
 const REMIND_AFTER = 30 * SECOND;

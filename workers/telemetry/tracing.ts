@@ -2,16 +2,21 @@
 import { defaultTextMapGetter, ROOT_CONTEXT, SpanKind, SpanStatusCode, trace, type Tracer } from '@opentelemetry/api';
 import { W3CTraceContextPropagator } from '@opentelemetry/core';
 import { defaultResource, detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
-import { BatchSpanProcessor, ParentBasedSampler, TraceIdRatioBasedSampler } from '@opentelemetry/sdk-trace';
-import { TracerProvider, type SpanExporter } from '@opentelemetry/sdk-trace';
+import {
+  BatchSpanProcessor,
+  ParentBasedSampler,
+  TraceIdRatioBasedSampler,
+  TracerProvider,
+} from '@opentelemetry/sdk-trace';
+import type { SpanExporter } from '@opentelemetry/sdk-trace';
 import type { WorkflowInfo } from '@temporalio/workflow';
+import { within } from '../../lib/async.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import type { PassReport } from '../../workflows/lifecycle/telemetry.ts';
-import { within } from '../../lib/async.ts';
+import type { TraceSettings } from '../config/tracing.ts';
 import { Check } from './health.ts';
 import type { Logger } from './log.ts';
-import type { TraceSettings } from '../config/tracing.ts';
 
 export interface Tracing {
   /** Only queues the spans. A full queue drops them. */

@@ -4,10 +4,10 @@
  * long as it is open, and asks for no right that Steward does not have already.
  */
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import { pause } from '../../lib/async.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { CLAIM } from '../../workflows/lifecycle/protocol.ts';
-import { pause } from '../../lib/async.ts';
 import type { Check } from '../telemetry/health.ts';
 import { ifMissing, type TemporalClient } from './client.ts';
 

@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { NAMESPACE_ATTRIBUTE, PHASE_ATTRIBUTE } from '../../workflows/lifecycle/protocol.ts';
-import { tryLock } from './lock.ts';
 import { GRPC, hasCode, type TemporalClient } from './client.ts';
+import { tryLock } from './lock.ts';
 
 /** `IndexedValueType` in Temporal's API. */
 const TEXT = 1;

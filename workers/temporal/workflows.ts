@@ -10,8 +10,8 @@ import {
   reconcileSignal,
 } from '../../workflows/lifecycle/protocol.ts';
 import type { Change, Input, Phase, State } from '../../workflows/lifecycle/protocol.ts';
-import { GRPC, hasCode, ifMissing, type TemporalClient } from './client.ts';
 import type { PendingSignal } from '../dispatcher/signal-queue.ts';
+import { GRPC, hasCode, ifMissing, type TemporalClient } from './client.ts';
 import { described, listed, type DescribedWorkflow, type HistoryEvent, type ListedWorkflow } from './executions.ts';
 
 /** How long a task stays with a worker that died holding it. Local activities extend it for as long as they run. */

@@ -7,9 +7,9 @@ import { workflowInfo } from '@temporalio/workflow';
 import { kindKey } from '../../resources/kind.ts';
 import { CLEANUP_OWED, type ParsedObject } from '../../resources/object.ts';
 import type { Controller } from '../api/controller.ts';
-import { holdsFinalizer } from './revision.ts';
 import type { Client } from '../api/service.ts';
 import type { clusterService } from './cluster.ts';
+import { holdsFinalizer } from './revision.ts';
 
 export async function markCleanupOwed(
   controller: Controller,

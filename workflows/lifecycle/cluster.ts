@@ -5,8 +5,8 @@ import type { Patch } from '../../resources/json.ts';
 import { kindKey, type Kind } from '../../resources/kind.ts';
 import { keyOf, type Draft, type ParsedObject, type Ref, type Resource } from '../../resources/object.ts';
 import { CONTROLLER_ROLE, defineService, read, write, type Client } from '../api/service.ts';
-import type { ReadSet } from './read-set.ts';
 import type { DryRun } from './dry-run.ts';
+import type { ReadSet } from './read-set.ts';
 import { createServiceClient, type StepContext } from './steps.ts';
 import { wellFormed } from './well-formed.ts';
 

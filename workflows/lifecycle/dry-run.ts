@@ -5,8 +5,8 @@ import { apiVersionOf, kindKey, type Kind } from '../../resources/kind.ts';
 import { keyOf, type Draft, type ParsedObject, type Ref, type Resource } from '../../resources/object.ts';
 import { MAX_PAYLOAD, sizeOf } from '../../resources/payload.ts';
 import { waiting, type Outcome } from '../api/outcome.ts';
-import { isWrite, type Plan, type PlannedStep } from './protocol.ts';
 import type { Step } from '../api/service.ts';
+import { isWrite, type Plan, type PlannedStep } from './protocol.ts';
 import { resultOfError, type PassResult } from './requeue.ts';
 
 /** A plan travels as one payload, and a status can list hundreds of objects. */

@@ -7,22 +7,16 @@ import { ApplicationFailure, condition, log, setHandler, workflowInfo } from '@t
 import { apiVersionOf } from '../../resources/kind.ts';
 import type { Ref } from '../../resources/object.ts';
 import type { Controller } from '../api/controller.ts';
-import { readChange, readInput } from './messages.ts';
-import {
-  changedSignal,
-  reconcileSignal,
-  statusQuery,
-  type ReconcileRequest,
-  type Input,
-  type Plan,
-} from './protocol.ts';
 import { clusterService } from './cluster.ts';
+import { readChange, readInput } from './messages.ts';
 import { PassRunner } from './pass-runner.ts';
-import { TriggerQueue } from './trigger-queue.ts';
-import { WorkflowState } from './workflow-state.ts';
 import { plan } from './plan.ts';
+import { changedSignal, reconcileSignal, statusQuery } from './protocol.ts';
+import type { Input, Plan, ReconcileRequest } from './protocol.ts';
 import { createServiceClient } from './steps.ts';
 import { TaskBudget } from './task-budget.ts';
+import { TriggerQueue } from './trigger-queue.ts';
+import { WorkflowState } from './workflow-state.ts';
 
 /** Replay costs about a millisecond an event, and a worker that takes over fetches and replays the whole run. */
 const MAX_HISTORY = { events: 100, bytes: 4_000_000 };

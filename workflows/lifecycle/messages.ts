@@ -7,7 +7,7 @@ import { truncate } from '../../resources/event.ts';
 import { isRecord } from '../../resources/json.ts';
 import type { Ref } from '../../resources/object.ts';
 import { MEMO_KEY, mergeCauses, refIn, workflowId } from './protocol.ts';
-import type { Change, ReconcileRequest, Input, PassSummary, ObservedObject, State } from './protocol.ts';
+import type { Change, Input, ObservedObject, PassSummary, ReconcileRequest, State } from './protocol.ts';
 
 const MAX_TEXT = 1024;
 

@@ -1,26 +1,25 @@
 import { CancellationScope, isCancellation, log, proxySinks } from '@temporalio/workflow';
 import type { InitialRead } from '../../activities/kubernetes/activities.ts';
-import { truncate, objectReferenceOf } from '../../resources/event.ts';
+import { objectReferenceOf, truncate } from '../../resources/event.ts';
 import { kindKey } from '../../resources/kind.ts';
-import { isDeleting, REQUESTED_AT, SUSPEND } from '../../resources/object.ts';
-import type { Ref, Resource } from '../../resources/object.ts';
+import { isDeleting, REQUESTED_AT, SUSPEND, type Ref, type Resource } from '../../resources/object.ts';
 import type { Controller } from '../api/controller.ts';
-import type { Change, ReconcileRequest, ObservedObject, State } from './protocol.ts';
-import { holdsFinalizer, manages } from './revision.ts';
 import type { Client } from '../api/service.ts';
-import type { StepReport, TelemetrySinks } from './telemetry.ts';
-import { runReconcile, type PassInputs } from './reconcile.ts';
 import { markCleanupOwed } from './cleanup-owed.ts';
 import { clusterService } from './cluster.ts';
-import type { TriggerQueue } from './trigger-queue.ts';
-import type { WorkflowState } from './workflow-state.ts';
-import { ReadSet } from './read-set.ts';
+import { DryRun, observeOnlyResult } from './dry-run.ts';
 import { OutsideCalls } from './outside-calls.ts';
 import { PassGuard } from './pass-guard.ts';
-import { observeOnlyResult, DryRun } from './dry-run.ts';
-import { decideRequeue, resultOfError, idleState, type PassResult } from './requeue.ts';
+import type { Change, ObservedObject, ReconcileRequest, State } from './protocol.ts';
+import { ReadSet } from './read-set.ts';
+import { runReconcile, type PassInputs } from './reconcile.ts';
+import { decideRequeue, idleState, resultOfError, type PassResult } from './requeue.ts';
+import { holdsFinalizer, manages } from './revision.ts';
 import { createServiceClient, type StepContext } from './steps.ts';
 import type { TaskBudget } from './task-budget.ts';
+import type { StepReport, TelemetrySinks } from './telemetry.ts';
+import type { TriggerQueue } from './trigger-queue.ts';
+import type { WorkflowState } from './workflow-state.ts';
 
 const INTERRUPTED: PassResult = {
   type: 'stale',

@@ -2,12 +2,12 @@ import { kindKey } from '../../resources/kind.ts';
 import { isDeleting, type Ref } from '../../resources/object.ts';
 import type { Controller } from '../api/controller.ts';
 import { blocked, converged } from '../api/outcome.ts';
-import { NOT_MANAGED, type Plan } from './protocol.ts';
-import { holdsFinalizer, manages } from './revision.ts';
-import { runReconcile } from './reconcile.ts';
 import { clusterService } from './cluster.ts';
+import { DryRun, planOf } from './dry-run.ts';
+import { NOT_MANAGED, type Plan } from './protocol.ts';
 import { ReadSet } from './read-set.ts';
-import { planOf, DryRun } from './dry-run.ts';
+import { runReconcile } from './reconcile.ts';
+import { holdsFinalizer, manages } from './revision.ts';
 import { createServiceClient } from './steps.ts';
 import { TaskBudget } from './task-budget.ts';
 

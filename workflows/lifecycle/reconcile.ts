@@ -4,9 +4,9 @@ import type { ControllerConfig } from '../../resources/environment.ts';
 import { CLEANUP_OWED, isDeleting } from '../../resources/object.ts';
 import type { Controller, Pass } from '../api/controller.ts';
 import { blocked, isOutcome, type Outcome } from '../api/outcome.ts';
-import { holdsFinalizer } from './revision.ts';
 import { Cluster } from './cluster.ts';
 import type { ReadSet } from './read-set.ts';
+import { holdsFinalizer } from './revision.ts';
 import { createServiceClient, durableSleep, type StepContext } from './steps.ts';
 
 /** What the first read gave. */

@@ -14,13 +14,13 @@ import { formatDuration, MINUTE, SECOND } from '../../resources/duration.ts';
 import { BlockedError, messageOf, RetryLaterError, StaleError } from '../../resources/errors.ts';
 import { truncate } from '../../resources/event.ts';
 import { assertPayloadFits } from '../../resources/payload.ts';
-import { labelledType, taskQueue, type Envelope } from './protocol.ts';
 import type { Activities, Client, Service, Step } from '../api/service.ts';
-import type { StepReport } from './telemetry.ts';
+import type { DryRun } from './dry-run.ts';
 import type { OutsideCalls } from './outside-calls.ts';
 import type { PassGuard } from './pass-guard.ts';
-import type { DryRun } from './dry-run.ts';
+import { labelledType, taskQueue, type Envelope } from './protocol.ts';
 import type { TaskBudget } from './task-budget.ts';
+import type { StepReport } from './telemetry.ts';
 
 const LOCAL = { timeout: 10 * SECOND, patience: 30 * SECOND };
 const REMOTE = { timeout: MINUTE, patience: MINUTE };

@@ -1,5 +1,5 @@
 import { truncate } from '../../resources/event.ts';
-import { mergeCauses, type Change, type ReconcileRequest, type ObservedObject } from './protocol.ts';
+import { mergeCauses, type Change, type ObservedObject, type ReconcileRequest } from './protocol.ts';
 
 /** Gathers the reasons for the next pass, and drops the signals that the last one has already answered. */
 export class TriggerQueue {

@@ -1,6 +1,6 @@
 import { BlockedError } from '../../resources/errors.ts';
 import type { Kind } from '../../resources/kind.ts';
-import { isDeleting, displayName, type ParsedObject, type Resource } from '../../resources/object.ts';
+import { displayName, isDeleting, type ParsedObject, type Resource } from '../../resources/object.ts';
 
 /**
  * The object of a reading, for a controller's code. A malformed one blocks the pass.

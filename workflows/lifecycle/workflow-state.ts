@@ -8,10 +8,10 @@ import {
 } from '@temporalio/workflow';
 import { deepEqual } from '../../resources/json.ts';
 import type { Ref } from '../../resources/object.ts';
-import { readState } from './messages.ts';
-import { MEMO_KEY, PHASE_ATTRIBUTE, type ReconcileRequest, type Input, type PassSummary } from './protocol.ts';
-import type { Phase, State, Status } from './protocol.ts';
 import { detailsOf } from './details.ts';
+import { readState } from './messages.ts';
+import { MEMO_KEY, PHASE_ATTRIBUTE } from './protocol.ts';
+import type { Input, PassSummary, Phase, ReconcileRequest, State, Status } from './protocol.ts';
 
 const RECENT_PASSES = 10;
 const NEW: State = { phase: 'Reconciling', passes: 0, failures: 0 };

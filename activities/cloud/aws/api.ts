@@ -3,7 +3,7 @@ import { EC2Client } from '@aws-sdk/client-ec2';
 import { BlockedError, messageOf } from '../../../resources/errors.ts';
 import type { Call } from '../../call.ts';
 import { REQUEST_TIMEOUT } from '../endpoint.ts';
-import { errorFor, noCredentials, categoryOfStatus, type Failure, type FailureCategory } from '../failure.ts';
+import { categoryOfStatus, errorFor, noCredentials, type Failure, type FailureCategory } from '../failure.ts';
 
 export interface Clients {
   autoScaling: AutoScalingClient;

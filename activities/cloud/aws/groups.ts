@@ -1,8 +1,5 @@
-import {
-  DescribeAutoScalingGroupsCommand,
-  UpdateAutoScalingGroupCommand,
-  type AutoScalingGroup,
-} from '@aws-sdk/client-auto-scaling';
+import { DescribeAutoScalingGroupsCommand, UpdateAutoScalingGroupCommand } from '@aws-sdk/client-auto-scaling';
+import type { AutoScalingGroup } from '@aws-sdk/client-auto-scaling';
 import { BlockedError } from '../../../resources/errors.ts';
 import type { AwsGroup } from '../group-id.ts';
 import { conflictWith, unsupported, type ConflictingGroup } from '../provider.ts';

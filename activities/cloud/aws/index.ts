@@ -2,7 +2,7 @@ import { SECOND } from '../../../resources/duration.ts';
 import type { AwsGroup } from '../group-id.ts';
 import { sameImage } from '../image.ts';
 import { poll } from '../poll.ts';
-import type { Connection, LaunchImage, ConflictingGroup } from '../provider.ts';
+import type { ConflictingGroup, Connection, LaunchImage } from '../provider.ts';
 import { createApi, createClients } from './api.ts';
 import { describeGroup, isPinned, pinGroup, spareRivals } from './groups.ts';
 import { describeVersion, madeBySteward, makeDefault, successorOf } from './versions.ts';

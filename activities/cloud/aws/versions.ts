@@ -4,10 +4,12 @@ import {
   DescribeImagesCommand,
   DescribeLaunchTemplateVersionsCommand,
   ModifyLaunchTemplateCommand,
-  type DescribeLaunchTemplateVersionsRequest,
-  type Image,
-  type LaunchTemplateVersion,
-  type RequestLaunchTemplateData,
+} from '@aws-sdk/client-ec2';
+import type {
+  DescribeLaunchTemplateVersionsRequest,
+  Image,
+  LaunchTemplateVersion,
+  RequestLaunchTemplateData,
 } from '@aws-sdk/client-ec2';
 import { MINUTE } from '../../../resources/duration.ts';
 import { BlockedError, RetryLaterError } from '../../../resources/errors.ts';

@@ -1,14 +1,14 @@
 import { formatDuration } from '../../../resources/duration.ts';
 import { messageOf } from '../../../resources/errors.ts';
 import { displayName } from '../../../resources/object.ts';
-import { exitCodeOf, combineExitCodes, type ExitCode } from '../../client/exit.ts';
+import { combineExitCodes, exitCodeOf, type ExitCode } from '../../client/exit.ts';
 import { identityOf, type Target } from '../../client/names.ts';
 import { badge, note, print, printJson, printTable, relativeTime, type Text } from '../../client/output.ts';
 import type { Session } from '../../client/session.ts';
+import { nextPassOf, statusOf } from '../../client/status.ts';
 import { notFound, oneTarget } from '../../client/targets.ts';
 import { waitsFor, type Facts } from './diagnosis.ts';
 import { readObject, type ObjectFacts } from './object.ts';
-import { nextPassOf, statusOf } from '../../client/status.ts';
 import { readWorkflow, type StepInFlight } from './workflow.ts';
 
 /** If one of the two servers cannot be asked, it shows what the other knows, and still exits with the failure. */

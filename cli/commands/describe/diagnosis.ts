@@ -1,6 +1,6 @@
 /** Puts what Kubernetes and Temporal know into one sentence: what the resource waits for. */
-import type { Controller } from '../../../workflows/api/controller.ts';
 import { SUSPEND } from '../../../resources/object.ts';
+import type { Controller } from '../../../workflows/api/controller.ts';
 import type { ObjectFacts } from './object.ts';
 import type { WorkflowFacts } from './workflow.ts';
 

@@ -1,10 +1,10 @@
 import { clusterIdOf } from '../../../activities/kubernetes/namespaces.ts';
-import { describeRefusal, holderOf } from '../../../workers/temporal/claim.ts';
 import type { TemporalSettings } from '../../../workers/config/settings.ts';
+import { describeRefusal, holderOf } from '../../../workers/temporal/claim.ts';
 import { TemporalClient } from '../../../workers/temporal/client.ts';
 import type { Cluster } from './cluster.ts';
-import { failed, ok, skipped, type CheckResult } from './finding.ts';
 import type { DoctorContext } from './context.ts';
+import { failed, ok, skipped, type CheckResult } from './finding.ts';
 
 /** Whether the Temporal namespace serves this cluster. */
 export function checkClaim(

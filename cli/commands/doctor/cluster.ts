@@ -1,12 +1,12 @@
-import { KubernetesClient } from '../../../activities/kubernetes/client.ts';
 import { hasStatus } from '../../../activities/kubernetes/api-error.ts';
+import { KubernetesClient } from '../../../activities/kubernetes/client.ts';
 import { Connection } from '../../../activities/kubernetes/connection.ts';
 import { messageOf } from '../../../resources/errors.ts';
 import type { Ref } from '../../../resources/object.ts';
 import type { Permission } from '../../../workers/program/rbac.ts';
 import type { Endpoints } from '../../client/endpoints.ts';
-import { failed, ok, type CheckResult } from './finding.ts';
 import type { DoctorContext } from './context.ts';
+import { failed, ok, type CheckResult } from './finding.ts';
 
 export interface Cluster {
   api: KubernetesClient;

@@ -2,10 +2,10 @@ import { Command } from 'commander';
 import { SECOND } from '../../../resources/duration.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
 import type { Program } from '../../../workers/program/program.ts';
-import type { DoctorOptions } from './context.ts';
-import { listOption } from '../../client/options.ts';
 import { CommandError, EXIT } from '../../client/exit.ts';
+import { listOption } from '../../client/options.ts';
 import { verb, type CommonOptions } from '../../client/verb.ts';
+import type { DoctorOptions } from './context.ts';
 
 export function doctorCommand(program: Program): Command {
   return verb('doctor', { for: 'each check', timeout: 15 * SECOND })

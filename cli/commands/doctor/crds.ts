@@ -8,8 +8,8 @@ import { permissionsOf } from '../../../workers/program/rbac.ts';
 import { kindsOf, type Controller } from '../../../workflows/api/controller.ts';
 import { CONTROLLER_ROLE } from '../../../workflows/api/service.ts';
 import type { Cluster } from './cluster.ts';
-import { failed, ok, warning, type CheckResult } from './finding.ts';
 import type { DoctorContext } from './context.ts';
+import { failed, ok, warning, type CheckResult } from './finding.ts';
 
 interface Served {
   version: string;

@@ -6,14 +6,14 @@ import { permissionsOf } from '../../../workers/program/rbac.ts';
 import type { Endpoints } from '../../client/endpoints.ts';
 import { checkClaim } from './claim.ts';
 import { connectToCluster } from './cluster.ts';
-import { checkCrds } from './crds.ts';
-import { skipped, type Finding, type CheckResult, type WorkerLocation } from './finding.ts';
-import { checkPermissions, REFUSED } from './permissions.ts';
-import { checkSettings, checkBinary, SETTING_MISSING, symptomOf } from './setup.ts';
-import { checkTemporal } from './temporal.ts';
-import { askWorkers, type Symptom } from './failing-resources.ts';
-import { checkUpstreams } from './upstreams.ts';
 import { DoctorContext, type DoctorOptions } from './context.ts';
+import { checkCrds } from './crds.ts';
+import { askWorkers, type Symptom } from './failing-resources.ts';
+import { skipped, type CheckResult, type Finding, type WorkerLocation } from './finding.ts';
+import { checkPermissions, REFUSED } from './permissions.ts';
+import { checkBinary, checkSettings, SETTING_MISSING, symptomOf } from './setup.ts';
+import { checkTemporal } from './temporal.ts';
+import { checkUpstreams } from './upstreams.ts';
 
 export async function runChecks(
   program: Program,

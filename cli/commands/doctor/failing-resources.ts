@@ -3,8 +3,8 @@ import { messageOf } from '../../../resources/errors.ts';
 import type { TemporalClient } from '../../../workers/temporal/client.ts';
 import { PHASE_ATTRIBUTE, type State } from '../../../workflows/lifecycle/protocol.ts';
 import { stateIn } from '../../client/memo.ts';
-import { failed, firstOf, ok, skipped, type CheckResult } from './finding.ts';
 import type { DoctorContext } from './context.ts';
+import { failed, firstOf, ok, skipped, type CheckResult } from './finding.ts';
 
 type FailingResource = State & { workflowId: string };
 

@@ -1,8 +1,8 @@
 import { describePermission, permissionsOf } from '../../../workers/program/rbac.ts';
 import { isAllowed, SERVICE_ACCOUNT, userOf, type Cluster } from './cluster.ts';
-import { failed, ok, skipped, warning, type CheckResult, type WorkerLocation } from './finding.ts';
-import type { Symptom } from './failing-resources.ts';
 import type { DoctorContext } from './context.ts';
+import type { Symptom } from './failing-resources.ts';
+import { failed, ok, skipped, warning, type CheckResult, type WorkerLocation } from './finding.ts';
 
 export const REFUSED: Symptom = {
   name: 'a missing right',

@@ -1,10 +1,10 @@
 import { formatDuration, SECOND } from '../../../resources/duration.ts';
 import { DISPATCHER_ROLE } from '../../../workers/program/program.ts';
 import type { TemporalClient } from '../../../workers/temporal/client.ts';
-import { taskQueue } from '../../../workflows/lifecycle/protocol.ts';
 import { CONTROLLER_ROLE } from '../../../workflows/api/service.ts';
-import { failed, firstOf, ok, skipped, type CheckResult } from './finding.ts';
+import { taskQueue } from '../../../workflows/lifecycle/protocol.ts';
 import type { DoctorContext } from './context.ts';
+import { failed, firstOf, ok, skipped, type CheckResult } from './finding.ts';
 
 /** An idle worker is heard from once a minute, when its long poll ends. Temporal lists a dead one for five. */
 const MAX_SILENCE = 90 * SECOND;

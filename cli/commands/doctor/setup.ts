@@ -3,9 +3,9 @@ import { messageOf } from '../../../resources/errors.ts';
 import { configure } from '../../../workers/config/configure.ts';
 import { readSettings } from '../../../workers/config/settings.ts';
 import type { RequiredBinary } from '../../../workers/program/module.ts';
-import { failed, missingLocally, ok, type CheckResult, type WorkerLocation } from './finding.ts';
-import type { Symptom } from './failing-resources.ts';
 import type { DoctorContext } from './context.ts';
+import type { Symptom } from './failing-resources.ts';
+import { failed, missingLocally, ok, type CheckResult, type WorkerLocation } from './finding.ts';
 
 export const SETTING_MISSING: Symptom = {
   name: 'a missing setting',

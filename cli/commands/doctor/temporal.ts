@@ -1,17 +1,17 @@
 import { messageOf } from '../../../resources/errors.ts';
+import type { TemporalSettings } from '../../../workers/config/settings.ts';
+import { TemporalClient } from '../../../workers/temporal/client.ts';
 import {
   commandToRegister,
   duplicateSearchAttributes,
   missingSearchAttributes,
   SEARCH_ATTRIBUTES,
 } from '../../../workers/temporal/search-attributes.ts';
-import type { TemporalSettings } from '../../../workers/config/settings.ts';
-import { TemporalClient } from '../../../workers/temporal/client.ts';
+import type { DoctorContext } from './context.ts';
+import { listFailingResources, type FailingResources } from './failing-resources.ts';
 import { failed, ok, skipped, type CheckResult } from './finding.ts';
 import { checkPollers } from './pollers.ts';
 import { checkVersion } from './temporal-version.ts';
-import { listFailingResources, type FailingResources } from './failing-resources.ts';
-import type { DoctorContext } from './context.ts';
 
 export interface TemporalFindings {
   server: CheckResult;

@@ -1,22 +1,17 @@
 /** Looks for the two signs of an upstream controller: its Deployment, and its name in `managedFields`. */
-import { NotInstalledError, type RawObject } from '../../../activities/kubernetes/client.ts';
 import { hasStatus } from '../../../activities/kubernetes/api-error.ts';
+import { NotInstalledError, type RawObject } from '../../../activities/kubernetes/client.ts';
 import { parseObject } from '../../../activities/kubernetes/parse.ts';
-import { keyOf, displayName } from '../../../resources/object.ts';
-import { may, watchedBy } from '../../../workers/program/rbac.ts';
+import { displayName, keyOf } from '../../../resources/object.ts';
 import type { ReplacedController } from '../../../workers/program/module.ts';
+import { may, watchedBy } from '../../../workers/program/rbac.ts';
 import { manages } from '../../../workflows/lifecycle/revision.ts';
 import { deploymentsOf, isStopped, type Deployment } from '../../client/upstream.ts';
 import { isAllowed, type Cluster } from './cluster.ts';
-import type { CheckResult } from './finding.ts';
-import {
-  judgeEvidence,
-  competingWrites,
-  type Installation,
-  type ManagedField,
-  type Write,
-} from './upstream-evidence.ts';
 import type { DoctorContext } from './context.ts';
+import type { CheckResult } from './finding.ts';
+import { competingWrites, judgeEvidence } from './upstream-evidence.ts';
+import type { Installation, ManagedField, Write } from './upstream-evidence.ts';
 
 export async function checkUpstreams(context: DoctorContext, cluster: Cluster): Promise<CheckResult[]> {
   const check = (upstream: ReplacedController) =>

@@ -1,26 +1,20 @@
+import { pause } from '../../../lib/async.ts';
 import { SECOND } from '../../../resources/duration.ts';
 import { messageOf } from '../../../resources/errors.ts';
 import { truncate } from '../../../resources/event.ts';
-import { pause } from '../../../lib/async.ts';
 import { isRateLimited } from '../../../workers/temporal/client.ts';
-import type { GetOptions } from './command.ts';
-import { findRun } from '../../client/runs.ts';
 import { EXIT, exitCodeOf, type ExitCode } from '../../client/exit.ts';
+import { countWorkflows, filterOf, listResources, listWorkflows } from '../../client/listing.ts';
+import type { Entry, ListFilter } from '../../client/listing.ts';
 import { identityOf, type Target } from '../../client/names.ts';
 import { badge, note, printJson, printTable, relativeTime, Table, type Text } from '../../client/output.ts';
+import { findRun } from '../../client/runs.ts';
 import type { Session } from '../../client/session.ts';
-import {
-  countWorkflows,
-  filterOf,
-  listWorkflows,
-  listResources,
-  type Entry,
-  type ListFilter,
-} from '../../client/listing.ts';
-import { getObject, namedTargets } from '../../client/targets.ts';
 import { abortedBy } from '../../client/signals.ts';
-import { Changes, type Change } from './changes.ts';
 import { nextPassOf, statusOf } from '../../client/status.ts';
+import { getObject, namedTargets } from '../../client/targets.ts';
+import { Changes, type Change } from './changes.ts';
+import type { GetOptions } from './command.ts';
 
 const HEADER = ['RESOURCE', 'PHASE', 'REASON', 'LAST PASS', 'NEXT PASS', 'MESSAGE'];
 /** Temporal allows a namespace ten lists a second, and the dispatchers need some. */

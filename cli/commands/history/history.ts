@@ -1,10 +1,10 @@
 import { formatDuration } from '../../../resources/duration.ts';
 import { displayName } from '../../../resources/object.ts';
-import type { Pass, Step } from '../../client/passes.ts';
-import { findRun, readPassHistory, type PassHistory } from '../../client/runs.ts';
 import { CommandError, EXIT, type ExitCode } from '../../client/exit.ts';
 import { identityOf } from '../../client/names.ts';
 import { badge, note, printJson, printTable, type Text } from '../../client/output.ts';
+import type { Pass, Step } from '../../client/passes.ts';
+import { findRun, readPassHistory, type PassHistory } from '../../client/runs.ts';
 import type { Session } from '../../client/session.ts';
 import { getObject, oneTarget } from '../../client/targets.ts';
 

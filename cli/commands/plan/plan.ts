@@ -1,6 +1,6 @@
 import { formatDuration } from '../../../resources/duration.ts';
 import { isWrite, NOT_MANAGED, type Plan, type PlannedStep } from '../../../workflows/lifecycle/protocol.ts';
-import { EXIT, combineExitCodes, type ExitCode } from '../../client/exit.ts';
+import { combineExitCodes, EXIT, type ExitCode } from '../../client/exit.ts';
 import { identityOf, type Target } from '../../client/names.ts';
 import { badge, note, print, printJson } from '../../client/output.ts';
 import type { Session } from '../../client/session.ts';

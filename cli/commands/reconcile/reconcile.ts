@@ -1,12 +1,12 @@
-import type { ReconcileOptions } from './command.ts';
-import { EXIT, exitCodeOf, type ExitCode } from '../../client/exit.ts';
-import { note } from '../../client/output.ts';
-import type { Session } from '../../client/session.ts';
-import type { Entry } from '../../client/listing.ts';
-import { allTargets, namedTargets } from '../../client/targets.ts';
 import { messageOf } from '../../../resources/errors.ts';
 import { runBatch, type Result } from '../../client/batch.ts';
+import { EXIT, exitCodeOf, type ExitCode } from '../../client/exit.ts';
 import { force } from '../../client/force.ts';
+import type { Entry } from '../../client/listing.ts';
+import { note } from '../../client/output.ts';
+import type { Session } from '../../client/session.ts';
+import { allTargets, namedTargets } from '../../client/targets.ts';
+import type { ReconcileOptions } from './command.ts';
 
 export async function reconcile(
   session: Session,

@@ -2,14 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { formatDuration, SECOND } from '../../../resources/duration.ts';
 import { messageOf } from '../../../resources/errors.ts';
 import { isDeleting, SUSPEND } from '../../../resources/object.ts';
-import { findRun } from '../../client/runs.ts';
+import { runBatch, type Result } from '../../client/batch.ts';
 import { CommandError, EXIT, exitCodeOf, type ExitCode } from '../../client/exit.ts';
+import { force } from '../../client/force.ts';
 import type { Target } from '../../client/names.ts';
+import { findRun } from '../../client/runs.ts';
 import type { Session } from '../../client/session.ts';
 import { getObject, namedTargets } from '../../client/targets.ts';
 import type { SuspensionOptions } from './command.ts';
-import { runBatch, type Result } from '../../client/batch.ts';
-import { force } from '../../client/force.ts';
 
 export function suspend(
   session: Session,

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { SECOND } from '../../../resources/duration.ts';
 import type { Program } from '../../../workers/program/program.ts';
-import { listOption } from '../../client/options.ts';
 import { CommandError, EXIT } from '../../client/exit.ts';
+import { listOption } from '../../client/options.ts';
 import { verb, withSession, type CommonOptions } from '../../client/verb.ts';
 
 export interface UninstallOptions extends CommonOptions {

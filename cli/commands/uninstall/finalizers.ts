@@ -1,6 +1,6 @@
 /** The half of an uninstall that is in the cluster. */
-import { NotInstalledError } from '../../../activities/kubernetes/client.ts';
 import { hasStatus, isNotFound } from '../../../activities/kubernetes/api-error.ts';
+import { NotInstalledError } from '../../../activities/kubernetes/client.ts';
 import { isDeleting } from '../../../resources/object.ts';
 import type { Controller } from '../../../workflows/api/controller.ts';
 import { holdsFinalizer } from '../../../workflows/lifecycle/revision.ts';

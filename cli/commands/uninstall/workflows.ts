@@ -2,8 +2,8 @@
 import { WorkflowNotFoundError } from '@temporalio/client';
 import { SECOND } from '../../../resources/duration.ts';
 import { statusQuery } from '../../../workflows/lifecycle/protocol.ts';
-import { findRun } from '../../client/runs.ts';
 import type { Target } from '../../client/names.ts';
+import { findRun } from '../../client/runs.ts';
 import type { Session } from '../../client/session.ts';
 
 /** Time for a worker to take over a workflow from one that has died, and to replay it. */

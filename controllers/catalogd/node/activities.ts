@@ -1,7 +1,7 @@
-import type { ApiVersion, Failure, Source } from '../catalog.ts';
-import { truncate } from '../../../resources/event.ts';
-import type { Call } from '../../../activities/call.ts';
 import { ImageError, PullError } from '../../../activities/registry/errors.ts';
+import type { Call } from '../../../index.ts';
+import { truncate } from '../../../resources/event.ts';
+import type { ApiVersion, Failure, Source } from '../catalog.ts';
 import type { Puller } from './puller.ts';
 
 export type CatalogActivities = ReturnType<typeof createCatalogActivities>;

@@ -1,7 +1,7 @@
 import path from 'node:path';
+import type { DemoFactory } from '../../../infra/sandbox/demo.ts';
 import { catalogImage, filesIn } from '../../../infra/sandbox/images.ts';
 import { commandLine } from '../../../infra/sandbox/shell.ts';
-import type { DemoFactory } from '../../../infra/sandbox/demo.ts';
 
 const VERSIONS = path.join(import.meta.dirname, '../../../examples/catalog');
 

@@ -1,21 +1,21 @@
-import { createCatalogActivities } from './activities.ts';
-import { createPuller } from './puller.ts';
-import { CatalogStore } from './store/store.ts';
+import { requireWritable } from '../../../activities/registry/data-dir.ts';
 import { codeOf } from '../../../activities/registry/errors.ts';
+import { readRegistrySettings, registryClient } from '../../../activities/registry/settings.ts';
+import { defineProvider, type Environment } from '../../../index.ts';
+import { aborted } from '../../../lib/async.ts';
+import { messageOf } from '../../../resources/errors.ts';
+import { SettingError } from '../../../workers/config/environment.ts';
+import type { Host } from '../../../workers/program/provider.ts';
+import { catalogs } from '../reconciler.ts';
 import { readServerSettings } from '../settings.ts';
 import { v1 } from '../v1.ts';
 import { v1alpha1 } from '../v1alpha1.ts';
-import type { Environment } from '../../../resources/environment.ts';
-import { messageOf } from '../../../resources/errors.ts';
-import { catalogs } from '../reconciler.ts';
-import { ServedCache } from './server/served-cache.ts';
+import { createCatalogActivities } from './activities.ts';
+import { createPuller } from './puller.ts';
 import { Replica } from './server/replica.ts';
+import { ServedCache } from './server/served-cache.ts';
 import { startCatalogServer, type CatalogServerOptions } from './server/server.ts';
-import { SettingError } from '../../../workers/config/environment.ts';
-import { aborted } from '../../../lib/async.ts';
-import { defineProvider, type Host } from '../../../workers/program/provider.ts';
-import { requireWritable } from '../../../activities/registry/data-dir.ts';
-import { readRegistrySettings, registryClient } from '../../../activities/registry/settings.ts';
+import { CatalogStore } from './store/store.ts';
 
 type Listener = Pick<CatalogServerOptions, 'host' | 'port' | 'tls'>;
 

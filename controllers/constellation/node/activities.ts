@@ -1,13 +1,13 @@
-import { NodeVersion, ScalingGroup } from '../kinds.ts';
-import { SECOND } from '../../../resources/duration.ts';
-import type { Kind } from '../../../resources/kind.ts';
-import { isDeleting, type Resource } from '../../../resources/object.ts';
 import { mayCollide } from '../../../activities/cloud/group-id.ts';
-import type { SetGroupImage, DesiredImage } from '../../../activities/cloud/index.ts';
+import type { DesiredImage, SetGroupImage } from '../../../activities/cloud/index.ts';
+import { classifyError } from '../../../activities/kubernetes/classify-error.ts';
 import type { KubernetesClient } from '../../../activities/kubernetes/client.ts';
 import { parseObject } from '../../../activities/kubernetes/parse.ts';
-import { classifyError } from '../../../activities/kubernetes/classify-error.ts';
+import type { Kind } from '../../../index.ts';
 import { batched } from '../../../lib/batched.ts';
+import { SECOND } from '../../../resources/duration.ts';
+import { isDeleting, type Resource } from '../../../resources/object.ts';
+import { NodeVersion, ScalingGroup } from '../kinds.ts';
 
 /** A list serves many calls, so the signal of none of them may end it. */
 const LIST_TIMEOUT = 10 * SECOND;

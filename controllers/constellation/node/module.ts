@@ -1,6 +1,6 @@
 import { createCloudActivities } from '../../../activities/cloud/index.ts';
+import { defineProvider } from '../../../index.ts';
 import { cloud } from '../scaling-group.controller.ts';
-import { defineProvider } from '../../../workers/program/provider.ts';
 
 export const cloudProvider = defineProvider({
   service: cloud,

@@ -1,9 +1,9 @@
 import { request } from 'undici';
-import { KeptnConfig } from '../kinds.ts';
-import type { CloudEvent } from '../version.ts';
-import type { Call } from '../../../activities/call.ts';
 import type { KubernetesClient } from '../../../activities/kubernetes/client.ts';
 import { parseObject } from '../../../activities/kubernetes/parse.ts';
+import type { Call } from '../../../index.ts';
+import { KeptnConfig } from '../kinds.ts';
+import type { CloudEvent } from '../version.ts';
 import { traceContext } from './trace-context.ts';
 
 export type KeptnActivities = ReturnType<typeof createKeptnActivities>;

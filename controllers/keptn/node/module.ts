@@ -1,6 +1,6 @@
-import { createKeptnActivities } from './activities.ts';
+import { defineProvider } from '../../../index.ts';
 import { keptn } from '../keptn-workload.controller.ts';
-import { defineProvider } from '../../../workers/program/provider.ts';
+import { createKeptnActivities } from './activities.ts';
 
 export const keptnProvider = defineProvider({
   service: keptn,

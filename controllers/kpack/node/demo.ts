@@ -1,7 +1,7 @@
+import type { DemoFactory } from '../../../infra/sandbox/demo.ts';
 import { readJson } from '../../../infra/sandbox/folder.ts';
 import { commandLine, displayPath } from '../../../infra/sandbox/shell.ts';
 import { CloudFoundrySimulator } from '../../../infra/sandbox/simulators/cloud-foundry/index.ts';
-import type { DemoFactory } from '../../../infra/sandbox/demo.ts';
 
 const DROPLET = 'droplet-1';
 const imageOn = (stack: string) => `registry.example/billing:${stack}`;

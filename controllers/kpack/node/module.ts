@@ -1,6 +1,6 @@
 import { createCloudFoundryActivities } from '../../../activities/cloud-foundry/index.ts';
+import { defineProvider } from '../../../index.ts';
 import { cloudFoundry } from '../kpack-image.controller.ts';
-import { defineProvider } from '../../../workers/program/provider.ts';
 
 export const cloudFoundryProvider = defineProvider({
   service: cloudFoundry,

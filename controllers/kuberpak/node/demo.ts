@@ -1,7 +1,7 @@
 import path from 'node:path';
-import { filesIn } from '../../../infra/sandbox/images.ts';
 import { ensureTools } from '../../../cli/bootstrap/tools.js';
 import type { DemoFactory } from '../../../infra/sandbox/demo.ts';
+import { filesIn } from '../../../infra/sandbox/images.ts';
 
 const VERSIONS = path.join(import.meta.dirname, '../../../examples/bundle');
 

@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
-import { Crane } from '../images.ts';
 import { ensureTools } from '../../../cli/bootstrap/tools.js';
+import { Crane } from '../images.ts';
 import type { Site } from './site.ts';
 
 export type Registry = Awaited<ReturnType<typeof startRegistry>>;

@@ -1,6 +1,6 @@
+import { ensureTools } from '../../../cli/bootstrap/tools.js';
 import { SECOND } from '../../../resources/duration.ts';
 import { TemporalClient } from '../../../workers/temporal/client.ts';
-import { ensureTools } from '../../../cli/bootstrap/tools.js';
 import type { Site } from './site.ts';
 
 export type TemporalServer = Awaited<ReturnType<typeof startTemporal>>;

@@ -1,6 +1,6 @@
 /** Runs that go side by side on one stack. */
-import { SECOND } from '../../../resources/duration.ts';
 import { within } from '../../../lib/async.ts';
+import { SECOND } from '../../../resources/duration.ts';
 import type { TestStack } from '../stack.ts';
 import { Trial } from './trial.ts';
 

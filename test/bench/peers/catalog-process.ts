@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { loadAll } from 'js-yaml';
 import { extract } from 'tar-stream';
-import { CatalogStore } from '../../../controllers/catalogd/node/store/store.ts';
 import { RegistryClient } from '../../../activities/registry/client.ts';
 import { parseReference } from '../../../activities/registry/reference.ts';
-import { Crane } from '../../../infra/sandbox/images.ts';
 import { startCatalogServer } from '../../../controllers/catalogd/node/server/server.ts';
+import { CatalogStore } from '../../../controllers/catalogd/node/store/store.ts';
+import { Crane } from '../../../infra/sandbox/images.ts';
 import { never } from '../../support/image-fixtures.ts';
 import { CRANE } from '../../support/registry.ts';
 

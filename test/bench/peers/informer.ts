@@ -1,15 +1,15 @@
 /** The same watches, revisions, passes and API calls as Steward's, behind a queue in memory. It keeps no record. */
+import { steward } from '../../../controllers/index.ts';
 import { kindKey } from '../../../resources/kind.ts';
 import { refOf } from '../../../resources/object.ts';
 import { configure } from '../../../workers/config/configure.ts';
+import { readEnvironment } from '../../../workers/config/environment.ts';
+import { readSettings } from '../../../workers/config/settings.ts';
 import { mirror } from '../../../workers/dispatcher/reflector.ts';
 import { RevisionStore } from '../../../workers/dispatcher/revision-store.ts';
-import { readEnvironment } from '../../../workers/config/environment.ts';
 import { createHost } from '../../../workers/runtime/host.ts';
-import { readSettings } from '../../../workers/config/settings.ts';
-import { steward } from '../../../controllers/index.ts';
-import { runReconcile } from '../../../workflows/lifecycle/reconcile.ts';
 import { ReadSet } from '../../../workflows/lifecycle/read-set.ts';
+import { runReconcile } from '../../../workflows/lifecycle/reconcile.ts';
 import { activities, scheduleActivity } from './no-temporal.ts';
 
 export async function runInformer(name, selector, concurrency) {

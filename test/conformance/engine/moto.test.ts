@@ -5,8 +5,8 @@ import { AutoScaling } from '@aws-sdk/client-auto-scaling';
 import { EC2 } from '@aws-sdk/client-ec2';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { createCloudActivities } from '../../../activities/cloud/index.ts';
-import { AwsSimulator } from '../../../infra/sandbox/simulators/aws/index.ts';
 import { ensureTools } from '../../../cli/bootstrap/tools.js';
+import { AwsSimulator } from '../../../infra/sandbox/simulators/aws/index.ts';
 import { MINUTE } from '../../../resources/duration.ts';
 import { Attempt, blocked, stayOnLoopback } from '../../unit/engine/cloud/harness.ts';
 

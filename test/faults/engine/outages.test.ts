@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { jest } from '@jest/globals';
+import { v1 } from '../../../controllers/catalogd/v1.ts';
 import { NodeVersion } from '../../../controllers/constellation/kinds.ts';
+import { steward } from '../../../controllers/index.ts';
 import { KeptnWorkload } from '../../../controllers/keptn/kinds.ts';
 import { kindId } from '../../../resources/kind.ts';
-import { v1 } from '../../../controllers/catalogd/v1.ts';
 import { crdsOf } from '../../../workers/program/crds.ts';
-import { steward } from '../../../controllers/index.ts';
 import { Crd } from '../../support/bundles.ts';
 import { eventually } from '../../support/eventually.ts';
 import { REFERENCE } from '../../support/keptn.ts';

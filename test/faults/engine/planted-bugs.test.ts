@@ -1,6 +1,6 @@
 import { Simulator } from '../../../infra/sandbox/simulators/simulator.ts';
 import { sweep, useStack } from '../../../infra/testing/index.ts';
-import { Ticket, ticket } from '../../fixtures/flawed/controller.ts';
+import { ticket, Ticket } from '../../fixtures/flawed/controller.ts';
 
 /** A booking replaces the one before, unless its key has been seen. */
 class Office extends Simulator {

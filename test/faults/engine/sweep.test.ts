@@ -1,6 +1,6 @@
 import path from 'node:path';
-import { startRegistry } from '../../../infra/sandbox/stack/registry.ts';
 import { ensureTools } from '../../../cli/bootstrap/tools.js';
+import { startRegistry } from '../../../infra/sandbox/stack/registry.ts';
 import { sweep, useStack } from '../../../infra/testing/index.ts';
 import { clusterCatalog, clusterCatalogV1 } from '../../../workflows/index.ts';
 import { useClouds } from '../../support/constellation.ts';

@@ -1,9 +1,9 @@
 /** A member for each built-in controller. */
 import { v1 } from '../../../controllers/catalogd/v1.ts';
 import { v1alpha1 } from '../../../controllers/catalogd/v1alpha1.ts';
-import { APP_GUID, DROPLET_GUID, Image, ROLLED_OUT, StatefulSet } from '../../../controllers/kpack/kinds.ts';
 import { NodeVersion, ScalingGroup } from '../../../controllers/constellation/kinds.ts';
 import { KeptnWorkload, KeptnWorkloadVersion } from '../../../controllers/keptn/kinds.ts';
+import { APP_GUID, DROPLET_GUID, Image, ROLLED_OUT, StatefulSet } from '../../../controllers/kpack/kinds.ts';
 import { Bundle, BundleInstance, ConfigMap } from '../../../controllers/kuberpak/kinds.ts';
 import { OUR_CLASS } from '../../support/bundles.ts';
 import { catalogHandle } from '../../support/catalogs.ts';

@@ -1,11 +1,11 @@
 /** For each built-in controller: how the sweep drives it, and the state that must come out. */
 import { gunzipSync } from 'node:zlib';
-import { catalogImage } from '../../../infra/sandbox/images.ts';
 import { v1 } from '../../../controllers/catalogd/v1.ts';
-import { APP_GUID, DROPLET_GUID, PROCESS_TYPE, StatefulSet } from '../../../controllers/kpack/kinds.ts';
 import { NodeVersion } from '../../../controllers/constellation/kinds.ts';
 import { KeptnWorkloadVersion } from '../../../controllers/keptn/kinds.ts';
+import { APP_GUID, DROPLET_GUID, PROCESS_TYPE, StatefulSet } from '../../../controllers/kpack/kinds.ts';
 import { BUNDLE_LABEL, ConfigMap } from '../../../controllers/kuberpak/kinds.ts';
+import { catalogImage } from '../../../infra/sandbox/images.ts';
 import { bundle, bundleInstance, keptnWorkload, kpackImage, scalingGroup } from '../../../workflows/index.ts';
 import { bundleFiles, Crd, crdFor, kindOf, OUR_CLASS, STORAGE } from '../../support/bundles.ts';
 import { get } from '../../support/http-get.ts';

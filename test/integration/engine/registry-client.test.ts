@@ -8,8 +8,8 @@ import { parseReference } from '../../../activities/registry/reference.ts';
 import { Crane } from '../../../infra/sandbox/images.ts';
 import { selfSignedCertificate } from '../../support/certificate.ts';
 import { Cleanup, failureOf, never, secretWith, textsIn } from '../../support/image-fixtures.ts';
-import { RegistryProxy } from '../../support/registry-proxy.ts';
 import { CRANE, startRegistry } from '../../support/registry.ts';
+import { RegistryProxy } from '../../support/registry-proxy.ts';
 
 const crane = new Crane(CRANE);
 const cleanup = new Cleanup();

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
+import { keptnWorkload } from '../../../controllers/keptn/keptn-workload.controller.ts';
 import { KeptnWorkload } from '../../../controllers/keptn/kinds.ts';
 import { crdsOf } from '../../../workers/program/crds.ts';
-import { keptnWorkload } from '../../../controllers/keptn/keptn-workload.controller.ts';
 import { eventually } from '../../support/eventually.ts';
 import { createWorkload } from '../../support/keptn.ts';
 import { Relay } from '../../support/relay.ts';

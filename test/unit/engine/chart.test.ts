@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { load } from 'js-yaml';
-import { crdsOf } from '../../../workers/program/crds.ts';
+import { steward } from '../../../controllers/index.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
+import { crdsOf } from '../../../workers/program/crds.ts';
 import { chooseControllers, chooseRoles } from '../../../workers/program/program.ts';
 import { describePermission, permissionsOf } from '../../../workers/program/rbac.ts';
-import { steward } from '../../../controllers/index.ts';
 import { taskQueue } from '../../../workflows/lifecycle/protocol.ts';
-import { CHART, helm, NAMESPACE, namesOf, render, roleOf } from '../../support/chart.ts';
+import { CHART, helm, namesOf, NAMESPACE, render, roleOf } from '../../support/chart.ts';
 import { runCommand } from '../../support/commands.ts';
 import { ROOT } from '../../support/program.ts';
 

@@ -1,8 +1,7 @@
+import { apiError } from '../../../infra/sandbox/simulators/cloud-foundry/index.ts';
 import { MINUTE, SECOND } from '../../../resources/duration.ts';
 import { StaleError } from '../../../resources/errors.ts';
-import { apiError } from '../../../infra/sandbox/simulators/cloud-foundry/index.ts';
 import {
-  setClock,
   DROPLET,
   errorOf,
   exchanges,
@@ -12,6 +11,7 @@ import {
   NEW_IMAGE,
   OLD_IMAGE,
   SECRET,
+  setClock,
   simulate,
   updater,
 } from '../../support/cloud-foundry-client.ts';

@@ -1,6 +1,6 @@
 import { defaultPayloadConverter, msToTs } from '@temporalio/common';
-import { RunReader } from '../../../cli/client/passes.ts';
 import { AwaitedPass } from '../../../cli/client/awaited-pass.ts';
+import { RunReader } from '../../../cli/client/passes.ts';
 
 const payload = (value) => defaultPayloadConverter.toPayload(value);
 const labelled = (label) => ({ userMetadata: { summary: payload(label) } });

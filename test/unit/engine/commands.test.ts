@@ -2,13 +2,13 @@ import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import path from 'node:path';
-import { Changes } from '../../../cli/commands/get/changes.ts';
 import { chooseEndpoints } from '../../../cli/client/endpoints.ts';
 import { combineExitCodes } from '../../../cli/client/exit.ts';
 import { parseTargets } from '../../../cli/client/names.ts';
 import { badge, print, printJson, printTable, relativeTime } from '../../../cli/client/output.ts';
-import { readEnvironment } from '../../../workers/config/environment.ts';
+import { Changes } from '../../../cli/commands/get/changes.ts';
 import { steward } from '../../../controllers/index.ts';
+import { readEnvironment } from '../../../workers/config/environment.ts';
 import { inShell, runCommand } from '../../support/commands.ts';
 import { scratchFolder } from '../../support/program.ts';
 

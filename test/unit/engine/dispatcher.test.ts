@@ -1,8 +1,8 @@
 import { addAbortSignal, PassThrough } from 'node:stream';
 import { jest } from '@jest/globals';
+import { mirror } from '../../../workers/dispatcher/reflector.ts';
 import { resync } from '../../../workers/dispatcher/resync.ts';
 import { ResyncLoop } from '../../../workers/dispatcher/resync-loop.ts';
-import { mirror } from '../../../workers/dispatcher/reflector.ts';
 import { SignalQueue } from '../../../workers/dispatcher/signal-queue.ts';
 import { Check } from '../../../workers/telemetry/health.ts';
 import { createLogger } from '../../../workers/telemetry/log.ts';

@@ -1,10 +1,10 @@
 import { judgePollers } from '../../../cli/commands/doctor/pollers.ts';
-import { judgeEvidence, competingWrites } from '../../../cli/commands/doctor/upstream-evidence.ts';
 import { judgeVersion } from '../../../cli/commands/doctor/temporal-version.ts';
+import { competingWrites, judgeEvidence } from '../../../cli/commands/doctor/upstream-evidence.ts';
+import { steward } from '../../../controllers/index.ts';
 import { MINUTE, SECOND } from '../../../resources/duration.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
 import { describePermission, permissionsOf } from '../../../workers/program/rbac.ts';
-import { steward } from '../../../controllers/index.ts';
 import { widget } from '../../fixtures/widgets/controller.ts';
 
 const upstreamOf = (name) => steward.upstreams.find(({ controller }) => controller.name === name);

@@ -1,8 +1,8 @@
 import * as fc from 'fast-check';
-import { decodeFile } from '../../../lib/documents/decode.ts';
+import { withDefaults } from '../../../activities/registry/limits.ts';
 import { encode } from '../../../controllers/catalogd/node/store/encode.ts';
 import { metaOf } from '../../../controllers/catalogd/node/store/meta.ts';
-import { withDefaults } from '../../../activities/registry/limits.ts';
+import { decodeFile } from '../../../lib/documents/decode.ts';
 
 function decode(content, { limits = {}, chunkSize = Infinity } = {}) {
   const bytes = Buffer.from(content);

@@ -1,11 +1,11 @@
+import { steward } from '../../../controllers/index.ts';
 import { applyPatch, fieldChanges } from '../../../resources/changes.ts';
 import { parseSelector } from '../../../resources/selector.ts';
 import { configure } from '../../../workers/config/configure.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
-import { steward } from '../../../controllers/index.ts';
-import { detailsOf } from '../../../workflows/lifecycle/details.ts';
-import { observeOnlyResult, planOf, DryRun } from '../../../workflows/lifecycle/dry-run.ts';
 import { blocked, converged } from '../../../workflows/api/outcome.ts';
+import { detailsOf } from '../../../workflows/lifecycle/details.ts';
+import { DryRun, observeOnlyResult, planOf } from '../../../workflows/lifecycle/dry-run.ts';
 
 describe('a described patch', () => {
   const changes = (object, patch, strategic) => fieldChanges(object, applyPatch(object, patch, strategic));

@@ -1,7 +1,7 @@
 import { HOUR, MINUTE, SECOND } from '../../../resources/duration.ts';
 import { BlockedError, RetryLaterError, StaleError } from '../../../resources/errors.ts';
-import { decideRequeue, resultOfError } from '../../../workflows/lifecycle/requeue.ts';
 import { blocked, converged, waiting } from '../../../workflows/api/outcome.ts';
+import { decideRequeue, resultOfError } from '../../../workflows/lifecycle/requeue.ts';
 
 const judge = (ending, { poll, changed, ...state } = {}) =>
   decideRequeue({ passes: 0, failures: 0, ...state }, ending, { now: 0, poll, changed });

@@ -1,9 +1,9 @@
 import * as fc from 'fast-check';
 import { parseObject } from '../../../activities/kubernetes/parse.ts';
 import { RevisionStore } from '../../../workers/dispatcher/revision-store.ts';
-import { TriggerQueue } from '../../../workflows/lifecycle/trigger-queue.ts';
 import { ReadSet } from '../../../workflows/lifecycle/read-set.ts';
-import { Palette, Widget, widget } from '../../fixtures/widgets/controller.ts';
+import { TriggerQueue } from '../../../workflows/lifecycle/trigger-queue.ts';
+import { Palette, widget, Widget } from '../../fixtures/widgets/controller.ts';
 
 const setup = { settings: { finish: 'matt' }, missing: [] };
 const metadata = (name, extra) => ({

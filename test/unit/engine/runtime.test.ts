@@ -7,9 +7,9 @@ import { FailureBudget } from '../../../workers/runtime/failure-budget.ts';
 import { fingerprintOf, isOldReplica, STARTED_AT, workerIdentity } from '../../../workers/runtime/identity.ts';
 import { RateLimiter } from '../../../workers/runtime/rate-limiter.ts';
 import { WorkflowSlots } from '../../../workers/runtime/slots.ts';
-import { TriggerQueue } from '../../../workflows/lifecycle/trigger-queue.ts';
 import { readChange, readInput } from '../../../workflows/lifecycle/messages.ts';
 import { workflowId } from '../../../workflows/lifecycle/protocol.ts';
+import { TriggerQueue } from '../../../workflows/lifecycle/trigger-queue.ts';
 
 afterEach(() => jest.useRealTimers());
 

@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { loadKubeconfig } from '../../../activities/kubernetes/kubeconfig.ts';
+import { steward } from '../../../controllers/index.ts';
 import { formatDuration } from '../../../resources/duration.ts';
 import { configure } from '../../../workers/config/configure.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
-import { steward } from '../../../controllers/index.ts';
 import * as bundled from '../../../workflows/index.ts';
 import { scratchFolder } from '../../support/program.ts';
 

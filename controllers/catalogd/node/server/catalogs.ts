@@ -1,5 +1,5 @@
-import type { Content } from '../store/content.ts';
 import type { ApiVersion } from '../../catalog.ts';
+import type { Content } from '../store/content.ts';
 
 export interface ServedContent extends Content {
   /** For `Last-Modified`: in milliseconds, but a whole second. */

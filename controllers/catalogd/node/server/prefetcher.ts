@@ -1,10 +1,10 @@
 import { EventEmitter, once } from 'node:events';
 import { PullError } from '../../../../activities/registry/errors.ts';
+import { pause } from '../../../../lib/async.ts';
 import { backoff } from '../../../../resources/backoff.ts';
 import { HOUR, MINUTE, SECOND } from '../../../../resources/duration.ts';
 import { messageOf } from '../../../../resources/errors.ts';
 import { truncate } from '../../../../resources/event.ts';
-import { pause } from '../../../../lib/async.ts';
 import type { Logger } from '../../../../workers/telemetry/log.ts';
 
 const RECHECK_INTERVAL = 30 * SECOND;

@@ -2,25 +2,25 @@
  * Keeps this process's store equal to the catalogs' annotations: it fetches what they name, and removes the rest.
  * A pass unpacks on one replica only, so this is what lets every replica answer.
  */
-import type { ContentReleaser } from '../activities.ts';
-import type { Puller } from '../puller.ts';
-import type { CatalogStore } from '../store/store.ts';
 import { parseObject } from '../../../../activities/kubernetes/parse.ts';
-import { digestOf, sourceToServe } from '../../catalog.ts';
-import type { ApiVersion, CatalogSettings, CatalogApi, Source } from '../../catalog.ts';
+import { pause } from '../../../../lib/async.ts';
 import { MINUTE, SECOND } from '../../../../resources/duration.ts';
 import { messageOf } from '../../../../resources/errors.ts';
 import { deepEqual } from '../../../../resources/json.ts';
 import { kindId } from '../../../../resources/kind.ts';
 import type { Resource } from '../../../../resources/object.ts';
-import { workflowId } from '../../../../workflows/lifecycle/protocol.ts';
 import { mirror, type Store } from '../../../../workers/dispatcher/reflector.ts';
-import { pause } from '../../../../lib/async.ts';
 import type { Host } from '../../../../workers/program/provider.ts';
+import { workflowId } from '../../../../workflows/lifecycle/protocol.ts';
+import { digestOf, sourceToServe } from '../../catalog.ts';
+import type { ApiVersion, CatalogApi, CatalogSettings, Source } from '../../catalog.ts';
+import type { ContentReleaser } from '../activities.ts';
+import type { Puller } from '../puller.ts';
+import type { CatalogStore } from '../store/store.ts';
 import type { Catalogs, ServedContent } from './catalogs.ts';
 import { LastModified } from './last-modified.ts';
-import type { ServedCache } from './served-cache.ts';
 import { Prefetcher } from './prefetcher.ts';
+import type { ServedCache } from './served-cache.ts';
 
 /** How long a request waits for the API server before it makes do with what is known. */
 const READ_TIMEOUT = 2 * SECOND;

@@ -1,5 +1,5 @@
-import { META_FIELDS, type Meta } from '../store/meta.ts';
 import type { ApiVersion } from '../../catalog.ts';
+import { META_FIELDS, type Meta } from '../store/meta.ts';
 
 export interface Route {
   api: ApiVersion;

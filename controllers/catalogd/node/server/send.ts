@@ -1,7 +1,7 @@
 import type { FileHandle } from 'node:fs/promises';
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { findLines, FORMAT, openContent } from '../store/content.ts';
 import { readExtent, type Extent } from '../../../../activities/registry/extents.ts';
+import { findLines, FORMAT, openContent } from '../store/content.ts';
 import type { ServedContent } from './catalogs.ts';
 import { negotiate, wantsGzip } from './negotiate.ts';
 import type { Refusal, Route } from './route.ts';

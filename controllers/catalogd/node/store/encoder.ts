@@ -1,12 +1,12 @@
 import { availableParallelism } from 'node:os';
 import { extname } from 'node:path';
 import { Piscina } from 'piscina';
-import { SECOND } from '../../../../resources/duration.ts';
 import { codeOf, ContentError } from '../../../../activities/registry/errors.ts';
 import type { ImageFiles } from '../../../../activities/registry/image-files.ts';
 import { limitError, LIMITS, type Limits } from '../../../../activities/registry/limits.ts';
 import { placeName, type Source } from '../../../../lib/documents/source.ts';
 import { splitFile } from '../../../../lib/documents/split.ts';
+import { SECOND } from '../../../../resources/duration.ts';
 import type { Job, Lines, Result } from './encoder-thread.ts';
 
 const MIB = 1024 * 1024;

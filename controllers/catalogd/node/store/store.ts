@@ -1,13 +1,13 @@
 import { hash } from 'node:crypto';
-import { MINUTE } from '../../../../resources/duration.ts';
 import type { ImageSource, RegistryClient } from '../../../../activities/registry/client.ts';
 import { asStoreError, ImageError, PullError } from '../../../../activities/registry/errors.ts';
 import { withDefaults, type Limits } from '../../../../activities/registry/limits.ts';
 import { DIGEST, repositoryName } from '../../../../activities/registry/reference.ts';
-import type { Content } from './content.ts';
-import { Encoder } from './encoder.ts';
 import { SharedWork } from '../../../../lib/shared-work.ts';
+import { MINUTE } from '../../../../resources/duration.ts';
+import type { Content } from './content.ts';
 import { ContentDir } from './content-dir.ts';
+import { Encoder } from './encoder.ts';
 import { unpackCatalog } from './unpack.ts';
 
 export interface StoreOptions {

@@ -1,19 +1,18 @@
 /** Keeps an instance's Helm release. The activities take its name and read the manifests for themselves. */
-import { StaleError } from '../../../../resources/errors.ts';
+import { Helm, type HelmConfig } from '../../../../activities/helm/helm.ts';
+import { LiveObjects } from '../../../../activities/helm/live-objects.ts';
+import { findReleases, lastGood } from '../../../../activities/helm/revisions.ts';
+import { Turns } from '../../../../activities/helm/turns.ts';
+import { hasStatus } from '../../../../activities/kubernetes/api-error.ts';
+import type { KubernetesClient } from '../../../../activities/kubernetes/client.ts';
+import { ensureNamespace } from '../../../../activities/kubernetes/namespaces.ts';
+import { StaleError, type Call } from '../../../../index.ts';
 import { basisOf, type Found } from '../../decision.ts';
 import type { FailureReason, Problem } from '../../problem.ts';
-import type { Call } from '../../../../activities/call.ts';
-import type { KubernetesClient } from '../../../../activities/kubernetes/client.ts';
-import { hasStatus } from '../../../../activities/kubernetes/api-error.ts';
-import { ensureNamespace } from '../../../../activities/kubernetes/namespaces.ts';
 import { prepare, repair } from './apply.ts';
 import { problemOf } from './failure.ts';
-import { LiveObjects } from '../../../../activities/helm/live-objects.ts';
-import { Helm, type HelmConfig } from '../../../../activities/helm/helm.ts';
-import { findReleases, lastGood } from '../../../../activities/helm/revisions.ts';
 import { missingOwners } from './safeguards.ts';
-import { readReleaseState, type InstanceRef, type ReleaseState, type ReleaseSettings } from './state.ts';
-import { Turns } from '../../../../activities/helm/turns.ts';
+import { readReleaseState, type InstanceRef, type ReleaseSettings, type ReleaseState } from './state.ts';
 import { discard, prepareRollback } from './undo.ts';
 
 export type { InstanceRef as Subject };

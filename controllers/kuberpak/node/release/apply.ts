@@ -1,10 +1,10 @@
 /** The writes to an instance's objects that Helm does not make. */
-import { deepEqual } from '../../../../resources/json.ts';
 import { driftOf } from '../../../../activities/helm/drift.ts';
-import { defines, holdsData, isCrd } from '../../../../activities/helm/manifest.ts';
-import { marksOf } from './ownership.ts';
-import type { Resource } from '../../../../resources/object.ts';
 import type { LiveObjects } from '../../../../activities/helm/live-objects.ts';
+import { defines, holdsData, isCrd } from '../../../../activities/helm/manifest.ts';
+import { deepEqual } from '../../../../resources/json.ts';
+import type { Resource } from '../../../../resources/object.ts';
+import { marksOf } from './ownership.ts';
 import type { Placed } from './placement.ts';
 import type { Work } from './state.ts';
 

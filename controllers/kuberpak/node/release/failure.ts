@@ -1,10 +1,10 @@
-import { messageOf } from '../../../../resources/errors.ts';
-import { truncate } from '../../../../resources/event.ts';
-import type { FailureReason, Problem } from '../../problem.ts';
-import { hasStatus, mentionsAdmission } from '../../../../activities/kubernetes/api-error.ts';
 import { HelmError } from '../../../../activities/helm/helm.ts';
 import { redact } from '../../../../activities/helm/redact.ts';
 import { lastGood } from '../../../../activities/helm/revisions.ts';
+import { hasStatus, mentionsAdmission } from '../../../../activities/kubernetes/api-error.ts';
+import { messageOf } from '../../../../resources/errors.ts';
+import { truncate } from '../../../../resources/event.ts';
+import type { FailureReason, Problem } from '../../problem.ts';
 import type { ReleaseState } from './state.ts';
 
 /** Helm gives only text. A missing right or a full quota may pass, and is none of these. */

@@ -1,14 +1,14 @@
 /** How a target's objects stand in the cluster. */
 import { Readable } from 'node:stream';
-import { deepEqual } from '../../../../resources/json.ts';
 import { driftOf } from '../../../../activities/helm/drift.ts';
-import { BundleInstance } from '../../kinds.ts';
-import { defines, holdsData, identityOf, manifestName, type Manifest } from '../../../../activities/helm/manifest.ts';
-import { claimOn, isKept } from './ownership.ts';
-import { isDeleting } from '../../../../resources/object.ts';
-import type { KubernetesClient } from '../../../../activities/kubernetes/client.ts';
-import { ApiError } from '../../../../activities/kubernetes/api-error.ts';
 import { unknownKind, type LiveObject, type LiveObjects } from '../../../../activities/helm/live-objects.ts';
+import { defines, holdsData, identityOf, manifestName, type Manifest } from '../../../../activities/helm/manifest.ts';
+import { ApiError } from '../../../../activities/kubernetes/api-error.ts';
+import type { KubernetesClient } from '../../../../activities/kubernetes/client.ts';
+import { deepEqual } from '../../../../resources/json.ts';
+import { isDeleting } from '../../../../resources/object.ts';
+import { BundleInstance } from '../../kinds.ts';
+import { claimOn, isKept } from './ownership.ts';
 import { PreconditionError } from './precondition-error.ts';
 import type { Target } from './target.ts';
 

@@ -1,10 +1,10 @@
 import path from 'node:path';
-import { createHelmActivities } from './activities.ts';
+import { defineProvider } from '../../../../index.ts';
 import { formatDuration, MINUTE } from '../../../../resources/duration.ts';
-import { readStorageNamespace } from '../../storage.ts';
-import { helm } from '../../bundle-instance.controller.ts';
 import { SettingError } from '../../../../workers/config/environment.ts';
-import { defineProvider } from '../../../../workers/program/provider.ts';
+import { helm } from '../../bundle-instance.controller.ts';
+import { readStorageNamespace } from '../../storage.ts';
+import { createHelmActivities } from './activities.ts';
 
 /** Well inside the timeout of the steps that run Helm. */
 const MAX_TIME_LIMIT = 30 * MINUTE;

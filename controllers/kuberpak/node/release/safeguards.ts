@@ -2,14 +2,13 @@
  * Two things delete a CRD: Helm, when a revision lacks it and the live object is not annotated `keep`; and the garbage
  * collector, when its owner goes. Both look only at the live object, so that is where it is guarded.
  */
-import { DELETE_CRDS, INSTANCE_LABEL, type BundleInstance } from '../../kinds.ts';
-import { holdsData, isCrd, manifestName } from '../../../../activities/helm/manifest.ts';
-import { claimOn, isKept, isOwnedBy, KEEP } from './ownership.ts';
-import { controlledBy } from '../../../../resources/object.ts';
-import type { Call } from '../../../../activities/call.ts';
-import type { Connection } from '../../../../activities/kubernetes/connection.ts';
 import { LiveObjects, type LiveObject } from '../../../../activities/helm/live-objects.ts';
+import { holdsData, isCrd, manifestName } from '../../../../activities/helm/manifest.ts';
 import { lastGood, type Revision } from '../../../../activities/helm/revisions.ts';
+import type { Connection } from '../../../../activities/kubernetes/connection.ts';
+import { controlledBy, type Call } from '../../../../index.ts';
+import { DELETE_CRDS, INSTANCE_LABEL, type BundleInstance } from '../../kinds.ts';
+import { claimOn, isKept, isOwnedBy, KEEP } from './ownership.ts';
 
 const CRD = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' };
 

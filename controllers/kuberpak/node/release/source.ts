@@ -1,15 +1,15 @@
 /** Reads a Bundle's objects from its ConfigMaps: all of them, or none. Helm deletes whatever a new chart lacks. */
 import { hash } from 'node:crypto';
 import { gunzipSync } from 'node:zlib';
-import { messageOf } from '../../../../resources/errors.ts';
-import { BUNDLE_LABEL, ConfigMap, isOurs, type Bundle } from '../../kinds.ts';
 import { manifestProblem, type Manifest } from '../../../../activities/helm/manifest.ts';
-import { indexName, MAX_BUNDLE_BYTES, MAX_OBJECT_BYTES, type StoredMap } from '../../storage.ts';
-import { displayName } from '../../../../resources/object.ts';
-import { decodeFile } from '../../../../lib/documents/decode.ts';
 import type { KubernetesClient } from '../../../../activities/kubernetes/client.ts';
 import { codeOf } from '../../../../activities/registry/errors.ts';
 import { withDefaults } from '../../../../activities/registry/limits.ts';
+import { decodeFile } from '../../../../lib/documents/decode.ts';
+import { messageOf } from '../../../../resources/errors.ts';
+import { displayName } from '../../../../resources/object.ts';
+import { BUNDLE_LABEL, ConfigMap, isOurs, type Bundle } from '../../kinds.ts';
+import { indexName, MAX_BUNDLE_BYTES, MAX_OBJECT_BYTES, type StoredMap } from '../../storage.ts';
 import { PreconditionError } from './precondition-error.ts';
 
 export interface Source {

@@ -1,13 +1,13 @@
 /** What an instance is to have installed. */
 import { hash } from 'node:crypto';
+import { chartOf, releaseSize } from '../../../../activities/helm/chart.ts';
+import type { Chart } from '../../../../activities/helm/helm.ts';
+import { identityOf, isCsv, manifestName, type Manifest } from '../../../../activities/helm/manifest.ts';
+import { byteOrder } from '../../../../lib/byte-order.ts';
 import { deepEqual } from '../../../../resources/json.ts';
 import { INSTALL_NAMESPACE, type BundleInstance } from '../../kinds.ts';
-import { identityOf, isCsv, manifestName, type Manifest } from '../../../../activities/helm/manifest.ts';
 import { stamp } from './ownership.ts';
-import { byteOrder } from '../../../../lib/byte-order.ts';
-import { chartOf, releaseSize } from '../../../../activities/helm/chart.ts';
 import { PreconditionError } from './precondition-error.ts';
-import type { Chart } from '../../../../activities/helm/helm.ts';
 import type { Source } from './source.ts';
 
 const SUGGESTED_NAMESPACE = 'operatorframework.io/suggested-namespace';

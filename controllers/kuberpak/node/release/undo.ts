@@ -1,10 +1,10 @@
 /** Taking back a revision that failed. */
-import { deepEqual } from '../../../../resources/json.ts';
-import { holdsData, identityOf, type Manifest } from '../../../../activities/helm/manifest.ts';
-import { claimOn, isKept, isOwnedBy, shielded } from './ownership.ts';
-import { isDeleting, type Resource } from '../../../../resources/object.ts';
 import type { LiveObjects } from '../../../../activities/helm/live-objects.ts';
+import { holdsData, identityOf, type Manifest } from '../../../../activities/helm/manifest.ts';
 import type { Revision } from '../../../../activities/helm/revisions.ts';
+import { deepEqual } from '../../../../resources/json.ts';
+import { isDeleting, type Resource } from '../../../../resources/object.ts';
+import { claimOn, isKept, isOwnedBy, shielded } from './ownership.ts';
 
 /** Deletes a release, and the objects that its last revision created. What was there before it stays. */
 export async function discard(history: readonly Revision[], instance: Resource, objects: LiveObjects): Promise<void> {

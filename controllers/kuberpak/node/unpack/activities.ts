@@ -1,7 +1,4 @@
 import { mkdir } from 'node:fs/promises';
-import { BlockedError, RetryLaterError } from '../../../../resources/errors.ts';
-import type { BundleInfo } from '../../kinds.ts';
-import type { Call } from '../../../../activities/call.ts';
 import type { KubernetesClient } from '../../../../activities/kubernetes/client.ts';
 import type { ImageSource, RegistryClient } from '../../../../activities/registry/client.ts';
 import { asStoreError, ImageError, PullError } from '../../../../activities/registry/errors.ts';
@@ -9,6 +6,8 @@ import { unpackLayers } from '../../../../activities/registry/layers.ts';
 import type { Limits } from '../../../../activities/registry/limits.ts';
 import { readPullSecrets, type SecretRef } from '../../../../activities/registry/pull-secrets.ts';
 import { parseReference, pinnedName } from '../../../../activities/registry/reference.ts';
+import { BlockedError, RetryLaterError, type Call } from '../../../../index.ts';
+import type { BundleInfo } from '../../kinds.ts';
 import { readContents } from './contents.ts';
 import { layOut, type Destination } from './layout.ts';
 import { storeMaps } from './store.ts';

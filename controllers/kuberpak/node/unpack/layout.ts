@@ -1,10 +1,10 @@
 import { hash } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
-import { BUNDLE_LABEL, type BundleInfo } from '../../kinds.ts';
 import { manifestName } from '../../../../activities/helm/manifest.ts';
-import { indexName, objectMapName, TYPE_LABEL } from '../../storage.ts';
-import type { Draft, OwnerReference } from '../../../../resources/object.ts';
 import { ContentError } from '../../../../activities/registry/errors.ts';
+import type { Draft, OwnerReference } from '../../../../resources/object.ts';
+import { BUNDLE_LABEL, type BundleInfo } from '../../kinds.ts';
+import { indexName, objectMapName, TYPE_LABEL } from '../../storage.ts';
 import type { Contents } from './contents.ts';
 
 /** A ConfigMap holds 1 MiB, of which the other keys need a little. */

@@ -1,9 +1,9 @@
 import path from 'node:path';
-import { createBundleActivities } from './activities.ts';
-import { bundles } from '../../bundle.controller.ts';
-import { defineProvider } from '../../../../workers/program/provider.ts';
 import { requireWritable } from '../../../../activities/registry/data-dir.ts';
 import { readRegistrySettings, registryClient } from '../../../../activities/registry/settings.ts';
+import { defineProvider } from '../../../../index.ts';
+import { bundles } from '../../bundle.controller.ts';
+import { createBundleActivities } from './activities.ts';
 
 const SCRATCH = 'bundles';
 

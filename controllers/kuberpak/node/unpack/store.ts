@@ -1,12 +1,11 @@
-import { RetryLaterError } from '../../../../resources/errors.ts';
-import { deepEqual } from '../../../../resources/json.ts';
-import { BUNDLE_LABEL, ConfigMap } from '../../kinds.ts';
-import { controllerOf, displayName } from '../../../../resources/object.ts';
-import type { Call } from '../../../../activities/call.ts';
-import type { KubernetesClient, RawObject } from '../../../../activities/kubernetes/client.ts';
 import { hasStatus, isNotFound } from '../../../../activities/kubernetes/api-error.ts';
-import { ensureNamespace } from '../../../../activities/kubernetes/namespaces.ts';
 import { classifyError } from '../../../../activities/kubernetes/classify-error.ts';
+import type { KubernetesClient, RawObject } from '../../../../activities/kubernetes/client.ts';
+import { ensureNamespace } from '../../../../activities/kubernetes/namespaces.ts';
+import { RetryLaterError, type Call } from '../../../../index.ts';
+import { deepEqual } from '../../../../resources/json.ts';
+import { controllerOf, displayName } from '../../../../resources/object.ts';
+import { BUNDLE_LABEL, ConfigMap } from '../../kinds.ts';
 import type { Destination, MapDraft } from './layout.ts';
 
 /** Makes the ConfigMaps with the Bundle's label exactly these. They are immutable, so one that differs is replaced. */

@@ -1,14 +1,6 @@
 import { refuse } from '../cloud.ts';
-import {
-  addVersion,
-  pageOf,
-  templateOf,
-  versionOf,
-  type AwsState,
-  type LaunchData,
-  type Template,
-  type Version,
-} from './state.ts';
+import { addVersion, pageOf, templateOf, versionOf } from './state.ts';
+import type { AwsState, LaunchData, Template, Version } from './state.ts';
 
 export interface Ec2Request {
   Action: string;

@@ -3,18 +3,8 @@ import { CloudSimulator, refuse, type CloudError } from '../cloud.ts';
 import type { Reply, Request } from '../simulator.ts';
 import { describeGroups, updateGroup, type AutoScalingRequest } from './auto-scaling.ts';
 import { createVersion, describeImages, describeVersions, modifyTemplate, type Ec2Request } from './ec2.ts';
-import {
-  addVersion,
-  specificationOf,
-  templateOf,
-  versionOf,
-  type AwsState,
-  type Group,
-  type LaunchData,
-  type Override,
-  type Template,
-  type TemplateSpecification,
-} from './state.ts';
+import { addVersion, specificationOf, templateOf, versionOf } from './state.ts';
+import type { AwsState, Group, LaunchData, Override, Template, TemplateSpecification } from './state.ts';
 import { errorReply, parseForm, resultReply, type Service } from './wire.ts';
 
 export type { AwsState };

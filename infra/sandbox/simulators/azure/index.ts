@@ -2,17 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { refuse, type CloudError } from '../cloud.ts';
 import { AsynchronousCloud, type Operation } from '../operations.ts';
 import type { Reply, Request } from '../simulator.ts';
-import {
-  merge,
-  nameOf,
-  referenceOf,
-  referenceTo,
-  setReference,
-  type AzureState,
-  type Change,
-  type ImageReference,
-  type ScaleSet,
-} from './state.ts';
+import { merge, nameOf, referenceOf, referenceTo, setReference } from './state.ts';
+import type { AzureState, Change, ImageReference, ScaleSet } from './state.ts';
 
 export type { AzureState };
 

@@ -1,9 +1,9 @@
 import { unescape } from 'node:querystring';
 import { z } from 'zod';
 import { HOUR } from '../../../../resources/duration.ts';
-import { type Reply, type Request, Simulator } from '../simulator.ts';
+import { Simulator, type Reply, type Request } from '../simulator.ts';
 import { apiError } from './errors.ts';
-import { type Client, Uaa } from './uaa.ts';
+import { Uaa, type Client } from './uaa.ts';
 
 export { apiError };
 

@@ -11,10 +11,8 @@ import {
   scopeOf,
   storeTemplate,
   switchTemplate,
-  type Change,
-  type GcpState,
-  type Template,
 } from './state.ts';
+import type { Change, GcpState, Template } from './state.ts';
 
 export type { GcpState };
 

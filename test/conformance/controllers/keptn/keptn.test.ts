@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { z } from 'zod';
+import { KeptnConfig, KeptnWorkload, KeptnWorkloadVersion } from '../../../../controllers/keptn/kinds.ts';
 import { traceContext } from '../../../../controllers/keptn/node/trace-context.ts';
+import { resourceName } from '../../../../controllers/keptn/version.ts';
 import { Simulator } from '../../../../infra/sandbox/simulators/simulator.ts';
 import { crdOf } from '../../../../resources/crd.ts';
-import { KeptnConfig, KeptnWorkload, KeptnWorkloadVersion } from '../../../../controllers/keptn/kinds.ts';
-import { resourceName } from '../../../../controllers/keptn/version.ts';
 import { nameProblem } from '../../../../resources/object.ts';
 import { createWorkload } from '../../../support/keptn.ts';
 import { useWorld } from '../../../support/world.ts';

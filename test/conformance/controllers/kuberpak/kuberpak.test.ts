@@ -1,12 +1,12 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dump, loadAll } from 'js-yaml';
 import { z } from 'zod';
-import { decodeFile } from '../../../../lib/documents/decode.ts';
 import { withDefaults } from '../../../../activities/registry/limits.ts';
-import { filesIn } from '../../../../infra/sandbox/images.ts';
 import { ensureTools } from '../../../../cli/bootstrap/tools.js';
-import { crdOf } from '../../../../resources/crd.ts';
 import { Bundle, BundleInstance, INSTALL_NAMESPACE, INSTANCE_LABEL } from '../../../../controllers/kuberpak/kinds.ts';
+import { filesIn } from '../../../../infra/sandbox/images.ts';
+import { decodeFile } from '../../../../lib/documents/decode.ts';
+import { crdOf } from '../../../../resources/crd.ts';
 import { controlledBy, SUSPEND } from '../../../../resources/object.ts';
 import { Crd, crdFor, Csv, kindOf, useBundles } from '../../../support/bundles.ts';
 import { eventually } from '../../../support/eventually.ts';

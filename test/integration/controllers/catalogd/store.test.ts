@@ -4,15 +4,15 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync
 import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { CatalogStore } from '../../../../controllers/catalogd/node/store/store.ts';
-import { CONFIGS_LABEL } from '../../../../controllers/catalogd/node/store/unpack.ts';
 import { RegistryClient } from '../../../../activities/registry/client.ts';
 import { parseReference } from '../../../../activities/registry/reference.ts';
+import { CatalogStore } from '../../../../controllers/catalogd/node/store/store.ts';
+import { CONFIGS_LABEL } from '../../../../controllers/catalogd/node/store/unpack.ts';
 import { catalogImage, Crane } from '../../../../infra/sandbox/images.ts';
 import { selfSignedCertificate } from '../../../support/certificate.ts';
 import { Cleanup, failureOf, never } from '../../../support/image-fixtures.ts';
-import { RegistryProxy } from '../../../support/registry-proxy.ts';
 import { CRANE, startRegistry } from '../../../support/registry.ts';
+import { RegistryProxy } from '../../../support/registry-proxy.ts';
 
 const UNPACK_PROCESS = fileURLToPath(new URL('../../../support/unpack-process.ts', import.meta.url));
 const STALLED_LAYER = { match: /blobs/, after: 1, times: 1, effect: 'stall' };

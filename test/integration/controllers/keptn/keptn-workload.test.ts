@@ -1,5 +1,5 @@
-import { Simulator } from '../../../../infra/sandbox/simulators/simulator.ts';
 import { KeptnConfig, KeptnWorkload, KeptnWorkloadVersion } from '../../../../controllers/keptn/kinds.ts';
+import { Simulator } from '../../../../infra/sandbox/simulators/simulator.ts';
 import { eventually } from '../../../support/eventually.ts';
 import { createWorkload, REFERENCE, versionNames } from '../../../support/keptn.ts';
 import { useWorld } from '../../../support/world.ts';

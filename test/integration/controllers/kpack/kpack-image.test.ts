@@ -1,5 +1,5 @@
-import { apiError } from '../../../../infra/sandbox/simulators/cloud-foundry/index.ts';
 import { APP_GUID, DROPLET_GUID } from '../../../../controllers/kpack/kinds.ts';
+import { apiError } from '../../../../infra/sandbox/simulators/cloud-foundry/index.ts';
 import { selfSignedCertificate } from '../../../support/certificate.ts';
 import { eventually } from '../../../support/eventually.ts';
 import { CLIENT_SECRET, createApp, NEW, OLD, useCloudFoundry } from '../../../support/kpack.ts';

@@ -1,12 +1,12 @@
+import { readRegistrySettings } from '../../../../activities/registry/settings.ts';
 import { SERVED } from '../../../../controllers/catalogd/catalog.ts';
 import { parsePollInterval } from '../../../../controllers/catalogd/poll-interval.ts';
 import * as v1 from '../../../../controllers/catalogd/v1.ts';
 import * as alpha from '../../../../controllers/catalogd/v1alpha1.ts';
+import { steward } from '../../../../controllers/index.ts';
 import { HOUR, MINUTE, SECOND } from '../../../../resources/duration.ts';
 import { configure } from '../../../../workers/config/configure.ts';
 import { readEnvironment } from '../../../../workers/config/environment.ts';
-import { readRegistrySettings } from '../../../../activities/registry/settings.ts';
-import { steward } from '../../../../controllers/index.ts';
 
 const NOW = Date.parse('2026-01-05T09:30:00Z');
 const IMAGE = 'registry.example/catalog@sha256:1';

@@ -1,5 +1,5 @@
-import { catalogFiles } from '../../../../controllers/catalogd/node/store/walk.ts';
 import { withDefaults } from '../../../../activities/registry/limits.ts';
+import { catalogFiles } from '../../../../controllers/catalogd/node/store/walk.ts';
 import { Cleanup, never, unpackInMemory } from '../../../support/image-fixtures.ts';
 
 const cleanup = new Cleanup();

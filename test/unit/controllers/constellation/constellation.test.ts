@@ -1,5 +1,5 @@
-import { batched } from '../../../../lib/batched.ts';
 import { mayCollide } from '../../../../activities/cloud/group-id.ts';
+import { batched } from '../../../../lib/batched.ts';
 import { withCondition } from '../../../../resources/conditions.ts';
 
 test('a condition keeps its place, and its time until its status changes', () => {

@@ -1,13 +1,13 @@
 import * as fc from 'fast-check';
 import { dump } from 'js-yaml';
-import { parseYaml } from '../../../../lib/documents/yaml.ts';
 import { chartOf, escapeForTemplate } from '../../../../activities/helm/chart.ts';
+import { driftOf } from '../../../../activities/helm/drift.ts';
 import { redact } from '../../../../activities/helm/redact.ts';
 import { Turns } from '../../../../activities/helm/turns.ts';
 import { withDefaults } from '../../../../activities/registry/limits.ts';
 import { decide } from '../../../../controllers/kuberpak/decision.ts';
-import { driftOf } from '../../../../activities/helm/drift.ts';
 import { claimOn, stamp } from '../../../../controllers/kuberpak/node/release/ownership.ts';
+import { parseYaml } from '../../../../lib/documents/yaml.ts';
 
 const instance = { apiVersion: 'olm/v1', kind: 'BundleInstance', metadata: { name: 'mine', uid: 'u1' } };
 const object = (apiVersion, kind, metadata = {}, body = {}) => ({

@@ -1,8 +1,8 @@
 import { gzipSync } from 'node:zlib';
 import { ApiError } from '../../../../activities/kubernetes/api-error.ts';
-import { readReleaseState } from '../../../../controllers/kuberpak/node/release/state.ts';
 import { decide } from '../../../../controllers/kuberpak/decision.ts';
 import { DELETE_CRDS, INSTALL_NAMESPACE, INSTANCE_LABEL } from '../../../../controllers/kuberpak/kinds.ts';
+import { readReleaseState } from '../../../../controllers/kuberpak/node/release/state.ts';
 
 const DIGEST = 'registry.example/op@sha256:1';
 const provisionerClassName = 'kuberpak.io/registry+v1';

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { CATALOG } from '../../../../cli/bootstrap/catalog.js';
 import { describeHost } from '../../../../cli/bootstrap/host.js';
-import { ensureTools, TOOLS } from '../../../../cli/bootstrap/tools.js';
 import { folderOf } from '../../../../cli/bootstrap/store.js';
+import { ensureTools, TOOLS } from '../../../../cli/bootstrap/tools.js';
 import { createMachine, installerScript } from './machine.ts';
 
 const UNSOLVABLE = 'critical libmamba Could not solve for environment specs';

@@ -1,6 +1,6 @@
 import net from 'node:net';
-import { afterAll, afterEach, beforeAll, beforeEach, expect, jest } from '@jest/globals';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { afterAll, afterEach, beforeAll, beforeEach, expect, jest } from '@jest/globals';
 import type { Call } from '../../../../activities/call.ts';
 import { createCloudActivities, type SetGroupImage } from '../../../../activities/cloud/index.ts';
 import type { CloudSimulator } from '../../../../infra/sandbox/simulators/cloud.ts';
