@@ -1,7 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
-import { messageOf } from '../resources/errors.ts';
-import { SettingError } from '../workers/config/environment.ts';
+import { messageOf, SettingError } from '../resources/errors.ts';
 import type { Program } from '../workers/program/program.ts';
 import { CommandError, EXIT, exitCodeOf, type ExitCode } from './client/exit.ts';
 import { note } from './client/output.ts';

@@ -4,10 +4,8 @@ import { fileURLToPath } from 'node:url';
 import { isSupportedNode } from './bootstrap/catalog.js';
 import { exitWith } from './bootstrap/failure.js';
 import { handOver } from './bootstrap/handover.js';
-import { stopWithNpm } from './bootstrap/tether.js';
 import { ensureTools } from './bootstrap/tools.js';
 
-stopWithNpm();
 if (isSupportedNode(process.version)) {
   // Much of a short command's time would go into stripping types and compiling.
   module.enableCompileCache();

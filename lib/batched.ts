@@ -1,14 +1,8 @@
-/** Runs one load at a time. All who ask during one share the next, so that no answer is older than its question. */
+import PQueue from 'p-queue';
+
+/** Runs one load at a time. All callers that arrive during a load share the next one, so nobody gets a stale answer. */
 export function batched<T>(load: () => Promise<T>): () => Promise<T> {
-  let idle: Promise<unknown> = Promise.resolve();
-  let next: Promise<T> | undefined;
-  return () => {
-    if (next) return next;
-    next = idle.then(() => {
-      next = undefined;
-      return load();
-    });
-    idle = next.catch(() => {});
-    return next;
-  };
+  const queue = new PQueue({ concurrency: 1 });
+  let latest: Promise<T> | undefined;
+  return () => (latest && queue.size > 0 ? latest : (latest = queue.add(load)));
 }

@@ -1,4 +1,4 @@
-import { abortable } from './abortable.ts';
+import { abortable } from './async.ts';
 
 /** Work that several callers wait for. Each can leave alone, and the work is stopped when the last one has. */
 export class SharedWork<T> {

@@ -33,10 +33,25 @@ export class StaleError extends Error {
   override readonly name = 'StaleError';
 }
 
+/** A setting or a flag is invalid. Thrown at start-up, it ends the process with one line and the exit code 2. */
+export class SettingError extends Error {
+  override readonly name = 'SettingError';
+
+  constructor(setting: string, problem: string) {
+    super(`${setting}: ${problem}`);
+  }
+}
+
 /** An error's message, followed by those of its causes: `fetch failed` alone tells nobody anything. */
 export function messageOf(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   const own = error.message || (error instanceof AggregateError ? messageOf(error.errors[0]) : error.name);
   const cause = error.cause === undefined ? '' : messageOf(error.cause);
   return own.includes(cause) ? own : `${own}: ${cause}`;
+}
+
+/** The code of a Node.js or undici error, such as `ENOENT`. */
+export function codeOf(error: unknown): string | undefined {
+  const code = (error as { code?: unknown } | undefined)?.code;
+  return typeof code === 'string' ? code : undefined;
 }

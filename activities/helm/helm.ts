@@ -6,7 +6,7 @@ import path from 'node:path';
 import { text } from 'node:stream/consumers';
 import { formatDuration } from '../../resources/duration.ts';
 import type { Call } from '../call.ts';
-import type { Connection } from '../kubernetes/connection.ts';
+import type { KubernetesClient } from '../kubernetes/client.ts';
 import { kubeconfigFor } from './kubeconfig.ts';
 
 const SUPERVISOR = path.join(import.meta.dirname, 'supervisor.js');
@@ -40,11 +40,11 @@ export class HelmError extends Error {
 /** The `helm` program. There is no `uninstall`, which would delete a CRD whatever the live object says. */
 export class Helm {
   readonly #settings: HelmConfig;
-  readonly #connection: Connection;
+  readonly #api: KubernetesClient;
 
-  constructor(settings: HelmConfig, connection: Connection) {
+  constructor(settings: HelmConfig, api: KubernetesClient) {
     this.#settings = settings;
-    this.#connection = connection;
+    this.#api = api;
   }
 
   install(release: ReleaseRef, chart: Chart, call: Call): Promise<void> {
@@ -62,7 +62,7 @@ export class Helm {
   async #run(command: string[], { name, namespace }: ReleaseRef, operand: string, chart: Chart, call: Call) {
     const folder = await mkdtemp(path.join(tmpdir(), 'steward-helm-'));
     try {
-      await writeFile(path.join(folder, 'kubeconfig'), await kubeconfigFor(this.#connection.config), { mode: 0o600 });
+      await writeFile(path.join(folder, 'kubeconfig'), await kubeconfigFor(this.#api.kubeconfig), { mode: 0o600 });
       await mkdir(path.join(folder, 'chart/templates'), { recursive: true });
       for (const [file, content] of Object.entries(chart)) await writeFile(path.join(folder, 'chart', file), content);
       call.checkDeadline();

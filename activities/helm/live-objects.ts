@@ -1,37 +1,42 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../../resources/duration.ts';
-import type { Resource } from '../../resources/object.ts';
+import type { Kind } from '../../resources/kind.ts';
+import type { Ref, Resource } from '../../resources/object.ts';
 import type { Call } from '../call.ts';
 import { hasStatus, isNotFound } from '../kubernetes/api-error.ts';
-import type { Connection, Request } from '../kubernetes/connection.ts';
-import { resourcesIn, UnconfirmedNotFoundError, type ApiResource } from '../kubernetes/discovery.ts';
+import type { KubernetesClient, PatchOptions } from '../kubernetes/client.ts';
+import { UnconfirmedNotFoundError, type ApiResource } from '../kubernetes/discovery.ts';
+import { kindOf } from '../kubernetes/kinds.ts';
 import { isBuiltIn } from './drift.ts';
-import { groupOf, manifestName, type Manifest } from './manifest.ts';
+import { manifestName, type Manifest } from './manifest.ts';
 
 export type LiveObject = Resource<Record<string, unknown>> & { metadata: { creationTimestamp: string } };
 type Identity = Pick<Manifest, 'apiVersion' | 'kind' | 'metadata'>;
 
 const ESTABLISH_TIMEOUT = 30 * SECOND;
 
-/** Objects of any kind, found through discovery. One serves one call of an activity, and obeys its deadline. */
+/**
+ * Reads and writes the objects that manifests describe. Their kinds are not known in advance, so it looks each one up
+ * in discovery. An instance serves one call of an activity, and checks that call's deadline before every write.
+ */
 export class LiveObjects {
-  readonly #connection: Connection;
+  readonly #api: KubernetesClient;
   readonly #namespace: string;
   readonly #call: Call;
   readonly #served = new Map<string, ApiResource[]>();
 
-  /** @param namespace For those that need one and name none. */
-  constructor(connection: Connection, namespace: string, call: Call) {
-    this.#connection = connection;
+  /** @param namespace The default for a namespaced object that names none. */
+  constructor(api: KubernetesClient, namespace: string, call: Call) {
+    this.#api = api;
     this.#namespace = namespace;
     this.#call = call;
   }
 
   async serves(object: Identity): Promise<boolean> {
-    return (await this.#collectionOf(object)) !== undefined;
+    return (await this.#resourceOf(object)) !== undefined;
   }
 
-  /** A new CRD takes a moment to show in discovery, which is where Helm looks. */
+  /** Waits until a new CRD shows in discovery, which is where Helm looks for it. */
   async awaitKind(object: Identity): Promise<void> {
     const deadline = Date.now() + ESTABLISH_TIMEOUT;
     const notYet = (error: unknown) => (error instanceof UnconfirmedNotFoundError ? false : Promise.reject(error));
@@ -42,78 +47,62 @@ export class LiveObjects {
     }
   }
 
-  /** Undefined if there is no such object, or no such kind. */
+  /** Returns undefined if there is no such object, or no such kind. */
   async get(object: Identity): Promise<LiveObject | undefined> {
     if (!(await this.serves(object))) return undefined;
-    const path = await this.#pathOf(object);
-    return this.#connection.json<LiveObject>({ path, signal: this.#call.signal }).catch(ifNotFound(object));
+    return (await this.#api.get(...(await this.#locate(object)), this.#call.signal)) as LiveObject | undefined;
   }
 
-  async create(manifest: Manifest): Promise<LiveObject> {
-    const path = (await this.#pathOf(manifest)).replace(/\/[^/]+$/, '');
-    return this.#write({ method: 'POST', path, body: manifest });
+  async create(manifest: Manifest): Promise<void> {
+    const [kind, ref] = await this.#locate(manifest);
+    this.#call.checkDeadline();
+    await this.#api.create(kind, { ...manifest, metadata: { ...manifest.metadata, ...ref } }, this.#call.writeSignal);
   }
 
-  /** A merge patch, which is refused unless the object is still as it was read. */
-  patch(live: LiveObject, patch: Record<string, unknown>): Promise<LiveObject> {
-    return this.#patch(live, patch, 'merge', false);
+  /** A merge patch, which the API server refuses if the object has changed since it was read. */
+  async patch(live: LiveObject, patch: Record<string, unknown>, options: PatchOptions = {}): Promise<LiveObject> {
+    const [kind, ref] = await this.#locate(live);
+    const { uid, resourceVersion } = live.metadata;
+    const body = { ...patch, metadata: { ...(patch.metadata as object), uid, resourceVersion } };
+    this.#call.checkDeadline();
+    return (await this.#api.patch(kind, ref, body, { ...options, signal: this.#call.writeSignal })) as LiveObject;
   }
 
-  /** Like `patch`, but it leaves what others have added to a list, where the kind can. */
+  /** Like `patch`, but for a built-in kind it keeps the items that others have added to a list. */
   async restore(live: LiveObject, patch: Record<string, unknown>, { dryRun = false } = {}): Promise<LiveObject> {
     try {
-      if (isBuiltIn(live)) return await this.#patch(live, patch, 'strategic-merge', dryRun);
+      if (isBuiltIn(live)) return await this.patch(live, patch, { strategic: true, dryRun });
     } catch (error) {
-      // An item whose key was edited, such as a port's number, would be there twice.
+      // If an item's merge key was edited, such as a port's number, the merge has that item twice and is refused.
       if (!hasStatus(error, 415) && !hasStatus(error, 422)) throw error;
     }
-    return this.#patch(live, patch, 'merge', dryRun);
+    return this.patch(live, patch, { dryRun });
   }
 
   async delete(live: LiveObject): Promise<void> {
-    const body = { preconditions: { uid: live.metadata.uid }, propagationPolicy: 'Background' };
-    await this.#write({ method: 'DELETE', path: await this.#pathOf(live), body }).catch(ifNotFound(live));
-  }
-
-  async #patch(live: LiveObject, patch: Record<string, unknown>, type: string, dryRun: boolean): Promise<LiveObject> {
-    const { uid, resourceVersion } = live.metadata;
-    return this.#write({
-      method: 'PATCH',
-      path: await this.#pathOf(live),
-      query: { dryRun: dryRun ? 'All' : undefined },
-      contentType: `application/${type}-patch+json`,
-      body: { ...patch, metadata: { ...(patch.metadata as object), uid, resourceVersion } },
+    const [kind, ref] = await this.#locate(live);
+    const options = { preconditions: { uid: live.metadata.uid }, propagationPolicy: 'Background' };
+    this.#call.checkDeadline();
+    await this.#api.delete(kind, ref, options, this.#call.writeSignal).catch((error: unknown) => {
+      if (!isNotFound(error, ref.name)) throw error;
     });
   }
 
-  #write(request: Request): Promise<LiveObject> {
-    this.#call.checkDeadline();
-    const query = { ...request.query, fieldManager: 'steward' };
-    return this.#connection.json({ ...request, query, signal: this.#call.writeSignal });
+  async #locate(object: Identity): Promise<[Kind, Ref]> {
+    const resource = await this.#resourceOf(object);
+    if (!resource) throw new Error(unknownKind(object));
+    const { name, namespace } = object.metadata;
+    const ref = resource.namespaced ? { name, namespace: namespace || this.#namespace } : { name };
+    return [kindOf(object.apiVersion, resource), ref];
   }
 
-  async #pathOf(object: Identity): Promise<string> {
-    const collection = await this.#collectionOf(object);
-    if (!collection) throw new Error(unknownKind(object));
-    return `${collection}/${encodeURIComponent(object.metadata.name)}`;
-  }
-
-  async #collectionOf({ apiVersion, kind, metadata }: Identity): Promise<string | undefined> {
-    const root = `/${groupOf({ apiVersion }) ? 'apis' : 'api'}/${apiVersion}`;
-    const all = this.#served.get(apiVersion) ?? (await resourcesIn(this.#connection, apiVersion, this.#call.signal));
-    this.#served.set(apiVersion, all);
-    const served = all.find((one) => one.kind === kind && !one.name.includes('/'));
-    const scope = served?.namespaced ? `/namespaces/${encodeURIComponent(metadata.namespace || this.#namespace)}` : '';
-    return served && `${root}${scope}/${served.name}`;
+  async #resourceOf({ apiVersion, kind }: Identity): Promise<ApiResource | undefined> {
+    const resources = this.#served.get(apiVersion) ?? (await this.#api.resourcesIn(apiVersion, this.#call.signal));
+    this.#served.set(apiVersion, resources);
+    return resources.find((resource) => resource.kind === kind && !resource.name.includes('/'));
   }
 }
 
 export function unknownKind(object: Identity): string {
   return `the cluster has no kind ${object.kind} in ${object.apiVersion}, which ${manifestName(object)} needs; install its CRD`;
-}
-
-function ifNotFound({ metadata }: Identity): (error: unknown) => undefined {
-  return (error) => {
-    if (!isNotFound(error, metadata.name)) throw error;
-  };
 }

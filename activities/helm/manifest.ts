@@ -44,17 +44,17 @@ export function groupOf({ apiVersion }: Pick<Manifest, 'apiVersion'>): string {
 }
 
 /** A kind's name alone says nothing: one real operator has a `Secret` of its own. */
-function is(manifest: Manifest, group: string, kind: string): boolean {
+export function isKind(manifest: Manifest, group: string, kind: string): boolean {
   return groupOf(manifest) === group && manifest.kind === kind;
 }
 
-export const isCrd = (manifest: Manifest) => is(manifest, 'apiextensions.k8s.io', 'CustomResourceDefinition');
-export const isCsv = (manifest: Manifest) => is(manifest, 'operators.coreos.com', 'ClusterServiceVersion');
-export const isSecret = (manifest: Manifest) => is(manifest, '', 'Secret');
+export const isCrd = (manifest: Manifest) => isKind(manifest, 'apiextensions.k8s.io', 'CustomResourceDefinition');
+
+export const isSecret = (manifest: Manifest) => isKind(manifest, '', 'Secret');
 
 /** Whether deleting it deletes other people's objects too. */
 export function holdsData(manifest: Manifest): boolean {
-  return isCrd(manifest) || is(manifest, '', 'Namespace');
+  return isCrd(manifest) || isKind(manifest, '', 'Namespace');
 }
 
 export function defines(crd: Crd, manifest: Manifest): boolean {

@@ -1,12 +1,10 @@
 /** A release as Helm stores it, in one Secret for each revision. Reading them ourselves saves starting Helm. */
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { INSTANCE_LABEL } from '../../controllers/kuberpak/kinds.ts';
-import { isOwnedBy } from '../../controllers/kuberpak/node/release/ownership.ts';
 import { parseYaml } from '../../lib/documents/yaml.ts';
 import { messageOf } from '../../resources/errors.ts';
-import { keyOf, type Resource } from '../../resources/object.ts';
-import type { Connection } from '../kubernetes/connection.ts';
-import { withDefaults } from '../registry/limits.ts';
+import { keyOf } from '../../resources/object.ts';
+import type { KubernetesClient } from '../kubernetes/client.ts';
+import { Secret } from '../kubernetes/kinds.ts';
 import { escapeForTemplate } from './chart.ts';
 import type { LiveObject } from './live-objects.ts';
 import type { Manifest } from './manifest.ts';
@@ -50,9 +48,7 @@ export class Revision {
 
   get objects(): Manifest[] {
     const place = { file: `the manifest in Secret ${keyOf(this.secret.metadata)}`, line: 1 };
-    this.#objects ??= parseYaml(this.#read().manifest ?? '', place, withDefaults()).map(
-      ({ value }) => value as unknown as Manifest,
-    );
+    this.#objects ??= parseYaml(this.#read().manifest ?? '', place).map(({ value }) => value as unknown as Manifest);
     return this.#objects;
   }
 
@@ -90,29 +86,11 @@ function encode(record: ReleaseRecord) {
   return { release: btoa(gzipSync(JSON.stringify(record)).toString('base64')) };
 }
 
-/** The releases with the instance's name: its own, oldest revision first, and the namespaces of any others. */
-export async function findReleases(connection: Connection, instance: Resource, signal: AbortSignal) {
-  const query = { labelSelector: `owner=helm,name=${instance.metadata.name}` };
-  const { items } = await connection.json<{ items: LiveObject[] }>({ path: '/api/v1/secrets', query, signal });
-  const revisions = items.map((secret) => new Revision(secret)).sort((a, b) => a.number - b.number);
-  const releases = [...Map.groupBy(revisions, ({ namespace }) => namespace)];
-  const [, history = []] =
-    releases.find(([, release]) => release.some(({ secret }) => isOwnedBy(secret, instance))) ??
-    releases.find(([, release]) => isLabelledFor(release, instance)) ??
-    [];
-  return { history, others: releases.filter(([, release]) => release !== history).map(([namespace]) => namespace) };
-}
-
-/** Helm drops a Secret's owners whenever it rewrites it, so without one the objects' label tells. */
-function isLabelledFor(release: Revision[], instance: Resource): boolean {
-  // The garbage collector is about to delete an earlier instance's.
-  if (release.some(({ secret }) => secret.metadata.ownerReferences?.length)) return false;
-  try {
-    const objects = release.at(-1)?.objects ?? [];
-    return objects.some(({ metadata }) => metadata.labels?.[INSTANCE_LABEL] === instance.metadata.name);
-  } catch {
-    return false;
-  }
+/** Every release of this name, by its namespace, with the oldest revision first. */
+export async function listReleases(api: KubernetesClient, name: string, signal: AbortSignal) {
+  const secrets = await api.list<LiveObject>(Secret, { labelSelector: `owner=helm,name=${name}` }, signal);
+  const revisions = secrets.map((secret) => new Revision(secret)).sort((a, b) => a.number - b.number);
+  return Map.groupBy(revisions, ({ namespace }) => namespace);
 }
 
 /** The revision that last worked. Helm supersedes it just before it marks the next as deployed. */

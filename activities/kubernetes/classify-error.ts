@@ -1,6 +1,6 @@
 import { BlockedError, messageOf, RetryLaterError, StaleError } from '../../resources/errors.ts';
 import { ApiError } from './api-error.ts';
-import { NotInstalledError } from './client.ts';
+import { NotInstalledError } from './discovery.ts';
 
 /**
  * Turns a failed call to the API server into an error that says what should happen next.

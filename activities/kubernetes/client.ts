@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { KubeConfig } from '@kubernetes/client-node';
 import { lines } from '../../lib/lines.ts';
 import { MINUTE } from '../../resources/duration.ts';
 import { apiVersionOf, kindId, type Kind } from '../../resources/kind.ts';
 import type { Draft, Ref, Resource } from '../../resources/object.ts';
 import { hasStatus, isNotFound } from './api-error.ts';
-import type { Connection, Request } from './connection.ts';
-import { NotInstalledError, servedVersion, UnconfirmedNotFoundError } from './discovery.ts';
-
-export { NotInstalledError };
+import type { Connection } from './connection.ts';
+import { NotInstalledError, resourcesIn, servedVersion, UnconfirmedNotFoundError } from './discovery.ts';
+import type { ApiResource } from './discovery.ts';
 
 /** An object as the API server has it, every field included. */
 export type RawObject = Resource<Record<string, unknown>>;
@@ -16,6 +16,7 @@ export interface Selection {
   /** Default: all namespaces. */
   namespace?: string | undefined;
   labelSelector?: string | undefined;
+  fieldSelector?: string | undefined;
 }
 
 export interface Page {
@@ -31,6 +32,8 @@ export interface PatchOptions {
   subresource?: 'status' | undefined;
   /** Merges lists by their key, such as containers by name. Only built-in kinds can. */
   strategic?: boolean | undefined;
+  /** Returns the object as it would be stored, and stores nothing. */
+  dryRun?: boolean | undefined;
   signal?: AbortSignal;
 }
 
@@ -42,11 +45,23 @@ const fieldManager = 'steward';
 
 /** The Kubernetes API on plain JSON. The library's typed models would drop every field that they do not know. */
 export class KubernetesClient {
+  /** @internal */
   readonly connection: Connection;
-  readonly #versions = new Map<Kind, { version: string; until: number }>();
+  readonly #versions = new WeakMap<Kind, { version: string; until: number }>();
 
+  /** @internal */
   constructor(connection: Connection) {
     this.connection = connection;
+  }
+
+  /** The kubeconfig in use, for a program such as Helm that must reach the same cluster as the same user. */
+  get kubeconfig(): KubeConfig {
+    return this.connection.config;
+  }
+
+  /** What the API server serves in a group and version, such as `apps/v1`. Empty if it does not serve that version. */
+  resourcesIn(apiVersion: string, signal?: AbortSignal): Promise<ApiResource[]> {
+    return resourcesIn(this.connection, apiVersion, signal);
   }
 
   /** Undefined if there is no such object, or no such kind. */
@@ -62,26 +77,26 @@ export class KubernetesClient {
   }
 
   /** Empty if there is no such kind. */
-  async list(kind: Kind, selection: Selection = {}, signal?: AbortSignal): Promise<RawObject[]> {
+  async list<T = RawObject>(kind: Kind, selection: Selection = {}, signal?: AbortSignal): Promise<T[]> {
     const items: RawObject[] = [];
     try {
       for await (const page of this.pages(kind, selection, signal)) items.push(...page.items);
     } catch (error) {
       if (!isKindAbsent(error)) throw error;
     }
-    return items;
+    return items as T[];
   }
 
   /** @param from The `continue` of an earlier page, to go on from there. */
   async *pages(
     kind: Kind,
-    { namespace, labelSelector }: Selection,
+    { namespace, labelSelector, fieldSelector }: Selection,
     signal?: AbortSignal,
     from?: string,
   ): AsyncGenerator<Page> {
     let next = from;
     do {
-      const query = { labelSelector, limit: PAGE_SIZE, continue: next };
+      const query = { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: next };
       const page = await this.#call(kind, { namespace }, signal, (path) =>
         this.connection.json<Page>({ path, query, signal }),
       );
@@ -104,10 +119,10 @@ export class KubernetesClient {
   /** Resolves once the API server has accepted the watch. The events end when it closes it. */
   async watch(
     kind: Kind,
-    { namespace, labelSelector }: Selection,
+    { namespace, labelSelector, fieldSelector }: Selection,
     { signal, ...range }: { resourceVersion: string; timeoutSeconds: number; signal: AbortSignal },
   ): Promise<AsyncIterable<WatchEvent>> {
-    const query = { watch: true, allowWatchBookmarks: true, labelSelector, ...range };
+    const query = { watch: true, allowWatchBookmarks: true, labelSelector, fieldSelector, ...range };
     const body = await this.#call(kind, { namespace }, signal, (path) =>
       this.connection.stream({ path, query, signal, longLived: true }),
     );
@@ -118,14 +133,33 @@ export class KubernetesClient {
 
   create<T extends Draft>(kind: Kind, draft: T, signal?: AbortSignal): Promise<RawObject> {
     return this.#call(kind, { namespace: draft.metadata.namespace }, signal, (path, apiVersion) =>
-      this.#write({ method: 'POST', path, body: { ...draft, apiVersion, kind: kind.kind }, signal }),
+      this.connection.json({
+        method: 'POST',
+        path,
+        query: { fieldManager },
+        body: { ...draft, apiVersion, kind: kind.kind },
+        signal,
+      }),
     );
   }
 
-  patch(kind: Kind, ref: Ref, body: object, { subresource, strategic, signal }: PatchOptions = {}): Promise<RawObject> {
+  patch(
+    kind: Kind,
+    ref: Ref,
+    body: object,
+    { subresource, strategic, dryRun, signal }: PatchOptions = {},
+  ): Promise<RawObject> {
+    const query = { fieldManager, dryRun: dryRun ? 'All' : undefined };
     const contentType = `application/${strategic ? 'strategic-merge' : 'merge'}-patch+json`;
     return this.#call(kind, ref, signal, (path) =>
-      this.#write({ method: 'PATCH', path: subresource ? `${path}/${subresource}` : path, body, contentType, signal }),
+      this.connection.json({
+        method: 'PATCH',
+        path: subresource ? `${path}/${subresource}` : path,
+        query,
+        body,
+        contentType,
+        signal,
+      }),
     );
   }
 
@@ -138,10 +172,6 @@ export class KubernetesClient {
   #firstItem(kind: Kind, { namespace, name }: Partial<Ref>, signal?: AbortSignal): Promise<Page> {
     const query = { limit: 1, fieldSelector: name && `metadata.name=${name.replaceAll(/[\\,=]/g, '\\$&')}` };
     return this.#call(kind, { namespace }, signal, (path) => this.connection.json<Page>({ path, query, signal }));
-  }
-
-  #write(request: Request): Promise<RawObject> {
-    return this.connection.json({ ...request, query: { fieldManager } });
   }
 
   /** A 404 leaves here only if it names the object or its namespace. For any other, discovery has the last word. */

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { RequestOptions } from 'node:https';
 import { HttpMethod, RequestContext, type KubeConfig } from '@kubernetes/client-node';
 import { Agent } from 'undici';
-import { abortable } from '../../lib/abortable.ts';
+import { abortable } from '../../lib/async.ts';
 import { retryAfter } from '../../lib/retry-after.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { ApiError } from './api-error.ts';

@@ -1,16 +1,7 @@
 import { truncate, type Event } from '../../resources/event.ts';
 import { hash } from '../../resources/json.ts';
-import { defineKind } from '../../resources/kind.ts';
 import type { KubernetesClient } from './client.ts';
-
-export const CoreEvent = defineKind({
-  group: '',
-  versions: ['v1'],
-  kind: 'Event',
-  plural: 'events',
-  scope: 'Namespaced',
-  schema: (z) => z.object({}),
-});
+import { CoreEvent } from './kinds.ts';
 
 /** Writes an Event, or counts it up. Its name is a hash of what it says, so every replica finds the same one. */
 export async function recordEvent(api: KubernetesClient, event: Event, signal: AbortSignal): Promise<void> {

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
-import { load } from 'js-yaml';
+import { parseYaml } from '../../lib/documents/yaml.ts';
 import { proxyFor } from '../../lib/proxy.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { impersonationOf, withImpersonation } from './impersonation.ts';
@@ -53,16 +53,17 @@ export function loadKubeconfig(paths: string | undefined, context?: string): Kub
 
 function loadFile(file: string): KubeConfig {
   const config = new KubeConfig();
+  let content: KubeconfigFile;
   try {
-    config.loadFromFile(file);
+    content = parseYaml(readFileSync(file, 'utf8'), { file, line: 1 })[0]?.value as KubeconfigFile;
+    config.loadFromString(JSON.stringify(content));
+    config.makePathsAbsolute(path.dirname(file));
   } catch (error) {
-    // Only the first line: a YAML error goes on to quote the file, tokens included.
-    throw new Error(`${file} is not a kubeconfig: ${messageOf(error).split('\n')[0]}`);
+    throw new Error(`${file} is not a kubeconfig: ${messageOf(error).replace(`${file}, `, '')}`);
   }
 
-  const { users } = load(readFileSync(file, 'utf8')) as KubeconfigFile;
   config.users = config.users.map((parsed) => {
-    const entry = users?.find((one) => one.name === parsed.name)?.user;
+    const entry = content.users?.find((one) => one.name === parsed.name)?.user;
     const user = withImpersonation(parsed, entry);
     // The library overlooks `tokenFile`. Its provider for ServiceAccounts reads such a file, and again when it rotates.
     const name = entry?.tokenFile;

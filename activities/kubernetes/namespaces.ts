@@ -1,16 +1,7 @@
-import { defineKind } from '../../resources/kind.ts';
 import type { Call } from '../call.ts';
 import { hasStatus } from './api-error.ts';
 import type { KubernetesClient } from './client.ts';
-
-export const Namespace = defineKind({
-  group: '',
-  versions: ['v1'],
-  kind: 'Namespace',
-  plural: 'namespaces',
-  scope: 'Cluster',
-  schema: (z) => z.object({}),
-});
+import { Namespace } from './kinds.ts';
 
 /** It cannot be deleted, so its UID lasts as long as the cluster does, through a restore of etcd too. */
 export const IDENTIFYING_NAMESPACE = { name: 'kube-system' };

@@ -1,8 +1,6 @@
 import { lstatSync, mkdtempSync, rmdirSync } from 'node:fs';
 import path from 'node:path';
-import { messageOf } from '../../resources/errors.ts';
-import { SettingError } from '../../workers/config/environment.ts';
-import { codeOf } from './errors.ts';
+import { codeOf, messageOf, SettingError } from '../../resources/errors.ts';
 
 /**
  * Throws unless the data folder, and the provider's own folder in it, can be written or made. It finds out by writing,

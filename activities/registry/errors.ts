@@ -1,3 +1,6 @@
+import { DocumentError } from '../../lib/documents/limits.ts';
+import { LIMIT_SETTINGS, type Limits } from './limits.ts';
+
 /**
  * Why an image could not be turned into content. Messages go into statuses, so they hold no secret, and nothing that
  * differs from one attempt to the next, such as a local port or a temporary path.
@@ -42,14 +45,24 @@ export class StoreError extends ImageError {
   readonly lasting = false;
 }
 
-/** The code of a Node.js or undici error, such as `ENOENT`. */
-export function codeOf(error: unknown): string | undefined {
-  const code = (error as { code?: unknown } | undefined)?.code;
-  return typeof code === 'string' ? code : undefined;
-}
+/** Classifies a document that cannot be parsed, and a failed file operation. Any other error is returned as it is. */
+export function asImageError(error: unknown): unknown {
+  if (error instanceof DocumentError) {
+    return new ContentError(error.message + (error.limit ? `, the limit set by ${LIMIT_SETTINGS[error.limit]}` : ''));
+  }
 
-/** Turns a failed file operation into a `StoreError` without its path. Any other error is returned as it is. */
-export function asStoreError(error: unknown): unknown {
   const { syscall, message } = (error ?? {}) as Partial<NodeJS.ErrnoException>;
   return syscall && message ? new StoreError(`cannot use the data folder: ${message.split(',')[0]}`) : error;
+}
+
+const IMAGE_UNITS = {
+  unpackedBytes: 'unpacked bytes',
+  files: 'files',
+  fileBytes: 'bytes in one file',
+  documents: 'documents',
+};
+
+export function imageLimitError(limits: Limits, name: keyof typeof IMAGE_UNITS, subject: string): ContentError {
+  const excess = `more than ${limits[name]} ${IMAGE_UNITS[name]}`;
+  return new ContentError(`${subject}: ${excess}, the limit set by ${LIMIT_SETTINGS[name]}`);
 }

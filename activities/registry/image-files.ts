@@ -1,8 +1,8 @@
 import type { FileHandle } from 'node:fs/promises';
 import { byteOrder } from '../../lib/byte-order.ts';
-import { asStoreError, ContentError } from './errors.ts';
+import { asImageError, ContentError, imageLimitError } from './errors.ts';
 import { readExtent, type Extent } from './extents.ts';
-import { limitError, type Limits } from './limits.ts';
+import type { Limits } from './limits.ts';
 import type { Tree } from './tree.ts';
 
 const CHUNK_SIZE = 256 * 1024;
@@ -45,7 +45,7 @@ export class ImageFiles {
     try {
       yield* readExtent(this.#contents, this.#extentOf(path), CHUNK_SIZE);
     } catch (error) {
-      throw asStoreError(error);
+      throw asImageError(error);
     }
   }
 
@@ -59,7 +59,7 @@ export class ImageFiles {
     if (!node) throw new ContentError(`${path}: leads to no file in the image`);
     if (node.type === 'directory') throw new ContentError(`${path}: leads to a directory, not to a file`);
     if (node.type !== 'file') throw new ContentError(`${path}: is not a regular file`);
-    if (node.size > this.#limits.fileBytes) throw limitError(this.#limits, 'fileBytes', path);
+    if (node.size > this.#limits.fileBytes) throw imageLimitError(this.#limits, 'fileBytes', path);
     return node;
   }
 }

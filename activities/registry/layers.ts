@@ -5,9 +5,9 @@ import { pipeline } from 'node:stream/promises';
 import { extract, type Header } from 'tar-stream';
 import type { Layer } from './client.ts';
 import { decompress } from './decompress.ts';
-import { asStoreError, ContentError, ImageError } from './errors.ts';
+import { asImageError, ContentError, ImageError, imageLimitError } from './errors.ts';
 import { ImageFiles } from './image-files.ts';
-import { limitError, type Limits } from './limits.ts';
+import type { Limits } from './limits.ts';
 import { Tree, type Entry } from './tree.ts';
 
 export interface UnpackOptions {
@@ -23,7 +23,7 @@ const TAR_HEADER_SIZE = 512;
 export async function unpackLayers(layers: readonly Layer[], options: UnpackOptions): Promise<ImageFiles> {
   const { scratch, limits, signal } = options;
   const compressed = layers.reduce((sum, { size }) => sum + size, 0);
-  if (compressed > limits.unpackedBytes) throw limitError(limits, 'unpackedBytes', 'the image');
+  if (compressed > limits.unpackedBytes) throw imageLimitError(limits, 'unpackedBytes', 'the image');
 
   const tree = new Tree();
   let contents: FileHandle | undefined;
@@ -43,7 +43,7 @@ export async function unpackLayers(layers: readonly Layer[], options: UnpackOpti
   } catch (error) {
     await contents?.close();
     signal.throwIfAborted();
-    throw asStoreError(error);
+    throw asImageError(error);
   }
 }
 
@@ -60,7 +60,7 @@ async function apply(
     let end = start;
     for await (const chunk of archive) {
       end += chunk.length;
-      if (end > limits.unpackedBytes) throw limitError(limits, 'unpackedBytes', 'the image');
+      if (end > limits.unpackedBytes) throw imageLimitError(limits, 'unpackedBytes', 'the image');
       await contents.appendFile(chunk);
       yield chunk;
     }
@@ -71,9 +71,9 @@ async function apply(
   entries.on('entry', (header, body, next) => {
     try {
       const offset = start + body.offset + TAR_HEADER_SIZE;
-      if (offset + header.size > limits.unpackedBytes) throw limitError(limits, 'unpackedBytes', 'the image');
+      if (offset + header.size > limits.unpackedBytes) throw imageLimitError(limits, 'unpackedBytes', 'the image');
       tree.add(header.name, entryOf(header, offset));
-      if (tree.size > limits.files) throw limitError(limits, 'files', 'the image');
+      if (tree.size > limits.files) throw imageLimitError(limits, 'files', 'the image');
     } catch (error) {
       return next(error as Error);
     }
@@ -83,7 +83,7 @@ async function apply(
   try {
     await pipeline(saved, entries as unknown as NodeJS.WritableStream, { signal });
   } catch (error) {
-    const known = asStoreError(error);
+    const known = asImageError(error);
     if (known instanceof ImageError) throw known;
     throw new ContentError(`layer ${layer.digest} is not a readable archive: ${(error as Error).message}`);
   }

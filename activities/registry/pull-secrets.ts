@@ -1,6 +1,6 @@
 import { messageOf } from '../../resources/errors.ts';
-import { defineKind } from '../../resources/kind.ts';
 import type { KubernetesClient } from '../kubernetes/client.ts';
+import { Secret } from '../kubernetes/kinds.ts';
 import { credentialsIn, type Credential } from './credentials.ts';
 import { PullError } from './errors.ts';
 
@@ -8,16 +8,6 @@ export interface SecretRef {
   namespace: string;
   name: string;
 }
-
-/** Its schema names nothing, so that its data could not reach a workflow. */
-const Secret = defineKind({
-  group: '',
-  versions: ['v1'],
-  kind: 'Secret',
-  plural: 'secrets',
-  scope: 'Namespaced',
-  schema: (z) => z.object({}),
-});
 
 /** Reads them afresh, so call it on each attempt. It fails only with a `PullError` that may pass, or an abort. */
 export async function readPullSecrets(

@@ -3,17 +3,16 @@ import { homedir } from 'node:os';
 import path from 'node:path';
 import { aborted } from '../../lib/async.ts';
 import type { Environment } from '../../resources/environment.ts';
-import { SettingError } from '../../workers/config/environment.ts';
-import type { Host } from '../../workers/program/provider.ts';
+import { SettingError } from '../../resources/errors.ts';
 import { RegistryClient } from './client.ts';
-import { LIMITS, withDefaults } from './limits.ts';
+import { LIMIT_SETTINGS, withDefaults } from './limits.ts';
 import type { Mirrors } from './mirrors.ts';
 import { canonicalRegistry, isRegistry, isSegment } from './reference.ts';
 
 export type RegistrySettings = ReturnType<typeof readRegistrySettings>;
 
 export function readRegistrySettings(env: Environment) {
-  const limits = Object.entries(LIMITS).map(([name, { setting }]) => [name, env.count(setting)] as const);
+  const limits = Object.entries(LIMIT_SETTINGS).map(([name, setting]) => [name, env.count(setting)] as const);
   const cache = env.text('XDG_CACHE_HOME') ?? path.join(homedir(), '.cache');
   return {
     client: {
@@ -21,11 +20,13 @@ export function readRegistrySettings(env: Environment) {
       insecureRegistries: readHosts(env, 'STEWARD_INSECURE_REGISTRIES'),
       stallTimeout: env.duration('STEWARD_REGISTRY_STALL_TIMEOUT'),
     },
-    limits: withDefaults(Object.fromEntries(limits)),
+    limits: withDefaults(Object.fromEntries(limits.filter(([, limit]) => limit !== undefined))),
     /** Each provider takes a folder of its own in it. */
     dataDir: path.resolve(env.text('STEWARD_DATA_DIR') ?? path.join(cache, 'kube-steward', 'data')),
   };
 }
+
+type Host = { background(task: (signal: AbortSignal) => Promise<void>): void };
 
 const clients = new WeakMap<Host, RegistryClient>();
 

@@ -1,8 +1,9 @@
 import { isIPv4 } from 'node:net';
 import { Agent, EnvHttpProxyAgent, request, type Dispatcher } from 'undici';
-import { abortable } from '../../lib/abortable.ts';
+import { abortable } from '../../lib/async.ts';
 import { formatDuration, MINUTE } from '../../resources/duration.ts';
-import { codeOf, PullError } from './errors.ts';
+import { codeOf } from '../../resources/errors.ts';
+import { PullError } from './errors.ts';
 
 export interface TransportOptions {
   /** Hosts, with their ports, that may be reached over plain HTTP, as loopback ones may. */

@@ -3,10 +3,8 @@ import { fileURLToPath } from 'node:url';
 import { exitWith } from './failure.js';
 import { handOver } from './handover.js';
 import { ensurePackages } from './packages.js';
-import { stopWithNpm } from './tether.js';
 import { ensureTools, TOOLS } from './tools.js';
 
-stopWithNpm();
 try {
   const { node } = await ensureTools(TOOLS);
   await ensurePackages(fileURLToPath(new URL('../..', import.meta.url)), node);

@@ -1,5 +1,5 @@
 /** Does one thing to many resources, a few at a time, and reports on each as it ends. */
-import { setTimeout as sleep } from 'node:timers/promises';
+import PQueue from 'p-queue';
 import { formatDuration } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { combineExitCodes, EXIT, exitCodeOf, type ExitCode } from './exit.ts';
@@ -26,24 +26,17 @@ export async function runBatch<T extends Target>(
   act: (target: T) => Promise<Result>,
 ): Promise<ExitCode> {
   const results = new Map<T, Result>();
-  const queue = targets.values();
-  let turn = Promise.resolve();
-  let cutOff = false;
-
-  async function work(): Promise<void> {
-    for (const target of queue) {
-      const mine = turn;
-      turn = mine.then(() => sleep(PACE));
-      await mine;
-      if (cutOff && targets.length > concurrency) return;
+  const queue = new PQueue({ concurrency, interval: PACE, intervalCap: 1, strict: true });
+  for (const target of targets) {
+    void queue.add(async () => {
       const result = await act(target).catch(resultOf);
       results.set(target, result);
-      // A server that is down would fail every one of the queue in the same way.
-      cutOff ||= result.code === EXIT.unreachable;
+      // If a server is down, the rest of a long queue would only fail in the same way.
+      if (result.code === EXIT.unreachable && targets.length > concurrency) queue.clear();
       report(session, target, result, targets.length > 1 ? `[${results.size}/${targets.length}] ` : '');
-    }
+    });
   }
-  await Promise.all(targets.slice(0, concurrency).map(work));
+  await queue.onIdle();
 
   const untried: Result = { result: 'skipped', code: EXIT.unreachable, message: 'not tried: a server is unreachable' };
   const items = targets.map((target) => ({ ...identityOf(target), ...(results.get(target) ?? untried) }));

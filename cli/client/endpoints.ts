@@ -1,19 +1,18 @@
 /** Which cluster and which Temporal a command talks to. A sandbox is used whole or not at all. */
 import { loadKubeconfig } from '../../activities/kubernetes/kubeconfig.ts';
-import { findSandbox, type RunningSandbox } from '../../infra/sandbox/folder.ts';
+import { displayPath } from '../../lib/paths.ts';
 import type { Environment } from '../../resources/environment.ts';
-import { messageOf } from '../../resources/errors.ts';
-import { SettingError } from '../../workers/config/environment.ts';
+import { messageOf, SettingError } from '../../resources/errors.ts';
 import { readSettings, type TemporalSettings } from '../../workers/config/settings.ts';
 import { CommandError, EXIT } from './exit.ts';
+import { findSandbox, type RunningSandbox } from './local-sandbox.ts';
+import { note } from './output.ts';
 import type { CommonOptions } from './verb.ts';
 
 export interface Endpoints {
   loadConfig: () => ReturnType<typeof loadKubeconfig>;
   temporal: TemporalSettings;
   uiUrl: string | undefined;
-  /** The folder of the sandbox, if it stands in for a setting that was not given. */
-  assumed?: string | undefined;
 }
 
 const TEMPORAL_CHOICES = ['ADDRESS', 'NAMESPACE', 'PROFILE', 'CONFIG_FILE'].map((name) => `TEMPORAL_${name}`);
@@ -44,12 +43,12 @@ export async function chooseEndpoints(
   const itsTemporal = sameAddress(given.temporal.connection.address, sandbox.temporalAddress);
 
   if ((!clusterChosen || itsCluster()) && (!temporalChosen || itsTemporal)) {
+    if (!clusterChosen || !temporalChosen) note(`Using the sandbox in ${displayPath(sandbox.dir)}`);
     const own = endpointsOf(sandbox);
     return {
       loadConfig: clusterChosen ? given.loadConfig : own.loadConfig,
       temporal: temporalChosen ? given.temporal : own.temporal,
       uiUrl: own.uiUrl,
-      assumed: clusterChosen && temporalChosen ? undefined : sandbox.dir,
     };
   }
   if (!itsCluster() && !itsTemporal) return given;

@@ -3,9 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { RawObject } from '../../activities/kubernetes/client.ts';
 import { formatDuration, SECOND } from '../../resources/duration.ts';
 import { truncate } from '../../resources/event.ts';
-import { isDeleting, SUSPEND } from '../../resources/object.ts';
+import { SUSPEND } from '../../resources/object.ts';
+import { finalizerAction } from '../../workflows/lifecycle/finalizer.ts';
 import { reconcileSignal } from '../../workflows/lifecycle/protocol.ts';
-import { holdsFinalizer } from '../../workflows/lifecycle/revision.ts';
 import { AwaitedPass } from './awaited-pass.ts';
 import type { Result } from './batch.ts';
 import { CommandError, EXIT } from './exit.ts';
@@ -47,9 +47,11 @@ export async function force(session: Session, target: Target, why: string): Prom
 /** An object that is at rest takes no pass, not even a forced one. */
 function refusalOf({ controller }: Target, object: RawObject): Result | undefined {
   const { annotations, finalizers = [] } = object.metadata;
-  if (isDeleting(object)) {
+  const action = finalizerAction(controller, object.metadata);
+  if (action === 'cleanup') return undefined;
+  if (action === 'wait-for-others') {
     const message = `it is being deleted, and only others' finalizers are left: ${finalizers.join(', ')}`;
-    return holdsFinalizer(controller, object) ? undefined : { result: 'waiting', code: EXIT.waiting, message };
+    return { result: 'waiting', code: EXIT.waiting, message };
   }
   const message = annotations?.[SUSPEND];
   return message === undefined ? undefined : { result: 'suspended', code: EXIT.suspended, message };

@@ -1,11 +1,12 @@
 /** Lists resources from Temporal's index and from the cluster. It queries no workflow. */
-import { NotInstalledError } from '../../activities/kubernetes/client.ts';
+import { NotInstalledError } from '../../activities/kubernetes/discovery.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { refOf } from '../../resources/object.ts';
 import { readEnvironment } from '../../workers/config/environment.ts';
 import { GRPC, hasCode } from '../../workers/temporal/client.ts';
+import { resourcesQuery } from '../../workers/temporal/search-attributes.ts';
 import type { Controller } from '../../workflows/api/controller.ts';
-import { NAMESPACE_ATTRIBUTE, PHASE_ATTRIBUTE, type Phase, type State } from '../../workflows/lifecycle/protocol.ts';
+import { NAMESPACE_ATTRIBUTE, type Phase, type State } from '../../workflows/lifecycle/protocol.ts';
 import { manages } from '../../workflows/lifecycle/revision.ts';
 import { stateIn } from './memo.ts';
 import { findController, targetOf, type Target } from './names.ts';
@@ -49,22 +50,19 @@ export async function listResources(session: Session, filter: ListFilter): Promi
 
 export async function listWorkflows(session: Session, filter: ListFilter): Promise<Entry[]> {
   if (filter.controllers.length === 0) return [];
-  const request = { namespace: session.temporal.namespace, query: queryOf(session, filter), pageSize: 1000 };
   const entries: Entry[] = [];
-  let nextPageToken: Uint8Array | undefined;
-  do {
-    const page = await session
-      .askTemporal((client) => client.workflowService.listWorkflowExecutions({ ...request, nextPageToken }))
-      .catch(ifNeverRan);
-    for (const { execution, type, memo } of page?.executions ?? []) {
+  const executions = session.temporal.list(queryOf(session, filter), (action) => session.askTemporal(action));
+  try {
+    for await (const { execution, type, memo } of executions) {
       const workflowId = execution?.workflowId ?? '';
       const controller = filter.controllers.find(({ name }) => name === type?.name);
       const state = stateIn(memo);
       const ref = state.ref ?? refOf(workflowId.slice(workflowId.indexOf('/') + 1));
       if (controller) entries.push({ controller, ref, workflowId, state });
     }
-    nextPageToken = page?.nextPageToken;
-  } while (nextPageToken?.length);
+  } catch (error) {
+    ifNeverRan(error);
+  }
   return inOrder(entries);
 }
 
@@ -74,19 +72,16 @@ export async function countWorkflows(session: Session, filter: ListFilter): Prom
 }
 
 function queryOf({ program }: Session, { controllers, namespace, phases, outside }: ListFilter): string {
-  const quote = (texts: readonly string[]) => texts.map((text) => JSON.stringify(text)).join(', ');
-  const [phase, place] = [PHASE_ATTRIBUTE.name, NAMESPACE_ATTRIBUTE.name];
-  // A cluster-scoped resource lacks the attribute. On Elasticsearch `!=` matches it all the same, and on SQL it does not.
-  const where = (name: string) =>
-    outside ? `${place} IS NOT NULL AND ${place} != ${name}` : `(${place} = ${name} OR ${place} IS NULL)`;
-  return [
-    'ExecutionStatus = "Running"',
-    `TaskQueue = ${quote([program.name])}`,
-    `WorkflowType IN (${quote(controllers.map(({ name }) => name))})`,
-    // A plan has its controller's workflow type, but no phase.
-    phases ? `${phase} IN (${quote(phases)})` : `${phase} IS NOT NULL`,
-    ...(namespace === undefined ? [] : [where(quote([namespace]))]),
-  ].join(' AND ');
+  const query = resourcesQuery(
+    program.name,
+    controllers.map(({ name }) => name),
+    phases,
+  );
+  if (namespace === undefined) return query;
+  const [attribute, value] = [NAMESPACE_ATTRIBUTE.name, JSON.stringify(namespace)];
+  // A cluster-scoped resource lacks the attribute. `!=` still matches it on Elasticsearch, but not on SQL.
+  if (outside) return `${query} AND ${attribute} IS NOT NULL AND ${attribute} != ${value}`;
+  return `${query} AND (${attribute} = ${value} OR ${attribute} IS NULL)`;
 }
 
 /** Until Steward has first run, Temporal does not know its search attributes. */

@@ -1,17 +1,15 @@
-import { isGrpcServiceError, NamespaceNotFoundError, type Client } from '@temporalio/client';
+import { isGrpcServiceError, NamespaceNotFoundError } from '@temporalio/client';
 import { ApiError } from '../../activities/kubernetes/api-error.ts';
 import { KubernetesClient } from '../../activities/kubernetes/client.ts';
 import { Connection } from '../../activities/kubernetes/connection.ts';
-import { displayPath } from '../../infra/sandbox/shell.ts';
 import { formatDuration, SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { readEnvironment } from '../../workers/config/environment.ts';
 import type { Program } from '../../workers/program/program.ts';
-import { GRPC, hasCode, TemporalClient } from '../../workers/temporal/client.ts';
+import { GRPC, hasCode, TemporalClient, type Action } from '../../workers/temporal/client.ts';
 import { chooseEndpoints, type Endpoints } from './endpoints.ts';
 import { CommandError, EXIT } from './exit.ts';
 import { checkNamespace, type Scope } from './names.ts';
-import { note } from './output.ts';
 import type { CommonOptions } from './verb.ts';
 
 /** However long a pass may take, a server that is silent for this long will not answer. */
@@ -29,9 +27,7 @@ export class Session {
   readonly #patience: number;
 
   static async open(program: Program, options: CommonOptions): Promise<Session> {
-    const endpoints = await chooseEndpoints(options, readEnvironment(process.env));
-    if (endpoints.assumed) note(`Using the sandbox in ${displayPath(endpoints.assumed)}`);
-    return new Session(program, options, endpoints);
+    return new Session(program, options, await chooseEndpoints(options, readEnvironment(process.env)));
   }
 
   private constructor(program: Program, options: CommonOptions, { loadConfig, temporal, uiUrl }: Endpoints) {
@@ -61,7 +57,7 @@ export class Session {
   }
 
   /** The action is run again while Temporal says that it is asked too much. */
-  async askTemporal<T>(action: (client: Client) => Promise<T>, timeout = this.#patience): Promise<T> {
+  async askTemporal<T>(action: Action<T>, timeout = this.#patience): Promise<T> {
     const who = `Temporal at ${this.temporal.address}`;
     try {
       return await this.temporal.callWithBackoff(action, timeout);

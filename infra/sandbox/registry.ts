@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import http, { type IncomingMessage, type ServerResponse } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
-import { readJson, writeJson } from './folder.ts';
+import { readJson, writeJson } from '../../lib/json-file.ts';
 import type { ImageSpec } from './images.ts';
 import { startRegistry } from './stack/registry.ts';
 import type { Site } from './stack/site.ts';

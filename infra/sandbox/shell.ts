@@ -8,12 +8,6 @@ export function commandLine(...words: string[]): string {
   return words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)).join(' ');
 }
 
-/** Relative where that is inside the working directory. */
-export function displayPath(file: string): string {
-  const relative = path.relative('.', file);
-  return relative.startsWith('..') ? file : `./${relative}`;
-}
-
 /** Writes the file that points a shell at the stack and its tools, and gives its path. */
 export async function writeShellEnvironment(
   { site, kubernetes, temporal }: Stack,

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { WorkflowHandle } from '@temporalio/client';
+import { CoreEvent } from '../../activities/kubernetes/kinds.ts';
 import type { Patch } from '../../resources/json.ts';
 import type { Kind } from '../../resources/kind.ts';
 import type { Ref, Resource } from '../../resources/object.ts';
@@ -74,8 +75,7 @@ export class Handle<Body = unknown> {
   }
 
   async events(): Promise<RecordedEvent[]> {
-    const path = `/api/v1/namespaces/${this.ref.namespace ?? 'default'}/events`;
-    const { items } = await this.#api.connection.json<{ items: RecordedEvent[] }>({ path });
+    const items = await this.#api.list<RecordedEvent>(CoreEvent, { namespace: this.ref.namespace ?? 'default' });
     return items.filter(({ involvedObject: { kind, name } }) => kind === this.kind.kind && name === this.name);
   }
 }

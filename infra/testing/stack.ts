@@ -4,12 +4,12 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { promisify } from 'node:util';
-import { loadAll } from 'js-yaml';
 import { hasStatus } from '../../activities/kubernetes/api-error.ts';
+import { parseYaml } from '../../lib/documents/yaml.ts';
+import { pathOf } from '../../lib/paths.ts';
 import { MINUTE } from '../../resources/duration.ts';
 import type { Kind } from '../../resources/kind.ts';
 import type { Draft, Ref } from '../../resources/object.ts';
-import { pathOf } from '../../workers/program/create.ts';
 import type { Daemon } from '../sandbox/stack/daemon.ts';
 import { Stack } from '../sandbox/stack/index.ts';
 import { Ports } from '../sandbox/stack/ports.ts';
@@ -112,7 +112,9 @@ export class TestStack {
   async start(): Promise<void> {
     const { program, args = [], env, crds = [] } = this.#options;
     const site = (this.#site = new Site(mkdtempSync(path.join(tmpdir(), 'steward-stack-')), new Ports()));
-    const own = loadAll(await this.command(['crds'])) as object[];
+    const own = parseYaml(await this.command(['crds']), { file: 'the CRDs', line: 1 }).map(
+      ({ value }) => value as object,
+    );
     this.#servers = await Stack.start(site, [...own, ...crds]);
 
     const bundle = site.path('workflows.js');

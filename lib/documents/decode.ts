@@ -1,23 +1,23 @@
 import { isUtf8 } from 'node:buffer';
-import { limitError, type Limits } from '../../activities/registry/limits.ts';
 import { parseJson } from './json.ts';
+import { DEFAULT_DOCUMENT_LIMITS, limitError, type DocumentLimits } from './limits.ts';
 import { errorAt, placeIn, placeName, type Document, type Source } from './source.ts';
 import { splitFile } from './split.ts';
 import { parseYaml } from './yaml.ts';
 
 /**
  * The objects in a file, read as Kubernetes reads manifests: a stream of JSON values if it starts with `{`, else YAML
- * documents. It parses on the calling thread, and fails with a `ContentError` that names the file and the line.
+ * documents. It parses on the calling thread, and fails with a `DocumentError` that names the file and the line.
  */
 export async function* decodeFile(
   file: string,
   chunks: AsyncIterable<Buffer> | Iterable<Buffer>,
-  limits: Limits,
+  limits = DEFAULT_DOCUMENT_LIMITS,
 ): AsyncGenerator<Document> {
   for await (const source of splitFile(file, chunks, limits)) yield* decodeSource(source, limits);
 }
 
-export function decodeSource(source: Source, limits: Limits): Document[] {
+export function decodeSource(source: Source, limits: DocumentLimits): Document[] {
   const { buffer, byteOffset, byteLength } = source.bytes;
   const text = Buffer.from(buffer, byteOffset, byteLength).toString();
   if (!isUtf8(source.bytes)) {

@@ -1,5 +1,6 @@
 import { TextDecoder } from 'node:util';
-import { codeOf, ContentError } from '../../activities/registry/errors.ts';
+import { codeOf } from '../../resources/errors.ts';
+import { DocumentError } from './limits.ts';
 
 const UTF8_MARK = Buffer.from([0xef, 0xbb, 0xbf]);
 const UTF16_MARKS: Record<string, string> = { fffe: 'utf-16le', feff: 'utf-16be' };
@@ -23,7 +24,7 @@ export async function* asUtf8(file: string, chunks: AsyncIterable<Buffer> | Iter
     utf16?.decode();
   } catch (error) {
     if (codeOf(error) !== 'ERR_ENCODING_INVALID_ENCODED_DATA') throw error;
-    throw new ContentError(`${file}: starts as UTF-16 but is not; save it as UTF-8`);
+    throw new DocumentError(`${file}: starts as UTF-16 but is not; save it as UTF-8`);
   }
   if (head && !(head.toString('hex') in UTF16_MARKS)) yield head;
 }

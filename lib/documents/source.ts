@@ -1,4 +1,4 @@
-import { ContentError } from '../../activities/registry/errors.ts';
+import { DocumentError } from './limits.ts';
 
 export type Json = null | boolean | number | string | Json[] | JsonObject;
 export type JsonObject = { [key: string]: Json };
@@ -26,9 +26,9 @@ export function placeName({ file, line }: Place): string {
 }
 
 /** The problem may quote the file, so it is cut to fit a status. */
-export function errorAt(place: Place, problem: string): ContentError {
+export function errorAt(place: Place, problem: string): DocumentError {
   const cut = problem.length > MAX_PROBLEM_LENGTH ? `${problem.slice(0, MAX_PROBLEM_LENGTH)}…` : problem;
-  return new ContentError(`${placeName(place)}: ${cut.toWellFormed()}`);
+  return new DocumentError(`${placeName(place)}: ${cut.toWellFormed()}`);
 }
 
 /** The place of a position in the text that starts at `start`. */

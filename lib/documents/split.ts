@@ -1,19 +1,19 @@
-import { limitError, type Limits } from '../../activities/registry/limits.ts';
 import { isSpace, jsonBoundary, yamlBoundary, type Boundary } from './boundaries.ts';
 import { asUtf8 } from './encoding.ts';
+import { limitError, type DocumentLimits } from './limits.ts';
 import { placeName, type Source } from './source.ts';
 
 /** Cuts a file into its documents as it streams by, so that memory follows the largest document, not the file. */
 export async function* splitFile(
   file: string,
   chunks: AsyncIterable<Buffer> | Iterable<Buffer>,
-  limits: Limits,
+  limits: DocumentLimits,
 ): AsyncGenerator<Source> {
   let pending: Buffer = Buffer.alloc(0);
   let line = 1;
   let reader: { format: Source['format']; boundary: Boundary } | undefined;
 
-  const exceeded = (limit: keyof Limits): never => {
+  const exceeded = (limit: keyof DocumentLimits): never => {
     const place = { file, line: line + countLines(pending.subarray(0, Math.max(0, firstContent(pending)))) };
     throw limitError(limits, limit, placeName(place));
   };

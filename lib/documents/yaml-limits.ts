@@ -1,5 +1,5 @@
 import { EVENT_ID, type Event } from 'js-yaml';
-import { limitError, type Limits } from '../../activities/registry/limits.ts';
+import { limitError, type DocumentLimits } from './limits.ts';
 import { errorAt, placeName, type Place } from './source.ts';
 
 /** A node with its aliases expanded. */
@@ -10,12 +10,18 @@ interface Measure {
 }
 
 /** Refuses what would be too large or too deep with its aliases expanded, without expanding them. */
-export function checkExpansion(events: Event[], text: string, limits: Limits, placeOf: (position: number) => Place) {
+export function checkExpansion(
+  events: Event[],
+  text: string,
+  limits: DocumentLimits,
+  placeOf: (position: number) => Place,
+) {
   const anchors = new Map<string, Measure>();
   const ancestors: Measure[] = [];
   let aliasBytes = 0;
 
-  const refuse = (limit: keyof Limits, position: number) => limitError(limits, limit, placeName(placeOf(position)));
+  const refuse = (limit: keyof DocumentLimits, position: number) =>
+    limitError(limits, limit, placeName(placeOf(position)));
   const addToParent = (bytes: number, depth: number) => {
     const parent = ancestors.at(-1);
     if (!parent) return;

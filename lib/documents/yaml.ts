@@ -1,5 +1,5 @@
 import { constructFromEvents, EVENT_ID, parseEvents, YAMLException, type Event } from 'js-yaml';
-import { limitError, type Limits } from '../../activities/registry/limits.ts';
+import { DEFAULT_DOCUMENT_LIMITS, limitError } from './limits.ts';
 import { errorAt, placeIn, placeName, type Json, type Place } from './source.ts';
 import { checkExpansion } from './yaml-limits.ts';
 import { KUBERNETES_SCHEMA } from './yaml-schema.ts';
@@ -10,7 +10,11 @@ const PADDING = ' '.repeat(64);
 const MAX_REPARSING = 100_000_000;
 
 /** Empty documents give nothing. */
-export function parseYaml(original: string, start: Place, limits: Limits): (Place & { value: Json })[] {
+export function parseYaml(
+  original: string,
+  start: Place,
+  limits = DEFAULT_DOCUMENT_LIMITS,
+): (Place & { value: Json })[] {
   try {
     // js-yaml counts scalars as levels too. This only protects its stack: `checkExpansion` counts exactly.
     const { text, events } = parseLeniently(original, limits.depth + 2);

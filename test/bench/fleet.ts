@@ -1,6 +1,6 @@
 /** Objects of one kind for one contender. A watch tells when each one's status has caught up with its spec. */
 import { KeptnWorkload } from '../../controllers/keptn/kinds.ts';
-import { mirror } from '../../workers/dispatcher/reflector.ts';
+import { Reflector } from '../../workers/dispatcher/reflector.ts';
 import { kindOf } from '../support/bundles.ts';
 import { REFERENCE } from '../support/keptn.ts';
 import { CONTENDER } from './rig.ts';
@@ -97,7 +97,7 @@ export class Fleet {
     const source = { kind: this.shape.kind, labelSelector: `${CONTENDER}=${this.contender}`, store };
     const check = { pass() {}, fail: (problem) => this.#stop.signal.aborted || console.error(problem) };
     const context = { api: this.rig.api, check, log: console, signal: this.#stop.signal, relistInterval: PATIENCE };
-    return new Promise((onListed) => void mirror(source, { ...context, onListed }));
+    return new Promise((onListed) => void new Reflector(source, { ...context, onListed }).run());
   }
 }
 

@@ -1,5 +1,5 @@
 import type { ControllerConfig, Environment } from '../../resources/environment.ts';
-import { messageOf } from '../../resources/errors.ts';
+import { messageOf, SettingError } from '../../resources/errors.ts';
 import type { Scope } from '../../resources/scope.ts';
 import { parseSelector } from '../../resources/selector.ts';
 import { servicesOf } from '../../workflows/api/controller.ts';
@@ -8,7 +8,7 @@ import { chooseControllers, chooseRoles, DISPATCHER_ROLE, type Program } from '.
 import type { Provider } from '../program/provider.ts';
 import { clusterProvider } from '../providers/cluster.ts';
 import { fingerprintOf } from '../runtime/identity.ts';
-import { readEnvironment, SettingError } from './environment.ts';
+import { readEnvironment } from './environment.ts';
 
 /** The part of a program that one process runs. */
 export interface RunOptions {

@@ -2,16 +2,8 @@ import { existsSync, readFileSync } from 'node:fs';
 import { z } from 'zod';
 import { parseDuration } from '../../resources/duration.ts';
 import type { Environment } from '../../resources/environment.ts';
+import { SettingError } from '../../resources/errors.ts';
 import { nameProblem } from '../../resources/object.ts';
-
-/** Ends the process with one line. */
-export class SettingError extends Error {
-  override readonly name = 'SettingError';
-
-  constructor(setting: string, problem: string) {
-    super(`${setting}: ${problem}`);
-  }
-}
 
 /** Timers overflow at 2³¹ ms and then fire at once. */
 const MAX_DURATION = 2 ** 31 - 1;

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { MINUTE, SECOND } from '../../resources/duration.ts';
 import type { Environment } from '../../resources/environment.ts';
-import { SettingError } from './environment.ts';
+import { SettingError } from '../../resources/errors.ts';
 import { readTemporalSettings } from './temporal.ts';
 
 export type Settings = ReturnType<typeof readSettings>;

@@ -7,9 +7,9 @@ import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { loadClientConfigProfile, toClientOptions, type ClientConfigProfile } from '@temporalio/envconfig';
 import type { NativeConnectionOptions, TLSConfig } from '@temporalio/worker';
-import { messageOf } from '../../resources/errors.ts';
+import { messageOf, SettingError } from '../../resources/errors.ts';
 import { readTemporalProxy } from '../temporal/proxy.ts';
-import { readEnvironment, SettingError } from './environment.ts';
+import { readEnvironment } from './environment.ts';
 
 export interface TemporalSettings {
   namespace: string;

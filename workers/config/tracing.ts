@@ -1,5 +1,5 @@
 import type { Environment } from '../../resources/environment.ts';
-import { SettingError } from './environment.ts';
+import { SettingError } from '../../resources/errors.ts';
 
 export type TraceSettings = NonNullable<ReturnType<typeof readTraceSettings>>;
 

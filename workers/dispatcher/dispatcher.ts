@@ -3,7 +3,8 @@
  * signals them; a watchdog replaces workflows that are stuck; and a periodic comparison catches whatever slipped
  * through. Every replica does all of it.
  */
-import { NotInstalledError, type KubernetesClient } from '../../activities/kubernetes/client.ts';
+import type { KubernetesClient } from '../../activities/kubernetes/client.ts';
+import { NotInstalledError } from '../../activities/kubernetes/discovery.ts';
 import { parseObject } from '../../activities/kubernetes/parse.ts';
 import { pause } from '../../lib/async.ts';
 import { SECOND } from '../../resources/duration.ts';
@@ -24,7 +25,7 @@ import { ensureSearchAttributes, SearchAttributesMissingError } from '../tempora
 import { WorkflowClient } from '../temporal/workflows.ts';
 import { keepCounting } from './count-by-phase.ts';
 import { OldReplicas } from './old-replicas.ts';
-import { mirror, type ListWatch } from './reflector.ts';
+import { Reflector, type ListWatch } from './reflector.ts';
 import type { RelatedEvent } from './related-index.ts';
 import type { ResyncContext } from './resync.ts';
 import { ResyncLoop } from './resync-loop.ts';
@@ -122,8 +123,7 @@ class Dispatcher {
   readonly #signals: SignalQueue;
   readonly #watchdog: Watchdog;
   readonly #sources: ListWatch[];
-  /** Until every source has been listed, revisions are incomplete and nothing is signalled. */
-  readonly #unlisted: Set<ListWatch>;
+  readonly #reflectors: Reflector[];
   readonly #watchChecks: Check[] = [];
   readonly #resyncs: ResyncLoop;
 
@@ -138,7 +138,7 @@ class Dispatcher {
     this.#log = context.log.child({ controller: controller.name });
     this.#revisions = setup && new RevisionStore(controller, setup, (...change) => this.#onChange(...change));
     this.#sources = this.#revisions?.sources(context.scope) ?? [];
-    this.#unlisted = new Set(this.#sources);
+    this.#reflectors = this.#sources.map((source) => this.#createReflector(source));
     this.#workflows = new WorkflowClient(context.temporal, controller.name, context.program.name);
     this.#signals = new SignalQueue((pendingSignal) => this.#send(pendingSignal), signal);
     this.#watchdog = new Watchdog({
@@ -172,18 +172,17 @@ class Dispatcher {
   }
 
   async run(): Promise<void> {
-    const mirrors = this.#sources.map((source) => this.#mirror(source));
+    const watches = this.#reflectors.map((reflector) => reflector.run());
     // Not waited for: a list that hangs must not hold up the drain.
     if (this.#revisions) void this.#resyncs.takeOverFrom(this.#oldReplicas);
-    await Promise.all([...mirrors, this.#resyncs.run(), this.#watchdog.run()]);
+    await Promise.all([...watches, this.#resyncs.run(), this.#watchdog.run()]);
   }
 
-  #mirror(source: ListWatch): Promise<void> {
+  #createReflector(source: ListWatch): Reflector {
     const { api, health, metrics, settings, signal } = this.#context;
     const kind = kindId(source.kind);
-    const onListed = () => {
-      if (!this.#unlisted.has(source)) metrics.watchRestarts.inc({ kind });
-      this.#unlisted.delete(source);
+    const onListed = (again: boolean) => {
+      if (again) metrics.watchRestarts.inc({ kind });
       // A list shows where things ended up, not what happened in between, which a pass may have seen.
       this.#resyncs.nudge();
     };
@@ -192,18 +191,19 @@ class Dispatcher {
     const onHeard = metrics.watchContact.add(this.#name, kind);
     const { relistInterval } = settings;
     metrics.watchRestarts.inc({ kind }, 0);
-    return mirror(source, { api, check, log: this.#log, signal, relistInterval, onListed, onHeard });
+    return new Reflector(source, { api, check, log: this.#log, signal, relistInterval, onListed, onHeard });
   }
 
   #onChange(key: string, cause: string, resourceVersion: string | undefined, related?: RelatedEvent): void {
-    if (this.#unlisted.size > 0) return;
+    // Until every kind has been listed, revisions are incomplete.
+    if (!this.#reflectors.every(({ synced }) => synced)) return;
     this.#signals.add({
       workflowId: workflowId(this.#name, refOf(key)),
       key,
       causes: [cause],
       resourceVersion,
       since: Date.now(),
-      selfCaused: related?.parent !== undefined && related.parent === this.#revisions?.view(key)?.uid,
+      selfCaused: related?.parent !== undefined && related.parent === this.#revisions?.uidOf(key),
       created: related?.verb === 'created',
       deleted: related?.verb === 'deleted',
     });

@@ -2,13 +2,9 @@ import { pause } from '../../lib/async.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { isOldReplica } from '../runtime/identity.ts';
 import type { Logger } from '../telemetry/log.ts';
-import type { TemporalClient } from '../temporal/client.ts';
+import { MAX_POLLER_SILENCE, type TemporalClient } from '../temporal/client.ts';
 
-/** An idle worker is heard from once a minute, when its long poll ends. Temporal lists a dead one for five. */
-const MAX_SILENCE = 90 * SECOND;
 const LOOK_INTERVAL = 3 * SECOND;
-/** `TASK_QUEUE_TYPE_WORKFLOW` in Temporal's API. */
-const WORKFLOW_TASKS = 1;
 
 /**
  * Knows whether a worker with an earlier configuration may still be taking workflow tasks, as during a rolling update.
@@ -25,25 +21,18 @@ export class OldReplicas {
     context: { temporal: TemporalClient; fingerprint: string; log: Logger; signal: AbortSignal },
   ) {
     const { temporal, fingerprint, log, signal } = context;
-    const request = { namespace: temporal.namespace, taskQueue: { name: taskQueue }, taskQueueType: WORKFLOW_TASKS };
-    const isAlive = (seconds: unknown) => Date.now() - Number(seconds) * SECOND < MAX_SILENCE;
 
     for (let lastSeenAt = Date.now(); !signal.aborted && !this.gone; await pause(LOOK_INTERVAL, signal)) {
-      const reply = await temporal
-        .call(({ workflowService }) => workflowService.describeTaskQueue(request))
-        .catch(() => {});
-      if (!reply) continue;
-      const workers = reply.pollers
-        .filter(
-          ({ identity, lastAccessTime }) =>
-            isOldReplica(identity ?? '', fingerprint) && isAlive(lastAccessTime?.seconds),
-        )
+      const pollers = await temporal.pollers(taskQueue, 'workflow').catch(() => {});
+      if (!pollers) continue;
+      const workers = pollers
+        .filter(({ identity, silence }) => isOldReplica(identity, fingerprint) && silence < MAX_POLLER_SILENCE)
         .map(({ identity }) => identity);
       if (workers.length > 0 && !this.present)
         log.info({ workers }, 'workers with another configuration have polled lately');
       this.present = workers.length > 0;
       if (this.present) lastSeenAt = Date.now();
-      this.gone = Date.now() - lastSeenAt > MAX_SILENCE;
+      this.gone = Date.now() - lastSeenAt > MAX_POLLER_SILENCE;
     }
   }
 }

@@ -1,11 +1,13 @@
 /**
- * Keeps a sink equal to the objects of one kind: list in pages, watch from there, and list again whenever the watch
- * cannot go on where it left off. A request that is throttled is sent again as it was: a fresh list is the most
- * expensive thing to ask of a server that is overloaded.
+ * A reflector, as in client-go: it lists the objects of one kind, watches them from there, and keeps a store equal to them.
+ *
+ * Guarantees: after each list the store holds exactly the objects that exist. It lists again whenever a watch cannot
+ * resume where it left off. It never gives up, and treats a kind whose CRD is missing as having no objects.
+ * Assumes: the store's methods do not throw, and a change that was undone between two lists need not be seen.
  */
 import { ApiError, hasStatus } from '../../activities/kubernetes/api-error.ts';
-import { NotInstalledError } from '../../activities/kubernetes/client.ts';
-import type { KubernetesClient, Page, RawObject, Selection } from '../../activities/kubernetes/client.ts';
+import type { KubernetesClient, RawObject, Selection } from '../../activities/kubernetes/client.ts';
+import { NotInstalledError } from '../../activities/kubernetes/discovery.ts';
 import { parseObject } from '../../activities/kubernetes/parse.ts';
 import { pause } from '../../lib/async.ts';
 import { backoff } from '../../resources/backoff.ts';
@@ -17,179 +19,188 @@ import { inScope, type Scope } from '../../resources/scope.ts';
 import type { Check } from '../telemetry/health.ts';
 import type { Logger } from '../telemetry/log.ts';
 
-/** The resourceVersion is that of a watch's event. There is none for what a list shows, or lacks. */
+/** What a reflector keeps up to date. A `resourceVersion` is given for the events of a watch, and not for a list. */
 export interface Store {
-  put(reading: ParsedObject, resourceVersion?: string): void;
+  /** Called for an object that exists, whether or not it has changed. */
+  put(parsed: ParsedObject, resourceVersion?: string): void;
+  /** Called for an object that is gone. The key is `<namespace>/<name>`, or just the name. */
   remove(key: string, resourceVersion?: string): void;
+  /** The keys of the objects that it holds. */
   keys(): Iterable<string>;
 }
 
+/** The objects to list and watch, and where they go. */
 export interface ListWatch extends Selection {
+  /** Their kind. */
   kind: Kind;
+  /** Receives them. */
   store: Store;
-  /** An object outside it counts as absent. */
+  /** @internal An object outside the scope counts as absent. */
   scope?: Scope;
 }
 
-export interface MirrorContext {
+export interface ReflectorContext {
   api: KubernetesClient;
+  /** Passes while the watch works. */
   check: Check;
   log: Logger;
   signal: AbortSignal;
   relistInterval: number;
-  /** Called after each whole list, and when the kind turns out not to be installed. */
-  onListed(): void;
-  /** Called on each watch that opens, each event in it, and each word that the kind is not installed. */
+  /** Called after each complete list, and when the CRD turns out to be missing. `again` is false the first time. */
+  onListed(again: boolean): void;
+  /** Called whenever the API server is heard from in a watch, or says that the CRD is missing. */
   onHeard?(): void;
 }
 
-/** The server ends each watch after this long. One that outlives it has stalled, and anything may have happened. */
+type Listing = { name: 'listing'; seen: Set<string>; continueToken?: string | undefined };
+type Watching = { name: 'watching'; resourceVersion: string; relistAt: number };
+/** Between two watches, it checks that the server's history has not gone back. */
+type Resuming = { name: 'resuming'; watch: Watching };
+type State = Listing | Watching | Resuming;
+
+/** The server ends each watch after this long. One that outlives it has stalled, and may have missed anything. */
 const WATCH_LENGTH = 45 * SECOND;
 const STALL_MARGIN = 10 * SECOND;
 const CRD_POLL = 2 * SECOND;
-/** Whatever `Retry-After` says, the sink must not stay behind for hours. */
+/** Whatever `Retry-After` says, the store must not stay behind for hours. */
 const MAX_RETRY_AFTER = 5 * MINUTE;
 
-export async function mirror(source: ListWatch, context: MirrorContext): Promise<void> {
-  const { check, log, signal } = context;
-  const kind = kindId(source.kind);
-  let installed = true;
-  let failures = 0;
+const relist = (): State => ({ name: 'listing', seen: new Set() });
 
-  while (!signal.aborted) {
-    try {
-      const resourceVersion = await list(source, context);
-      if (!installed) log.info({ kind }, `the CRD ${kind} has appeared`);
-      installed = true;
-      context.onListed();
-      await watch(source, resourceVersion, context, () => (failures = 0));
-    } catch (error) {
-      if (signal.aborted) return;
-      if (error instanceof NotInstalledError) {
-        if (installed) {
-          log.warn({ kind }, `${error.message}; waiting for it to appear`);
-          retain(source.store, new Set());
-          context.onListed();
-        }
-        installed = false;
-        context.onHeard?.();
-        check.pass();
-        await pause(CRD_POLL, signal);
-      } else {
-        check.fail(messageOf(error));
-        await pause(delayAfter(error, ++failures), signal);
-      }
+export class Reflector {
+  /** Whether the store has had a complete list. */
+  synced = false;
+  readonly #source: ListWatch;
+  readonly #context: ReflectorContext;
+  #installed = true;
+  /** Since the last watch that worked. */
+  #failures = 0;
+
+  constructor(source: ListWatch, context: ReflectorContext) {
+    this.#source = source;
+    this.#context = context;
+  }
+
+  /** Runs until the context's signal is aborted. */
+  async run(): Promise<void> {
+    let state = relist();
+    while (!this.#context.signal.aborted) {
+      state = await this.#step(state).catch((error: unknown) => this.#recover(state, error));
     }
   }
-}
 
-function delayAfter(error: unknown, failures: number): number {
-  const asked = error instanceof ApiError ? Math.min(error.retryAfter ?? 0, MAX_RETRY_AFTER) : 0;
-  // The jitter keeps watches that were refused together from returning together.
-  return Math.max(asked * (1 + Math.random() / 5), backoff(failures, 250, 10 * SECOND));
-}
-
-/** Runs the action again after each 429. */
-async function despiteThrottling<T>({ check, signal }: MirrorContext, action: () => Promise<T>): Promise<T> {
-  for (let failures = 1; ; failures++) {
-    try {
-      return await action();
-    } catch (error) {
-      if (!hasStatus(error, 429)) throw error;
-      check.fail(messageOf(error));
-      await pause(delayAfter(error, failures), signal);
-      signal.throwIfAborted();
+  #step(state: State): Promise<State> {
+    switch (state.name) {
+      case 'listing':
+        return this.#list(state);
+      case 'watching':
+        return this.#watch(state);
+      case 'resuming':
+        return this.#resume(state);
     }
   }
-}
 
-async function list(source: ListWatch, context: MirrorContext): Promise<string> {
-  const present = new Set<string>();
-  let position: Page['metadata'] = { resourceVersion: '' };
-  await despiteThrottling(context, async () => {
-    for await (const page of context.api.pages(source.kind, source, context.signal, position.continue)) {
-      for (const raw of page.items) {
-        present.add(keyOf(raw.metadata));
-        deliver(source, raw);
+  async #list(state: Listing): Promise<State> {
+    const { api, log, relistInterval, signal } = this.#context;
+    const kind = kindId(this.#source.kind);
+    let resourceVersion = '';
+    for await (const { items, metadata } of api.pages(this.#source.kind, this.#source, signal, state.continueToken)) {
+      for (const raw of items) {
+        state.seen.add(keyOf(raw.metadata));
+        this.#deliver(raw);
       }
-      position = page.metadata;
+      [state.continueToken, resourceVersion] = [metadata.continue, metadata.resourceVersion];
     }
-  });
-  retain(source.store, present);
-  return position.resourceVersion;
-}
+    if (!this.#installed) log.info({ kind }, `the CRD ${kind} has appeared`);
+    this.#installed = true;
+    this.#finishList(state.seen);
+    return { name: 'watching', resourceVersion, relistAt: Date.now() + relistInterval * (1 + Math.random() / 10) };
+  }
 
-function deliver({ kind, store, scope = {} }: ListWatch, raw: RawObject, event?: string): void {
-  if (inScope(scope, raw)) store.put(parseObject(kind, raw), event);
-  else store.remove(keyOf(raw.metadata), raw.metadata.resourceVersion);
-}
-
-function retain(store: Store, present: ReadonlySet<string>): void {
-  for (const key of store.keys()) if (!present.has(key)) store.remove(key);
-}
-
-/** Returns when it is time to list again. Throws if a watch cannot be opened, or the server reports an error in it. */
-async function watch(
-  source: ListWatch,
-  resourceVersion: string,
-  context: MirrorContext,
-  onWorking: () => void,
-): Promise<void> {
-  const relistAt = Date.now() + context.relistInterval * (1 + Math.random() / 10);
-  const position = { resourceVersion };
-
-  while (Date.now() < relistAt && !context.signal.aborted) {
+  async #watch(state: Watching): Promise<State> {
     const openedAt = Date.now();
-    const resumable = await despiteThrottling(context, () => watchOnce(source, position, relistAt, context));
-    // Not when it opens: a server in trouble accepts a watch, and then reports an error in it.
-    onWorking();
+    const resumable = await this.#readEvents(state);
+    // Not reset when the watch opens, because a server in trouble accepts a watch and then reports an error in it.
+    this.#failures = 0;
     // A server that ends every watch at once must not be hammered.
-    await pause(Math.max(0, openedAt + SECOND - Date.now()), context.signal);
-    if (!resumable || (await wentBack(source, position.resourceVersion, context))) return;
+    await pause(Math.max(0, openedAt + SECOND - Date.now()), this.#context.signal);
+    return resumable ? { name: 'resuming', watch: state } : relist();
   }
-}
 
-/** Moves the position on with each event. False if no watch can go on from there, since it has expired or stalled. */
-async function watchOnce(
-  source: ListWatch,
-  position: { resourceVersion: string },
-  relistAt: number,
-  context: MirrorContext,
-): Promise<boolean> {
-  const { kind, store } = source;
-  const timeoutSeconds = Math.max(1, Math.ceil(Math.min(WATCH_LENGTH, relistAt - Date.now()) / SECOND));
-  const stalled = new AbortController();
-  const timer = setTimeout(() => stalled.abort(), timeoutSeconds * SECOND + STALL_MARGIN);
-  const signal = AbortSignal.any([context.signal, stalled.signal]);
+  /** After an etcd restore, the server accepts a watch from a version that it has not reached yet, and stays silent. */
+  async #resume({ watch }: Resuming): Promise<State> {
+    const { kind, namespace } = this.#source;
+    const latest = await this.#context.api.versionsOf(kind, { namespace }, this.#context.signal);
+    return isOlderVersion(latest.kind, watch.resourceVersion) || Date.now() >= watch.relistAt ? relist() : watch;
+  }
 
-  try {
-    const events = await context.api.watch(kind, source, { ...position, timeoutSeconds, signal });
-    context.check.pass();
-    context.onHeard?.();
-    for await (const { type, object } of untilBroken(events)) {
-      if (type === 'ERROR') {
-        if (object.code === 410) return false;
-        throw new ApiError(object.code, object);
+  async #recover(state: State, error: unknown): Promise<State> {
+    const { check, log, signal } = this.#context;
+    if (signal.aborted) return state;
+    if (error instanceof NotInstalledError) {
+      if (this.#installed) {
+        log.warn({ kind: kindId(this.#source.kind) }, `${error.message}; waiting for it to appear`);
+        this.#finishList(new Set());
       }
-      context.onHeard?.();
-      const { resourceVersion } = object.metadata;
-      position.resourceVersion = resourceVersion;
-      if (type === 'DELETED') store.remove(keyOf(object.metadata), resourceVersion);
-      else if (type !== 'BOOKMARK') deliver(source, object, resourceVersion);
+      this.#installed = false;
+      this.#context.onHeard?.();
+      check.pass();
+      await pause(CRD_POLL, signal);
+      return relist();
     }
-    return !stalled.signal.aborted;
-  } finally {
-    clearTimeout(timer);
+
+    check.fail(messageOf(error));
+    const asked = error instanceof ApiError ? Math.min(error.retryAfter ?? 0, MAX_RETRY_AFTER) : 0;
+    // The jitter keeps watches that were refused together from coming back together.
+    await pause(Math.max(asked * (1 + Math.random() / 5), backoff(++this.#failures, 250, 10 * SECOND)), signal);
+    // A throttled request is repeated as it was: a new list is the most expensive thing to ask of an overloaded server.
+    return hasStatus(error, 429) ? state : relist();
+  }
+
+  /** Advances the state's version with each event. Returns false if the watch has expired or stalled. */
+  async #readEvents(state: Watching): Promise<boolean> {
+    const [source, context] = [this.#source, this.#context];
+    const timeoutSeconds = Math.max(1, Math.ceil(Math.min(WATCH_LENGTH, state.relistAt - Date.now()) / SECOND));
+    const stalled = new AbortController();
+    const timer = setTimeout(() => stalled.abort(), timeoutSeconds * SECOND + STALL_MARGIN);
+    const signal = AbortSignal.any([context.signal, stalled.signal]);
+
+    try {
+      const options = { resourceVersion: state.resourceVersion, timeoutSeconds, signal };
+      const events = await context.api.watch(source.kind, source, options);
+      context.check.pass();
+      context.onHeard?.();
+      for await (const { type, object } of untilBroken(events)) {
+        if (type === 'ERROR') {
+          if (object.code === 410) return false;
+          throw new ApiError(object.code, object);
+        }
+        context.onHeard?.();
+        state.resourceVersion = object.metadata.resourceVersion;
+        if (type === 'DELETED') source.store.remove(keyOf(object.metadata), state.resourceVersion);
+        else if (type !== 'BOOKMARK') this.#deliver(object, state.resourceVersion);
+      }
+      return !stalled.signal.aborted;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  #deliver(raw: RawObject, eventVersion?: string): void {
+    const { kind, store, scope = {} } = this.#source;
+    if (inScope(scope, raw)) store.put(parseObject(kind, raw), eventVersion);
+    else store.remove(keyOf(raw.metadata), raw.metadata.resourceVersion);
+  }
+
+  #finishList(seen: ReadonlySet<string>): void {
+    const [{ store }, again] = [this.#source, this.synced];
+    for (const key of store.keys()) if (!seen.has(key)) store.remove(key);
+    this.synced = true;
+    this.#context.onListed(again);
   }
 }
 
-/** After etcd is restored, the server accepts a watch from a version that it has yet to reach, and stays silent. */
-async function wentBack({ kind, namespace }: ListWatch, version: string, context: MirrorContext) {
-  const latest = await despiteThrottling(context, () => context.api.versionsOf(kind, { namespace }, context.signal));
-  return isOlderVersion(latest.kind, version);
-}
-
-/** A dropped connection loses nothing: the next watch starts from the last event that came through. */
+/** A dropped connection loses nothing, because the next watch starts from the last event that came through. */
 async function* untilBroken<T>(events: AsyncIterable<T>): AsyncGenerator<T> {
   try {
     yield* events;

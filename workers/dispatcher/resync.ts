@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { isOlderVersion, refOf, type Ref } from '../../resources/object.ts';
 import { refIn, workflowId } from '../../workflows/lifecycle/protocol.ts';
 import type { ListedWorkflow } from '../temporal/executions.ts';
@@ -116,10 +117,11 @@ function confirmOrphans(orphans: Map<string, ListedWorkflow>, sides: ResyncConte
   });
 }
 
+/** One failure does not keep the other items from their turn, but several mean an outage. Throws the first failure. */
 export async function forEachInParallel<T>(items: readonly T[], action: (item: T) => Promise<void>): Promise<void> {
-  const queue = items.values();
-  const work = async () => {
-    for (const item of queue) await action(item);
-  };
-  await Promise.all(Array.from({ length: PARALLEL_LOOKUPS }, work));
+  const failures: unknown[] = [];
+  const attempt = async (item: T) =>
+    failures.length < PARALLEL_LOOKUPS && action(item).catch((error) => failures.push(error));
+  await pMap(items, attempt, { concurrency: PARALLEL_LOOKUPS });
+  if (failures.length > 0) throw failures[0];
 }

@@ -55,6 +55,10 @@ export class RevisionStore implements Store {
     return this.#entries.keys();
   }
 
+  uidOf(key: string): string | undefined {
+    return this.#entries.get(key)?.uid;
+  }
+
   versionOf(key: string): string | undefined {
     return this.#entries.get(key)?.resourceVersion;
   }

@@ -1,3 +1,4 @@
+import PQueue from 'p-queue';
 import { backoff } from '../../resources/backoff.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { mergeCauses } from '../../workflows/lifecycle/protocol.ts';
@@ -36,10 +37,11 @@ export class SignalQueue {
   readonly #pending = new Map<string, PendingSignal>();
   /** Workflows with a signal in flight, or in the gap or backoff after one. */
   readonly #busy = new Set<string>();
-  readonly #ready = { live: new Set<string>(), background: new Set<string>() };
+  readonly #queue = new PQueue({ concurrency: MAX_IN_FLIGHT });
+  /** The priority with which each workflow waits in the queue. */
+  readonly #queued = new Map<string, number>();
   readonly #failures = new Map<string, number>();
   readonly #echoes = new Map<string, { pendingSignal: PendingSignal; timer: NodeJS.Timeout }>();
-  #inFlight = 0;
 
   /** @param signal Stops the sending. What is left unsent, another replica or the next comparison makes up for. */
   constructor(send: (pendingSignal: PendingSignal) => Promise<void>, signal: AbortSignal) {
@@ -73,27 +75,18 @@ export class SignalQueue {
   #offer(workflowId: string): void {
     const pendingSignal = this.#pending.get(workflowId);
     if (!pendingSignal || this.#busy.has(workflowId)) return;
-    if (!pendingSignal.background) this.#ready.background.delete(workflowId);
-    this.#ready[pendingSignal.background ? 'background' : 'live'].add(workflowId);
-    this.#pump();
+    const [priority, earlier] = [pendingSignal.background ? 0 : 1, this.#queued.get(workflowId)];
+    this.#queued.set(workflowId, priority);
+    if (earlier === undefined) void this.#queue.add(() => this.#deliver(workflowId), { id: workflowId, priority });
+    else if (earlier !== priority) this.#queue.setPriority(workflowId, priority);
   }
 
-  #pump(): void {
-    for (const queue of [this.#ready.live, this.#ready.background]) {
-      for (const workflowId of queue) {
-        if (this.#inFlight >= MAX_IN_FLIGHT || this.#signal.aborted) return;
-        queue.delete(workflowId);
-        const pendingSignal = this.#pending.get(workflowId);
-        if (pendingSignal) void this.#deliver(pendingSignal);
-      }
-    }
-  }
-
-  async #deliver(pendingSignal: PendingSignal): Promise<void> {
-    const { workflowId } = pendingSignal;
+  async #deliver(workflowId: string): Promise<void> {
+    const pendingSignal = this.#pending.get(workflowId);
+    if (!pendingSignal || this.#signal.aborted) return;
+    this.#queued.delete(workflowId);
     this.#pending.delete(workflowId);
     this.#busy.add(workflowId);
-    this.#inFlight++;
 
     let gap = MIN_GAP;
     try {
@@ -107,8 +100,6 @@ export class SignalQueue {
       gap = backoff(failures, 2 * MIN_GAP, 10 * SECOND);
     }
 
-    this.#inFlight--;
-    this.#pump();
     setTimeout(() => {
       this.#busy.delete(workflowId);
       this.#offer(workflowId);

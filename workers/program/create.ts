@@ -1,6 +1,6 @@
 /** Makes a program of a user's controllers, and refuses one that would start but could not work. */
-import path from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
+import { pathToFileURL } from 'node:url';
+import { pathOf } from '../../lib/paths.ts';
 import { kindKey } from '../../resources/kind.ts';
 import { controllersIn, kindsOf, servicesOf, type Controller } from '../../workflows/api/controller.ts';
 import { CONTROLLER_ROLE, type Service } from '../../workflows/api/service.ts';
@@ -29,10 +29,6 @@ export async function createProgram({ name, controllers: location, providers = [
   const problems = [...problemsOf(program)];
   if (problems.length > 0) throw new Error(`the program ${name} cannot run: ${problems.join('; ')}`);
   return program;
-}
-
-export function pathOf(location: string | URL): string {
-  return String(location).startsWith('file:') ? fileURLToPath(location) : path.resolve(String(location));
 }
 
 function* problemsOf({ name, controllers, controllersPath, providers }: Program): Generator<string> {

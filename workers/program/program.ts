@@ -1,6 +1,6 @@
+import { SettingError } from '../../resources/errors.ts';
 import { servicesOf, type Controller } from '../../workflows/api/controller.ts';
 import { CONTROLLER_ROLE } from '../../workflows/api/service.ts';
-import { SettingError } from '../config/environment.ts';
 import type { ReplacedController, RequiredBinary } from './module.ts';
 import type { Provider } from './provider.ts';
 import type { Needs } from './rbac.ts';

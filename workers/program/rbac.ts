@@ -1,6 +1,6 @@
 /** What each role must be allowed in the cluster. Most of it follows from the controllers' definitions. */
-import { CoreEvent } from '../../activities/kubernetes/events.ts';
-import { IDENTIFYING_NAMESPACE, Namespace } from '../../activities/kubernetes/namespaces.ts';
+import { CoreEvent, Namespace } from '../../activities/kubernetes/kinds.ts';
+import { IDENTIFYING_NAMESPACE } from '../../activities/kubernetes/namespaces.ts';
 import type { Environment } from '../../resources/environment.ts';
 import type { Kind } from '../../resources/kind.ts';
 import type { Controller } from '../../workflows/api/controller.ts';

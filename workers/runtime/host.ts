@@ -3,11 +3,10 @@ import { Connection } from '../../activities/kubernetes/connection.ts';
 import { loadKubeconfig } from '../../activities/kubernetes/kubeconfig.ts';
 import { clusterIdOf } from '../../activities/kubernetes/namespaces.ts';
 import { SECOND } from '../../resources/duration.ts';
-import { messageOf } from '../../resources/errors.ts';
+import { messageOf, SettingError } from '../../resources/errors.ts';
 import { kindsOf } from '../../workflows/api/controller.ts';
-import { reconcileSignal, workflowId } from '../../workflows/lifecycle/protocol.ts';
+import { workflowId } from '../../workflows/lifecycle/protocol.ts';
 import type { configure } from '../config/configure.ts';
-import { SettingError } from '../config/environment.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Program } from '../program/program.ts';
 import type { Host } from '../program/provider.ts';
@@ -73,8 +72,7 @@ export function createHost(
     servingCheck: (name) => health.check(name, { decisive: !dispatches && roles.length === 1 }),
     async force(controller, ref, reason) {
       if (claimed.problem) throw new Error(claimed.problem);
-      const id = workflowId(controller, ref);
-      await temporal.call((client) => client.workflow.getHandle(id).signal(reconcileSignal, reason));
+      await temporal.force(workflowId(controller, ref), reason);
     },
     background: (task) => background.push(task),
     runBackground: (until) => Promise.all(background.map((task) => task(until))),

@@ -25,7 +25,7 @@ export class Check {
     return this.#problem && `${this.#name}: ${this.#problem}`;
   }
 
-  /** Aborted when it next fails, or already if it is failing. */
+  /** Aborted when the check next fails or is interrupted, and already aborted while it is failing. */
   get failure(): AbortSignal {
     return this.#failure.signal;
   }
@@ -43,6 +43,14 @@ export class Check {
     if (Date.now() - (this.#loggedAt ?? 0) < REMIND_AFTER) return;
     this.#loggedAt = Date.now();
     this.#log.warn(`${this.problem}; still trying`);
+  }
+
+  /** Makes everything that depends on this check start over, while the check goes on passing. */
+  interrupt(reason: string): void {
+    this.#log.warn(`${this.#name}: ${reason}`);
+    const failure = this.#failure;
+    this.#failure = new AbortController();
+    failure.abort();
   }
 
   /** Waits until it passes. False if the signal is aborted instead. */

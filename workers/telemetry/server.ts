@@ -1,8 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import type { Address } from '../../resources/environment.ts';
-import { messageOf } from '../../resources/errors.ts';
-import { SettingError } from '../config/environment.ts';
+import { messageOf, SettingError } from '../../resources/errors.ts';
 import type { Health } from './health.ts';
 import type { Metrics } from './metrics.ts';
 

@@ -72,9 +72,9 @@ export async function keepClaim(check: Check, { temporal, identify, mayClaim, re
     }
 
     const { holder, runId } = claim;
-    // Temporal can lose its database between two probes. This has everything that was checked before checked again.
+    // A new run ID means that Temporal may have lost its data between two probes: rerun the start-up checks.
     if (holder === cluster && (lastRunId ?? runId) !== runId)
-      check.fail('it is new, so Temporal may have lost its database');
+      check.interrupt('it is new, so Temporal may have lost its database');
     lastRunId = runId;
     refused = holder !== cluster;
     if (!refused) return check.pass();
@@ -83,7 +83,7 @@ export async function keepClaim(check: Check, { temporal, identify, mayClaim, re
   }
 
   while (await reachable.passing(signal)) {
-    // Only another's claim ends ours. Workers that stopped for less would cut off their calls for nothing.
+    // An error while the claim is held is ignored. Stopping the workers for it would cut off their calls for nothing.
     await look().catch((error: unknown) => check.problem && !signal.aborted && check.fail(messageOf(error)));
     await pause(check.problem ? LOOK_INTERVAL.otherwise : LOOK_INTERVAL.held, signal);
   }

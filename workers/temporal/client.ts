@@ -3,6 +3,7 @@ import { Client, Connection, isGrpcServiceError, WorkflowNotFoundError } from '@
 import { backoff } from '../../resources/backoff.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
+import { reconcileSignal } from '../../workflows/lifecycle/protocol.ts';
 import type { TemporalSettings } from '../config/settings.ts';
 import { clientRoute } from './proxy.ts';
 
@@ -16,9 +17,19 @@ export const GRPC = {
 } as const;
 
 const CALL_TIMEOUT = 10 * SECOND;
+const LIST_TIMEOUT = 30 * SECOND;
 const MAX_REPLY_BYTES = 128 * 1024 * 1024;
+/** `TaskQueueType` in Temporal's API. */
+const TASK_QUEUE_TYPE = { workflow: 1, activity: 2 } as const;
+/** An idle worker is heard from once a minute, when its long poll ends. Temporal lists a dead one for five minutes. */
+export const MAX_POLLER_SILENCE = 90 * SECOND;
 
-type Action<T> = (client: Client, connection: Connection) => Promise<T>;
+export interface Poller {
+  identity: string;
+  silence: number;
+}
+
+export type Action<T> = (client: Client, connection: Connection) => Promise<T>;
 
 /** Whether the error, or one that it wraps, is a gRPC reply with this code. */
 export function hasCode(error: unknown, code: number): boolean {
@@ -81,6 +92,35 @@ export class TemporalClient {
         await sleep(delay);
       }
     }
+  }
+
+  /**
+   * The workflows that match a visibility query. The visibility store lags, so the list can be wrong either way.
+   * @param call Makes each request. Default: `callWithBackoff`.
+   */
+  async *list(query: string, call = <T>(action: Action<T>) => this.callWithBackoff(action, LIST_TIMEOUT)) {
+    let nextPageToken: Uint8Array | undefined;
+    do {
+      const request = { namespace: this.namespace, query, pageSize: 1000, nextPageToken };
+      const page = await call(({ workflowService }) => workflowService.listWorkflowExecutions(request));
+      yield* page.executions;
+      nextPageToken = page.nextPageToken;
+    } while (nextPageToken?.length);
+  }
+
+  /** The workers that have polled a task queue, with the milliseconds since each one's last poll. */
+  async pollers(name: string, type: keyof typeof TASK_QUEUE_TYPE): Promise<Poller[]> {
+    const request = { namespace: this.namespace, taskQueue: { name }, taskQueueType: TASK_QUEUE_TYPE[type] };
+    const { pollers } = await this.callWithBackoff(({ workflowService }) => workflowService.describeTaskQueue(request));
+    return pollers.map(({ identity, lastAccessTime }) => ({
+      identity: identity ?? '',
+      silence: Math.max(0, Date.now() - Number(lastAccessTime?.seconds ?? 0) * SECOND),
+    }));
+  }
+
+  /** Forces a pass. Throws a `WorkflowNotFoundError` if the workflow is not running. */
+  force(workflowId: string, reason: string): Promise<void> {
+    return this.call((client) => client.workflow.getHandle(workflowId).signal(reconcileSignal, reason));
   }
 
   async probe(): Promise<void> {

@@ -9,7 +9,7 @@ import { unescape } from 'node:querystring';
 import type { ConnectionOptions } from '@temporalio/client';
 import type { NativeConnectionOptions } from '@temporalio/worker';
 import { firstSet, isListed, isLoopback } from '../../lib/proxy.ts';
-import { SettingError } from '../config/environment.ts';
+import { SettingError } from '../../resources/errors.ts';
 
 export type Proxy = NonNullable<NativeConnectionOptions['proxy']>;
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
-import { NAMESPACE_ATTRIBUTE, PHASE_ATTRIBUTE } from '../../workflows/lifecycle/protocol.ts';
+import { NAMESPACE_ATTRIBUTE, PHASE_ATTRIBUTE, type Phase } from '../../workflows/lifecycle/protocol.ts';
 import { GRPC, hasCode, type TemporalClient } from './client.ts';
 import { tryLock } from './lock.ts';
 
@@ -112,4 +112,16 @@ async function add(temporal: TemporalClient, names: readonly string[], harmlessC
   } catch (error) {
     if (!hasCode(error, harmlessCode)) throw error;
   }
+}
+
+/** The visibility query for the running workflows of some controllers, in any phase or in these phases. */
+export function resourcesQuery(taskQueue: string, controllers: readonly string[], phases?: readonly Phase[]): string {
+  const quote = (texts: readonly string[]) => texts.map((text) => JSON.stringify(text)).join(', ');
+  return [
+    'ExecutionStatus = "Running"',
+    `TaskQueue = ${quote([taskQueue])}`,
+    `WorkflowType IN (${quote(controllers)})`,
+    // A plan has its controller's workflow type, but no phase.
+    `${PHASE_ATTRIBUTE.name} ${phases ? `IN (${quote(phases)})` : 'IS NOT NULL'}`,
+  ].join(' AND ');
 }

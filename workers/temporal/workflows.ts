@@ -2,17 +2,12 @@ import { createHash, randomUUID } from 'node:crypto';
 import { compileRetryPolicy, defaultPayloadConverter, mapToPayloads, msToTs, toPayloads } from '@temporalio/common';
 import { SECOND } from '../../resources/duration.ts';
 import { refOf } from '../../resources/object.ts';
-import {
-  changedSignal,
-  MEMO_KEY,
-  NAMESPACE_ATTRIBUTE,
-  PHASE_ATTRIBUTE,
-  reconcileSignal,
-} from '../../workflows/lifecycle/protocol.ts';
+import { changedSignal, MEMO_KEY, NAMESPACE_ATTRIBUTE, PHASE_ATTRIBUTE } from '../../workflows/lifecycle/protocol.ts';
 import type { Change, Input, Phase, State } from '../../workflows/lifecycle/protocol.ts';
 import type { PendingSignal } from '../dispatcher/signal-queue.ts';
 import { GRPC, hasCode, ifMissing, type TemporalClient } from './client.ts';
 import { described, listed, type DescribedWorkflow, type HistoryEvent, type ListedWorkflow } from './executions.ts';
+import { resourcesQuery } from './search-attributes.ts';
 
 /** How long a task stays with a worker that died holding it. Local activities extend it for as long as they run. */
 const WORKFLOW_TASK_TIMEOUT = 3 * SECOND;
@@ -36,24 +31,16 @@ export class WorkflowClient {
 
   /** By workflow ID. Temporal's list lags, so it can be wrong either way. */
   async list(): Promise<Map<string, ListedWorkflow>> {
-    // Plans are workflows of this type too, but have no phase.
-    const request = { namespace: this.#temporal.namespace, query: this.#query('IS NOT NULL'), pageSize: 1000 };
     const running = new Map<string, ListedWorkflow>();
-    let nextPageToken: Uint8Array | undefined;
-    do {
-      const page = await this.#temporal.callWithBackoff(
-        ({ workflowService }) => workflowService.listWorkflowExecutions({ ...request, nextPageToken }),
-        30 * SECOND,
-      );
-      for (const info of page.executions) running.set(info.execution?.workflowId ?? '', listed(info));
-      nextPageToken = page.nextPageToken;
-    } while (nextPageToken?.length);
+    for await (const info of this.#temporal.list(resourcesQuery(this.#taskQueue, [this.#type]))) {
+      running.set(info.execution?.workflowId ?? '', listed(info));
+    }
     return running;
   }
 
   /** How many are in one of these phases. It lags as the list does. */
   async count(phases: readonly Phase[]): Promise<number> {
-    const query = this.#query(`IN (${phases.map((phase) => JSON.stringify(phase)).join(', ')})`);
+    const query = resourcesQuery(this.#taskQueue, [this.#type], phases);
     return (await this.#temporal.callWithBackoff((client) => client.workflow.count(query))).count;
   }
 
@@ -90,7 +77,7 @@ export class WorkflowClient {
   async signal(pendingSignal: PendingSignal, object: Change['object']): Promise<void> {
     const { workflowId, key, causes, resourceVersion, since, transient } = pendingSignal;
     const change: Change = { causes, object: object && { ...object, since }, transient };
-    if (key === undefined || !object) return this.#signalIfRunning(workflowId, changedSignal.name, change);
+    if (key === undefined || !object) return this.#signalIfRunning(workflowId, change);
 
     // The SDK's own `signalWithStart` takes no request ID.
     await this.#temporal.call(({ workflowService, options }) =>
@@ -105,13 +92,13 @@ export class WorkflowClient {
   }
 
   force(workflowId: string, reason: string): Promise<void> {
-    return this.#signalIfRunning(workflowId, reconcileSignal.name, reason);
+    return this.#temporal.force(workflowId, reason).catch(ifMissing);
   }
 
   announceBuild(workflowId: string, uid: string, deleting: boolean): Promise<void> {
     // Only a worker of version 0.1.0 looks at `object`. Without it, that would take the object for deleted.
     const change: Change = { causes: ['new build'], newBuild: true, object: { uid, deleting, revision: 'new build' } };
-    return this.#signalIfRunning(workflowId, changedSignal.name, change);
+    return this.#signalIfRunning(workflowId, change);
   }
 
   /** Terminates a run and starts another with this state, in one step. Replicas that do so at once get the same new run. */
@@ -133,8 +120,10 @@ export class WorkflowClient {
       .catch(ifMissing);
   }
 
-  async #signalIfRunning(workflowId: string, name: string, payload: unknown): Promise<void> {
-    await this.#temporal.call((client) => client.workflow.getHandle(workflowId).signal(name, payload)).catch(ifMissing);
+  async #signalIfRunning(workflowId: string, change: Change): Promise<void> {
+    await this.#temporal
+      .call((client) => client.workflow.getHandle(workflowId).signal(changedSignal, change))
+      .catch(ifMissing);
   }
 
   #startRequest(workflowId: string, input: Input, phase: Phase) {
@@ -154,11 +143,6 @@ export class WorkflowClient {
       priority: { fairnessKey: this.#type },
       searchAttributes: { indexedFields: mapToPayloads(defaultPayloadConverter, attributes) },
     };
-  }
-
-  #query(phaseTest: string): string {
-    const [type, queue] = [this.#type, this.#taskQueue].map((text) => JSON.stringify(text));
-    return `WorkflowType = ${type} AND TaskQueue = ${queue} AND ExecutionStatus = "Running" AND ${PHASE_ATTRIBUTE.name} ${phaseTest}`;
   }
 }
 

@@ -9,7 +9,7 @@ import { CLEANUP_OWED, type ParsedObject } from '../../resources/object.ts';
 import type { Controller } from '../api/controller.ts';
 import type { Client } from '../api/service.ts';
 import type { clusterService } from './cluster.ts';
-import { holdsFinalizer } from './revision.ts';
+import { holdsFinalizer } from './finalizer.ts';
 
 export async function markCleanupOwed(
   controller: Controller,
@@ -17,7 +17,7 @@ export async function markCleanupOwed(
   cluster: Client<typeof clusterService>,
 ): Promise<void> {
   const { namespace, name, uid, resourceVersion, annotations } = object.metadata;
-  if (!holdsFinalizer(controller, object) || annotations?.[CLEANUP_OWED] !== undefined) return;
+  if (!holdsFinalizer(controller, object.metadata) || annotations?.[CLEANUP_OWED] !== undefined) return;
   await cluster.patch({
     kind: kindKey(controller.kind),
     base: { namespace, name, uid, resourceVersion, digest },

@@ -8,13 +8,14 @@ import type { Client } from '../api/service.ts';
 import { markCleanupOwed } from './cleanup-owed.ts';
 import { clusterService } from './cluster.ts';
 import { DryRun, observeOnlyResult } from './dry-run.ts';
+import { finalizerAction } from './finalizer.ts';
 import { OutsideCalls } from './outside-calls.ts';
 import { PassGuard } from './pass-guard.ts';
 import type { Change, ObservedObject, ReconcileRequest, State } from './protocol.ts';
 import { ReadSet } from './read-set.ts';
 import { runReconcile, type PassInputs } from './reconcile.ts';
 import { decideRequeue, idleState, resultOfError, type PassResult } from './requeue.ts';
-import { holdsFinalizer, manages } from './revision.ts';
+import { manages } from './revision.ts';
 import { createServiceClient, type StepContext } from './steps.ts';
 import type { TaskBudget } from './task-budget.ts';
 import type { StepReport, TelemetrySinks } from './telemetry.ts';
@@ -256,8 +257,9 @@ function turnAt(time: number | undefined): Partial<State> {
 /** The state of an object that gets no pass: it is suspended, or on its way out and needs nothing from us. */
 function idleStateOf(controller: Controller, object: Resource): Partial<State> | undefined {
   const { annotations, finalizers } = object.metadata;
-  if (isDeleting(object)) {
-    if (holdsFinalizer(controller, object)) return undefined;
+  const action = finalizerAction(controller, object.metadata);
+  if (action === 'cleanup') return undefined;
+  if (action === 'wait-for-others') {
     return idleState('Deleting', 'AwaitingFinalizers', `finalizers left: ${finalizers?.join(', ') ?? 'none'}`);
   }
   const suspension = annotations?.[SUSPEND];

@@ -1,13 +1,14 @@
 import { kindKey } from '../../resources/kind.ts';
-import { isDeleting, type Ref } from '../../resources/object.ts';
+import type { Ref } from '../../resources/object.ts';
 import type { Controller } from '../api/controller.ts';
 import { blocked, converged } from '../api/outcome.ts';
 import { clusterService } from './cluster.ts';
 import { DryRun, planOf } from './dry-run.ts';
+import { finalizerAction } from './finalizer.ts';
 import { NOT_MANAGED, type Plan } from './protocol.ts';
 import { ReadSet } from './read-set.ts';
 import { runReconcile } from './reconcile.ts';
-import { holdsFinalizer, manages } from './revision.ts';
+import { manages } from './revision.ts';
 import { createServiceClient } from './steps.ts';
 import { TaskBudget } from './task-budget.ts';
 
@@ -20,7 +21,7 @@ export async function plan(controller: Controller, ref: Ref): Promise<Plan> {
     if (!setup) return blocked(NOT_MANAGED, `the controller ${controller.name} is switched off`);
     if (!reading || !manages(controller, setup, reading))
       return blocked(NOT_MANAGED, 'it does not exist, or Steward does not manage it');
-    if (isDeleting(reading.object) && !holdsFinalizer(controller, reading.object)) return converged();
+    if (finalizerAction(controller, reading.object.metadata) === 'wait-for-others') return converged();
 
     const readSet = new ReadSet(controller, setup, reading, readAt);
     return runReconcile({ controller, setup, readSet, ahead: [], forced: false, steps: { dryRun, budget } });

@@ -1,12 +1,12 @@
 /** The part of a pass that comes after its first read: the finalizer, and the controller's own code. */
 import type { InitialRead } from '../../activities/kubernetes/activities.ts';
 import type { ControllerConfig } from '../../resources/environment.ts';
-import { CLEANUP_OWED, isDeleting } from '../../resources/object.ts';
+import { CLEANUP_OWED } from '../../resources/object.ts';
 import type { Controller, Pass } from '../api/controller.ts';
 import { blocked, isOutcome, type Outcome } from '../api/outcome.ts';
 import { Cluster } from './cluster.ts';
+import { finalizerAction } from './finalizer.ts';
 import type { ReadSet } from './read-set.ts';
-import { holdsFinalizer } from './revision.ts';
 import { createServiceClient, durableSleep, type StepContext } from './steps.ts';
 
 /** What the first read gave. */
@@ -36,12 +36,14 @@ export async function runReconcile(context: PassContext): Promise<Outcome> {
     return pass.cluster.patch(kind, latest, { metadata: { finalizers: change(latest.metadata.finalizers ?? []) } });
   };
 
-  if (finalizer && isDeleting(object)) {
+  const action = finalizerAction(controller, object.metadata);
+
+  if (finalizer && action === 'cleanup') {
     const outcome = checked('cleanup', await finalizer.cleanup(object, pass));
     if (outcome.type === 'converged') await setFinalizers((names) => names.filter((name) => name !== finalizer.name));
     return outcome;
   }
-  if (finalizer && !holdsFinalizer(controller, object)) {
+  if (finalizer && action === 'add-finalizer') {
     object = await setFinalizers((names) => [...names, finalizer.name]);
   }
   // It is back in the scope, or another installation has handed it over.

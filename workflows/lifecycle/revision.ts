@@ -7,6 +7,7 @@ import type { ControllerConfig } from '../../resources/environment.ts';
 import { hash } from '../../resources/json.ts';
 import { isDeleting, keyOf, SUSPEND, type ParsedObject, type Resource } from '../../resources/object.ts';
 import type { Controller, Follow } from '../api/controller.ts';
+import { finalizerAction, holdsFinalizer } from './finalizer.ts';
 
 export function joinRevision(parts: readonly string[]): string {
   return parts.join('.');
@@ -16,21 +17,17 @@ export function splitRevision(revision: string | undefined): string[] {
   return revision?.split('.') ?? [];
 }
 
-export function holdsFinalizer({ finalizer }: Controller, object: Resource): boolean {
-  return finalizer !== undefined && (object.metadata.finalizers ?? []).includes(finalizer.name);
-}
-
 /** Whether the object gets a workflow. */
 export function manages(controller: Controller, { settings }: ControllerConfig, { object }: ParsedObject): boolean {
   if ((controller.namespace?.(settings) ?? object.metadata.namespace) !== object.metadata.namespace) return false;
   // One that was deselected still has our finalizer, and nobody else would take it off.
-  if (isDeleting(object) && holdsFinalizer(controller, object)) return true;
+  if (finalizerAction(controller, object.metadata) === 'cleanup') return true;
   return controller.selects?.(object, settings) ?? true;
 }
 
 export function ownPart(controller: Controller, setup: ControllerConfig, { object, flaw }: ParsedObject): string {
   const { uid, generation, labels, annotations } = object.metadata;
-  const state = [isDeleting(object), holdsFinalizer(controller, object), flaw ?? controller.cares?.(object)];
+  const state = [isDeleting(object), holdsFinalizer(controller, object.metadata), flaw ?? controller.cares?.(object)];
   // The spec as well as the generation: after etcd is restored, a generation comes again with another spec.
   return hash([uid, generation, 'spec' in object && object.spec, labels, annotations, state, sharedConfig(setup)]);
 }

@@ -1,6 +1,7 @@
 /** Puts what Kubernetes and Temporal know into one sentence: what the resource waits for. */
 import { SUSPEND } from '../../../resources/object.ts';
 import type { Controller } from '../../../workflows/api/controller.ts';
+import { finalizerAction } from '../../../workflows/lifecycle/finalizer.ts';
 import type { ObjectFacts } from './object.ts';
 import type { WorkflowFacts } from './workflow.ts';
 
@@ -10,18 +11,16 @@ export interface Facts {
   workflow: WorkflowFacts | null | undefined;
 }
 
-export function waitsFor(
-  { finalizer }: Controller,
-  taskQueue: string,
-  { object, workflow }: Facts,
-): string | undefined {
+export function waitsFor(controller: Controller, taskQueue: string, { object, workflow }: Facts): string | undefined {
   const running = workflow?.status === 'RUNNING' ? workflow : undefined;
   const deleting = object?.deletionTimestamp !== undefined;
-  const ours = finalizer && object?.finalizers.includes(finalizer.name);
 
-  if (deleting && !ours) return `others to remove their finalizers: ${object.finalizers.join(', ')}`;
+  if (object && finalizerAction(controller, object) === 'wait-for-others') {
+    return `others to remove their finalizers: ${object.finalizers.join(', ')}`;
+  }
   if (!deleting && object?.suspended !== undefined && !running?.step) return `the removal of the annotation ${SUSPEND}`;
-  if (workflow === undefined) return deleting ? `clean-up, and then the removal of ${finalizer?.name}` : undefined;
+  if (workflow === undefined)
+    return deleting ? `clean-up, and then the removal of ${controller.finalizer?.name}` : undefined;
   if (!running) {
     return object ? 'a dispatcher to start its workflow: none runs, or this controller does not select it' : undefined;
   }

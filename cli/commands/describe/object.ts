@@ -1,6 +1,6 @@
 /** What Kubernetes knows of a resource. */
 import type { RawObject } from '../../../activities/kubernetes/client.ts';
-import { CoreEvent } from '../../../activities/kubernetes/events.ts';
+import { CoreEvent } from '../../../activities/kubernetes/kinds.ts';
 import { messageOf } from '../../../resources/errors.ts';
 import { isRecord } from '../../../resources/json.ts';
 import { SUSPEND } from '../../../resources/object.ts';
@@ -35,11 +35,8 @@ export async function readObject(session: Session, target: Target) {
 
 /** The latest, oldest first. */
 async function readEvents(session: Session, { metadata: { uid, namespace = 'default' } }: RawObject) {
-  const path = `/api/v1/namespaces/${namespace}/${CoreEvent.plural}`;
-  const query = { fieldSelector: `involvedObject.uid=${uid}` };
-  const { items } = await session.askCluster((api, signal) =>
-    api.connection.json<{ items: Record<string, unknown>[] }>({ path, query, signal }),
-  );
+  const selection = { namespace, fieldSelector: `involvedObject.uid=${uid}` };
+  const items = await session.askCluster((api, signal) => api.list(CoreEvent, selection, signal));
   return items
     .map((event) => ({
       ...pick(event, ['type', 'reason', 'message']),

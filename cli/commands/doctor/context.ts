@@ -1,10 +1,10 @@
 import { hasStatus } from '../../../activities/kubernetes/api-error.ts';
-import { abortable } from '../../../lib/abortable.ts';
+import { abortable } from '../../../lib/async.ts';
 import { formatDuration } from '../../../resources/duration.ts';
 import type { Environment } from '../../../resources/environment.ts';
-import { messageOf } from '../../../resources/errors.ts';
+import { messageOf, SettingError } from '../../../resources/errors.ts';
 import type { Ref } from '../../../resources/object.ts';
-import { readEnvironment, SettingError } from '../../../workers/config/environment.ts';
+import { readEnvironment } from '../../../workers/config/environment.ts';
 import { chooseControllers, chooseRoles, type Program } from '../../../workers/program/program.ts';
 import type { Controller } from '../../../workflows/api/controller.ts';
 import { checkNamespace } from '../../client/names.ts';

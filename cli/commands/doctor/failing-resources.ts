@@ -1,7 +1,8 @@
 /** What the workers lack cannot be seen from outside, but their resources tell of it. */
 import { messageOf } from '../../../resources/errors.ts';
 import type { TemporalClient } from '../../../workers/temporal/client.ts';
-import { PHASE_ATTRIBUTE, type State } from '../../../workflows/lifecycle/protocol.ts';
+import { resourcesQuery } from '../../../workers/temporal/search-attributes.ts';
+import type { State } from '../../../workflows/lifecycle/protocol.ts';
 import { stateIn } from '../../client/memo.ts';
 import type { DoctorContext } from './context.ts';
 import { failed, firstOf, ok, skipped, type CheckResult } from './finding.ts';
@@ -21,26 +22,13 @@ export async function listFailingResources(
   context: DoctorContext,
   temporal: TemporalClient,
 ): Promise<FailingResources> {
-  const query = [
-    'ExecutionStatus = "Running"',
-    `TaskQueue = ${JSON.stringify(context.program.name)}`,
-    `WorkflowType IN (${context.controllers.map(({ name }) => JSON.stringify(name)).join(', ')})`,
-    `${PHASE_ATTRIBUTE.name} IN ("Blocked", "Retrying", "Deleting")`,
-  ].join(' AND ');
-
+  const controllers = context.controllers.map(({ name }) => name);
+  const query = resourcesQuery(context.program.name, controllers, ['Blocked', 'Retrying', 'Deleting']);
   const list = async () => {
-    const failing: FailingResource[] = [];
-    let nextPageToken: Uint8Array | undefined;
-    do {
-      const request = { namespace: temporal.namespace, query, nextPageToken };
-      const page = await temporal.callWithBackoff(({ workflowService }) =>
-        workflowService.listWorkflowExecutions(request),
-      );
-      for (const { execution, memo } of page.executions) {
-        failing.push({ ...stateIn(memo), workflowId: execution?.workflowId ?? '' });
-      }
-      nextPageToken = page.nextPageToken;
-    } while (nextPageToken?.length);
+    const failing = await Array.fromAsync(temporal.list(query), ({ execution, memo }) => ({
+      ...stateIn(memo),
+      workflowId: execution?.workflowId ?? '',
+    }));
     return failing.filter(({ ref }) => !context.namespace || !ref?.namespace || ref.namespace === context.namespace);
   };
   return context.inTime(list).catch((error: unknown) => ({ unseen: `could not list resources: ${messageOf(error)}` }));

@@ -1,15 +1,11 @@
-import { displayPath } from '../../../infra/sandbox/shell.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
 import { chooseEndpoints, type Endpoints } from '../../client/endpoints.ts';
-import { note } from '../../client/output.ts';
 import type { CommonOptions } from '../../client/verb.ts';
 
 const ADDRESSING = /^(KUBECONFIG$|TEMPORAL_|STEWARD_SANDBOX$)/;
 
 /** Reads only what says where the servers are: any other malformed setting is a finding, and no reason to stop. */
-export async function locate(options: CommonOptions): Promise<Endpoints> {
+export function locate(options: CommonOptions): Promise<Endpoints> {
   const variables = Object.entries(process.env).filter(([name]) => ADDRESSING.test(name));
-  const endpoints = await chooseEndpoints(options, readEnvironment(Object.fromEntries(variables)));
-  if (endpoints.assumed) note(`Using the sandbox in ${displayPath(endpoints.assumed)}`);
-  return endpoints;
+  return chooseEndpoints(options, readEnvironment(Object.fromEntries(variables)));
 }

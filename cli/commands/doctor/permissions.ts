@@ -1,5 +1,6 @@
+import { isAllowed, SERVICE_ACCOUNT, userOf } from '../../../activities/kubernetes/access.ts';
 import { describePermission, permissionsOf } from '../../../workers/program/rbac.ts';
-import { isAllowed, SERVICE_ACCOUNT, userOf, type Cluster } from './cluster.ts';
+import type { Cluster } from './cluster.ts';
 import type { DoctorContext } from './context.ts';
 import type { Symptom } from './failing-resources.ts';
 import { failed, ok, skipped, warning, type CheckResult, type WorkerLocation } from './finding.ts';
@@ -23,7 +24,7 @@ export async function checkPermissions(
   const check = async (role: string, signal: AbortSignal) => {
     const rights = permissionsOf(program, controllers, role, env);
     if (rights.length === 0) return [];
-    const allowed = await Promise.all(rights.map((right) => isAllowed(cluster, serviceAccount, right, signal)));
+    const allowed = await Promise.all(rights.map((right) => isAllowed(cluster.api, serviceAccount, right, signal)));
     const missing = rights.filter((_, index) => !allowed[index]);
     if (missing.length === 0) return ok(role, `${user} has every right that it needs`);
 

@@ -1,13 +1,15 @@
 /** Looks for the two signs of an upstream controller: its Deployment, and its name in `managedFields`. */
+import { isAllowed } from '../../../activities/kubernetes/access.ts';
 import { hasStatus } from '../../../activities/kubernetes/api-error.ts';
-import { NotInstalledError, type RawObject } from '../../../activities/kubernetes/client.ts';
+import type { RawObject } from '../../../activities/kubernetes/client.ts';
+import { NotInstalledError } from '../../../activities/kubernetes/discovery.ts';
 import { parseObject } from '../../../activities/kubernetes/parse.ts';
 import { displayName, keyOf } from '../../../resources/object.ts';
 import type { ReplacedController } from '../../../workers/program/module.ts';
 import { may, watchedBy } from '../../../workers/program/rbac.ts';
 import { manages } from '../../../workflows/lifecycle/revision.ts';
-import { deploymentsOf, isStopped, type Deployment } from '../../client/upstream.ts';
-import { isAllowed, type Cluster } from './cluster.ts';
+import { deploymentsOf, isStopped, type UpstreamDeployment } from '../../client/upstream.ts';
+import type { Cluster } from './cluster.ts';
 import type { DoctorContext } from './context.ts';
 import type { CheckResult } from './finding.ts';
 import { competingWrites, judgeEvidence } from './upstream-evidence.ts';
@@ -46,12 +48,12 @@ async function findInstallations(
   const namespace = placeOf(upstream, upstream.controller.settings?.(context.env))?.namespace;
   const rights = may(['update', 'patch'], kind, { subresource, namespace });
 
-  const describe = async (deployment: Deployment): Promise<Installation> => {
+  const describe = async (deployment: UpstreamDeployment): Promise<Installation> => {
     const { metadata, spec } = deployment;
     const name = keyOf(metadata);
     if (isStopped(deployment)) return { name, state: 'stopped' };
     const account = { namespace: metadata.namespace, name: spec.template.spec.serviceAccountName ?? 'default' };
-    const reviews = rights.map((right) => isAllowed(cluster, account, right, signal));
+    const reviews = rights.map((right) => isAllowed(cluster.api, account, right, signal));
     const allowed = await Promise.all(reviews).catch(ifForbidden);
     return { name, state: !allowed ? 'running' : allowed.includes(true) ? 'armed' : 'disarmed' };
   };

@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { formatDuration } from '../../../resources/duration.ts';
 import { isWrite, NOT_MANAGED, type Plan, type PlannedStep } from '../../../workflows/lifecycle/protocol.ts';
 import { combineExitCodes, EXIT, type ExitCode } from '../../client/exit.ts';
@@ -14,19 +15,15 @@ const EXIT_BY_OUTCOME = { converged: EXIT.ok, waiting: EXIT.waiting, blocked: EX
 
 export async function showPlans(session: Session, words: readonly string[], all: boolean): Promise<ExitCode> {
   const targets = await (all ? allTargets(session, words) : namedTargets(session, words));
-  const plans = new Map<Target, Plan>();
+
   const message = `the plan did not finish within ${formatDuration(session.options.timeout)}`;
   const late: Plan = { steps: [], outcome: 'failed', reason: 'Timeout', message };
-  const queue = targets.values();
-  const work = async () => {
-    for (const target of queue) plans.set(target, (await requestPlan(session, target)) ?? late);
-  };
-  await Promise.all(Array.from({ length: PARALLEL_PLANS }, work));
+  const plans = await pMap(targets, (target) => requestPlan(session, target), { concurrency: PARALLEL_PLANS });
 
   // `--all` also finds objects that the workers leave alone, for a reason that only they know.
-  const results = targets.flatMap((target) => {
-    const plan = plans.get(target);
-    return !plan || (all && plan.reason === NOT_MANAGED) ? [] : { target, plan, changes: plan.steps.some(isWrite) };
+  const results = targets.flatMap((target, index) => {
+    const plan = plans[index] ?? late;
+    return all && plan.reason === NOT_MANAGED ? [] : { target, plan, changes: plan.steps.some(isWrite) };
   });
 
   if (session.options.output === 'json') {

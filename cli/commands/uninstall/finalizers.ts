@@ -1,9 +1,9 @@
 /** The half of an uninstall that is in the cluster. */
 import { hasStatus, isNotFound } from '../../../activities/kubernetes/api-error.ts';
-import { NotInstalledError } from '../../../activities/kubernetes/client.ts';
+import { NotInstalledError } from '../../../activities/kubernetes/discovery.ts';
 import { isDeleting } from '../../../resources/object.ts';
 import type { Controller } from '../../../workflows/api/controller.ts';
-import { holdsFinalizer } from '../../../workflows/lifecycle/revision.ts';
+import { holdsFinalizer } from '../../../workflows/lifecycle/finalizer.ts';
 import { targetOf, type Target } from '../../client/names.ts';
 import type { Session } from '../../client/session.ts';
 
@@ -22,7 +22,7 @@ export async function findHeld(session: Session, controller: Controller): Promis
   await session.askCluster(async (api, signal) => {
     try {
       for await (const { items } of api.pages(controller.kind, {}, signal)) {
-        for (const object of items.filter((one) => holdsFinalizer(controller, one))) {
+        for (const object of items.filter((one) => holdsFinalizer(controller, one.metadata))) {
           held.push({ ...targetOf(controller, object.metadata), finalizer, deleting: isDeleting(object) });
         }
       }
@@ -38,7 +38,7 @@ export function release(session: Session, { controller, ref, finalizer }: Held):
   return session.askCluster(async (api, signal) => {
     for (let attempt = 1; ; attempt++) {
       const object = await api.get(controller.kind, ref, signal);
-      if (!object || !holdsFinalizer(controller, object)) return false;
+      if (!object || !holdsFinalizer(controller, object.metadata)) return false;
       // The patch replaces the whole list, so it must not land on one that somebody has changed since.
       const { resourceVersion, finalizers = [] } = object.metadata;
       const metadata = { resourceVersion, finalizers: finalizers.filter((name) => name !== finalizer) };

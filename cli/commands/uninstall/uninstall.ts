@@ -1,5 +1,6 @@
 /** Removes what a stopped program leaves behind. Trouble with one server or one object holds up nothing else. */
 import { setTimeout as sleep } from 'node:timers/promises';
+import pMap from 'p-map';
 import { SECOND } from '../../../resources/duration.ts';
 import { messageOf } from '../../../resources/errors.ts';
 import { chooseControllers } from '../../../workers/program/program.ts';
@@ -90,19 +91,16 @@ class Uninstall {
     remove: (target: T) => Promise<boolean>,
     describe: (target: T, dryRun: boolean) => string,
   ): Promise<T[]> {
-    const [queue, removed, earlier] = [targets.values(), new Set<T>(), this.#problems.length];
+    const earlier = this.#problems.length;
     // A server that is down would fail every one of the queue in the same way.
     const isDown = () => this.#problems.slice(earlier).some(({ code }) => code !== EXIT.failed);
-    const work = async () => {
-      for (const target of queue) {
-        if (isDown()) return;
-        if (!this.#dryRun && !(await this.#attempt(target.workflowId, () => remove(target)))) continue;
-        removed.add(target);
-        if (this.#session.options.output !== 'json') print(`${target.workflowId} ${describe(target, this.#dryRun)}`);
-      }
+    const removeOne = async (target: T) => {
+      if (isDown()) return [];
+      if (!this.#dryRun && !(await this.#attempt(target.workflowId, () => remove(target)))) return [];
+      if (this.#session.options.output !== 'json') print(`${target.workflowId} ${describe(target, this.#dryRun)}`);
+      return [target];
     };
-    await Promise.all(Array.from({ length: CONCURRENCY }, work));
-    return targets.filter((target) => removed.has(target));
+    return (await pMap(targets, removeOne, { concurrency: CONCURRENCY })).flat();
   }
 
   /** Shows up what no query can: a dispatcher alone, workers on another Temporal, or another owner of the finalizer. */

@@ -1,10 +1,8 @@
 import { requireWritable } from '../../../activities/registry/data-dir.ts';
-import { codeOf } from '../../../activities/registry/errors.ts';
 import { readRegistrySettings, registryClient } from '../../../activities/registry/settings.ts';
 import { defineProvider, type Environment } from '../../../index.ts';
 import { aborted } from '../../../lib/async.ts';
-import { messageOf } from '../../../resources/errors.ts';
-import { SettingError } from '../../../workers/config/environment.ts';
+import { codeOf, messageOf, SettingError } from '../../../resources/errors.ts';
 import type { Host } from '../../../workers/program/provider.ts';
 import { catalogs } from '../reconciler.ts';
 import { readServerSettings } from '../settings.ts';

@@ -1,7 +1,8 @@
 import type { DemoFactory } from '../../../infra/sandbox/demo.ts';
-import { readJson } from '../../../infra/sandbox/folder.ts';
-import { commandLine, displayPath } from '../../../infra/sandbox/shell.ts';
+import { commandLine } from '../../../infra/sandbox/shell.ts';
 import { CloudFoundrySimulator } from '../../../infra/sandbox/simulators/cloud-foundry/index.ts';
+import { readJson } from '../../../lib/json-file.ts';
+import { displayPath } from '../../../lib/paths.ts';
 
 const DROPLET = 'droplet-1';
 const imageOn = (stack: string) => `registry.example/billing:${stack}`;

@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { KubernetesClient } from '../../../activities/kubernetes/client.ts';
 import { Connection } from '../../../activities/kubernetes/connection.ts';
+import { CustomResourceDefinition } from '../../../activities/kubernetes/kinds.ts';
 import { loadKubeconfig } from '../../../activities/kubernetes/kubeconfig.ts';
 import { ensureTools } from '../../../cli/bootstrap/tools.js';
 import { SECOND } from '../../../resources/duration.ts';
@@ -93,10 +94,9 @@ export async function startKubernetes(site: Site, crds: readonly object[], signa
   return { api, kubectl, kubeconfig, stewardKubeconfig, auditLog, etcdUrl, etcd, apiServer, controllerManager };
 }
 
-async function allEstablished({ connection }: KubernetesClient): Promise<boolean> {
-  type Crds = { items: { status?: { conditions?: { type: string; status: string }[] | null } }[] };
-  const { items } = await connection.json<Crds>({ path: '/apis/apiextensions.k8s.io/v1/customresourcedefinitions' });
-  return items.every((crd) =>
+async function allEstablished(api: KubernetesClient): Promise<boolean> {
+  type Crd = { status?: { conditions?: { type: string; status: string }[] | null } };
+  return (await api.list<Crd>(CustomResourceDefinition)).every((crd) =>
     crd.status?.conditions?.some(({ type, status }) => type === 'Established' && status === 'True'),
   );
 }

@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import { createServer } from 'node:net';
+import { isFree } from '../../../lib/ports.ts';
 
 /** Below the range from which the kernel picks for outgoing connections, one of which could otherwise take ours. */
 const RANGE = [20_000, 32_000] as const;
@@ -18,14 +18,4 @@ export class Ports {
     while (!(await isFree(port)) || Object.values(this.taken).includes(port)) port = randomInt(...RANGE);
     return (this.taken[name] = port);
   }
-}
-
-export function isFree(port: number): Promise<boolean> {
-  return new Promise((resolve, reject) => {
-    const server = createServer();
-    server.once('error', (error: NodeJS.ErrnoException) =>
-      error.code === 'EADDRINUSE' ? resolve(false) : reject(error),
-    );
-    server.listen(port, '127.0.0.1', () => server.close(() => resolve(true)));
-  });
 }

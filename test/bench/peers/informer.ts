@@ -5,7 +5,7 @@ import { refOf } from '../../../resources/object.ts';
 import { configure } from '../../../workers/config/configure.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
 import { readSettings } from '../../../workers/config/settings.ts';
-import { mirror } from '../../../workers/dispatcher/reflector.ts';
+import { Reflector } from '../../../workers/dispatcher/reflector.ts';
 import { RevisionStore } from '../../../workers/dispatcher/revision-store.ts';
 import { createHost } from '../../../workers/runtime/host.ts';
 import { ReadSet } from '../../../workflows/lifecycle/read-set.ts';
@@ -31,7 +31,7 @@ export async function runInformer(name, selector, concurrency) {
 
   const { log, signal, settings } = host;
   const context = { api: host.cluster(), check: host.check('watch'), log, signal, ...settings };
-  const listed = (source) => new Promise((onListed) => void mirror(source, { ...context, onListed }));
+  const listed = (source) => new Promise((onListed) => void new Reflector(source, { ...context, onListed }).run());
   await Promise.all(tracker.sources(host.scope).map(listed));
   log.info('listed');
 }

@@ -7,14 +7,15 @@ import { chartOf } from '../../../activities/helm/chart.ts';
 import { Helm } from '../../../activities/helm/helm.ts';
 import { LiveObjects } from '../../../activities/helm/live-objects.ts';
 import { classifyError } from '../../../activities/kubernetes/classify-error.ts';
-import { KubernetesClient, NotInstalledError } from '../../../activities/kubernetes/client.ts';
+import { KubernetesClient } from '../../../activities/kubernetes/client.ts';
 import { Connection } from '../../../activities/kubernetes/connection.ts';
+import { NotInstalledError } from '../../../activities/kubernetes/discovery.ts';
 import { loadKubeconfig } from '../../../activities/kubernetes/kubeconfig.ts';
 import { ensureTools } from '../../../cli/bootstrap/tools.js';
 import { ConfigMap } from '../../../controllers/kuberpak/kinds.ts';
 import { problemOf } from '../../../controllers/kuberpak/node/release/failure.ts';
 import { storeMaps } from '../../../controllers/kuberpak/node/unpack/store.ts';
-import { mirror } from '../../../workers/dispatcher/reflector.ts';
+import { Reflector } from '../../../workers/dispatcher/reflector.ts';
 import { Check } from '../../../workers/telemetry/health.ts';
 import { createLogger } from '../../../workers/telemetry/log.ts';
 import { Crd, crdFor, kindOf } from '../../support/bundles.ts';
@@ -63,7 +64,7 @@ function startMirror(kind, namespace) {
     keys: () => seen.keys,
   };
   const context = { api: gateway.api, log, check: seen.check, signal: stop.signal, relistInterval: 3_600_000 };
-  mirroring = mirror({ kind, namespace, store: sink }, { ...context, onListed: () => seen.lists++ });
+  mirroring = new Reflector({ kind, namespace, store: sink }, { ...context, onListed: () => seen.lists++ }).run();
   return seen;
 }
 
@@ -85,7 +86,7 @@ describe('a 404', () => {
     gateway.answer(match, { status: 404, body: 'no route' });
     const { api } = gateway;
     const manifest = { apiVersion: `${Apple.group}/${APPLE_VERSION}`, kind: Apple.kind, metadata: ref };
-    const objects = new LiveObjects(api.connection, '', call);
+    const objects = new LiveObjects(api, '', call);
     const failures = await Promise.all(
       [
         api.get(Apple, ref),
@@ -101,7 +102,7 @@ describe('a 404', () => {
     );
   });
 
-  test('that a gateway gives leaves a mirror as it was, and not ready', async () => {
+  test('that a gateway gives leaves a reflector as it was, and not ready', async () => {
     const seen = startMirror(Apple, (await addApple()).namespace);
     await eventually(() => expect(seen.check.problem).toBeUndefined());
     gateway.answer(/fruit\.example/, { status: 404 });
@@ -135,7 +136,7 @@ describe('a 404', () => {
     });
   });
 
-  test('a mirror waits for a CRD, and is emptied when that is deleted', async () => {
+  test('a reflector waits for a CRD, and is emptied when that is deleted', async () => {
     const Fig = readable('figs.example', 'Fig', 'figs');
     const seen = startMirror(Fig, 'default');
     await eventually(() => expect([seen.lists, seen.check.problem]).toEqual([1, undefined]));
@@ -166,7 +167,7 @@ describe("a kind's version", () => {
     },
   );
 
-  test('that is not served leaves a mirror ready and empty, so that other controllers go on', async () => {
+  test('that is not served leaves a reflector ready and empty, so that other controllers go on', async () => {
     const seen = startMirror({ ...Apple, versions: ['v2'] }, (await addApple()).namespace);
     await eventually(() => expect([seen.lists, seen.keys.size, seen.check.problem]).toEqual([1, 0, undefined]));
   });
@@ -285,13 +286,13 @@ describe('admission', () => {
     expect(await refusalOf(world.api.create(ConfigMap, draft))).toMatchObject(retried());
     const destination = { namespace: 'default', owner: { name: 'bundle' } };
     expect(await failureOf(storeMaps(world.api, [draft], destination, call))).toMatchObject(retried());
-    expect(await remedyOf(new LiveObjects(world.api.connection, 'default', call).create(draft))).toBe('retry');
+    expect(await remedyOf(new LiveObjects(world.api, 'default', call).create(draft))).toBe('retry');
   });
 
   test('a deletion that is denied with a 404 has not happened', async () => {
     const live = await world.api.get(ConfigMap, { namespace: 'default', name: 'protected' });
     expect(await refusalOf(world.api.delete(ConfigMap, live.metadata))).toMatchObject(retried());
-    await expect(new LiveObjects(world.api.connection, '', call).delete(live)).rejects.toThrow('invalid today');
+    await expect(new LiveObjects(world.api, '', call).delete(live)).rejects.toThrow('invalid today');
   });
 
   test('a webhook that cannot be called is retried later, by name', async () => {

@@ -5,7 +5,7 @@ import { Connection } from '../../../activities/kubernetes/connection.ts';
 import { loadKubeconfig } from '../../../activities/kubernetes/kubeconfig.ts';
 import { StaleError } from '../../../resources/errors.ts';
 import { kindKey } from '../../../resources/kind.ts';
-import { mirror } from '../../../workers/dispatcher/reflector.ts';
+import { Reflector } from '../../../workers/dispatcher/reflector.ts';
 import { crdsOf } from '../../../workers/program/crds.ts';
 import { Check } from '../../../workers/telemetry/health.ts';
 import { createLogger } from '../../../workers/telemetry/log.ts';
@@ -112,7 +112,7 @@ describe('a mirror', () => {
       relistInterval: 3_600_000,
       onListed: () => seen.lists++,
     };
-    running = mirror({ kind: Palette, namespace, store: sink }, context);
+    running = new Reflector({ kind: Palette, namespace, store: sink }, context).run();
     return seen;
   }
 

@@ -125,9 +125,12 @@ describe('a running sandbox', () => {
   afterAll(() => listener.close());
 
   async function choose(env, flags = {}, cwd = below) {
-    const { result } = await inShell({ env, cwd }, () => chooseEndpoints(flags, readEnvironment(env)));
+    const { result, stderr } = await inShell({ env, cwd }, () => chooseEndpoints(flags, readEnvironment(env)));
     const ports = [result.loadConfig().getCurrentCluster().server, result.temporal.connection.address];
-    return [...ports.map((address) => Number(address.split(':').at(-1))), result.assumed];
+    return [
+      ...ports.map((address) => Number(address.split(':').at(-1))),
+      /^Using the sandbox in (.*)/.exec(stderr)?.[1],
+    ];
   }
 
   test('is found from a folder below it, or through STEWARD_SANDBOX', async () => {

@@ -1,6 +1,6 @@
 import { addAbortSignal, PassThrough } from 'node:stream';
 import { jest } from '@jest/globals';
-import { mirror } from '../../../workers/dispatcher/reflector.ts';
+import { Reflector } from '../../../workers/dispatcher/reflector.ts';
 import { resync } from '../../../workers/dispatcher/resync.ts';
 import { ResyncLoop } from '../../../workers/dispatcher/resync-loop.ts';
 import { SignalQueue } from '../../../workers/dispatcher/signal-queue.ts';
@@ -82,7 +82,7 @@ describe('the outbox', () => {
   });
 });
 
-test('a mirror backs off from a server that accepts each watch and then reports an error in it', async () => {
+test('a reflector backs off from a server that accepts each watch and then reports an error in it', async () => {
   const stop = new AbortController();
   const listedAt = [];
   const api = {
@@ -101,11 +101,11 @@ test('a mirror backs off from a server that accepts each watch and then reports 
     relistInterval: 60_000,
     onListed() {},
   };
-  await mirror({ kind: Palette, store: new Map() }, context);
+  await new Reflector({ kind: Palette, store: new Map() }, context).run();
   expect(listedAt[3] - listedAt[2]).toBeGreaterThan(750);
 });
 
-test('a mirror lists again when a watch outlives its time', async () => {
+test('a reflector lists again when a watch outlives its time', async () => {
   jest.useFakeTimers();
   const stop = new AbortController();
   let lists = 0;
@@ -118,7 +118,7 @@ test('a mirror lists again when a watch outlives its time', async () => {
   };
   const log = createLogger('silent');
   const context = { api, log, check: new Check('watch', log), signal: stop.signal, relistInterval: 3_600_000 };
-  const mirroring = mirror({ kind: Palette, store: new Map() }, { ...context, onListed() {} });
+  const mirroring = new Reflector({ kind: Palette, store: new Map() }, { ...context, onListed() {} }).run();
   await jest.advanceTimersByTimeAsync(54_000);
   expect(lists).toBe(1);
   await jest.advanceTimersByTimeAsync(1000);

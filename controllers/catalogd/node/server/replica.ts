@@ -9,7 +9,7 @@ import { messageOf } from '../../../../resources/errors.ts';
 import { deepEqual } from '../../../../resources/json.ts';
 import { kindId } from '../../../../resources/kind.ts';
 import type { Resource } from '../../../../resources/object.ts';
-import { mirror, type Store } from '../../../../workers/dispatcher/reflector.ts';
+import { Reflector, type Store } from '../../../../workers/dispatcher/reflector.ts';
 import type { Host } from '../../../../workers/program/provider.ts';
 import { workflowId } from '../../../../workflows/lifecycle/protocol.ts';
 import { digestOf, sourceToServe } from '../../catalog.ts';
@@ -86,7 +86,7 @@ export class Replica implements Catalogs, ContentReleaser {
       };
       const check = host.check(`catalog server's watch of ${kindId(kind)}`);
       const onHeard = host.metrics.watchContact.add(group.catalogApi.controller, kindId(kind));
-      return mirror({ kind, store: this.#sink(group) }, { ...common, check, onListed, onHeard });
+      return new Reflector({ kind, store: this.#store(group) }, { ...common, check, onListed, onHeard }).run();
     });
 
     for (; !signal.aborted; await pause(COLLECT_INTERVAL, signal)) this.#tidy();
@@ -128,7 +128,7 @@ export class Replica implements Catalogs, ContentReleaser {
     else if (observed) this.#setIfNewer(group, name, observed);
   }
 
-  #sink(group: Group): Store {
+  #store(group: Group): Store {
     return {
       put: ({ object }) => this.#setIfNewer(group, object.metadata.name, observe(group, object)),
       // A deletion keeps its version until the next list, so that a slow read cannot bring the catalog back.

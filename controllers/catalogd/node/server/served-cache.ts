@@ -1,6 +1,7 @@
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
+import { readJson, writeJson } from '../../../../lib/json-file.ts';
 import { deepEqual } from '../../../../resources/json.ts';
 
 const Served = z.array(
@@ -27,7 +28,7 @@ export class ServedCache {
   /** It is only a cache, so a file that is missing or damaged holds nothing. */
   read(): Served {
     try {
-      return Served.parse(JSON.parse(readFileSync(this.#file, 'utf8')));
+      return Served.parse(readJson(this.#file));
     } catch {
       return [];
     }
@@ -36,7 +37,6 @@ export class ServedCache {
   write(served: Served): void {
     if (deepEqual(served, this.read())) return;
     mkdirSync(path.dirname(this.#file), { recursive: true });
-    writeFileSync(`${this.#file}.new`, JSON.stringify(served));
-    renameSync(`${this.#file}.new`, this.#file);
+    writeJson(this.#file, served);
   }
 }

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir, readdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { codeOf } from '../../../../activities/registry/errors.ts';
+import PQueue from 'p-queue';
 import { DIGEST } from '../../../../activities/registry/reference.ts';
+import { codeOf } from '../../../../resources/errors.ts';
 import { FORMAT, isComplete, type Content } from './content.ts';
 
 /** The data folder may have had a `catalogs` of its owner's before we came. */
@@ -15,7 +16,8 @@ const OURS = /^(tmp-[0-9a-f-]{36}|v\d+-sha\d+-[0-9a-f]+)$/;
 export class ContentDir {
   readonly #root: string;
   readonly #inUse = new Set<string>();
-  #publishing: Promise<unknown> = Promise.resolve();
+  /** One at a time, or two pulls of a digest could each remove what the other has just put there. */
+  readonly #publishing = new PQueue({ concurrency: 1 });
 
   constructor(dataDir: string) {
     this.#root = join(dataDir, 'catalogs');
@@ -32,10 +34,7 @@ export class ContentDir {
     return this.#withScratch(async (scratch) => {
       await mkdir(scratch, { recursive: true });
       await fill(scratch);
-      // One at a time, or two pulls of a digest could each remove what the other has just put there.
-      const published = this.#publishing.then(() => this.#publish(scratch, this.#contentOf(digest)));
-      this.#publishing = published.catch(() => {});
-      return published;
+      return this.#publishing.add(() => this.#publish(scratch, this.#contentOf(digest)));
     });
   }
 

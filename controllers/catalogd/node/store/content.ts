@@ -5,8 +5,9 @@ import { join } from 'node:path';
 import { PassThrough, type Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
+import { imageLimitError } from '../../../../activities/registry/errors.ts';
 import type { Extent } from '../../../../activities/registry/extents.ts';
-import { limitError, type Limits } from '../../../../activities/registry/limits.ts';
+import type { Limits } from '../../../../activities/registry/limits.ts';
 import { encode } from './encode.ts';
 import type { Lines } from './encoder-thread.ts';
 import { META_FIELDS, type Meta } from './meta.ts';
@@ -43,7 +44,7 @@ export async function writeContent(folder: string, lines: AsyncIterable<Lines>, 
   async function fill(): Promise<void> {
     let offset = 0;
     for await (const { bytes, metas } of lines) {
-      if (offset + bytes.length > limits.unpackedBytes) throw limitError(limits, 'unpackedBytes', 'the catalog');
+      if (offset + bytes.length > limits.unpackedBytes) throw imageLimitError(limits, 'unpackedBytes', 'the catalog');
       let records = '';
       for (const meta of metas) {
         records += `${encode({ ...meta, offset })}\n`;

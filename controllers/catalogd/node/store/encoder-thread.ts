@@ -1,4 +1,4 @@
-import { ContentError } from '../../../../activities/registry/errors.ts';
+import { asImageError, ContentError } from '../../../../activities/registry/errors.ts';
 import type { Limits } from '../../../../activities/registry/limits.ts';
 import { decodeSource } from '../../../../lib/documents/decode.ts';
 import { errorAt, type Document, type Source } from '../../../../lib/documents/source.ts';
@@ -31,7 +31,8 @@ export default function encodeJob({ sources, limits }: Job): Result {
         metas.push({ ...meta, size: line.length });
       }
     }
-  } catch (error) {
+  } catch (thrown) {
+    const error = asImageError(thrown);
     if (error instanceof ContentError) return { refusal: error.message };
     throw error;
   }

@@ -1,12 +1,13 @@
 import { availableParallelism } from 'node:os';
 import { extname } from 'node:path';
 import { Piscina } from 'piscina';
-import { codeOf, ContentError } from '../../../../activities/registry/errors.ts';
+import { ContentError, imageLimitError } from '../../../../activities/registry/errors.ts';
 import type { ImageFiles } from '../../../../activities/registry/image-files.ts';
-import { limitError, LIMITS, type Limits } from '../../../../activities/registry/limits.ts';
+import { LIMIT_SETTINGS, type Limits } from '../../../../activities/registry/limits.ts';
 import { placeName, type Source } from '../../../../lib/documents/source.ts';
 import { splitFile } from '../../../../lib/documents/split.ts';
 import { SECOND } from '../../../../resources/duration.ts';
+import { codeOf } from '../../../../resources/errors.ts';
 import type { Job, Lines, Result } from './encoder-thread.ts';
 
 const MIB = 1024 * 1024;
@@ -68,7 +69,7 @@ export class Encoder {
       for (const path of paths) {
         signal.throwIfAborted();
         for await (const source of splitFile(path, files.read(path), limits)) {
-          if (++documents > limits.documents) throw limitError(limits, 'documents', 'the catalog');
+          if (++documents > limits.documents) throw imageLimitError(limits, 'documents', 'the catalog');
           sources.push(source);
           if ((bytes += source.bytes.length) < JOB_BYTES && sources.length < JOB_DOCUMENTS) continue;
           yield { sources, limits };
@@ -86,7 +87,7 @@ export class Encoder {
       // A document that is large enough for this ends its job.
       const largest = job.sources.at(-1);
       if (codeOf(error) !== 'ERR_WORKER_OUT_OF_MEMORY' || !largest) throw error;
-      const problem = `the document needs more memory than ${LIMITS.documentBytes.setting} allows`;
+      const problem = `the document needs more memory than ${LIMIT_SETTINGS.documentBytes} allows`;
       return { refusal: `${placeName(largest)}: ${problem}` };
     });
     if ('refusal' in result) throw new ContentError(result.refusal);

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import type { ImageSource, RegistryClient } from '../../../../activities/registry/client.ts';
-import { asStoreError, ImageError, PullError } from '../../../../activities/registry/errors.ts';
+import { asImageError, ImageError, PullError } from '../../../../activities/registry/errors.ts';
 import { withDefaults, type Limits } from '../../../../activities/registry/limits.ts';
 import { DIGEST, repositoryName } from '../../../../activities/registry/reference.ts';
 import { SharedWork } from '../../../../lib/shared-work.ts';
@@ -91,7 +91,7 @@ export class CatalogStore {
       const pulling = () => [...this.#pulls.values()].map(({ digest }) => digest);
       await this.#contentDir.sweep(() => [...this.#keep, ...this.#unclaimed.keys(), ...pulling()]);
     } catch (error) {
-      throw asStoreError(error);
+      throw asImageError(error);
     }
   }
 
@@ -123,13 +123,14 @@ export class CatalogStore {
         if (other !== key && pull.digest === digest) void pull.work.stop(OVERTAKEN);
       }
       return content;
-    } catch (error) {
+    } catch (thrown) {
       signal.throwIfAborted();
+      const error = asImageError(thrown);
       if (error instanceof ImageError && error.lasting) {
         if (this.#refusals.size >= MAX_REFUSALS) this.#refusals.clear();
         this.#refusals.set(key, error);
       }
-      throw asStoreError(error);
+      throw error;
     }
   }
 }

@@ -1,9 +1,10 @@
 import { text } from 'node:stream/consumers';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { ContentError } from '../../../../activities/registry/errors.ts';
+import { asImageError, ContentError, imageLimitError } from '../../../../activities/registry/errors.ts';
 import type { ImageFiles } from '../../../../activities/registry/image-files.ts';
-import { limitError, type Limits } from '../../../../activities/registry/limits.ts';
+import type { Limits } from '../../../../activities/registry/limits.ts';
 import { asUtf8 } from '../../../../lib/documents/encoding.ts';
+import { limitError } from '../../../../lib/documents/limits.ts';
 import { INDEX_IGNORE, isIgnored, parseRules, type Rule } from './index-ignore.ts';
 
 const MAX_INDEX_IGNORE_BYTES = 64 * 1024;
@@ -14,7 +15,7 @@ export async function catalogFiles(files: ImageFiles, root: string, limits: Limi
   let bytes = 0;
 
   async function visit(directory: string, inherited: Rule[], depth: number): Promise<void> {
-    if (depth > limits.depth) throw limitError(limits, 'depth', directory);
+    if (depth > limits.depth) throw asImageError(limitError(limits, 'depth', directory));
     const rules = [...inherited, ...(await rulesIn(files, directory))];
     for (const { name, type } of files.list(directory)) {
       // The tree is in memory, so nothing else in this loop would let the process breathe.
@@ -24,7 +25,7 @@ export async function catalogFiles(files: ImageFiles, root: string, limits: Limi
       if (type === 'directory') {
         await visit(`${path}/`, rules, depth + 1);
       } else if (name !== INDEX_IGNORE && !isIgnored(path, rules)) {
-        if ((bytes += files.sizeOf(path)) > limits.unpackedBytes) throw limitError(limits, 'unpackedBytes', root);
+        if ((bytes += files.sizeOf(path)) > limits.unpackedBytes) throw imageLimitError(limits, 'unpackedBytes', root);
         paths.push(path);
       }
     }

@@ -1,8 +1,8 @@
 /** Keeps an instance's Helm release. The activities take its name and read the manifests for themselves. */
+import PQueue from 'p-queue';
 import { Helm, type HelmConfig } from '../../../../activities/helm/helm.ts';
 import { LiveObjects } from '../../../../activities/helm/live-objects.ts';
-import { findReleases, lastGood } from '../../../../activities/helm/revisions.ts';
-import { Turns } from '../../../../activities/helm/turns.ts';
+import { lastGood } from '../../../../activities/helm/revisions.ts';
 import { hasStatus } from '../../../../activities/kubernetes/api-error.ts';
 import type { KubernetesClient } from '../../../../activities/kubernetes/client.ts';
 import { ensureNamespace } from '../../../../activities/kubernetes/namespaces.ts';
@@ -11,6 +11,7 @@ import { basisOf, type Found } from '../../decision.ts';
 import type { FailureReason, Problem } from '../../problem.ts';
 import { prepare, repair } from './apply.ts';
 import { problemOf } from './failure.ts';
+import { findReleases } from './find-release.ts';
 import { missingOwners } from './safeguards.ts';
 import { readReleaseState, type InstanceRef, type ReleaseSettings, type ReleaseState } from './state.ts';
 import { discard, prepareRollback } from './undo.ts';
@@ -41,9 +42,8 @@ const REGARDLESS: Call = {
 };
 
 export function createHelmActivities(api: KubernetesClient, options: HelmOptions) {
-  const { connection } = api;
-  const helm = new Helm(options, connection);
-  const turns = new Turns(options.concurrency);
+  const helm = new Helm(options, api);
+  const helmRuns = new PQueue({ concurrency: options.concurrency });
 
   /** Every write looks again, and guards the CRDs before anything else. Its failure is its result. */
   function write(
@@ -53,7 +53,7 @@ export function createHelmActivities(api: KubernetesClient, options: HelmOptions
     return async (input, call) => {
       const now = await readReleaseState(api, options, input, call);
       if (basisOf(now.found) !== input.basis) throw new StaleError(`release ${input.name} changed during the pass`);
-      const objects = new LiveObjects(connection, now.history.at(-1)?.namespace ?? '', call);
+      const objects = new LiveObjects(api, now.history.at(-1)?.namespace ?? '', call);
       try {
         for (const { live, patch } of now.safeguards) await objects.patch(live, patch);
         await action(now, objects, call);
@@ -76,13 +76,13 @@ export function createHelmActivities(api: KubernetesClient, options: HelmOptions
       try {
         await action(now, objects, call);
       } finally {
-        const { history } = await findReleases(connection, now.instance, REGARDLESS.signal);
-        const secrets = new LiveObjects(connection, '', REGARDLESS);
+        const { history } = await findReleases(api, now.instance, REGARDLESS.signal);
+        const secrets = new LiveObjects(api, '', REGARDLESS);
         // The next inspection finds any that this misses.
         await Promise.allSettled(missingOwners(now.instance, history).map((one) => secrets.patch(one.live, one.patch)));
       }
     }, as);
-    return (input, call) => turns.take(() => run(input, call));
+    return (input, call) => helmRuns.add(() => run(input, call));
   }
 
   function deploy(verb: 'install' | 'upgrade', as: FailureReason): Write {

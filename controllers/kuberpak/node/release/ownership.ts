@@ -1,8 +1,9 @@
 /** The marks that make an object an instance's, and what they mean when they are found in the cluster. */
-import { holdsData, isCsv, type Manifest } from '../../../../activities/helm/manifest.ts';
+import { holdsData, type Manifest } from '../../../../activities/helm/manifest.ts';
 import { controlledBy } from '../../../../index.ts';
 import { controllerOf, isDeleting, type Resource } from '../../../../resources/object.ts';
 import { INSTANCE_LABEL } from '../../kinds.ts';
+import { isCsv } from '../csv.ts';
 
 /** Helm does not delete an object that has this, going by the live object. */
 export const KEEP = { 'helm.sh/resource-policy': 'keep' };

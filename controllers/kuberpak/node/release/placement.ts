@@ -1,5 +1,5 @@
 /** How a target's objects stand in the cluster. */
-import { Readable } from 'node:stream';
+import pMap, { pMapSkip } from 'p-map';
 import { driftOf } from '../../../../activities/helm/drift.ts';
 import { unknownKind, type LiveObject, type LiveObjects } from '../../../../activities/helm/live-objects.ts';
 import { defines, holdsData, identityOf, manifestName, type Manifest } from '../../../../activities/helm/manifest.ts';
@@ -39,7 +39,7 @@ export async function place(target: Target, { api, objects, instance, released, 
   }
 
   const read = async (manifest: Manifest) => ({ manifest, live: await objects.get(manifest) });
-  const placed: Placed[] = await Readable.from(target.objects).map(read, { concurrency: PARALLEL_READS }).toArray();
+  const placed = await pMap(target.objects, read, { concurrency: PARALLEL_READS });
   for (const { manifest, live } of placed) {
     if (!live) continue;
     const claim = claimOn(live, instance, known.has(identityOf(manifest, target.namespace)));
@@ -65,10 +65,8 @@ function checkDeletable(live: LiveObject | undefined, instance: BundleInstance):
 }
 
 /** Those that are missing or were edited. */
-export async function drifted(placed: readonly Placed[], objects: LiveObjects): Promise<Placed[]> {
-  const found: Placed[] = [];
-  for (const one of placed) if (await hasDrifted(one, objects)) found.push(one);
-  return found;
+export function drifted(placed: readonly Placed[], objects: LiveObjects): Promise<Placed[]> {
+  return pMap(placed, async (one) => ((await hasDrifted(one, objects)) ? one : pMapSkip), { concurrency: 1 });
 }
 
 /** Only the API server knows that `0.5` is `500m`, or that it prunes a field, so a dry run has the last word. */

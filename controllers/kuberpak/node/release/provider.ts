@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { defineProvider } from '../../../../index.ts';
 import { formatDuration, MINUTE } from '../../../../resources/duration.ts';
-import { SettingError } from '../../../../workers/config/environment.ts';
+import { SettingError } from '../../../../resources/errors.ts';
 import { helm } from '../../bundle-instance.controller.ts';
 import { readStorageNamespace } from '../../storage.ts';
 import { createHelmActivities } from './activities.ts';

@@ -5,7 +5,8 @@
 import { LiveObjects, type LiveObject } from '../../../../activities/helm/live-objects.ts';
 import { holdsData, isCrd, manifestName } from '../../../../activities/helm/manifest.ts';
 import { lastGood, type Revision } from '../../../../activities/helm/revisions.ts';
-import type { Connection } from '../../../../activities/kubernetes/connection.ts';
+import type { KubernetesClient } from '../../../../activities/kubernetes/client.ts';
+import { CustomResourceDefinition } from '../../../../activities/kubernetes/kinds.ts';
 import { controlledBy, type Call } from '../../../../index.ts';
 import { DELETE_CRDS, INSTANCE_LABEL, type BundleInstance } from '../../kinds.ts';
 import { claimOn, isKept, isOwnedBy, KEEP } from './ownership.ts';
@@ -19,7 +20,7 @@ export interface Safeguard {
 
 /** The patches that are still needed. */
 export async function missingSafeguards(
-  connection: Connection,
+  api: KubernetesClient,
   instance: BundleInstance,
   history: readonly Revision[],
   call: Call,
@@ -28,7 +29,7 @@ export async function missingSafeguards(
   const disposable =
     instance.metadata.annotations?.[DELETE_CRDS] === 'true' ? good.filter(isCrd).map(manifestName) : [];
 
-  const guards = (await liveHolders(connection, instance, history, call)).flatMap((live) => {
+  const guards = (await liveHolders(api, instance, history, call)).flatMap((live) => {
     const owned = isOwnedBy(live, instance);
     // A release that names a CRD is not proof enough for a step that ends in its deletion.
     const own = disposable.includes(manifestName(live)) && (owned || claimOn(live, instance, false).by === 'us');
@@ -47,17 +48,14 @@ export function missingOwners(instance: BundleInstance, history: readonly Revisi
 }
 
 /** Those with the instance's label, and those that Helm's next command could delete, whoever has them now. */
-async function liveHolders(connection: Connection, instance: BundleInstance, history: readonly Revision[], call: Call) {
-  const { items } = await connection.json<{ items: LiveObject[] }>({
-    path: `/apis/${CRD.apiVersion}/customresourcedefinitions`,
-    query: { labelSelector: `${INSTANCE_LABEL}=${instance.metadata.name}` },
-    signal: call.signal,
-  });
+async function liveHolders(api: KubernetesClient, instance: BundleInstance, history: readonly Revision[], call: Call) {
+  const labelSelector = `${INSTANCE_LABEL}=${instance.metadata.name}`;
+  const items = await api.list<LiveObject>(CustomResourceDefinition, { labelSelector }, call.signal);
   const holders = new Map(
     items.map((item) => ({ ...item, ...CRD })).map((crd): [string, LiveObject] => [manifestName(crd), crd]),
   );
 
-  const objects = new LiveObjects(connection, '', call);
+  const objects = new LiveObjects(api, '', call);
   const released = [history.at(-1), lastGood(history)].flatMap((revision) => revision?.objects ?? []);
   for (const { kind, metadata, apiVersion } of released.filter(holdsData)) {
     // An old release may name a version that is no longer served.

@@ -3,10 +3,8 @@ import { hash } from 'node:crypto';
 import { gunzipSync } from 'node:zlib';
 import { manifestProblem, type Manifest } from '../../../../activities/helm/manifest.ts';
 import type { KubernetesClient } from '../../../../activities/kubernetes/client.ts';
-import { codeOf } from '../../../../activities/registry/errors.ts';
-import { withDefaults } from '../../../../activities/registry/limits.ts';
 import { decodeFile } from '../../../../lib/documents/decode.ts';
-import { messageOf } from '../../../../resources/errors.ts';
+import { codeOf, messageOf } from '../../../../resources/errors.ts';
 import { displayName } from '../../../../resources/object.ts';
 import { BUNDLE_LABEL, ConfigMap, isOurs, type Bundle } from '../../kinds.ts';
 import { indexName, MAX_BUNDLE_BYTES, MAX_OBJECT_BYTES, type StoredMap } from '../../storage.ts';
@@ -83,7 +81,7 @@ function unzip({ metadata, data, binaryData }: StoredMap): Buffer {
 
 async function parse({ metadata }: StoredMap, yaml: Buffer): Promise<Manifest[]> {
   const title = displayName(ConfigMap, metadata);
-  const documents = await Array.fromAsync(decodeFile(title, [yaml], withDefaults())).catch((error: unknown) => {
+  const documents = await Array.fromAsync(decodeFile(title, [yaml])).catch((error: unknown) => {
     throw unusable(messageOf(error));
   });
   if (documents.length === 0) throw unusable(`${title}: it holds no object`);

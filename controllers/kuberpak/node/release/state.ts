@@ -2,7 +2,7 @@
 import type { Chart } from '../../../../activities/helm/helm.ts';
 import { LiveObjects } from '../../../../activities/helm/live-objects.ts';
 import { manifestName } from '../../../../activities/helm/manifest.ts';
-import { findReleases, lastGood, type Revision } from '../../../../activities/helm/revisions.ts';
+import { lastGood, type Revision } from '../../../../activities/helm/revisions.ts';
 import { ApiError } from '../../../../activities/kubernetes/api-error.ts';
 import type { KubernetesClient } from '../../../../activities/kubernetes/client.ts';
 import { UnconfirmedNotFoundError } from '../../../../activities/kubernetes/discovery.ts';
@@ -12,6 +12,7 @@ import { isDeleting } from '../../../../resources/object.ts';
 import type { Found, Release } from '../../decision.ts';
 import { Bundle, BundleInstance, INSTALL_NAMESPACE } from '../../kinds.ts';
 import { bundleProblem, type FailureReason } from '../../problem.ts';
+import { findReleases } from './find-release.ts';
 import { drifted, place, type Placed } from './placement.ts';
 import { PreconditionError } from './precondition-error.ts';
 import { missingSafeguards, type Safeguard } from './safeguards.ts';
@@ -71,8 +72,8 @@ export async function readReleaseState(
     return { found, instance, history: [], safeguards: [] };
   }
 
-  const { history, others } = await findReleases(api.connection, instance, signal);
-  const safeguards = await missingSafeguards(api.connection, instance, history, call);
+  const { history, others } = await findReleases(api, instance, signal);
+  const safeguards = await missingSafeguards(api, instance, history, call);
   const last = history.at(-1);
   const exposed = safeguards.slice(0, MAX_TITLES).map(({ live }) => manifestName(live));
   let namespace = instance.metadata.annotations?.[INSTALL_NAMESPACE];
@@ -92,7 +93,7 @@ export async function readReleaseState(
     if (released) reason = 'ReconcileFailed';
     const chart = released ? {} : target.chart();
 
-    const objects = new LiveObjects(api.connection, target.namespace, call);
+    const objects = new LiveObjects(api, target.namespace, call);
     const placed = await place(target, { api, objects, instance, released: lastGood(history)?.objects ?? [], signal });
     const work = { target, objects, placed, chart, drifted: released ? await drifted(placed, objects) : [] };
     const titles = work.drifted.slice(0, MAX_TITLES).map(({ manifest }) => manifestName(manifest));

@@ -2,10 +2,11 @@
 import { hash } from 'node:crypto';
 import { chartOf, releaseSize } from '../../../../activities/helm/chart.ts';
 import type { Chart } from '../../../../activities/helm/helm.ts';
-import { identityOf, isCsv, manifestName, type Manifest } from '../../../../activities/helm/manifest.ts';
+import { identityOf, manifestName, type Manifest } from '../../../../activities/helm/manifest.ts';
 import { byteOrder } from '../../../../lib/byte-order.ts';
 import { deepEqual } from '../../../../resources/json.ts';
 import { INSTALL_NAMESPACE, type BundleInstance } from '../../kinds.ts';
+import { isCsv } from '../csv.ts';
 import { stamp } from './ownership.ts';
 import { PreconditionError } from './precondition-error.ts';
 import type { Source } from './source.ts';

@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import type { KubernetesClient } from '../../../../activities/kubernetes/client.ts';
 import type { ImageSource, RegistryClient } from '../../../../activities/registry/client.ts';
-import { asStoreError, ImageError, PullError } from '../../../../activities/registry/errors.ts';
+import { asImageError, ImageError, PullError } from '../../../../activities/registry/errors.ts';
 import { unpackLayers } from '../../../../activities/registry/layers.ts';
 import type { Limits } from '../../../../activities/registry/limits.ts';
 import { readPullSecrets, type SecretRef } from '../../../../activities/registry/pull-secrets.ts';
@@ -35,7 +35,7 @@ export function createBundleActivities({ api, registry, limits, scratch }: Bundl
       movable = reference.digest === undefined;
       return await action({ reference, credentials: await readPullSecrets(api, secrets, call.signal) });
     } catch (thrown) {
-      const error = asStoreError(thrown);
+      const error = asImageError(thrown);
       if (!(error instanceof ImageError)) throw error;
       // A tag may yet be moved to an image that is in order.
       if (error.lasting && !movable) throw new BlockedError('UnpackFailed', error.message);

@@ -1,6 +1,6 @@
 /** Reads an operator bundle of the format `registry+v1`. */
 import { dump } from 'js-yaml';
-import { isCsv, manifestProblem, type Manifest } from '../../../../activities/helm/manifest.ts';
+import { manifestProblem, type Manifest } from '../../../../activities/helm/manifest.ts';
 import { ContentError } from '../../../../activities/registry/errors.ts';
 import type { ImageFiles } from '../../../../activities/registry/image-files.ts';
 import type { Limits } from '../../../../activities/registry/limits.ts';
@@ -8,6 +8,7 @@ import { decodeFile } from '../../../../lib/documents/decode.ts';
 import { errorAt } from '../../../../lib/documents/source.ts';
 import { isRecord } from '../../../../resources/json.ts';
 import { MAX_BUNDLE_BYTES, MAX_OBJECT_BYTES } from '../../storage.ts';
+import { isCsv } from '../csv.ts';
 
 const ANNOTATIONS = '/metadata/annotations.yaml';
 const PACKAGE = 'operators.operatorframework.io.bundle.package.v1';

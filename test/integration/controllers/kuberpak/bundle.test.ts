@@ -8,7 +8,6 @@ import { KubeConfig } from '@kubernetes/client-node';
 import { load } from 'js-yaml';
 import { chartOf } from '../../../../activities/helm/chart.ts';
 import { Helm } from '../../../../activities/helm/helm.ts';
-import { Connection } from '../../../../activities/kubernetes/connection.ts';
 import { steward } from '../../../../controllers/index.ts';
 import { BundleInstance, ConfigMap, DELETE_CRDS, INSTALL_NAMESPACE } from '../../../../controllers/kuberpak/kinds.ts';
 import { SUSPEND } from '../../../../resources/object.ts';
@@ -588,7 +587,7 @@ test.concurrent("Helm uses a pod's ServiceAccount, and takes no name for a flag 
   config.loadFromCluster(site.path('pod'));
   delete process.env.KUBERNETES_SERVICE_HOST;
 
-  const helm = new Helm({ program: bundles.program, timeLimit: 60_000 }, new Connection(() => config));
+  const helm = new Helm({ program: bundles.program, timeLimit: 60_000 }, { kubeconfig: config });
   const install = (ref) => helm.install(ref, chartOf('pod', '1.0.0', [configMap('made')]), call);
   await install({ name: 'pod', namespace });
   expect(await world.api.get(ConfigMap, { namespace, name: 'made' })).toBeDefined();

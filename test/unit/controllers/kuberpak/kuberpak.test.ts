@@ -3,7 +3,6 @@ import { dump } from 'js-yaml';
 import { chartOf, escapeForTemplate } from '../../../../activities/helm/chart.ts';
 import { driftOf } from '../../../../activities/helm/drift.ts';
 import { redact } from '../../../../activities/helm/redact.ts';
-import { Turns } from '../../../../activities/helm/turns.ts';
 import { withDefaults } from '../../../../activities/registry/limits.ts';
 import { decide } from '../../../../controllers/kuberpak/decision.ts';
 import { claimOn, stamp } from '../../../../controllers/kuberpak/node/release/ownership.ts';
@@ -170,17 +169,4 @@ test.each([
 ])('an error keeps its cause and loses its values: %s', (message, expected) => {
   const secret = object('v1', 'Secret', {}, { stringData: { a: 'hunter2' }, data: { b: btoa('swordfish\n') } });
   expect(redact(message, [secret])).toBe(expected);
-});
-
-test('tasks take turns, also after one has failed', async () => {
-  const turns = new Turns(2);
-  let [running, most] = [0, 0];
-  const task = async () => {
-    most = Math.max(most, ++running);
-    await new Promise(setImmediate);
-    running--;
-    throw new Error('failed');
-  };
-  expect(await Promise.allSettled(Array.from({ length: 5 }, () => turns.take(task)))).toHaveLength(5);
-  expect(most).toBe(2);
 });

@@ -1,5 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { ApiError } from '../../../../activities/kubernetes/api-error.ts';
+import { KubernetesClient } from '../../../../activities/kubernetes/client.ts';
 import { decide } from '../../../../controllers/kuberpak/decision.ts';
 import { DELETE_CRDS, INSTALL_NAMESPACE, INSTANCE_LABEL } from '../../../../controllers/kuberpak/kinds.ts';
 import { readReleaseState } from '../../../../controllers/kuberpak/node/release/state.ts';
@@ -53,15 +54,18 @@ function surveyOf({ maps = [index(['a']), stored('a')], secrets = [], answers = 
     '/api/v1': { resources: [{ name: 'configmaps', kind: 'ConfigMap', namespaced: true }] },
     '/apis/apiextensions.k8s.io/v1': { resources: [{ name: 'customresourcedefinitions', kind: crd().kind }] },
     '/api/v1/secrets': { items: secrets },
+    '/api/v1/namespaces/storage/configmaps': { items: maps },
+    '/apis/olm.operatorframework.io/v1alpha1/bundleinstances/op': objects.BundleInstance,
+    '/apis/olm.operatorframework.io/v1alpha1/bundles/b': objects.Bundle,
     [CRDS]: { items: [] },
     ...answers,
   };
   async function json({ path }) {
     const answer = all[path] ?? new ApiError(404, { details: { name: path.split('/').at(-1) } });
     if (answer instanceof Error) throw answer;
-    return answer;
+    return { metadata: {}, ...answer };
   }
-  const api = { get: async ({ kind }) => objects[kind], list: async () => maps, connection: { json } };
+  const api = new KubernetesClient({ json });
   const subject = { name: 'op', uid: 'u1', generation: 1, bundleReady };
   return readReleaseState(api, { storageNamespace: 'storage', timeLimit: 1000 }, subject, {});
 }

@@ -17,8 +17,8 @@ const SERVER = `
 /** A checkout whose `cli/main.ts` is the given program. */
 function checkout(main) {
   const machine = createMachine();
-  for (const file of ['infra/sandbox/tools', LAUNCH, 'cli/steward.js']) {
-    cpSync(new URL(`../../../${file}`, import.meta.url), machine.path(file), { recursive: true });
+  for (const file of ['cli/bootstrap', 'cli/steward.js']) {
+    cpSync(new URL(`../../../../${file}`, import.meta.url), machine.path(file), { recursive: true });
   }
   machine.write('cli/main.ts', main);
   machine.write('package.json', '{"type":"module"}');
@@ -105,29 +105,20 @@ test('the child stops when the wrapper is killed', async () => {
   expect(run.stdout).toContain('SIGTERM');
 });
 
-test.each([
-  ['SIGKILL', `exec node ${LAUNCH} cli/main.ts`],
-  ['SIGKILL', `node ${LAUNCH} cli/main.ts 2>&1 && true`],
-  ['SIGTERM', `node ${LAUNCH} cli/main.ts && true`],
-  ['SIGKILL', 'node cli/steward.js'],
-])('the child stops when npm gets %s while running "%s"', async (signal, script) => {
-  const run = checkout(SERVER).npmStart(script);
+test('the child stops when npm gets SIGTERM during a script like `npm start`', async () => {
+  const run = checkout(SERVER).npmStart(`exec node ${LAUNCH} cli/main.ts`);
   await ready(run);
-  run.child.kill(signal);
+  run.child.kill('SIGTERM');
   await run.ended;
   expect(run.stdout).toContain('SIGTERM');
 });
 
 test('a background job outlives the shell and the npm that started it', async () => {
-  // The foreground job shows how long it takes to notice that npm has gone.
   const { npmStart } = checkout(SERVER);
   const background = npmStart(`nohup node ${LAUNCH} cli/main.ts & read line`);
-  const foreground = checkout(SERVER).npmStart(`node ${LAUNCH} cli/main.ts`);
-  await Promise.all([ready(background), ready(foreground)]);
+  await ready(background);
   background.child.stdin.end('\n');
   await once(background.child, 'exit');
-  foreground.child.kill('SIGKILL');
-  await foreground.ended;
 
   process.kill(Number(/ready (\d+)/.exec(background.stdout)[1]), 'SIGINT');
   await background.ended;
