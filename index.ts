@@ -1,16 +1,26 @@
-/** The package's entry. Each export is a promise to users. */
+/** The package's entry. Every export is public and stable. */
 import { requireSupportedNode } from './cli/bootstrap/catalog.js';
 import type { ProgramOptions } from './workers/program/create.ts';
 
 export * from './workflows/api/index.ts';
-export { defineProvider, type Provider } from './workers/program/provider.ts';
+export { ApiError } from './activities/kubernetes/api-error.ts';
+export type { KubernetesClient, RawObject } from './activities/kubernetes/client.ts';
+export { parseObject } from './activities/kubernetes/parse.ts';
+export { backoff } from './resources/backoff.ts';
+export { codeOf, SettingError } from './resources/errors.ts';
+export type { Store } from './workers/dispatcher/reflector.ts';
+export { defineModule, type ControllerModule } from './workers/program/module.ts';
+export { defineProvider, type Host, type Provider } from './workers/program/provider.ts';
+export { allow, OWN_NAMESPACE, type NamespaceSetting } from './workers/program/policy-rule.ts';
+export type { Logger } from './workers/telemetry/log.ts';
+export { workflowId } from './workflows/lifecycle/protocol.ts';
 
-/** Makes this process a program like `steward`, with all its commands but `sandbox`, and runs the command line. */
-export async function run(recipe: ProgramOptions): Promise<void> {
+/** Turns this process into a program like `steward`, with every command but `sandbox`, and runs its command line. */
+export async function run(options: ProgramOptions): Promise<void> {
   requireSupportedNode();
-  const [{ createProgram: assemble }, { createCli, execute }] = await Promise.all([
+  const [{ createProgram }, { createCli, execute }] = await Promise.all([
     import('./workers/program/create.ts'),
     import('./cli/cli.ts'),
   ]);
-  await execute(createCli(await assemble(recipe)));
+  await execute(createCli(await createProgram(options)));
 }

@@ -19,5 +19,6 @@ cpSync(join(root, 'examples'), join(dist, 'examples'), { recursive: true, filter
 
 /** @type {typeof import('../workers/program/workflow-bundle.ts')} */
 const { bundleWorkflows } = await import(pathToFileURL(join(dist, 'workers/bundle.js')).href);
-const bundle = await bundleWorkflows({ controllersPath: join(dist, 'workflows/index.js') });
-writeFileSync(join(dist, 'workflow-bundle.js'), bundle);
+/** @type {typeof import('../controllers/index.ts')} */
+const { steward } = await import(pathToFileURL(join(dist, 'controllers/index.js')).href);
+writeFileSync(join(dist, 'workflow-bundle.js'), await bundleWorkflows(steward));

@@ -26,7 +26,7 @@ export async function run(program: Program, runOptions: RunOptions, signal: Abor
   const host = createHost(program, configuration, settings, signal);
   const { log, health } = host;
   const tracing = names.includes(CONTROLLER_ROLE) ? await traceIfAsked(env, host) : undefined;
-  const api = dispatches ? host.cluster() : undefined;
+  const api = dispatches ? host.kubernetes() : undefined;
   const queues = roles.map((role) => taskQueueOf(role, host, tracing));
   const server = await serveTelemetry(settings.httpAddress, health, host.metrics);
 

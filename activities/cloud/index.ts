@@ -1,9 +1,8 @@
-import type { GroupImage } from '../../controllers/constellation/status.ts';
 import { BlockedError } from '../../resources/errors.ts';
 import type { Call } from '../call.ts';
 import { parseGroupId, sameGroup, type Group, type Provider } from './group-id.ts';
 import { sameImage } from './image.ts';
-import { conflictWith, type CloudGroup, type ConflictingGroup } from './provider.ts';
+import { conflictWith, type CloudGroup, type ConflictingGroup, type GroupImage } from './provider.ts';
 
 export interface CloudConfig {
   /** Without it, the shape of each `groupId` decides. */
@@ -19,7 +18,7 @@ export interface DesiredImage {
 }
 
 export interface SetGroupImage extends DesiredImage {
-  /** The ScalingGroups that want another image, by name. Any that do not are ignored. */
+  /** The groups that should launch another image, each with the name of whoever wants that. Others are ignored. */
   rivals: (DesiredImage & { name: string })[];
 }
 

@@ -1,7 +1,15 @@
-import type { GroupImage } from '../../controllers/constellation/status.ts';
 import { BlockedError } from '../../resources/errors.ts';
 import type { Call } from '../call.ts';
 import type { Group } from './group-id.ts';
+
+/** What a cloud says of a group's image. */
+export interface GroupImage {
+  /** What the group would launch now. Empty if its template names no image. */
+  image: string;
+  upToDate: boolean;
+  /** An update is under way, and takes the image back if it fails. */
+  provisional?: true;
+}
 
 export type LaunchImage = Omit<GroupImage, 'upToDate'>;
 
@@ -19,7 +27,7 @@ export interface CloudGroup {
 /** A loaded SDK with its credentials. */
 export type Connection<G extends Group> = (group: G, call: Call) => CloudGroup;
 
-/** A ScalingGroup on the same cloud that wants another image. */
+/** A group on the same cloud that should launch another image. `name` says, in messages, who wants that. */
 export interface ConflictingGroup {
   name: string;
   group: Group;
@@ -27,10 +35,7 @@ export interface ConflictingGroup {
 }
 
 export function conflictWith(conflicting: ConflictingGroup, relation: string): BlockedError {
-  return new BlockedError(
-    'ImageConflict',
-    `ScalingGroup ${conflicting.name} ${relation}, but wants image ${conflicting.image}`,
-  );
+  return new BlockedError('ImageConflict', `${conflicting.name} ${relation}, but wants image ${conflicting.image}`);
 }
 
 export function unsupported(group: Group, setup: string): BlockedError {

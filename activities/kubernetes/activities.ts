@@ -1,4 +1,4 @@
-import type { Build, ControllerConfig } from '../../resources/environment.ts';
+import type { Build, ControllerConfig } from '../../resources/controller-config.ts';
 import { BlockedError, StaleError } from '../../resources/errors.ts';
 import type { Event } from '../../resources/event.ts';
 import { kindKey, type Kind } from '../../resources/kind.ts';

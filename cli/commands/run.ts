@@ -1,4 +1,3 @@
-import { setFlagsFromString } from 'node:v8';
 import { Command } from 'commander';
 import type { RunOptions } from '../../workers/config/configure.ts';
 import type { Program } from '../../workers/program/program.ts';
@@ -15,8 +14,6 @@ export function runCommand(program: Program): Command {
     .option('-l, --selector <labels>', 'manage only objects with these labels, as in kubectl')
     .option('--observe-only', 'write nothing anywhere: every pass is a plan')
     .action(async (choice: RunOptions) => {
-      // Where memory is plentiful V8 lets garbage grow to four times the live heap, and a pod cannot give that back.
-      setFlagsFromString('--heap-growing-percent=30 --semi-space-growth-factor=1 --min-semi-space-size=4');
       const signal = abortedBy('SIGTERM', 'SIGINT');
       const { run } = await import('../../workers/run.ts');
       await run(program, choice, signal);

@@ -1,6 +1,5 @@
 /** What the two ClusterCatalog APIs have in common. */
-import { isDeleting, type Resource } from '../../resources/object.ts';
-import type { Kind } from '../../workflows/api/index.ts';
+import { isDeleting, type Kind, type Resource } from '../../workflows/api/index.ts';
 
 /**
  * `<repository>@<digest>` of the content that every replica serves. It names the repository too, because the spec may

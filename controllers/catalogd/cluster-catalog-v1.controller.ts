@@ -1,22 +1,19 @@
 import { converged, defineController } from '../../workflows/api/index.ts';
 import { NAME_LABEL } from './kinds.ts';
 import { CatalogReconciler, catalogs } from './reconciler.ts';
-import { readCatalogUrl } from './settings.ts';
+import { GLOBAL_PULL_SECRET, readCatalogUrl } from './settings.ts';
 import { isAvailable, isCurrent, lacksNameLabel, pollInterval, v1 } from './v1.ts';
 
 export const clusterCatalogV1 = defineController({
   name: v1.controller,
   kind: v1.kind,
-  settings: (env) => ({ url: readCatalogUrl(env), pullSecret: env.ref('STEWARD_GLOBAL_PULL_SECRET') }),
+  settings: (env) => ({ url: readCatalogUrl(env), pullSecret: env.ref(GLOBAL_PULL_SECRET) }),
   uses: { catalogs },
   poll: pollInterval,
 
   async reconcile(object, pass) {
-    if (lacksNameLabel(object)) {
-      const labels = { [NAME_LABEL]: object.metadata.name };
-      object = await pass.cluster.patch(v1.kind, object, { metadata: { labels } });
-    }
     const catalog = new CatalogReconciler(v1, object, pass);
+    if (lacksNameLabel(object)) await catalog.patcher.setLabel(NAME_LABEL, object.metadata.name);
     if (!isAvailable(object)) return catalog.withdraw('unavailable');
     if (pass.forced || !isCurrent(object, pass.settings)) await catalog.refresh();
     return converged();

@@ -13,7 +13,7 @@ export const clusterCatalog = defineController({
   async reconcile(object, pass) {
     const catalog = new CatalogReconciler(v1alpha1, object, pass);
     if (pass.forced || !isCurrent(object, pass.settings, pass.now)) await catalog.refresh();
-    return converged({ pollAfter: untilPoll(catalog.object, pass.now, Math.random()) });
+    return converged({ pollAfter: untilPoll(catalog.patcher.object, pass.now, Math.random()) });
   },
 
   finalizer: {

@@ -1,6 +1,4 @@
-import { conditionsSchema } from '../../resources/conditions.ts';
-import type { Zod } from '../../resources/kind.ts';
-import { defineKind, type ResourceOf } from '../../workflows/api/index.ts';
+import { conditionsSchema, defineKind, type ResourceOf, type Zod } from '../../workflows/api/index.ts';
 import { SERVED } from './catalog.ts';
 
 /** OLM selects catalogs by it. */

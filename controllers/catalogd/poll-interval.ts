@@ -1,4 +1,4 @@
-import { HOUR, MINUTE, SECOND } from '../../resources/duration.ts';
+import { HOUR, MINUTE, SECOND } from '../../workflows/api/index.ts';
 
 /** A CRD's `format: duration` admits more than Go's notation does: `1d`, `2w`, `30 minutes`. */
 const UNITS: [RegExp, number][] = [

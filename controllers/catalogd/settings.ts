@@ -1,5 +1,7 @@
 import type { Environment } from '../../workflows/api/index.ts';
 
+export const GLOBAL_PULL_SECRET = 'STEWARD_GLOBAL_PULL_SECRET';
+
 export function readServerSettings(env: Environment) {
   return {
     address: env.address('STEWARD_CATALOG_ADDRESS') ?? { host: '127.0.0.1', port: 8083 },

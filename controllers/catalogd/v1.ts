@@ -1,6 +1,5 @@
 /** How `olm.operatorframework.io/v1` is read and written. */
-import { findCondition, withCondition, type Condition } from '../../resources/conditions.ts';
-import { MINUTE } from '../../resources/duration.ts';
+import { findCondition, MINUTE, withCondition, type Condition } from '../../workflows/api/index.ts';
 import { baseUrl, digestOf, servedImage, timestamp } from './catalog.ts';
 import type { CatalogApi, CatalogSettings, CatalogState, Source } from './catalog.ts';
 import { NAME_LABEL, V1Catalog } from './kinds.ts';

@@ -1,5 +1,5 @@
 /** How `catalogd.operatorframework.io/v1alpha1` is read and written. */
-import { withCondition } from '../../resources/conditions.ts';
+import { withCondition } from '../../workflows/api/index.ts';
 import { baseUrl, servedImage, timestamp } from './catalog.ts';
 import type { CatalogApi, CatalogSettings, CatalogState } from './catalog.ts';
 import { AlphaCatalog } from './kinds.ts';

@@ -1,6 +1,4 @@
-import { conditionsSchema } from '../../resources/conditions.ts';
-import type { Zod } from '../../resources/kind.ts';
-import { defineKind, type ResourceOf } from '../../workflows/api/index.ts';
+import { conditionsSchema, defineKind, type ResourceOf, type Zod } from '../../workflows/api/index.ts';
 
 const int32 = (z: Zod) => z.int32().meta({ format: 'int32' });
 

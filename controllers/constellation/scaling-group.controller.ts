@@ -1,14 +1,16 @@
 import type { CloudActivities, DesiredImage } from '../../activities/cloud/index.ts';
-import { MINUTE, SECOND } from '../../resources/duration.ts';
-import { deepEqual } from '../../resources/json.ts';
 import {
   blocked,
   BlockedError,
   converged,
+  deepEqual,
   defineController,
   defineService,
   follow,
+  MINUTE,
+  Patcher,
   read,
+  SECOND,
   StaleError,
   waiting,
   write,
@@ -16,7 +18,7 @@ import {
 import type { Pass } from '../../workflows/api/index.ts';
 import { NodeVersion, ScalingGroup } from './kinds.ts';
 import type { ConstellationActivities } from './node/activities.ts';
-import { isConfirmed, statusAfter, type GroupImage } from './status.ts';
+import { isConfirmed, statusAfter } from './status.ts';
 
 /** One NodeVersion wakes all its groups at once, and the last one's step waits behind those of all the others. */
 const patience = 5 * MINUTE;
@@ -56,21 +58,26 @@ export const scalingGroup = defineController({
 
   async reconcile(group, pass) {
     const desired = await desiredImageOf(group, pass);
-    let found = await pass.cloud.readGroupImage(desired);
-    group = await report(group, found, pass);
+    const patcher = new Patcher(pass.cluster, ScalingGroup, group);
+    const readAndReport = async () => {
+      const image = await pass.cloud.readGroupImage(desired);
+      await patcher.setStatus(statusAfter(patcher.object.status, image, pass.now));
+      return image;
+    };
+
+    let found = await readAndReport();
 
     if (!found.upToDate) {
-      await confirm(group, desired, pass);
+      await confirm(patcher.object, desired, pass);
       await pass.cloud.setGroupImage({ ...desired, rivals: await pass.constellation.findRivals(desired) });
-      found = await pass.cloud.readGroupImage(desired);
-      group = await report(group, found, pass);
+      found = await readAndReport();
     }
 
     if (!found.upToDate) {
       const message = `the group was set to ${desired.image}, but launches ${found.image || 'no image'}`;
       return blocked('ImageNotApplied', `${message}; something else may be changing it`);
     }
-    if (!isConfirmed(group.status, found)) {
+    if (!isConfirmed(patcher.object.status, found)) {
       return waiting('UpdateInProgress', `the cloud is still updating to ${found.image}`, { delay: 15 * SECOND });
     }
     return converged({ pollAfter: pass.settings.poll * (1 + POLL_JITTER * Math.random()) });
@@ -87,11 +94,6 @@ async function desiredImageOf(
   if (!version) throw new BlockedError('NodeVersionMissing', `NodeVersion ${nodeImage} does not exist`);
   if (!version.spec?.image) throw new BlockedError('IncompleteSpec', `spec.image of NodeVersion ${nodeImage} is empty`);
   return { groupId, image: version.spec.image };
-}
-
-async function report(group: ScalingGroup, found: GroupImage, { cluster, now }: Pass): Promise<ScalingGroup> {
-  const status = statusAfter(group.status, found, now);
-  return deepEqual(status, group.status) ? group : cluster.patchStatus(ScalingGroup, group, status);
 }
 
 /** The cloud's answer may have been minutes in coming. Reading the group again also renews the set's deadline. */

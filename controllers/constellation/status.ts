@@ -1,16 +1,8 @@
-import { withCondition } from '../../resources/conditions.ts';
+import type { GroupImage } from '../../activities/cloud/provider.ts';
+import { withCondition } from '../../workflows/api/index.ts';
 import type { ScalingGroup } from './kinds.ts';
 
 type Status = NonNullable<ScalingGroup['status']>;
-
-/** What a cloud says of a group's image. */
-export interface GroupImage {
-  /** What the group would launch now. Empty if its template names no image. */
-  image: string;
-  upToDate: boolean;
-  /** An update is under way, and takes the image back if it fails. */
-  provisional?: true;
-}
 
 const UP_TO_DATE = {
   type: 'Outdated',

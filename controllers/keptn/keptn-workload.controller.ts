@@ -1,19 +1,23 @@
-import { SECOND } from '../../resources/duration.ts';
-import { createMergePatch, deepEqual } from '../../resources/json.ts';
-import { controllerOf, isDeleting, nameProblem, type OwnerReference } from '../../resources/object.ts';
 import {
   blocked,
   BlockedError,
+  controllerOf,
   converged,
+  createMergePatch,
+  deepEqual,
   defineController,
   defineService,
   follow,
+  isDeleting,
+  nameProblem,
+  Patcher,
   read,
+  SECOND,
   StaleError,
   waiting,
   write,
 } from '../../workflows/api/index.ts';
-import type { Pass } from '../../workflows/api/index.ts';
+import type { OwnerReference, Pass } from '../../workflows/api/index.ts';
 import { KeptnConfig, KeptnWorkload, KeptnWorkloadVersion, type WorkloadSpec } from './kinds.ts';
 import type { KeptnActivities } from './node/activities.ts';
 import { creationFailure, draftVersion, sharedFields, versionName } from './version.ts';
@@ -68,9 +72,7 @@ export const keptnWorkload = defineController({
       await cluster.patch(KeptnWorkloadVersion, version, { spec: createMergePatch(current, wanted) });
     }
 
-    if (status?.currentVersion !== spec.version) {
-      await cluster.patchStatus(KeptnWorkload, workload, { currentVersion: spec.version });
-    }
+    await new Patcher(cluster, KeptnWorkload, workload).setStatus({ ...status, currentVersion: spec.version });
     return converged();
   },
 });

@@ -1,5 +1,4 @@
-import type { Zod } from '../../resources/kind.ts';
-import { defineKind, type ResourceOf } from '../../workflows/api/index.ts';
+import { defineKind, type ResourceOf, type Zod } from '../../workflows/api/index.ts';
 
 const stringMap = (z: Zod) => z.record(z.string(), z.string());
 

@@ -1,7 +1,5 @@
-import type { Event } from '../../resources/event.ts';
 import { apiVersionOf } from '../../resources/kind.ts';
-import type { Draft } from '../../resources/object.ts';
-import { controlledBy } from '../../workflows/api/index.ts';
+import { controlledBy, type Draft, type Event } from '../../workflows/api/index.ts';
 import { KeptnWorkloadVersion, type KeptnWorkload, type WorkloadSpec } from './kinds.ts';
 
 /** Keptn's app controller computes the same name to find a version, so this must match it to the byte. */

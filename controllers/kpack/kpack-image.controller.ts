@@ -1,12 +1,13 @@
 import type { CloudFoundryActivities } from '../../activities/cloud-foundry/index.ts';
-import { SECOND } from '../../resources/duration.ts';
-import { deepEqual } from '../../resources/json.ts';
 import {
   blocked,
   converged,
+  deepEqual,
   defineController,
   defineService,
   follow,
+  Patcher,
+  SECOND,
   waiting,
   write,
 } from '../../workflows/api/index.ts';
@@ -32,9 +33,12 @@ export const cloudFoundry = defineService<CloudFoundryActivities>({
   steps: { setDropletImage: write(({ droplet, image }) => `set droplet ${droplet} to ${image}`, { planGoesOn: true }) },
 });
 
+export const WORKLOADS_NAMESPACE = { setting: 'WORKLOADS_NAMESPACE', default: 'cf-workloads' };
+export const IMAGES_NAMESPACE = { setting: 'CF_IMAGES_NAMESPACE' };
+
 const readSettings = (env: Environment) => ({
-  workloadsNamespace: env.namespace('WORKLOADS_NAMESPACE') ?? 'cf-workloads',
-  imagesNamespace: env.namespace('CF_IMAGES_NAMESPACE'),
+  workloadsNamespace: env.namespace(WORKLOADS_NAMESPACE.setting) ?? WORKLOADS_NAMESPACE.default,
+  imagesNamespace: env.namespace(IMAGES_NAMESPACE.setting),
 });
 type Settings = ReturnType<typeof readSettings>;
 
@@ -64,8 +68,9 @@ export const kpackImage = defineController({
 
     const first = await findStatefulSets(rollout, pass);
     if (first.obstacle) return first.obstacle;
+    const patcher = new Patcher(pass.cluster, Image, image);
     // If this rollout is cut short and the Image goes back, the old receipt must not vouch for what is left.
-    if (image.metadata.annotations?.[ROLLED_OUT] !== undefined) image = await setReceipt(image, null, pass);
+    await patcher.setAnnotation(ROLLED_OUT, undefined);
     await update(first.sets, rollout, pass);
     await pass.cloudFoundry.setDropletImage({ droplet: rollout.droplet, image: rollout.image });
 
@@ -74,22 +79,18 @@ export const kpackImage = defineController({
       const latest = await pass.cluster.get(Image, image.metadata);
       if (latest?.metadata.uid !== image.metadata.uid || !deepEqual(pendingRollout(latest), rollout))
         return converged();
-      image = latest;
+      patcher.object = latest;
       const second = await findStatefulSets(rollout, pass);
       if (second.obstacle) return second.obstacle;
       await update(second.sets, rollout, pass);
     }
 
-    await setReceipt(image, receiptOf(rollout), pass);
+    await patcher.setAnnotation(ROLLED_OUT, receiptOf(rollout));
     const message = `rolled ${rollout.image} out to app ${rollout.app} and its droplet ${rollout.droplet}`;
     await pass.cluster.event({ type: 'Normal', reason: 'StackRolledOut', message });
     return converged();
   },
 });
-
-function setReceipt(image: Image, receipt: string | null, { cluster }: Pass<Settings>): Promise<Image> {
-  return cluster.patch(Image, image, { metadata: { annotations: { [ROLLED_OUT]: receipt } } });
-}
 
 async function findStatefulSets(
   { app }: Rollout,

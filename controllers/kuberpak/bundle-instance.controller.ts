@@ -1,18 +1,20 @@
-import { withCondition } from '../../resources/conditions.ts';
-import { HOUR, MINUTE } from '../../resources/duration.ts';
-import { messageOf } from '../../resources/errors.ts';
-import { truncate } from '../../resources/event.ts';
-import { deepEqual } from '../../resources/json.ts';
 import {
   blocked,
   converged,
+  deepEqual,
   defineController,
   defineService,
   follow,
+  HOUR,
+  messageOf,
+  MINUTE,
+  Patcher,
   read,
   RetryLaterError,
   StaleError,
+  truncate,
   waiting,
+  withCondition,
   write,
 } from '../../workflows/api/index.ts';
 import type { Environment, Outcome, Pass } from '../../workflows/api/index.ts';
@@ -46,6 +48,8 @@ export const helm = defineService<HelmActivities>({
 const readSettings = (env: Environment) => ({ poll: env.duration('STEWARD_BUNDLE_POLL') ?? 5 * MINUTE });
 type InstancePass = Pass<ReturnType<typeof readSettings>, { helm: typeof helm }>;
 
+type InstancePatcher = Patcher<Pick<BundleInstance, 'spec' | 'status'>>;
+
 export const bundleInstance = defineController({
   name: 'bundle-instance',
   kind: BundleInstance,
@@ -70,14 +74,15 @@ export const bundleInstance = defineController({
     let problem = bundleProblem(bundleName, await pass.cluster.get(Bundle, bundleName));
     const instanceRef = { name, uid, generation, bundleReady: !problem };
     const rejection = pass.forced ? undefined : parseRejection(annotations?.[REJECTED]);
+    const patcher = new Patcher(pass.cluster, BundleInstance, instance);
     const done: { action: Action; basis: string }[] = [];
 
     while (done.length < MAX_ACTIONS) {
-      const found = await inspect(instance, instanceRef, pass);
+      const found = await inspect(patcher, instanceRef, pass);
       const basis = basisOf(found);
       const tried = done.filter((step) => step.basis === basis).map((step) => step.action);
       const { action, ...verdict } = decide(found, { tried, problem, rejection });
-      if (!action) return conclude(instance, verdict.problem, pass);
+      if (!action) return conclude(patcher, verdict.problem, pass);
 
       const failure = await pass.helm[action]({ ...instanceRef, basis });
       done.push({ action, basis });
@@ -85,18 +90,18 @@ export const bundleInstance = defineController({
       if (action !== 'rollBack') problem ??= failure;
       else if (failure)
         await pass.cluster.event({ type: 'Warning', reason: 'RollbackFailed', message: failure.message });
-      instance = await reread(instance, pass);
+      patcher.object = await reread(instance, pass);
     }
     throw new RetryLaterError(`release ${name} keeps changing: is something else running Helm on it?`);
   },
 });
 
-async function inspect(instance: BundleInstance, instanceRef: Subject, pass: InstancePass) {
+async function inspect(patcher: InstancePatcher, instanceRef: Subject, pass: InstancePass) {
   try {
     return await pass.helm.inspect(instanceRef);
   } catch (error) {
     if (error instanceof StaleError) throw error;
-    await report(instance, { reason: 'ErrorGettingReleaseState', message: messageOf(error) }, pass);
+    await report(patcher, { reason: 'ErrorGettingReleaseState', message: messageOf(error) }, pass);
     throw error;
   }
 }
@@ -108,13 +113,10 @@ async function reread({ metadata }: BundleInstance, { cluster }: InstancePass): 
   throw new StaleError(`BundleInstance ${metadata.name} changed during the pass`);
 }
 
-async function conclude(instance: BundleInstance, problem: Problem | undefined, pass: InstancePass): Promise<Outcome> {
+async function conclude(patcher: InstancePatcher, problem: Problem | undefined, pass: InstancePass): Promise<Outcome> {
   const rejection = problem?.rejected && formatRejection({ digest: problem.rejected, message: problem.message });
-  if ((rejection || !problem) && rejection !== instance.metadata.annotations?.[REJECTED]) {
-    const annotations = { [REJECTED]: rejection ?? null };
-    instance = await pass.cluster.patch(BundleInstance, instance, { metadata: { annotations } });
-  }
-  await report(instance, problem, pass);
+  if (rejection || !problem) await patcher.setAnnotation(REJECTED, rejection || undefined);
+  await report(patcher, problem, pass);
 
   if (!problem) return converged();
   const { reason, message, remedy, delay } = problem;
@@ -123,11 +125,11 @@ async function conclude(instance: BundleInstance, problem: Problem | undefined, 
 }
 
 async function report(
-  instance: BundleInstance,
+  patcher: InstancePatcher,
   problem: Pick<Problem, 'reason' | 'message'> | undefined,
-  { cluster, now }: InstancePass,
+  { now }: InstancePass,
 ): Promise<void> {
-  const { spec, status, metadata } = instance;
+  const { spec, status, metadata } = patcher.object;
   const state = problem
     ? ({ status: 'False', reason: problem.reason, message: truncate(problem.message) } as const)
     : ({ status: 'True', reason: 'InstallationSucceeded', message: `installed Bundle ${spec.bundleName}` } as const);
@@ -135,8 +137,5 @@ async function report(
   const conditions = withCondition(status?.conditions, condition, now);
   // Upstream's older CRD prunes `installedBundleName`, so only the condition, which names it too, is compared.
   if (deepEqual(conditions, status?.conditions)) return;
-  await cluster.patchStatus(BundleInstance, instance, {
-    conditions,
-    ...(!problem && { installedBundleName: spec.bundleName }),
-  });
+  await patcher.setStatus({ ...status, conditions, ...(!problem && { installedBundleName: spec.bundleName }) });
 }

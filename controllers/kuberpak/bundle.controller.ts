@@ -1,18 +1,18 @@
-import { withCondition } from '../../resources/conditions.ts';
-import { MINUTE } from '../../resources/duration.ts';
-import { messageOf } from '../../resources/errors.ts';
-import { truncate } from '../../resources/event.ts';
-import { createMergePatch, deepEqual } from '../../resources/json.ts';
-import { controllerOf } from '../../resources/object.ts';
 import {
   blocked,
   controlledBy,
+  controllerOf,
   converged,
   defineController,
   defineService,
   follow,
+  messageOf,
+  MINUTE,
+  Patcher,
   read,
   StaleError,
+  truncate,
+  withCondition,
   write,
 } from '../../workflows/api/index.ts';
 import type { Environment, Pass } from '../../workflows/api/index.ts';
@@ -43,6 +43,8 @@ const REASONS = {
   Unpacked: 'UnpackSuccessful',
 } as const;
 
+type Phase = keyof typeof REASONS;
+
 export const bundle = defineController({
   name: 'bundle',
   kind: Bundle,
@@ -60,9 +62,9 @@ export const bundle = defineController({
 
   async reconcile(object, pass) {
     const { name, generation } = object.metadata;
-    const enter = async (phase: keyof typeof REASONS, message: string, result?: Status) => {
-      object = await setPhase(object, { phase, message, result }, pass);
-    };
+    const patcher = new Patcher(pass.cluster, Bundle, object);
+    const enter = (phase: Phase, message: string, result?: Status) =>
+      patcher.setStatus({ ...statusIn(phase, message, patcher.object, pass.now), ...result });
     const tooLong = bundleNameProblem(name);
     if (tooLong) {
       await enter('Failing', tooLong);
@@ -86,7 +88,7 @@ export const bundle = defineController({
       if (!(error instanceof StaleError)) await enter('Failing', messageOf(error));
       throw error;
     }
-    if (isComplete(object, await mapsOf(object, pass))) return converged();
+    if (isComplete(patcher.object, await mapsOf(object, pass))) return converged();
     throw new StaleError(`the ConfigMaps of Bundle ${name} changed while they were written`);
   },
 });
@@ -103,16 +105,10 @@ async function mapsOf({ metadata }: Bundle, { cluster, settings }: Pass<Settings
   return maps.filter((map) => controllerOf(map)?.uid === metadata.uid);
 }
 
-async function setPhase(
-  object: Bundle,
-  { phase, message, result }: { phase: keyof typeof REASONS; message: string; result: Status | undefined },
-  { cluster, now }: Pass,
-): Promise<Bundle> {
+function statusIn(phase: Phase, message: string, object: Bundle, now: number): Status {
   const observedGeneration = object.metadata.generation;
   const condition = { type: 'Unpacked', reason: REASONS[phase], message: truncate(message), observedGeneration };
   const truth = phase === 'Unpacked' ? 'True' : 'False';
   const conditions = withCondition(object.status?.conditions, { ...condition, status: truth }, now);
-  const status = { ...statusAt(object, observedGeneration), ...result, phase, observedGeneration, conditions };
-  if (deepEqual(status, object.status)) return object;
-  return cluster.patchStatus(Bundle, object, createMergePatch<Status>(object.status ?? {}, status));
+  return { ...statusAt(object, observedGeneration), phase, observedGeneration, conditions };
 }

@@ -1,5 +1,5 @@
 /** What to do about an instance, given what was found in the cluster. */
-import { SECOND } from '../../resources/duration.ts';
+import { SECOND } from '../../workflows/api/index.ts';
 import type { Problem } from './problem.ts';
 
 /** A Helm that outlived its worker may finish long before its limit, and nothing would tell us. */

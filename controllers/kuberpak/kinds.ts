@@ -1,6 +1,4 @@
-import { conditionsSchema } from '../../resources/conditions.ts';
-import type { Resource } from '../../resources/object.ts';
-import { defineKind, type ResourceOf } from '../../workflows/api/index.ts';
+import { conditionsSchema, defineKind, type Resource, type ResourceOf } from '../../workflows/api/index.ts';
 
 const PROVISIONER = 'kuberpak.io/registry+v1';
 

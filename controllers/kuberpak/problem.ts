@@ -1,5 +1,4 @@
-import { findCondition } from '../../resources/conditions.ts';
-import { isDeleting } from '../../resources/object.ts';
+import { findCondition, isDeleting } from '../../workflows/api/index.ts';
 import { isOurs, type Bundle } from './kinds.ts';
 import { bundleNameProblem } from './storage.ts';
 

@@ -1,6 +1,5 @@
 /** How an unpacked Bundle lies in ConfigMaps. Other provisioners write this layout too. */
-import type { Resource } from '../../resources/object.ts';
-import type { Environment } from '../../workflows/api/index.ts';
+import type { Environment, Resource } from '../../workflows/api/index.ts';
 import type { Bundle } from './kinds.ts';
 
 export const TYPE_LABEL = 'kuberpak.io/configmap-type';
@@ -13,8 +12,10 @@ const MAX_LABEL_LENGTH = 63;
 
 export type StoredMap = Resource<{ data?: Record<string, string>; binaryData?: Record<string, string> }>;
 
+export const STORAGE_NAMESPACE = { setting: 'KUBERPAK_NAMESPACE', default: 'kuberpak-system' };
+
 export function readStorageNamespace(env: Environment): string {
-  return env.namespace('KUBERPAK_NAMESPACE') ?? 'kuberpak-system';
+  return env.namespace(STORAGE_NAMESPACE.setting) ?? STORAGE_NAMESPACE.default;
 }
 
 export function indexName(bundle: string): string {

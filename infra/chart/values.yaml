@@ -1,6 +1,6 @@
 # docs/deploy.md explains these.
 
-# Only the roles and rights that these need are installed. `bundle-instance` needs a role that may do anything.
+# Only the roles and permissions that these need are installed. `bundle-instance` needs a role that may do anything.
 controllers:
   - keptn-workload
   - kpack-image
@@ -40,7 +40,7 @@ scope:
   namespaces: []
   selector: ''
 
-# Settings for every role, such as WORKLOADS_NAMESPACE. Rights follow the namespaces that they name.
+# Settings for every role, such as WORKLOADS_NAMESPACE. RBAC rules follow the namespaces that they name.
 env: {}
 
 # How long a pod may take to finish its work. The grace period follows it.

@@ -1,3 +1,7 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { pathToFileURL } from 'node:url';
+import type { Program } from '../../workers/program/program.ts';
 import type { SandboxRegistry } from './registry.ts';
 import type { Simulator } from './simulators/simulator.ts';
 import type { Stack } from './stack/index.ts';
@@ -31,3 +35,12 @@ export interface Simulated {
 
 /** Starts whatever the demo needs beside the stack. */
 export type DemoFactory = (site: Site, registry: SandboxRegistry) => Promise<Demo>;
+
+export const EXAMPLES = path.join(import.meta.dirname, '../../examples');
+
+/** A project's demo is the export `demo` of its `node/demo.ts`. Only the sandbox loads it, and a project may have none. */
+export async function loadDemos({ controllerFiles }: Program): Promise<DemoFactory[]> {
+  const files = controllerFiles.map((file) => path.join(path.dirname(file), 'node', `demo${path.extname(file)}`));
+  const loading = [...new Set(files)].filter(existsSync).map((file) => import(pathToFileURL(file).href));
+  return (await Promise.all(loading)).map(({ demo }: { demo: DemoFactory }) => demo);
+}

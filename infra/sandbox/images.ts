@@ -6,7 +6,6 @@ import { join, relative } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import { pack } from 'tar-stream';
-import { CONFIGS_LABEL } from '../../controllers/catalogd/node/store/unpack.ts';
 
 export type FileSpec = string | Buffer | { symlink: string } | { hardlink: string } | { directory: true };
 
@@ -22,12 +21,6 @@ export interface ImageSpec {
   platform?: string;
   /** Default: OCI's. */
   mediaTypes?: 'oci' | 'docker';
-}
-
-/** An image with the given files as its catalog. */
-export function catalogImage(files: Record<string, FileSpec>, directory = '/configs'): ImageSpec {
-  const entries = Object.entries(files).map(([name, file]): [string, FileSpec] => [join('.', directory, name), file]);
-  return { layers: [entries], labels: { [CONFIGS_LABEL]: directory } };
 }
 
 /** The files below a folder, by their relative paths. */

@@ -9,8 +9,7 @@ import { SECOND } from '../../resources/duration.ts';
 import { deepEqual } from '../../resources/json.ts';
 import { crdsOf } from '../../workers/program/crds.ts';
 import { statusQuery } from '../../workflows/lifecycle/protocol.ts';
-import type { Demo, Simulated } from './demo.ts';
-import { DEMOS } from './demos/index.ts';
+import { EXAMPLES, loadDemos, type Demo, type Simulated } from './demo.ts';
 import { claimFolder, saveRecord } from './folder.ts';
 import { startSandboxRegistry, type SandboxRegistry } from './registry.ts';
 import { commandLine, writeShellEnvironment } from './shell.ts';
@@ -19,8 +18,6 @@ import { Stack } from './stack/index.ts';
 import { Ports } from './stack/ports.ts';
 import { Site } from './stack/site.ts';
 import { until } from './until.ts';
-
-const EXAMPLES = path.join(import.meta.dirname, '../../examples');
 
 export interface SandboxOptions {
   dir: string;
@@ -48,7 +45,7 @@ export async function runSandbox(options: SandboxOptions): Promise<void> {
 
   try {
     registry = await startSandboxRegistry(site, signal);
-    for (const start of DEMOS) demos.push(await start(site, registry));
+    for (const start of await loadDemos(steward)) demos.push(await start(site, registry));
     save(process.pid);
     say('Starting etcd, kube-apiserver, the garbage collector and Temporal');
     stack = await Stack.start(site, crdsOf(steward.controllers), signal);
@@ -130,11 +127,7 @@ async function welcome(stack: Stack, demos: Demo[], daemon: Daemon, program: rea
   const environment = await writeShellEnvironment(stack, program);
   const simulated = demos.flatMap((demo) => demo.simulated ?? []).map(({ name }) => name);
   const tryThis = {
-    'See every resource, and why one is as it is': ['steward get -A', 'steward describe scalinggroup/aws-workers'],
-    'Run a pass now, and see its steps': [
-      'steward reconcile scalinggroup/aws-workers',
-      'steward history scalinggroup/aws-workers',
-    ],
+    'See every resource, with its phase': ['steward get -A'],
     ...Object.fromEntries(demos.flatMap((demo) => Object.entries(demo.tryThis))),
     'Kill Steward; it comes back and catches up': [`kill -9 ${daemon.pid}`],
   };

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import path from 'node:path';
+import { catalogImage } from '../../controllers/catalogd/node/demo.ts';
 import { v1 } from '../../controllers/catalogd/v1.ts';
 import { v1alpha1 } from '../../controllers/catalogd/v1alpha1.ts';
-import { catalogImage } from '../../infra/sandbox/images.ts';
 import { startRegistry } from '../../infra/sandbox/stack/registry.ts';
 import { get } from './http-get.ts';
 import { RegistryProxy } from './registry-proxy.ts';

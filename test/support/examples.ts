@@ -1,5 +1,6 @@
 import path from 'node:path';
-import { DEMOS } from '../../infra/sandbox/demos/index.ts';
+import { steward } from '../../controllers/index.ts';
+import { loadDemos } from '../../infra/sandbox/demo.ts';
 import { startSandboxRegistry } from '../../infra/sandbox/registry.ts';
 import { ROOT } from './program.ts';
 
@@ -10,7 +11,7 @@ export function useExamples(world) {
     const { stack } = world;
     examples.registry = await startSandboxRegistry(stack.site);
     const demos = [];
-    for (const start of DEMOS) demos.push(await start(stack.site, examples.registry));
+    for (const start of await loadDemos(steward)) demos.push(await start(stack.site, examples.registry));
     await world.kubectl(['apply', ...demos.flatMap(({ manifest }) => ['-f', path.join(ROOT, 'examples', manifest)])]);
     for (const demo of demos) await demo.prepare?.(stack);
 

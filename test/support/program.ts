@@ -24,14 +24,19 @@ export function node(args, env = {}) {
   });
 }
 
-/** The path of the workflow bundle for a module of controllers, which is built once in a run rather than at each start of Steward. */
-export async function bundleOf(workflows) {
-  const file = path.join(process.env.TEST_RUN_FOLDER, `${workflows.replaceAll('/', '-')}.js`);
+/**
+ * The path of the workflow bundle for a file of controllers, by default Steward's own. It is built once in a run rather
+ * than at each start of Steward.
+ */
+export async function bundleOf(workflows = '') {
+  const file = path.join(process.env.TEST_RUN_FOLDER, `${workflows.replaceAll('/', '-') || 'steward'}.js`);
   if (existsSync(file)) return file;
   const script = `
     const { bundleWorkflows } = await import('./workers/program/workflow-bundle.ts');
-    fs.writeFileSync(process.argv[2], await bundleWorkflows({ controllersPath: process.argv[1] }));`;
-  const { code, stderr } = await node(['-e', script, path.join(ROOT, workflows), file]);
+    const [, file, own] = process.argv;
+    const program = own ? { controllerFiles: [own] } : (await import('./controllers/index.ts')).steward;
+    fs.writeFileSync(file, await bundleWorkflows(program));`;
+  const { code, stderr } = await node(['-e', script, file, workflows && path.join(ROOT, workflows)]);
   if (code !== 0) throw new Error(stderr);
   return file;
 }

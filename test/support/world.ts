@@ -73,7 +73,7 @@ export class World {
   }
 
   /** `steward run`, as a process of its own. */
-  async startSteward({ main = 'cli/main.ts', workflows = 'workflows/index.ts', args = [], env, wait = true } = {}) {
+  async startSteward({ main = 'cli/main.ts', workflows, args = [], env, wait = true } = {}) {
     const { daemon, url } = await this.stack.steward({
       name: `steward-${this.#stewards.length + 1}-${crypto.randomUUID().slice(0, 4)}`,
       command: [process.execPath, path.join(ROOT, main), 'run', ...args],

@@ -1,4 +1,5 @@
-import type { ControllerConfig, Environment } from '../../resources/environment.ts';
+import type { ControllerConfig } from '../../resources/controller-config.ts';
+import type { Environment } from '../../resources/environment.ts';
 import { messageOf, SettingError } from '../../resources/errors.ts';
 import type { Scope } from '../../resources/scope.ts';
 import { parseSelector } from '../../resources/selector.ts';
@@ -6,7 +7,6 @@ import { servicesOf } from '../../workflows/api/controller.ts';
 import type { Service } from '../../workflows/api/service.ts';
 import { chooseControllers, chooseRoles, DISPATCHER_ROLE, type Program } from '../program/program.ts';
 import type { Provider } from '../program/provider.ts';
-import { clusterProvider } from '../providers/cluster.ts';
 import { fingerprintOf } from '../runtime/identity.ts';
 import { readEnvironment } from './environment.ts';
 
@@ -34,7 +34,7 @@ export function configure(program: Program, runOptions: RunOptions, env: Environ
   const roles = names
     .filter((name) => name !== DISPATCHER_ROLE)
     .map((name): Role => {
-      const providers = [clusterProvider, ...program.providers].filter(({ service }) => service.role === name);
+      const providers = program.providers.filter(({ service }) => service.role === name);
       const setting = `STEWARD_${name.toUpperCase().replaceAll('-', '_')}_RATE_LIMIT`;
       return {
         name,

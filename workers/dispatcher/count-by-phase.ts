@@ -6,7 +6,7 @@ import { pause } from '../../lib/async.ts';
 import { MINUTE, SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import type { Phase } from '../../workflows/lifecycle/protocol.ts';
-import type { Host } from '../program/provider.ts';
+import type { ProcessHost } from '../runtime/host.ts';
 import type { Check } from '../telemetry/health.ts';
 import type { WorkflowClient } from '../temporal/workflows.ts';
 
@@ -16,7 +16,7 @@ const BETWEEN_ROUNDS = 20 * SECOND;
 /** One refused call leaves no gap, which would reset an alert; but an old count must not outvote other replicas'. */
 const TOO_OLD = MINUTE;
 
-type Context = Pick<Host, 'metrics' | 'settings' | 'log'> & { reachable: Check; signal: AbortSignal };
+type Context = Pick<ProcessHost, 'metrics' | 'settings' | 'log'> & { reachable: Check; signal: AbortSignal };
 type Count = (phases: Phase[]) => Promise<number>;
 
 /** @param controllers The workflows of each, by its name. */

@@ -1,8 +1,8 @@
-import type { ControllerConfig } from '../../resources/environment.ts';
+import type { ControllerConfig } from '../../resources/controller-config.ts';
 import { kindKey } from '../../resources/kind.ts';
 import { isDeleting, keyOf, refOf, type ParsedObject } from '../../resources/object.ts';
 import type { Scope } from '../../resources/scope.ts';
-import type { Controller } from '../../workflows/api/controller.ts';
+import { watchesOf, type Controller } from '../../workflows/api/controller.ts';
 import type { ObservedObject } from '../../workflows/lifecycle/protocol.ts';
 import * as revision from '../../workflows/lifecycle/revision.ts';
 import type { ListWatch, Store } from './reflector.ts';
@@ -35,20 +35,10 @@ export class RevisionStore implements Store {
 
   /** What must be mirrored to keep this up to date. */
   sources(scope: Scope = {}): ListWatch[] {
-    const { settings } = this.#setup;
-    const namespace = this.#controller.namespace?.(settings);
-    return [
-      { kind: this.#controller.kind, namespace, scope, store: this },
-      ...this.#followed.map((store) => {
-        const { follow } = store;
-        return {
-          kind: follow.kind,
-          namespace: follow.namespace?.(settings) ?? namespace,
-          labelSelector: follow.label,
-          store,
-        };
-      }),
-    ];
+    return watchesOf(this.#controller, this.#setup.settings).map((watch, index) => {
+      const related = this.#followed[index - 1];
+      return related ? { ...watch, store: related } : { ...watch, scope, store: this };
+    });
   }
 
   keys(): Iterable<string> {

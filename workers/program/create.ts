@@ -1,41 +1,71 @@
 /** Makes a program of a user's controllers, and refuses one that would start but could not work. */
+import { globSync, statSync } from 'node:fs';
+import path from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { byteOrder } from '../../lib/byte-order.ts';
 import { pathOf } from '../../lib/paths.ts';
 import { kindKey } from '../../resources/kind.ts';
 import { controllersIn, kindsOf, servicesOf, type Controller } from '../../workflows/api/controller.ts';
 import { CONTROLLER_ROLE, type Service } from '../../workflows/api/service.ts';
 import { clusterService } from '../../workflows/lifecycle/cluster.ts';
-import { DISPATCHER_ROLE, type Program } from './program.ts';
-import type { Provider } from './provider.ts';
+import type { ControllerModule } from './module.ts';
+import { DISPATCHER_ROLE, rolesOf, type Program } from './program.ts';
 
-export interface ProgramOptions {
+/** What `run` takes: the program's name, and either the fields of one module or a list of `modules`. */
+export type ProgramOptions = {
   /** Names the command and the task queues. No two programs in one Temporal namespace may share it. */
   name: string;
-  /** The module that exports the controllers, such as `import.meta.resolve('./controller.ts')`. */
-  controllers: string | URL;
-  /** One for each service that they use. */
-  providers?: readonly Provider[];
-}
+} & (ControllerModule | { modules: readonly ControllerModule[] });
 
 /** These end up in workflow IDs, task queues, variables' names and comma-separated flags. */
 const NAME = /^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$/;
 /** Every pass has these. */
 const TAKEN = ['cluster', 'settings', 'forced', 'now', 'sleep'];
 
-export async function createProgram({ name, controllers: location, providers = [] }: ProgramOptions): Promise<Program> {
-  const controllersPath = pathOf(location);
-  const controllers = controllersIn((await import(pathToFileURL(controllersPath).href)) as object);
-  const program = { name, controllers, controllersPath, providers };
+/** @param isSteward Only Steward itself may use its name. */
+export async function createProgram(options: ProgramOptions, isSteward = false): Promise<Program> {
+  const { name } = options;
+  const modules = 'modules' in options ? options.modules : [options];
+  const controllerFiles = modules.flatMap(({ controllers }) => controllerFilesIn(pathOf(controllers)));
+  const exported = await Promise.all(controllerFiles.map((file): Promise<object> => import(pathToFileURL(file).href)));
+  const program: Program = {
+    name,
+    controllerFiles,
+    controllers: controllersIn(exported),
+    providers: modules.flatMap(({ providers = [] }) => providers),
+    rbac: Object.fromEntries(modules.flatMap(({ rbac = {} }) => Object.entries(rbac))),
+    binaries: modules.flatMap(({ binaries = [] }) => binaries),
+    replaces: modules
+      .flatMap(({ replaces = [] }) => replaces)
+      .map((one) => ({ writes: { kind: one.controller.kind, subresource: 'status' }, ...one })),
+  };
   const problems = [...problemsOf(program)];
+  if (!isSteward && /^steward($|-)/.test(name)) problems.push(`the task queue ${name} is Steward's own`);
   if (problems.length > 0) throw new Error(`the program ${name} cannot run: ${problems.join('; ')}`);
   return program;
 }
 
-function* problemsOf({ name, controllers, controllersPath, providers }: Program): Generator<string> {
+/** In the order of their names without the suffix, which becomes the order of the controllers. */
+function controllerFilesIn(location: string): string[] {
+  if (!statSync(location, { throwIfNoEntry: false })?.isDirectory()) return [location];
+  const files = globSync('*.controller.{ts,js}', { cwd: location });
+  if (files.length === 0) throw new Error(`${location} holds no file named *.controller.ts`);
+  const stem = (file: string) => file.slice(0, file.lastIndexOf('.controller.'));
+  return files.sort((a, b) => byteOrder(stem(a), stem(b))).map((file) => path.join(location, file));
+}
+
+function* problemsOf({ name, controllers, controllerFiles, providers, rbac }: Program): Generator<string> {
   yield* misnamed('program', name);
-  if (/^steward($|-)/.test(name)) yield `the task queue ${name} is Steward's own`;
-  if (controllers.length === 0) yield `${controllersPath} exports nothing made by defineController`;
+
+  if (controllers.length === 0) yield `${controllerFiles.join(', ')} exports nothing made by defineController`;
   for (const controller of controllers) yield* problemsOfController(controller);
+
+  for (const [owner, rules] of Object.entries(rbac)) {
+    const controller = controllers.find((one) => one.name === owner);
+    const unused = controller && Object.keys(rules).find((role) => !rolesOf([controller]).includes(role));
+    if (!controller) yield `rbac names ${owner}, which is not one of the controllers`;
+    if (unused) yield `rbac gives ${owner} rules for the role ${unused}, which it does not use`;
+  }
 
   const services = [...new Set(controllers.flatMap(servicesOf))];
   for (const service of services) {

@@ -1,32 +1,64 @@
-/** What a program says of the world around it, so that `doctor` can look at that. */
 import type { Environment } from '../../resources/environment.ts';
 import type { Kind } from '../../resources/kind.ts';
 import type { Controller } from '../../workflows/api/controller.ts';
+import type { RbacRules } from './policy-rule.ts';
+import type { Provider } from './provider.ts';
 
-/** Another program, which a role runs. */
+/** A set of controllers, with everything that they need in Node and in the cluster. */
+export interface ControllerModule {
+  /**
+   * The file that exports the controllers, such as `import.meta.resolve('./controller.ts')`, or a folder whose
+   * `*.controller.ts` files export them. It is a path because the workflow bundle is built from it.
+   */
+  controllers: string | URL;
+  /** One for each service that the controllers use. */
+  providers?: readonly Provider[];
+  /**
+   * By the name of a controller: what its passes and activities do in the cluster. Watching and reading its own and
+   * followed kinds, setting its finalizer and recording Events need no rule. `doctor` checks the result.
+   */
+  rbac?: Record<string, RbacRules>;
+  /** The external programs that its activities run. `doctor` checks them. */
+  binaries?: readonly RequiredBinary[];
+  /** The controllers of other projects that these replace. `doctor` warns if one of them still runs. */
+  replaces?: readonly ReplacedController[];
+}
+
+/** Declares a module. It returns its argument, and exists to check the types. */
+export function defineModule(module: ControllerModule): ControllerModule {
+  return module;
+}
+
+/** An external program, such as Helm. */
 export interface RequiredBinary {
+  /** The name of its check in `doctor`. */
   name: string;
+  /** The role that runs it. */
   role: string;
-  /** The variable that says where it is. */
+  /** The environment variable that says where it is. */
   setting: string;
-  /** Gives its version, or throws if it will not do. */
+  /** Returns its version, or throws if it is missing or unsuitable. */
   probe(env: Environment, signal: AbortSignal): Promise<string>;
-  /** Matches the message of a pass that failed for want of it. */
+  /** Matches the message of a pass that failed because of it. */
   symptom: RegExp;
+  /** Tells the operator how to fix that. */
   remedy: string;
 }
 
-/** The controller that one of ours replaces. */
+/** Another project's controller, which must not write the same objects as ours. */
 export interface ReplacedController {
+  /** Our controller that replaces it. */
   controller: Controller;
+  /** Its name in messages. */
   name: string;
-  /** In any namespace. */
+  /** The name of its Deployment, in any namespace. */
   deployment: string;
-  /** A write that no other part of upstream makes. The kind is the controller's own, or one that it follows. */
-  writes: { kind: Kind; subresource?: 'status' };
+  /** A write that nothing else in that project makes, to our own or a followed kind. Default: the status of our own. */
+  writes?: { kind: Kind; subresource?: 'status' };
   /** Its names in `managedFields`. A Go client that sets none gets the name of its binary. */
   managers: readonly string[];
-  /** It cannot be stopped alone, and the two agree on what to write. */
+  /** True if it cannot be stopped on its own, and writes the same as we do. */
   harmless?: boolean;
+  /** Tells the operator how to stop it. */
   remedy: string;
 }

@@ -2,10 +2,12 @@ import { SettingError } from '../../resources/errors.ts';
 import { servicesOf, type Controller } from '../../workflows/api/controller.ts';
 import { CONTROLLER_ROLE } from '../../workflows/api/service.ts';
 import type { ReplacedController, RequiredBinary } from './module.ts';
+import type { RbacRules } from './policy-rule.ts';
 import type { Provider } from './provider.ts';
-import type { Needs } from './rbac.ts';
 
 export const DISPATCHER_ROLE = 'dispatcher';
+
+export type Replacement = ReplacedController & Required<Pick<ReplacedController, 'writes'>>;
 
 /** A set of controllers that run together. */
 export interface Program {
@@ -14,14 +16,13 @@ export interface Program {
   controllers: readonly Controller[];
   /** One for each service that the controllers use. */
   providers: readonly Provider[];
-  /** The module that exports the controllers, from which the workflow bundle is built. */
-  controllersPath: string;
+  /** The files that export the controllers. The workflow bundle is built from them. */
+  controllerFiles: readonly string[];
   /** A workflow bundle that was built along with the program. */
   prebuiltPath?: string | undefined;
-  /** Rights in the cluster, beyond those that follow from the controllers' definitions. */
-  needs?: readonly Needs[];
-  tools?: readonly RequiredBinary[];
-  upstreams?: readonly ReplacedController[];
+  rbac: Record<string, RbacRules>;
+  binaries: readonly RequiredBinary[];
+  replaces: readonly Replacement[];
 }
 
 /** Default: all of them. */
@@ -36,7 +37,7 @@ export function chooseRoles(program: Program, controllers: readonly Controller[]
   return choose('--roles', rolesOf(program.controllers), names ?? rolesOf(controllers));
 }
 
-function rolesOf(controllers: readonly Controller[]): string[] {
+export function rolesOf(controllers: readonly Controller[]): string[] {
   return [...new Set([DISPATCHER_ROLE, CONTROLLER_ROLE, ...controllers.flatMap(servicesOf).map(({ role }) => role)])];
 }
 

@@ -1,14 +1,10 @@
 import type { KubernetesClient } from '../../activities/kubernetes/client.ts';
-import type { ControllerConfig, Environment } from '../../resources/environment.ts';
-import type { Kind } from '../../resources/kind.ts';
+import type { ControllerConfig } from '../../resources/controller-config.ts';
+import type { Environment } from '../../resources/environment.ts';
 import type { Ref } from '../../resources/object.ts';
-import type { Scope } from '../../resources/scope.ts';
 import type { Activities, Service } from '../../workflows/api/service.ts';
-import type { Settings } from '../config/settings.ts';
-import type { Admission } from '../runtime/admission.ts';
-import type { Check } from '../telemetry/health.ts';
+import type { ListWatch } from '../dispatcher/reflector.ts';
 import type { Logger } from '../telemetry/log.ts';
-import type { Metrics } from '../telemetry/metrics.ts';
 
 /** The worker's half of a service: it reads the settings and builds the activities, only in the service's role. */
 export interface Provider<A extends Activities = Activities> {
@@ -19,32 +15,45 @@ export interface Provider<A extends Activities = Activities> {
   configure(env: Environment): { missing: string[] } | { create(host: Host): A };
 }
 
-/** What the process offers to its providers. The package's types leave out what is marked as internal. */
+/** What the process offers to its providers. */
 export interface Host {
+  /** The process's logger, which writes JSON lines. */
   log: Logger;
-  /** Runs beside the workers. Its signal is aborted once they have drained. If it rejects, the process ends. */
+  /** The settings of each controller that is switched on, by its name. */
+  configs: ReadonlyMap<string, ControllerConfig>;
+  /** How long the process may take to drain, in milliseconds. It is `STEWARD_DRAIN_TIMEOUT`, by default 20 seconds. */
+  drainTimeout: number;
+  /** Runs a task beside the workers. Its signal is aborted once they have drained. If it rejects, the process ends. */
   background(task: (signal: AbortSignal) => Promise<void>): void;
   /** Forces a pass, as the `reconcile` signal does. */
   force(controller: string, ref: Ref, reason: string): Promise<void>;
+  /** The Kubernetes client. Call this in `create`. A role in which no provider calls it needs no kubeconfig. */
+  kubernetes(): KubernetesClient;
+  /** Keeps a store equal to the objects of one kind, until the signal is aborted. */
+  watch(source: ListWatch, options: WatchOptions): Promise<void>;
+  /**
+   * Adds the readiness check of a server that clients reach directly, and returns the function that makes it pass. In a
+   * process that runs only this role, no other check counts, so the server stays in service while Temporal is down.
+   */
+  servingCheck(name: string): () => void;
+  /** Registers a Prometheus counter, and returns the function that adds one to it. */
+  counter<Label extends string>(
+    name: string,
+    help: string,
+    ...labels: Label[]
+  ): (labels: Record<Label, string | number>) => void;
+}
 
-  /** @internal Connects on first use, so a role that never calls it needs no kubeconfig. */
-  cluster(): KubernetesClient;
-  /** @internal */
-  metrics: Metrics;
-  /** @internal All that the program's controllers declare. */
-  kinds: readonly Kind[];
-  /** @internal By controller, for those that are switched on. */
-  configs: ReadonlyMap<string, ControllerConfig>;
-  /** @internal */
-  scope: Scope;
-  /** @internal */
-  admission: Admission;
-  /** @internal */
-  settings: Settings;
-  /** @internal Something that must be so for the process to be ready. */
-  check(name: string): Check;
-  /** @internal The check of a server that clients reach directly. Where its role runs alone, no other check counts. */
-  servingCheck(name: string): Check;
+/** The options of `Host.watch`. */
+export interface WatchOptions {
+  /** The controller that the watch is for, which labels its metrics. */
+  controller: string;
+  /** Who watches, for the name of the readiness check. */
+  owner: string;
+  /** Ends the watch. */
+  signal: AbortSignal;
+  /** Called after each complete list. `again` is false the first time. */
+  onListed(this: void, again: boolean): void;
 }
 
 export function defineProvider<A extends Activities>(provider: Provider<A>): Provider<A> {

@@ -1,13 +1,16 @@
-/** What each role must be allowed in the cluster. Most of it follows from the controllers' definitions. */
+/**
+ * Works out what each role must be allowed to do in the cluster. The chart's RBAC and `doctor` both come from here.
+ *
+ * Guarantees: the rules cover what the engine itself does for a controller, which is to watch, read, set the finalizer
+ * and record Events. Assumes: the module declares whatever the controller's passes and activities do beyond that.
+ */
 import { CoreEvent, Namespace } from '../../activities/kubernetes/kinds.ts';
 import { IDENTIFYING_NAMESPACE } from '../../activities/kubernetes/namespaces.ts';
 import type { Environment } from '../../resources/environment.ts';
-import type { Kind } from '../../resources/kind.ts';
-import type { Controller } from '../../workflows/api/controller.ts';
+import { watchesOf, type Controller } from '../../workflows/api/controller.ts';
 import { CONTROLLER_ROLE } from '../../workflows/api/service.ts';
-import { RevisionStore } from '../dispatcher/revision-store.ts';
-
-export type Verb = 'get' | 'list' | 'watch' | 'create' | 'update' | 'patch' | 'delete' | '*';
+import { allow, OWN_NAMESPACE, type PolicyRule, type RbacRules, type RuleOptions, type Verb } from './policy-rule.ts';
+import { DISPATCHER_ROLE, type Program } from './program.ts';
 
 /** One verb on one resource, in the terms of an access review. */
 export interface Permission {
@@ -15,85 +18,68 @@ export interface Permission {
   group: string;
   resource: string;
   subresource?: 'status' | undefined;
-  /** Default: all. */
   namespace?: string | undefined;
-  /** Default: any object. */
   name?: string | undefined;
 }
 
-export type Limits = Pick<Permission, 'subresource' | 'namespace' | 'name'>;
-
-/** By role. */
-export type Rights = Record<string, Permission[]>;
-
-/** What a controller's passes and services do beyond `impliedRights`. */
-export interface Needs<Settings = unknown> {
-  controller: Controller<unknown, Settings>;
-  rights(settings: Settings, env: Environment): Rights;
+/** The implied and the declared rules of one controller in one role. */
+export function rulesOf({ rbac }: Program, controller: Controller, role: string, env: Environment): PolicyRule[] {
+  const implied = impliedRules(controller, controller.settings?.(env));
+  const rules = [implied, rbac[controller.name]].flatMap((byRole) => byRole?.[role] ?? []);
+  // A role that uses the cluster first checks that it is the one that the Temporal namespace serves.
+  return rules.length === 0 || rules.some(isUnlimited)
+    ? rules
+    : [...rules, allow(['get'], Namespace, IDENTIFYING_NAMESPACE)];
 }
 
-export function need<Body, Settings, Uses>(
-  controller: Controller<Body, Settings, Uses>,
-  rights: Needs<Settings>['rights'],
-): Needs<Settings> {
-  return { controller, rights };
-}
-
-export function may(
-  verbs: Verb[],
-  { group, plural }: Pick<Kind, 'group' | 'plural'>,
-  limits: Limits = {},
-): Permission[] {
-  return verbs.map((verb) => ({ verb, group, resource: plural, ...limits }));
-}
-
-/** The controller's own kind and those that it follows, each with the place where it is watched. */
-export function watchedBy(controller: Controller, settings: unknown) {
-  return new RevisionStore(controller, { settings, missing: [] }, () => {})
-    .sources()
-    .map(({ kind, namespace, labelSelector }) => ({
-      kind,
-      labelSelector,
-      namespace: kind.scope === 'Namespaced' ? namespace : undefined,
-    }));
-}
-
-function impliedRights(controller: Controller, settings: unknown): Rights {
-  const watched = watchedBy(controller, settings);
+function impliedRules(controller: Controller, settings: unknown): RbacRules {
+  const watches = watchesOf(controller, settings);
   const namespace = controller.namespace?.(settings);
-  const events = { namespace: controller.kind.scope === 'Cluster' ? 'default' : namespace };
   return {
-    dispatcher: watched.flatMap(({ kind, namespace }) => may(['list', 'watch'], kind, { namespace })),
+    [DISPATCHER_ROLE]: watches.map(({ kind, namespace }) => allow(['list', 'watch'], kind, { namespace })),
     [CONTROLLER_ROLE]: [
-      ...watched.flatMap(({ kind, namespace, labelSelector }) =>
-        may([labelSelector ? 'list' : 'get'], kind, { namespace }),
+      ...watches.map(({ kind, namespace, labelSelector }) =>
+        allow([labelSelector ? 'list' : 'get'], kind, { namespace }),
       ),
-      ...(controller.finalizer ? may(['patch'], controller.kind, { namespace }) : []),
-      ...may(['get', 'create', 'patch'], CoreEvent, events),
+      ...(controller.finalizer ? [allow(['patch'], controller.kind, { namespace })] : []),
+      allow(['get', 'create', 'patch'], CoreEvent, {
+        namespace: controller.kind.scope === 'Cluster' ? 'default' : namespace,
+      }),
     ],
   };
 }
 
-/** All that a role needs for these controllers, without any right that another of them includes. */
+/** Everything that a role needs for these controllers, without any permission that a wider one includes. */
 export function permissionsOf(
-  { needs = [] }: { needs?: readonly Needs[] },
+  program: Program,
   controllers: readonly Controller[],
   role: string,
   env: Environment,
 ): Permission[] {
-  const all = controllers.flatMap((controller) => {
-    const settings = controller.settings?.(env);
-    const declared = needs.filter((one) => one.controller === controller).map((one) => one.rights(settings, env));
-    return [impliedRights(controller, settings), ...declared].flatMap((rights) => rights[role] ?? []);
-  });
-  // Whoever acts on the cluster first checks that it is the one that the Temporal namespace serves.
-  if (all.length > 0) all.push(...may(['get'], Namespace, IDENTIFYING_NAMESPACE));
-  const distinct = [...new Map(all.map((right) => [describePermission(right), right])).values()];
-  return distinct.filter((right) => !distinct.some((other) => other !== right && includes(other, right)));
+  const all = controllers
+    .flatMap((controller) => rulesOf(program, controller, role, env))
+    .flatMap((rule) => resolve(rule, env));
+  const distinct = [...new Map(all.map((permission) => [describePermission(permission), permission])).values()];
+  return distinct.filter((narrow) => !distinct.some((wide) => wide !== narrow && includes(wide, narrow)));
+}
+
+function resolve({ verbs, objectSetting, namespace, name, ...rest }: PolicyRule, env: Environment): Permission[] {
+  const valueOf = (value: RuleOptions['namespace']) => {
+    if (typeof value !== 'object') return value;
+    return value.setting === OWN_NAMESPACE.setting
+      ? env.ownNamespace()
+      : (env.namespace(value.setting) ?? value.default);
+  };
+  const where = objectSetting ? env.ref(objectSetting) : { namespace: valueOf(namespace), name: valueOf(name) };
+  return where ? verbs.map((verb) => ({ verb, ...rest, ...where })) : [];
+}
+
+function isUnlimited({ verbs, group, resource, namespace }: PolicyRule): boolean {
+  return verbs.includes('*') && group === '*' && resource === '*' && !namespace;
 }
 
 function includes(wide: Permission, narrow: Permission): boolean {
-  if (wide.verb === '*' && wide.group === '*' && wide.resource === '*' && !wide.namespace) return true;
+  if (isUnlimited({ ...wide, verbs: [wide.verb] })) return true;
   const same = (['verb', 'group', 'resource', 'subresource'] as const).every((key) => wide[key] === narrow[key]);
   return same && (['namespace', 'name'] as const).every((key) => (wide[key] ?? narrow[key]) === narrow[key]);
 }

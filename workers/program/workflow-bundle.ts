@@ -4,21 +4,21 @@ import type { Program } from './program.ts';
 
 /** The extension is `.ts` in a checkout and `.js` in the package. */
 function workflowModule(name: string): string {
-  return path.join(import.meta.dirname, '../workflows', name + path.extname(import.meta.filename));
+  return path.join(import.meta.dirname, '../../workflows', name + path.extname(import.meta.filename));
 }
 
 /** The program's workflows as one script. It takes seconds, which `STEWARD_WORKFLOW_BUNDLE` can save a process. */
-export async function bundleWorkflows({ controllersPath }: Pick<Program, 'controllersPath'>): Promise<string> {
+export async function bundleWorkflows({ controllerFiles }: Pick<Program, 'controllerFiles'>): Promise<string> {
   // A library under the bundler draws a deprecation warning, which would be the one line of our log that is not JSON.
   const { noDeprecation } = process;
   if (!noDeprecation) process.noDeprecation = true;
   try {
     const logger = new DefaultLogger('ERROR');
-    const workflowsPath = workflowModule('entry');
+    const workflowsPath = workflowModule('lifecycle/entry');
     // Otherwise each workflow would evaluate, and keep, a copy of every module.
     const preloadModules = [workflowsPath];
-    const payloadConverterPath = workflowModule('payload-converter');
-    const webpackConfigHook = linkTo(controllersPath);
+    const payloadConverterPath = workflowModule('lifecycle/payload-converter');
+    const webpackConfigHook = linkTo(controllerFiles);
     const options = { workflowsPath, preloadModules, payloadConverterPath, logger, webpackConfigHook };
     return (await bundleWorkflowCode(options)).code;
   } finally {
@@ -26,11 +26,25 @@ export async function bundleWorkflows({ controllersPath }: Pick<Program, 'contro
   }
 }
 
-function linkTo(controllersPath: string): BundleOptions['webpackConfigHook'] {
-  // The package's real entry also has `run`, which would bring all of the worker along.
-  const ours = { [workflowModule('index')]: controllersPath, 'kube-steward$': workflowModule('api') };
+/** Replaces the placeholder with a module that imports the program's files. */
+function linkTo(files: readonly string[]): BundleOptions['webpackConfigHook'] {
+  // It imports them by alias, which keeps this machine's paths out of the code, and so out of the build ID.
+  const names = files.map((_, index) => `controllers_${index}`);
+  const imports = names.map((name) => `import * as ${name} from '${name}';`).join('');
+  const list = `data:text/javascript;base64,${btoa(`${imports}export const controllerFiles = [${names.join()}];`)}`;
+  const aliases = Object.fromEntries(files.map((file, index) => [`${names[index]}$`, file]));
+  // The package's real entry also exports `run`, which would bring the whole worker along.
+  aliases['kube-steward$'] = workflowModule('api/index');
+
   return (config) => ({
     ...config,
-    resolve: { ...config.resolve, alias: Object.assign({}, config.resolve?.alias, ours) },
+    resolve: { ...config.resolve, alias: Object.assign({}, config.resolve?.alias, aliases) },
+    plugins: [
+      ...(config.plugins ?? []),
+      (compiler) =>
+        new compiler.webpack.NormalModuleReplacementPlugin(/^\.\/controller-files\.[jt]s$/, (request) => {
+          if (request.context === path.dirname(workflowModule('lifecycle/entry'))) request.request = list;
+        }).apply(compiler),
+    ],
   });
 }

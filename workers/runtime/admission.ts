@@ -7,8 +7,8 @@ import type {
   Reservation,
 } from '../../activities/kubernetes/activities.ts';
 import manifest from '../../package.json' with { type: 'json' };
+import { isNewerBuild, type Build, type ControllerConfig } from '../../resources/controller-config.ts';
 import { SECOND } from '../../resources/duration.ts';
-import { isNewerBuild, type Build, type ControllerConfig } from '../../resources/environment.ts';
 import { workflowId } from '../../workflows/lifecycle/protocol.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Metrics } from '../telemetry/metrics.ts';

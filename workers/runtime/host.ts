@@ -4,10 +4,12 @@ import { loadKubeconfig } from '../../activities/kubernetes/kubeconfig.ts';
 import { clusterIdOf } from '../../activities/kubernetes/namespaces.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf, SettingError } from '../../resources/errors.ts';
-import { kindsOf } from '../../workflows/api/controller.ts';
+import { kindId } from '../../resources/kind.ts';
+import type { Scope } from '../../resources/scope.ts';
 import { workflowId } from '../../workflows/lifecycle/protocol.ts';
 import type { configure } from '../config/configure.ts';
 import type { Settings } from '../config/settings.ts';
+import { Reflector } from '../dispatcher/reflector.ts';
 import type { Program } from '../program/program.ts';
 import type { Host } from '../program/provider.ts';
 import { Health, type Check } from '../telemetry/health.ts';
@@ -21,6 +23,10 @@ import { WorkflowSlots } from './slots.ts';
 /** What the roles of one process share: all that providers get, and what only its own parts need. */
 export interface ProcessHost extends Host {
   program: Program;
+  settings: Settings;
+  scope: Scope;
+  metrics: Metrics;
+  admission: Admission;
   health: Health;
   temporal: TemporalClient;
   /** Of this process's configuration. */
@@ -51,6 +57,7 @@ export function createHost(
   const background: Parameters<Host['background']>[0][] = [];
   const slots = new WorkflowSlots(settings.cachedWorkflows);
   let api: KubernetesClient | undefined;
+  const kubernetes = () => (api ??= connectToCluster(settings, health, metrics));
 
   return {
     program,
@@ -66,10 +73,23 @@ export function createHost(
     fingerprint,
     admission: new Admission(configs, settings, metrics, slots),
     slots,
-    kinds: program.controllers.flatMap(kindsOf),
-    cluster: () => (api ??= connectToCluster(settings, health, metrics)),
-    check: (name) => health.check(name),
-    servingCheck: (name) => health.check(name, { decisive: !dispatches && roles.length === 1 }),
+    drainTimeout: settings.drainTimeout,
+    kubernetes,
+    counter(name, help, ...labels) {
+      const counter = metrics.counter(name, help, ...labels);
+      return (values) => counter.inc(values);
+    },
+    watch(source, { controller, owner, ...options }) {
+      const kind = kindId(source.kind);
+      const check = health.check(`${owner}'s watch of ${kind}`);
+      const onHeard = metrics.watchContact.add(controller, kind);
+      const { relistInterval } = settings;
+      return new Reflector(source, { api: kubernetes(), check, log, relistInterval, onHeard, ...options }).run();
+    },
+    servingCheck(name) {
+      const check = health.check(name, { decisive: !dispatches && roles.length === 1 });
+      return () => check.pass();
+    },
     async force(controller, ref, reason) {
       if (claimed.problem) throw new Error(claimed.problem);
       await temporal.force(workflowId(controller, ref), reason);

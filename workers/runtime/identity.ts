@@ -4,7 +4,7 @@
  */
 import { hostname } from 'node:os';
 import manifest from '../../package.json' with { type: 'json' };
-import type { ControllerConfig } from '../../resources/environment.ts';
+import type { ControllerConfig } from '../../resources/controller-config.ts';
 import { hash } from '../../resources/json.ts';
 import { sharedConfig } from '../../workflows/lifecycle/revision.ts';
 

@@ -7,8 +7,8 @@
  */
 import { pause } from '../../lib/async.ts';
 import { backoff } from '../../resources/backoff.ts';
+import { isNewerBuild, type Build } from '../../resources/controller-config.ts';
 import { SECOND } from '../../resources/duration.ts';
-import { isNewerBuild, type Build } from '../../resources/environment.ts';
 import { messageOf } from '../../resources/errors.ts';
 import type { ListedWorkflow } from '../temporal/executions.ts';
 import { WorkflowClient } from '../temporal/workflows.ts';

@@ -1,6 +1,9 @@
 import { readFile } from 'node:fs/promises';
 import type { WorkerOptions } from '@temporalio/worker';
+import { createClusterActivities } from '../../activities/kubernetes/activities.ts';
+import { kindsOf } from '../../workflows/api/controller.ts';
 import { CONTROLLER_ROLE } from '../../workflows/api/service.ts';
+import { clusterService } from '../../workflows/lifecycle/cluster.ts';
 import { taskQueue } from '../../workflows/lifecycle/protocol.ts';
 import type { Role } from '../config/configure.ts';
 import { bundleWorkflows } from '../program/workflow-bundle.ts';
@@ -31,8 +34,16 @@ export function taskQueueOf(role: Role, host: ProcessHost, tracing: Tracing | un
   };
 }
 
-function activitiesOf({ services }: Role, host: ProcessHost): object {
-  const entries = services.flatMap(({ service, configured }) => {
+/** The role's services. The controller role also has the engine's own, which makes the passes' calls to Kubernetes. */
+export function servicesIn({ name, services }: Role, host: ProcessHost): Role['services'] {
+  if (name !== CONTROLLER_ROLE) return services;
+  const kinds = host.program.controllers.flatMap(kindsOf);
+  const create = () => createClusterActivities(host.kubernetes(), { ...host, kinds });
+  return [{ service: clusterService, configured: { create } }, ...services];
+}
+
+function activitiesOf(role: Role, host: ProcessHost): object {
+  const entries = servicesIn(role, host).flatMap(({ service, configured }) => {
     const activities =
       'missing' in configured
         ? unconfigured(service, configured.missing)

@@ -21,6 +21,7 @@ export function createMetrics() {
 
   return {
     registry,
+    counter,
     passes: counter('steward_passes_total', 'Finished passes.', 'controller', 'outcome'),
     passDuration: seconds('steward_pass_duration_seconds', 'How long passes took.', 'controller', 'outcome'),
     convergence: seconds('steward_convergence_seconds', 'From a change to the pass that converged.', 'controller'),
@@ -32,7 +33,7 @@ export function createMetrics() {
     watchRestarts: counter('steward_watch_restarts_total', 'Watches started over from a fresh list.', 'kind'),
     calls: counter('steward_calls_total', 'Attempts at steps on outside systems.', 'system', 'step', 'result'),
     callDuration: seconds('steward_call_duration_seconds', 'How long those attempts took.', 'system', 'step'),
-    catalogRequests: counter('steward_catalog_requests_total', 'Requests to the catalog server.', 'api', 'status'),
+
     reachability: reachability(registry),
     watchContact: watchContact(registry),
   };

@@ -81,11 +81,11 @@ export function defineController<Body, Settings = undefined, Uses = unknown>(
   return controller;
 }
 
-/** The controllers among a module's exports. */
-export function controllersIn(exported: object): Controller[] {
+/** The controllers among the exports of some files. */
+export function controllersIn(files: readonly object[]): Controller[] {
   const isController = (value: unknown): value is Controller =>
     isRecord(value) && 'kind' in value && 'reconcile' in value;
-  return [...new Set(Object.values(exported).filter(isController))];
+  return [...new Set(files.flatMap(Object.values).filter(isController))];
 }
 
 export function kindsOf({ kind, follows = [], kinds = [] }: Controller): Kind[] {
@@ -94,4 +94,18 @@ export function kindsOf({ kind, follows = [], kinds = [] }: Controller): Kind[] 
 
 export function servicesOf({ uses }: Controller): Service[] {
   return Object.values(uses ?? {});
+}
+
+/** What the dispatcher watches for a controller: first its own kind, and then each kind that it follows. */
+export function watchesOf(controller: Controller, settings: unknown) {
+  const own = controller.namespace?.(settings);
+  const watched: Pick<Follow, 'kind' | 'label' | 'namespace'>[] = [
+    { kind: controller.kind },
+    ...(controller.follows ?? []),
+  ];
+  return watched.map((watch) => ({
+    kind: watch.kind,
+    labelSelector: watch.label,
+    namespace: watch.kind.scope === 'Namespaced' ? (watch.namespace?.(settings) ?? own) : undefined,
+  }));
 }

@@ -1,10 +1,16 @@
-/** What a controller's module imports from `kube-steward`. All of it can run in a workflow, and all of it is a promise. */
+/** The public, stable API for a controller's code. Everything here is safe to import in workflow code. */
 export { isCancellation } from '@temporalio/workflow';
 export type { Call } from '../../activities/call.ts';
+export { conditionsSchema, findCondition, withCondition, type Condition } from '../../resources/conditions.ts';
+export { formatDuration, HOUR, MINUTE, parseDuration, SECOND } from '../../resources/duration.ts';
 export type { Environment } from '../../resources/environment.ts';
-export { BlockedError, RetryLaterError, StaleError } from '../../resources/errors.ts';
-export { defineKind, type Kind } from '../../resources/kind.ts';
-export { controlledBy, type ResourceOf } from '../../resources/object.ts';
+export { BlockedError, messageOf, RetryLaterError, StaleError } from '../../resources/errors.ts';
+export { objectReferenceOf, truncate, type Event } from '../../resources/event.ts';
+export { createMergePatch, deepEqual, isRecord } from '../../resources/json.ts';
+export { defineKind, type Kind, type Zod } from '../../resources/kind.ts';
+export { controlledBy, controllerOf, displayName, isDeleting, nameProblem } from '../../resources/object.ts';
+export type { Draft, OwnerReference, Ref, Resource, ResourceOf } from '../../resources/object.ts';
 export { defineController, follow, type Controller, type Pass } from './controller.ts';
 export { blocked, converged, waiting, type Outcome } from './outcome.ts';
+export { Patcher } from './patcher.ts';
 export { defineService, read, write, type Service } from './service.ts';

@@ -32,7 +32,7 @@ export const clusterService = defineService<ClusterActivities>({
   },
 });
 
-type StatusOf<Body> = Body extends { status?: infer Status } ? NonNullable<Status> : never;
+export type StatusOf<Body> = Body extends { status?: infer Status } ? NonNullable<Status> : never;
 
 /**
  * Kubernetes, as a pass sees it. A write succeeds only if all that the pass has read of its object is unchanged;

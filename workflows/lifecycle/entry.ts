@@ -1,7 +1,7 @@
-/** The workflow bundle's entry. The bundler puts the program's own module of controllers in place of `index.ts`. */
+/** The entry of the workflow bundle. */
 import { workflowInfo } from '@temporalio/workflow';
 import { controllersIn } from '../api/controller.ts';
-import * as exported from '../index.ts';
+import { controllerFiles } from './controller-files.ts';
 import { workflowFor } from './lifecycle.ts';
 
 // The SDK captures and formats a stack for every promise, which at the default depth is a third of a pass's work.
@@ -10,7 +10,7 @@ import { workflowFor } from './lifecycle.ts';
 /** Temporal runs the default export for every workflow type. */
 export default function workflow(input: unknown) {
   const { workflowType } = workflowInfo();
-  const controller = controllersIn(exported).find(({ name }) => name === workflowType);
+  const controller = controllersIn(controllerFiles).find(({ name }) => name === workflowType);
   // This fails only the task, so a newer worker that has the controller can still take it.
   if (!controller) throw new Error(`this build has no controller ${workflowType}`);
   return workflowFor(controller)(input);

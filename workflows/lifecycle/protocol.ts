@@ -2,7 +2,7 @@
 import { defineQuery, defineSignal } from '@temporalio/workflow';
 import type { Lookup } from '../../activities/kubernetes/activities.ts';
 import type { FieldChange } from '../../resources/changes.ts';
-import type { Build } from '../../resources/environment.ts';
+import type { Build } from '../../resources/controller-config.ts';
 import { hash } from '../../resources/json.ts';
 import { keyOf, refOf, type Ref } from '../../resources/object.ts';
 import type { Outcome } from '../api/outcome.ts';

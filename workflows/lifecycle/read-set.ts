@@ -1,4 +1,4 @@
-import type { ControllerConfig } from '../../resources/environment.ts';
+import type { ControllerConfig } from '../../resources/controller-config.ts';
 import { kindId, type Kind } from '../../resources/kind.ts';
 import { isOlderVersion, keyOf, type ParsedObject, type Ref, type Resource } from '../../resources/object.ts';
 import type { Controller, Follow } from '../api/controller.ts';

@@ -1,6 +1,6 @@
 /** The part of a pass that comes after its first read: the finalizer, and the controller's own code. */
 import type { InitialRead } from '../../activities/kubernetes/activities.ts';
-import type { ControllerConfig } from '../../resources/environment.ts';
+import type { ControllerConfig } from '../../resources/controller-config.ts';
 import { CLEANUP_OWED } from '../../resources/object.ts';
 import type { Controller, Pass } from '../api/controller.ts';
 import { blocked, isOutcome, type Outcome } from '../api/outcome.ts';

@@ -3,7 +3,7 @@
  * a part for each thing that it follows. The dispatcher computes it from its watches, and the workflow from what its
  * pass read and wrote. Both use these functions, so the two agree exactly when no pass is needed.
  */
-import type { ControllerConfig } from '../../resources/environment.ts';
+import type { ControllerConfig } from '../../resources/controller-config.ts';
 import { hash } from '../../resources/json.ts';
 import { isDeleting, keyOf, SUSPEND, type ParsedObject, type Resource } from '../../resources/object.ts';
 import type { Controller, Follow } from '../api/controller.ts';

@@ -37,7 +37,7 @@ export async function runChecks(
     ...(await here),
     askWorkers(temporal.failing, symptom),
   ];
-  const tools = (program.tools ?? []).filter(({ role }) => roles.includes(role));
+  const binaries = program.binaries.filter(({ role }) => roles.includes(role));
 
   const checks: Record<string, CheckResult[] | Promise<CheckResult[]>> = {
     cluster: [verdict],
@@ -52,7 +52,7 @@ export async function runChecks(
     'search-attributes': temporal.attributes,
     pollers: temporal.pollers,
     ...Object.fromEntries(
-      tools.map((tool) => [tool.name, withWorkers(checkBinary(context, tool, location), symptomOf(tool))]),
+      binaries.map((binary) => [binary.name, withWorkers(checkBinary(context, binary, location), symptomOf(binary))]),
     ),
     settings: withWorkers([checkSettings(context, location)], SETTING_MISSING),
     upstream: cluster ? checkUpstreams(context, cluster) : noCluster,

@@ -32,14 +32,14 @@ export function checkSettings(
 
 export async function checkBinary(
   context: DoctorContext,
-  tool: RequiredBinary,
+  binary: RequiredBinary,
   location: WorkerLocation,
 ): Promise<CheckResult[]> {
   try {
-    return [ok('here', await context.inTime((signal) => tool.probe(context.env, signal)))];
+    return [ok('here', await context.inTime((signal) => binary.probe(context.env, signal)))];
   } catch (error) {
     // Whoever names the program means it to be used.
-    return [missingLocally(context.env.text(tool.setting) ? 'here' : location, messageOf(error), tool.remedy)];
+    return [missingLocally(context.env.text(binary.setting) ? 'here' : location, messageOf(error), binary.remedy)];
   }
 }
 

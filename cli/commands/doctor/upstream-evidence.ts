@@ -1,6 +1,6 @@
 /** What the signs of an upstream controller come to. */
 import { formatDuration, MINUTE } from '../../../resources/duration.ts';
-import type { ReplacedController } from '../../../workers/program/module.ts';
+import type { Replacement } from '../../../workers/program/program.ts';
 import { failed, firstOf, ok, skipped, warning, type CheckResult } from './finding.ts';
 
 /** An entry in `managedFields` stays for as long as nobody changes its fields. */
@@ -35,7 +35,7 @@ export interface UpstreamEvidence {
 
 /** A status has one rightful writer, so any other counts. The rest of an object has many. */
 export function competingWrites(
-  { writes, managers }: ReplacedController,
+  { writes, managers }: Replacement,
   object: string,
   fields: ManagedField[],
   now: number,
@@ -47,7 +47,7 @@ export function competingWrites(
   });
 }
 
-export function judgeEvidence(upstream: ReplacedController, { installations, writes }: UpstreamEvidence): CheckResult {
+export function judgeEvidence(upstream: Replacement, { installations, writes }: UpstreamEvidence): CheckResult {
   const { name, remedy, harmless, managers } = upstream;
   const subject = upstream.controller.name;
   const inState = (state: Installation['state']) => installations?.find((one) => one.state === state)?.name;

@@ -5,8 +5,8 @@ import type { RawObject } from '../../../activities/kubernetes/client.ts';
 import { NotInstalledError } from '../../../activities/kubernetes/discovery.ts';
 import { parseObject } from '../../../activities/kubernetes/parse.ts';
 import { displayName, keyOf } from '../../../resources/object.ts';
-import type { ReplacedController } from '../../../workers/program/module.ts';
-import { may, watchedBy } from '../../../workers/program/rbac.ts';
+import type { Replacement } from '../../../workers/program/program.ts';
+import { watchesOf } from '../../../workflows/api/controller.ts';
 import { manages } from '../../../workflows/lifecycle/revision.ts';
 import { deploymentsOf, isStopped, type UpstreamDeployment } from '../../client/upstream.ts';
 import type { Cluster } from './cluster.ts';
@@ -16,7 +16,7 @@ import { competingWrites, judgeEvidence } from './upstream-evidence.ts';
 import type { Installation, ManagedField, Write } from './upstream-evidence.ts';
 
 export async function checkUpstreams(context: DoctorContext, cluster: Cluster): Promise<CheckResult[]> {
-  const check = (upstream: ReplacedController) =>
+  const check = (upstream: Replacement) =>
     context.attempt(upstream.controller.name, async (signal) => {
       const [installations, writes] = await Promise.all([
         findInstallations(context, cluster, upstream, signal).catch(ifForbidden),
@@ -24,9 +24,7 @@ export async function checkUpstreams(context: DoctorContext, cluster: Cluster): 
       ]);
       return judgeEvidence(upstream, { installations, writes });
     });
-  const upstreams = (context.program.upstreams ?? []).filter(({ controller }) =>
-    context.controllers.includes(controller),
-  );
+  const upstreams = context.program.replaces.filter(({ controller }) => context.controllers.includes(controller));
   return (await Promise.all(upstreams.map(check))).flat();
 }
 
@@ -34,26 +32,21 @@ function ifForbidden(error: unknown): undefined {
   if (!hasStatus(error, 403)) throw error;
 }
 
-function placeOf({ controller, writes }: ReplacedController, settings: unknown) {
-  return watchedBy(controller, settings).find(({ kind }) => kind === writes.kind);
+function placeOf({ controller, writes }: Replacement, settings: unknown) {
+  return watchesOf(controller, settings).find(({ kind }) => kind === writes.kind);
 }
 
-async function findInstallations(
-  context: DoctorContext,
-  cluster: Cluster,
-  upstream: ReplacedController,
-  signal: AbortSignal,
-) {
+async function findInstallations(context: DoctorContext, cluster: Cluster, upstream: Replacement, signal: AbortSignal) {
   const { kind, subresource } = upstream.writes;
   const namespace = placeOf(upstream, upstream.controller.settings?.(context.env))?.namespace;
-  const rights = may(['update', 'patch'], kind, { subresource, namespace });
+  const target = { group: kind.group, resource: kind.plural, subresource, namespace };
 
   const describe = async (deployment: UpstreamDeployment): Promise<Installation> => {
     const { metadata, spec } = deployment;
     const name = keyOf(metadata);
     if (isStopped(deployment)) return { name, state: 'stopped' };
     const account = { namespace: metadata.namespace, name: spec.template.spec.serviceAccountName ?? 'default' };
-    const reviews = rights.map((right) => isAllowed(cluster.api, account, right, signal));
+    const reviews = ['update', 'patch'].map((verb) => isAllowed(cluster.api, account, { verb, ...target }, signal));
     const allowed = await Promise.all(reviews).catch(ifForbidden);
     return { name, state: !allowed ? 'running' : allowed.includes(true) ? 'armed' : 'disarmed' };
   };
@@ -63,7 +56,7 @@ async function findInstallations(
 async function findWrites(
   context: DoctorContext,
   { api }: Cluster,
-  upstream: ReplacedController,
+  upstream: Replacement,
   signal: AbortSignal,
 ): Promise<Write[]> {
   const { controller } = upstream;

@@ -16,7 +16,7 @@ export async function requireSameCluster(session: Session): Promise<void> {
 
 /** The name of the controller's upstream, if that runs. Their finalizers have the same name. */
 export async function runningUpstream(session: Session, controller: Controller): Promise<string | undefined> {
-  const upstream = session.program.upstreams?.find((one) => one.controller === controller);
+  const upstream = session.program.replaces.find((one) => one.controller === controller);
   if (!upstream) return undefined;
   const found = await session.askCluster((api, signal) => deploymentsOf(api, upstream, signal)).catch(() => []);
   return found.every(isStopped) ? undefined : upstream.name;

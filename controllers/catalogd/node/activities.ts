@@ -1,6 +1,5 @@
 import { ImageError, PullError } from '../../../activities/registry/errors.ts';
-import type { Call } from '../../../index.ts';
-import { truncate } from '../../../resources/event.ts';
+import { truncate, type Call } from '../../../index.ts';
 import type { ApiVersion, Failure, Source } from '../catalog.ts';
 import type { Puller } from './puller.ts';
 

@@ -1,12 +1,11 @@
 import path from 'node:path';
-import type { DemoFactory } from '../../../infra/sandbox/demo.ts';
-import { catalogImage, filesIn } from '../../../infra/sandbox/images.ts';
+import { EXAMPLES, type DemoFactory } from '../../../infra/sandbox/demo.ts';
+import { filesIn, type FileSpec, type ImageSpec } from '../../../infra/sandbox/images.ts';
 import { commandLine } from '../../../infra/sandbox/shell.ts';
+import { CONFIGS_LABEL } from './store/unpack.ts';
 
-const VERSIONS = path.join(import.meta.dirname, '../../../examples/catalog');
-
-export const clusterCatalogDemo: DemoFactory = async (site, registry) => {
-  const imageOf = async (version: string) => catalogImage(await filesIn(path.join(VERSIONS, version)));
+export const demo: DemoFactory = async (site, registry) => {
+  const imageOf = async (version: string) => catalogImage(await filesIn(path.join(EXAMPLES, 'catalog', version)));
   await registry.seed('catalog:latest', await imageOf('v1'));
   await registry.seed('catalog:v2', await imageOf('v2'));
   const address = `127.0.0.1:${await site.ports.take('catalogs')}`;
@@ -32,3 +31,12 @@ export const clusterCatalogDemo: DemoFactory = async (site, registry) => {
     },
   };
 };
+
+/** An image with the given files as its catalog. */
+export function catalogImage(files: Record<string, FileSpec>, directory = '/configs'): ImageSpec {
+  const entries = Object.entries(files).map(([name, file]): [string, FileSpec] => [
+    path.join('.', directory, name),
+    file,
+  ]);
+  return { layers: [entries], labels: { [CONFIGS_LABEL]: directory } };
+}

@@ -1,9 +1,7 @@
 import { requireWritable } from '../../../activities/registry/data-dir.ts';
 import { readRegistrySettings, registryClient } from '../../../activities/registry/settings.ts';
-import { defineProvider, type Environment } from '../../../index.ts';
+import { codeOf, defineProvider, messageOf, SettingError, type Environment, type Host } from '../../../index.ts';
 import { aborted } from '../../../lib/async.ts';
-import { codeOf, messageOf, SettingError } from '../../../resources/errors.ts';
-import type { Host } from '../../../workers/program/provider.ts';
 import { catalogs } from '../reconciler.ts';
 import { readServerSettings } from '../settings.ts';
 import { v1 } from '../v1.ts';
@@ -30,7 +28,7 @@ export const catalogProvider = defineProvider({
         requireWritable(dataDir, 'catalogs');
         const registry = registryClient(host, settings);
         const store = new CatalogStore({ dataDir, limits, registry });
-        const puller = createPuller(host.cluster(), registry, store);
+        const puller = createPuller(host.kubernetes(), registry, store);
         const catalogApis = [v1alpha1, v1].filter(({ controller }) => host.configs.has(controller));
         const replica = new Replica(catalogApis, { host, store, puller, servedCache: new ServedCache(dataDir) });
 
@@ -50,15 +48,15 @@ function readListener(env: Environment): Listener {
 }
 
 async function serve(replica: Replica, listener: Listener, host: Host, signal: AbortSignal): Promise<void> {
-  const check = host.servingCheck('catalog server');
+  const markReady = host.servingCheck('catalog server');
   const onError = (error: unknown) => host.log.warn({ error: messageOf(error) }, 'the catalog server met an error');
-  const onServed: CatalogServerOptions['onServed'] = (request) => host.metrics.catalogRequests.inc(request);
+  const onServed = host.counter('steward_catalog_requests_total', 'Requests to the catalog server.', 'api', 'status');
   const options = { ...listener, catalogs: replica, onError, onServed };
   // It listens first: a second process that was started by mistake must end before it touches the data folder.
   const server = await startCatalogServer(options).catch((error: unknown) => {
     throw new SettingError(codeOf(error) ? 'STEWARD_CATALOG_ADDRESS' : TLS_SETTINGS, messageOf(error));
   });
   host.log.info({ address: listener.host, port: server.port }, 'serving catalogs');
-  await replica.run(signal, () => check.pass());
-  await server.close(host.settings.drainTimeout / 4);
+  await replica.run(signal, markReady);
+  await server.close(host.drainTimeout / 4);
 }

@@ -1,8 +1,8 @@
-import type { KubernetesClient } from '../../../activities/kubernetes/client.ts';
 import type { ImageSource, RegistryClient } from '../../../activities/registry/client.ts';
 import { PullError } from '../../../activities/registry/errors.ts';
 import { readPullSecrets } from '../../../activities/registry/pull-secrets.ts';
 import { parseReference, pinnedName } from '../../../activities/registry/reference.ts';
+import type { KubernetesClient } from '../../../index.ts';
 import type { Source } from '../catalog.ts';
 import type { CatalogStore } from './store/store.ts';
 

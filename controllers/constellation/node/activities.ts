@@ -1,12 +1,9 @@
 import { mayCollide } from '../../../activities/cloud/group-id.ts';
 import type { DesiredImage, SetGroupImage } from '../../../activities/cloud/index.ts';
 import { classifyError } from '../../../activities/kubernetes/classify-error.ts';
-import type { KubernetesClient } from '../../../activities/kubernetes/client.ts';
-import { parseObject } from '../../../activities/kubernetes/parse.ts';
-import type { Kind } from '../../../index.ts';
+import { displayName, isDeleting, parseObject, SECOND } from '../../../index.ts';
+import type { Kind, KubernetesClient, Resource } from '../../../index.ts';
 import { batched } from '../../../lib/batched.ts';
-import { SECOND } from '../../../resources/duration.ts';
-import { isDeleting, type Resource } from '../../../resources/object.ts';
 import { NodeVersion, ScalingGroup } from '../kinds.ts';
 
 /** A list serves many calls, so the signal of none of them may end it. */
@@ -37,7 +34,7 @@ export function createConstellationActivities(api: KubernetesClient) {
       return (await listGroups()).flatMap((group) => {
         const [theirId, theirImage] = [group.spec?.groupId, images.get(group.spec?.nodeImage ?? '')];
         if (!theirId || !theirImage || isDeleting(group) || !mayCollide(groupId, theirId)) return [];
-        return [{ name: group.metadata.name, groupId: theirId, image: theirImage }];
+        return [{ name: displayName(ScalingGroup, group.metadata), groupId: theirId, image: theirImage }];
       });
     },
   };

@@ -9,7 +9,7 @@ import { readJson } from '../../../lib/json-file.ts';
 
 const RELEASES = [1, 2, 3, 4, 5];
 
-export const scalingGroupDemo: DemoFactory = async (site) => {
+export const demo: DemoFactory = async (site) => {
   const clouds = [
     await startCloud(site, 'AWS', AwsSimulator, (n) => `ami-0000000${n}`),
     await startCloud(site, 'GCP', GcpSimulator, (n) => `projects/sandbox/global/images/node-${n}`),
@@ -29,6 +29,9 @@ export const scalingGroupDemo: DemoFactory = async (site) => {
     },
 
     tryThis: {
+      'See why a resource is as it is, run a pass now, and see its steps': ['describe', 'reconcile', 'history'].map(
+        (verb) => `steward ${verb} scalinggroup/aws-workers`,
+      ),
       'Move a group on each cloud to a new image': [
         ...clouds.map(({ id, image }) => {
           const patch = JSON.stringify({ spec: { image: image(3) } });

@@ -1,8 +1,10 @@
 import { createCloudActivities } from '../../../activities/cloud/index.ts';
-import { defineProvider } from '../../../index.ts';
-import { cloud } from '../scaling-group.controller.ts';
+import { allow, defineModule, defineProvider } from '../../../index.ts';
+import { NodeVersion, ScalingGroup } from '../kinds.ts';
+import { cloud, constellation, scalingGroup } from '../scaling-group.controller.ts';
+import { createConstellationActivities } from './activities.ts';
 
-export const cloudProvider = defineProvider({
+const cloudProvider = defineProvider({
   service: cloud,
   // A read and a set describe a launch template four times between them, and EC2 allows 20 of those a second.
   rateLimit: 10,
@@ -14,4 +16,34 @@ export const cloudProvider = defineProvider({
     };
     return { create: () => createCloudActivities(config) };
   },
+});
+
+const constellationProvider = defineProvider({
+  service: constellation,
+  configure: () => ({ create: (host) => createConstellationActivities(host.kubernetes()) }),
+});
+
+export default defineModule({
+  controllers: new URL('..', import.meta.url),
+  providers: [cloudProvider, constellationProvider],
+  rbac: {
+    [scalingGroup.name]: {
+      controller: [
+        allow(['patch'], ScalingGroup, { subresource: 'status' }),
+        allow(['list'], ScalingGroup),
+        allow(['list'], NodeVersion),
+      ],
+    },
+  },
+  replaces: [
+    {
+      controller: scalingGroup,
+      name: "Constellation's node operator",
+      deployment: 'constellation-operator-controller-manager',
+      managers: ['node-operator', 'manager'],
+      remedy:
+        'Remove update and patch on scalinggroups/status from the ClusterRole constellation-operator-manager-role. ' +
+        'Do not blank its CONSTEL_CSP: it would then delete the ScalingGroups.',
+    },
+  ],
 });

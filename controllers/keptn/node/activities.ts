@@ -1,7 +1,5 @@
 import { request } from 'undici';
-import type { KubernetesClient } from '../../../activities/kubernetes/client.ts';
-import { parseObject } from '../../../activities/kubernetes/parse.ts';
-import type { Call } from '../../../index.ts';
+import { parseObject, type Call, type KubernetesClient } from '../../../index.ts';
 import { KeptnConfig } from '../kinds.ts';
 import type { CloudEvent } from '../version.ts';
 import { traceContext } from './trace-context.ts';

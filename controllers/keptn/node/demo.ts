@@ -1,6 +1,6 @@
 import type { DemoFactory } from '../../../infra/sandbox/demo.ts';
 
-export const keptnWorkloadDemo: DemoFactory = async () => ({
+export const demo: DemoFactory = async () => ({
   manifest: 'keptn-workload.yaml',
   workflows: ['keptn-workload/shop/web'],
 

@@ -1,11 +1,39 @@
-import { defineProvider } from '../../../index.ts';
-import { keptn } from '../keptn-workload.controller.ts';
+import { allow, defineModule, defineProvider } from '../../../index.ts';
+import { keptn, keptnWorkload } from '../keptn-workload.controller.ts';
+import { KeptnConfig, KeptnWorkload, KeptnWorkloadVersion } from '../kinds.ts';
 import { createKeptnActivities } from './activities.ts';
 
-export const keptnProvider = defineProvider({
+const KEPTN_NAMESPACE = { setting: 'KEPTN_NAMESPACE', default: 'keptn-system' };
+
+const provider = defineProvider({
   service: keptn,
   configure(env) {
-    const namespace = env.namespace('KEPTN_NAMESPACE') ?? 'keptn-system';
-    return { create: (host) => createKeptnActivities(host.cluster(), namespace) };
+    const namespace = env.namespace(KEPTN_NAMESPACE.setting) ?? KEPTN_NAMESPACE.default;
+    return { create: (host) => createKeptnActivities(host.kubernetes(), namespace) };
   },
+});
+
+export default defineModule({
+  controllers: new URL('..', import.meta.url),
+  providers: [provider],
+  rbac: {
+    [keptnWorkload.name]: {
+      controller: [
+        allow(['patch'], KeptnWorkload, { subresource: 'status' }),
+        allow(['create', 'patch'], KeptnWorkloadVersion),
+        allow(['list'], KeptnConfig, { namespace: KEPTN_NAMESPACE }),
+      ],
+    },
+  },
+  replaces: [
+    {
+      controller: keptnWorkload,
+      name: "Keptn's lifecycle operator",
+      deployment: 'lifecycle-operator',
+      // Its webhook writes the spec, and its other controllers write the versions, under this same manager.
+      managers: ['manager'],
+      harmless: true,
+      remedy: 'Leave it running for its other controllers. Both give a version the same name, so only one creates it.',
+    },
+  ],
 });

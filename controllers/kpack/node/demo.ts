@@ -14,7 +14,7 @@ function rebase(stack: string): string[] {
   return ['patch', 'image', 'billing', '-n', 'cf-workloads', '--subresource', 'status', '--type', 'merge', '-p', patch];
 }
 
-export const kpackImageDemo: DemoFactory = async (site) => {
+export const demo: DemoFactory = async (site) => {
   const file = site.path('droplets.json');
   const droplets = new Map(Object.entries(readJson<Record<string, string>>(file) ?? { [DROPLET]: imageOn('stack-1') }));
   const simulator = new CloudFoundrySimulator({ clientName: 'steward', clientSecret: 'sandbox', droplets });

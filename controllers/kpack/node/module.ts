@@ -1,8 +1,9 @@
 import { createCloudFoundryActivities } from '../../../activities/cloud-foundry/index.ts';
-import { defineProvider } from '../../../index.ts';
-import { cloudFoundry } from '../kpack-image.controller.ts';
+import { allow, defineModule, defineProvider } from '../../../index.ts';
+import { Image, StatefulSet } from '../kinds.ts';
+import { cloudFoundry, IMAGES_NAMESPACE, kpackImage, WORKLOADS_NAMESPACE } from '../kpack-image.controller.ts';
 
-export const cloudFoundryProvider = defineProvider({
+const provider = defineProvider({
   service: cloudFoundry,
   rateLimit: 20,
   configure(env) {
@@ -26,4 +27,30 @@ export const cloudFoundryProvider = defineProvider({
     };
     return { missing: Object.entries(required).flatMap(([name, given]) => (given ? [] : name)) };
   },
+});
+
+export default defineModule({
+  controllers: new URL('..', import.meta.url),
+  providers: [provider],
+  rbac: {
+    [kpackImage.name]: {
+      controller: [
+        allow(['patch'], Image, { namespace: IMAGES_NAMESPACE }),
+        allow(['patch'], StatefulSet, { namespace: WORKLOADS_NAMESPACE }),
+      ],
+    },
+  },
+  replaces: [
+    {
+      controller: kpackImage,
+      name: "Cloud Foundry's Image controller",
+      deployment: 'cf-api-controllers',
+      // It never writes an Image: only kpack and the CF API do.
+      writes: { kind: StatefulSet },
+      managers: ['cf-api-controllers'],
+      remedy:
+        'Delete the RoleBinding cf-api-controllers-service-account-statefulsets-updater in the workloads namespace. ' +
+        'Leave the Deployment running for its Build controller.',
+    },
+  ],
 });

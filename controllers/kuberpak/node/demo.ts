@@ -1,13 +1,11 @@
 import path from 'node:path';
 import { ensureTools } from '../../../cli/bootstrap/tools.js';
-import type { DemoFactory } from '../../../infra/sandbox/demo.ts';
+import { EXAMPLES, type DemoFactory } from '../../../infra/sandbox/demo.ts';
 import { filesIn } from '../../../infra/sandbox/images.ts';
 
-const VERSIONS = path.join(import.meta.dirname, '../../../examples/bundle');
-
-export const bundleDemo: DemoFactory = async (_, registry) => {
+export const demo: DemoFactory = async (_, registry) => {
   for (const version of ['v1', 'v2']) {
-    await registry.seed(`greeter:${version}`, { layers: [await filesIn(path.join(VERSIONS, version))] });
+    await registry.seed(`greeter:${version}`, { layers: [await filesIn(path.join(EXAMPLES, 'bundle', version))] });
   }
 
   return {

@@ -55,7 +55,8 @@ STEWARD_DATA_DIR: /var/lib/steward
 {{- $values := .root.Values }}
 {{- $env := dict "STEWARD_NAMESPACE" .root.Release.Namespace "STEWARD_HTTP_ADDRESS" ":8081" }}
 {{- if eq .role "registry" }}{{ $_ := set $env "STEWARD_CATALOG_ADDRESS" ":8083" }}{{ end }}
-{{- if has .role (list "cloud" "cloud-foundry") }}
+{{- /* A role without RBAC rules cannot ask the cluster for its ID. */}}
+{{- if empty (get (include "steward.roles" .root | fromYaml) .role) }}
   {{- with lookup "v1" "Namespace" "" "kube-system" }}{{ $_ := set $env "STEWARD_CLUSTER_ID" .metadata.uid }}{{ end }}
 {{- end }}
 {{- $derived := include "steward.settings" . | fromYaml }}

@@ -9,11 +9,11 @@
   {{- fail "alerts.enabled needs serviceMonitor.enabled, whose labels the alerts select by" }}
 {{- end }}
 
-{{- $placing := list "STEWARD_NAMESPACE" "KEPTN_NAMESPACE" "WORKLOADS_NAMESPACE" "CF_IMAGES_NAMESPACE" "KUBERPAK_NAMESPACE" "STEWARD_GLOBAL_PULL_SECRET" }}
+{{- $placing := (.Files.Get "files/controllers.yaml" | fromYaml).settings }}
 {{- range $role, $own := .Values.roles }}
   {{- range $name, $_ := $own.env }}
     {{- if has $name $placing }}
-      {{- fail (printf "roles.%s.env: set %s in the top-level env, since rights and other roles follow it" $role $name) }}
+      {{- fail (printf "roles.%s.env: set %s in the top-level env, since RBAC rules and other roles follow it" $role $name) }}
     {{- end }}
   {{- end }}
 {{- end }}

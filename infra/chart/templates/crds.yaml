@@ -1,8 +1,8 @@
 {{- /* Not in crds/, which Helm installs whole or not at all, and never on an upgrade. */}}
-{{- $needs := include "steward.needs" . | fromYaml }}
+{{- $controllers := (.Files.Get "files/controllers.yaml" | fromYaml).controllers }}
 {{- $wanted := list }}
 {{- range .Values.crds }}
-  {{- $wanted = concat $wanted (get $needs .).crds }}
+  {{- $wanted = concat $wanted (get $controllers .).crds }}
 {{- end }}
 
 {{- range regexSplit "(?m)^---$" (.Files.Get "files/crds.yaml") -1 | compact }}

@@ -1,4 +1,4 @@
-{{- range $role, $rights := include "steward.roles" . | fromYaml }}
+{{- range $role, $permissions := include "steward.roles" . | fromYaml }}
 {{- $it := dict "root" $ "role" $role }}
 {{- $own := get $.Values.roles $role }}
 {{- $volumes := include "steward.volumes" $it | fromYamlArray }}
@@ -24,7 +24,7 @@ spec:
       {{- end }}
     spec:
       serviceAccountName: {{ include "steward.name" $ }}-{{ $role }}
-      automountServiceAccountToken: {{ not (empty $rights) }}
+      automountServiceAccountToken: {{ not (empty $permissions) }}
       {{- /* They would add variables that start with STEWARD_ or TEMPORAL_. */}}
       enableServiceLinks: false
       {{- /* After the drain, the catalog server gives its clients a quarter as long again. */}}

@@ -1,4 +1,4 @@
-{{- range $role, $rights := include "steward.roles" . | fromYaml }}
+{{- range $role, $permissions := include "steward.roles" . | fromYaml }}
 {{- $name := printf "%s-%s" (include "steward.name" $) $role }}
 ---
 apiVersion: v1
@@ -7,7 +7,7 @@ metadata: {{- include "steward.metadata" (dict "root" $ "role" $role) | nindent 
   {{- with (get $.Values.roles $role).serviceAccountAnnotations }}
   annotations: {{- toYaml . | nindent 4 }}
   {{- end }}
-{{- range $namespace, $rules := $rights }}
+{{- range $namespace, $rules := $permissions }}
 {{- $kind := ternary "ClusterRole" "Role" (eq $namespace "*") }}
 {{- $metadata := include "steward.metadata" (dict "root" $ "role" $role "namespace" $namespace) }}
 ---

@@ -1,8 +1,8 @@
 /** An edit and a new resource beside trouble elsewhere, against their time on a quiet system. Temporal has no fairness. */
 import { setTimeout as sleep } from 'node:timers/promises';
+import { catalogImage } from '../../../controllers/catalogd/node/demo.ts';
 import { v1 } from '../../../controllers/catalogd/v1.ts';
 import { NodeVersion, ScalingGroup } from '../../../controllers/constellation/kinds.ts';
-import { catalogImage } from '../../../infra/sandbox/images.ts';
 import { startRegistry } from '../../../infra/sandbox/stack/registry.ts';
 import { createCatalog } from '../../support/catalogs.ts';
 import { RegistryProxy } from '../../support/registry-proxy.ts';

@@ -5,9 +5,9 @@ import { refOf } from '../../../resources/object.ts';
 import { configure } from '../../../workers/config/configure.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
 import { readSettings } from '../../../workers/config/settings.ts';
-import { Reflector } from '../../../workers/dispatcher/reflector.ts';
 import { RevisionStore } from '../../../workers/dispatcher/revision-store.ts';
 import { createHost } from '../../../workers/runtime/host.ts';
+import { servicesIn } from '../../../workers/runtime/task-queue.ts';
 import { ReadSet } from '../../../workflows/lifecycle/read-set.ts';
 import { runReconcile } from '../../../workflows/lifecycle/reconcile.ts';
 import { activities, scheduleActivity } from './no-temporal.ts';
@@ -16,7 +16,7 @@ export async function runInformer(name, selector, concurrency) {
   const env = readEnvironment(process.env);
   const configuration = configure(steward, { controllers: [name], selector }, env);
   const host = createHost(steward, configuration, readSettings(env), new AbortController().signal);
-  for (const { service, configured } of configuration.roles.flatMap((role) => role.services)) {
+  for (const { service, configured } of configuration.roles.flatMap((role) => servicesIn(role, host))) {
     const steps = Object.entries(configured.create(host));
     for (const [step, activity] of steps) activities.set(`${service.name}.${step}`, activity);
   }
@@ -29,9 +29,9 @@ export async function runInformer(name, selector, concurrency) {
   });
   const tracker = new RevisionStore(controller, host.configs.get(name), (key) => queue.add(key));
 
-  const { log, signal, settings } = host;
-  const context = { api: host.cluster(), check: host.check('watch'), log, signal, ...settings };
-  const listed = (source) => new Promise((onListed) => void new Reflector(source, { ...context, onListed }).run());
+  const { log, signal } = host;
+  const options = { controller: name, owner: 'informer', signal };
+  const listed = (source) => new Promise((onListed) => void host.watch(source, { ...options, onListed }));
   await Promise.all(tracker.sources(host.scope).map(listed));
   log.info('listed');
 }

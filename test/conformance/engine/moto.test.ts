@@ -121,7 +121,7 @@ test('a set that stopped after its new version is finished without another', asy
 test('groups that share a default version move only when they agree', async () => {
   const LaunchTemplate = { LaunchTemplateId: await addTemplate('shared'), Version: '$Default' };
   for (const name of ['one', 'other']) await addGroup(name, { LaunchTemplate });
-  const other = (image: string) => [{ name: 'other', groupId: 'other', image }];
+  const other = (image: string) => [{ name: 'ScalingGroup other', groupId: 'other', image }];
   await expect(set('one', B, other(A))).rejects.toMatchObject(blocked('ImageConflict', 'ScalingGroup other'));
   await set('one', B, other(B));
   expect(await read('other', B)).toEqual({ image: B, upToDate: true });

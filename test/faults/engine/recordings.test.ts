@@ -84,7 +84,7 @@ test('this version has a recording of every controller', () => {
 });
 
 test("today's code replays every recorded history, except those that are listed with a reason", async () => {
-  expect((await replacedBy('workflows/index.ts')).sort()).toEqual(Object.keys(NOT_REPLAYED).sort());
+  expect((await replacedBy()).sort()).toEqual(Object.keys(NOT_REPLAYED).sort());
 });
 
 test('a build whose passes take other steps replays none of them', async () => {

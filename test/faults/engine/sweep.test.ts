@@ -1,8 +1,9 @@
 import path from 'node:path';
 import { ensureTools } from '../../../cli/bootstrap/tools.js';
+import { clusterCatalogV1 } from '../../../controllers/catalogd/cluster-catalog-v1.controller.ts';
+import { clusterCatalog } from '../../../controllers/catalogd/cluster-catalog.controller.ts';
 import { startRegistry } from '../../../infra/sandbox/stack/registry.ts';
 import { sweep, useStack } from '../../../infra/testing/index.ts';
-import { clusterCatalog, clusterCatalogV1 } from '../../../workflows/index.ts';
 import { useClouds } from '../../support/constellation.ts';
 import { useCloudFoundry } from '../../support/kpack.ts';
 import { ROOT } from '../../support/program.ts';

@@ -7,7 +7,7 @@ import { underEdits } from '../support/stream.ts';
 
 jest.setTimeout(300_000);
 
-const BUILDS = { this: 'workflows/index.ts', 'the next': 'test/fixtures/next-build.ts' };
+const BUILDS = { this: undefined, 'the next': 'test/fixtures/next-build.ts' };
 
 const world = useWorld();
 const outside = useOutside(world);

@@ -1,4 +1,4 @@
-import { catalogImage } from '../../../infra/sandbox/images.ts';
+import { catalogImage } from '../../../controllers/catalogd/node/demo.ts';
 import { bundleFiles, Csv, STORAGE, useBundles } from '../../support/bundles.ts';
 import { useClouds } from '../../support/constellation.ts';
 import { useCloudFoundry } from '../../support/kpack.ts';

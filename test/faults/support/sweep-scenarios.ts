@@ -1,12 +1,16 @@
 /** For each built-in controller: how the sweep drives it, and the state that must come out. */
 import { gunzipSync } from 'node:zlib';
+import { catalogImage } from '../../../controllers/catalogd/node/demo.ts';
 import { v1 } from '../../../controllers/catalogd/v1.ts';
 import { NodeVersion } from '../../../controllers/constellation/kinds.ts';
+import { scalingGroup } from '../../../controllers/constellation/scaling-group.controller.ts';
+import { keptnWorkload } from '../../../controllers/keptn/keptn-workload.controller.ts';
 import { KeptnWorkloadVersion } from '../../../controllers/keptn/kinds.ts';
 import { APP_GUID, DROPLET_GUID, PROCESS_TYPE, StatefulSet } from '../../../controllers/kpack/kinds.ts';
+import { kpackImage } from '../../../controllers/kpack/kpack-image.controller.ts';
+import { bundleInstance } from '../../../controllers/kuberpak/bundle-instance.controller.ts';
+import { bundle } from '../../../controllers/kuberpak/bundle.controller.ts';
 import { BUNDLE_LABEL, ConfigMap } from '../../../controllers/kuberpak/kinds.ts';
-import { catalogImage } from '../../../infra/sandbox/images.ts';
-import { bundle, bundleInstance, keptnWorkload, kpackImage, scalingGroup } from '../../../workflows/index.ts';
 import { bundleFiles, Crd, crdFor, kindOf, OUR_CLASS, STORAGE } from '../../support/bundles.ts';
 import { get } from '../../support/http-get.ts';
 import { REFERENCE } from '../../support/keptn.ts';

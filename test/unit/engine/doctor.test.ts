@@ -7,7 +7,7 @@ import { readEnvironment } from '../../../workers/config/environment.ts';
 import { describePermission, permissionsOf } from '../../../workers/program/rbac.ts';
 import { widget } from '../../fixtures/widgets/controller.ts';
 
-const upstreamOf = (name) => steward.upstreams.find(({ controller }) => controller.name === name);
+const upstreamOf = (name) => steward.replaces.find(({ controller }) => controller.name === name);
 
 test.each([
   ['1.9.2', 'failed'],
@@ -80,7 +80,7 @@ describe('upstream', () => {
   });
 
   test('is declared for every built-in controller, as are its needs', () => {
-    expect(steward.upstreams.map(({ controller }) => controller)).toEqual(steward.controllers);
+    expect(steward.replaces.map(({ controller }) => controller)).toEqual(steward.controllers);
     expect(steward.needs.map(({ controller }) => controller)).toEqual(steward.controllers);
   });
 });

@@ -5,7 +5,7 @@ import { steward } from '../../../controllers/index.ts';
 import { formatDuration } from '../../../resources/duration.ts';
 import { configure } from '../../../workers/config/configure.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
-import * as bundled from '../../../workflows/index.ts';
+import { controllersIn } from '../../../workflows/api/controller.ts';
 import { scratchFolder } from '../../support/program.ts';
 
 const read = (type, value, options) => readEnvironment({ NAME: value })[type]('NAME', options);
@@ -78,8 +78,10 @@ describe('choosing roles and controllers', () => {
     expect(() => choose({ controllers })).toThrow(/^--controllers: expected some of keptn-workload, /);
   });
 
-  test('the bundle has a workflow for each controller', () => {
-    expect(new Set(Object.values(bundled))).toEqual(new Set(steward.controllers));
+  test('the bundle has a workflow for each controller', async () => {
+    const bundled = await Promise.all(steward.controllerFiles.map((file) => import(file)));
+    expect(controllersIn(bundled)).toEqual(steward.controllers);
+    expect(steward.controllers).toHaveLength(7);
   });
 });
 

@@ -26,7 +26,8 @@ test('catalog requests are counted by API and status, whatever their path holds'
     left.abort();
     return new Promise(() => {});
   }
-  const onServed = (request) => metrics.catalogRequests.inc(request);
+  const requests = metrics.counter('steward_catalog_requests_total', 'Requests.', 'api', 'status');
+  const onServed = (request) => requests.inc(request);
   const server = await startCatalogServer({ catalogs: { lookup }, onError() {}, onServed });
   const get = (path, signal) => fetch(`http://127.0.0.1:${server.port}/${path}`, { signal });
   try {

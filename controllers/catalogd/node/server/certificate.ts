@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createSecureContext } from 'node:tls';
-import { SECOND } from '../../../../resources/duration.ts';
+import { SECOND } from '../../../../index.ts';
 
 export interface TlsOptions {
   certFile: string;

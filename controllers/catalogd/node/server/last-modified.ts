@@ -1,4 +1,4 @@
-import { SECOND } from '../../../../resources/duration.ts';
+import { SECOND } from '../../../../index.ts';
 
 /**
  * Dates a catalog's content from when this replica learned that the catalog has it. A catalog can go back to earlier

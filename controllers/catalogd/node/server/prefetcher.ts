@@ -1,11 +1,7 @@
 import { EventEmitter, once } from 'node:events';
 import { PullError } from '../../../../activities/registry/errors.ts';
+import { backoff, HOUR, messageOf, MINUTE, SECOND, truncate, type Logger } from '../../../../index.ts';
 import { pause } from '../../../../lib/async.ts';
-import { backoff } from '../../../../resources/backoff.ts';
-import { HOUR, MINUTE, SECOND } from '../../../../resources/duration.ts';
-import { messageOf } from '../../../../resources/errors.ts';
-import { truncate } from '../../../../resources/event.ts';
-import type { Logger } from '../../../../workers/telemetry/log.ts';
 
 const RECHECK_INTERVAL = 30 * SECOND;
 

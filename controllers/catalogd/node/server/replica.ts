@@ -2,16 +2,9 @@
  * Keeps this process's store equal to the catalogs' annotations: it fetches what they name, and removes the rest.
  * A pass unpacks on one replica only, so this is what lets every replica answer.
  */
-import { parseObject } from '../../../../activities/kubernetes/parse.ts';
+import { deepEqual, messageOf, MINUTE, parseObject, SECOND, workflowId } from '../../../../index.ts';
+import type { Host, Resource, Store } from '../../../../index.ts';
 import { pause } from '../../../../lib/async.ts';
-import { MINUTE, SECOND } from '../../../../resources/duration.ts';
-import { messageOf } from '../../../../resources/errors.ts';
-import { deepEqual } from '../../../../resources/json.ts';
-import { kindId } from '../../../../resources/kind.ts';
-import type { Resource } from '../../../../resources/object.ts';
-import { Reflector, type Store } from '../../../../workers/dispatcher/reflector.ts';
-import type { Host } from '../../../../workers/program/provider.ts';
-import { workflowId } from '../../../../workflows/lifecycle/protocol.ts';
 import { digestOf, sourceToServe } from '../../catalog.ts';
 import type { ApiVersion, CatalogApi, CatalogSettings, Source } from '../../catalog.ts';
 import type { ContentReleaser } from '../activities.ts';
@@ -76,7 +69,7 @@ export class Replica implements Catalogs, ContentReleaser {
       this.#set(group, name, { version: 0n, source });
       onInformed();
     }
-    const common = { api: host.cluster(), log: host.log, signal, relistInterval: host.settings.relistInterval };
+
     const watches = this.#groups.map((group) => {
       const { kind } = group.catalogApi;
       const onListed = () => {
@@ -84,9 +77,8 @@ export class Replica implements Catalogs, ContentReleaser {
         if (this.#listed()) onInformed();
         this.#tidy();
       };
-      const check = host.check(`catalog server's watch of ${kindId(kind)}`);
-      const onHeard = host.metrics.watchContact.add(group.catalogApi.controller, kindId(kind));
-      return new Reflector({ kind, store: this.#store(group) }, { ...common, check, onListed, onHeard }).run();
+      const options = { controller: group.catalogApi.controller, owner: 'catalog server', signal, onListed };
+      return host.watch({ kind, store: this.#store(group) }, options);
     });
 
     for (; !signal.aborted; await pause(COLLECT_INTERVAL, signal)) this.#tidy();
@@ -121,7 +113,7 @@ export class Replica implements Catalogs, ContentReleaser {
   async #read(group: Group, name: string, signal: AbortSignal): Promise<void> {
     const { kind } = group.catalogApi;
     const before = group.entries.get(name);
-    const raw = await this.#context.host.cluster().get(kind, { name }, signal);
+    const raw = await this.#context.host.kubernetes().get(kind, { name }, signal);
     const observed = raw && observe(group, parseObject(kind, raw).object);
     // Unless other word came meanwhile, this is the latest whatever its version: restoring etcd sets versions back.
     if (group.entries.get(name) === before) this.#set(group, name, observed);

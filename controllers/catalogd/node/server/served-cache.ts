@@ -1,8 +1,8 @@
 import { mkdirSync } from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
+import { deepEqual } from '../../../../index.ts';
 import { readJson, writeJson } from '../../../../lib/json-file.ts';
-import { deepEqual } from '../../../../resources/json.ts';
 
 const Served = z.array(
   z.object({

@@ -3,7 +3,7 @@ import { mkdir, readdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import PQueue from 'p-queue';
 import { DIGEST } from '../../../../activities/registry/reference.ts';
-import { codeOf } from '../../../../resources/errors.ts';
+import { codeOf } from '../../../../index.ts';
 import { FORMAT, isComplete, type Content } from './content.ts';
 
 /** The data folder may have had a `catalogs` of its owner's before we came. */

@@ -4,10 +4,9 @@ import { Piscina } from 'piscina';
 import { ContentError, imageLimitError } from '../../../../activities/registry/errors.ts';
 import type { ImageFiles } from '../../../../activities/registry/image-files.ts';
 import { LIMIT_SETTINGS, type Limits } from '../../../../activities/registry/limits.ts';
+import { codeOf, SECOND } from '../../../../index.ts';
 import { placeName, type Source } from '../../../../lib/documents/source.ts';
 import { splitFile } from '../../../../lib/documents/split.ts';
-import { SECOND } from '../../../../resources/duration.ts';
-import { codeOf } from '../../../../resources/errors.ts';
 import type { Job, Lines, Result } from './encoder-thread.ts';
 
 const MIB = 1024 * 1024;

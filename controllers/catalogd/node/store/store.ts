@@ -3,8 +3,8 @@ import type { ImageSource, RegistryClient } from '../../../../activities/registr
 import { asImageError, ImageError, PullError } from '../../../../activities/registry/errors.ts';
 import { withDefaults, type Limits } from '../../../../activities/registry/limits.ts';
 import { DIGEST, repositoryName } from '../../../../activities/registry/reference.ts';
+import { MINUTE } from '../../../../index.ts';
 import { SharedWork } from '../../../../lib/shared-work.ts';
-import { MINUTE } from '../../../../resources/duration.ts';
 import type { Content } from './content.ts';
 import { ContentDir } from './content-dir.ts';
 import { Encoder } from './encoder.ts';

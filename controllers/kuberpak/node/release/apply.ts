@@ -2,8 +2,7 @@
 import { driftOf } from '../../../../activities/helm/drift.ts';
 import type { LiveObjects } from '../../../../activities/helm/live-objects.ts';
 import { defines, holdsData, isCrd } from '../../../../activities/helm/manifest.ts';
-import { deepEqual } from '../../../../resources/json.ts';
-import type { Resource } from '../../../../resources/object.ts';
+import { deepEqual, type Resource } from '../../../../index.ts';
 import { marksOf } from './ownership.ts';
 import type { Placed } from './placement.ts';
 import type { Work } from './state.ts';

@@ -2,8 +2,7 @@ import { HelmError } from '../../../../activities/helm/helm.ts';
 import { redact } from '../../../../activities/helm/redact.ts';
 import { lastGood } from '../../../../activities/helm/revisions.ts';
 import { hasStatus, mentionsAdmission } from '../../../../activities/kubernetes/api-error.ts';
-import { messageOf } from '../../../../resources/errors.ts';
-import { truncate } from '../../../../resources/event.ts';
+import { messageOf, truncate } from '../../../../index.ts';
 import type { FailureReason, Problem } from '../../problem.ts';
 import type { ReleaseState } from './state.ts';
 

@@ -1,6 +1,5 @@
 import { listReleases, type Revision } from '../../../../activities/helm/revisions.ts';
-import type { KubernetesClient } from '../../../../activities/kubernetes/client.ts';
-import type { Resource } from '../../../../resources/object.ts';
+import type { KubernetesClient, Resource } from '../../../../index.ts';
 import { INSTANCE_LABEL } from '../../kinds.ts';
 import { isOwnedBy } from './ownership.ts';
 

@@ -1,7 +1,6 @@
 /** The marks that make an object an instance's, and what they mean when they are found in the cluster. */
 import { holdsData, type Manifest } from '../../../../activities/helm/manifest.ts';
-import { controlledBy } from '../../../../index.ts';
-import { controllerOf, isDeleting, type Resource } from '../../../../resources/object.ts';
+import { controlledBy, controllerOf, isDeleting, type Resource } from '../../../../index.ts';
 import { INSTANCE_LABEL } from '../../kinds.ts';
 import { isCsv } from '../csv.ts';
 

@@ -1,7 +1,5 @@
-import path from 'node:path';
-import { defineProvider } from '../../../../index.ts';
-import { formatDuration, MINUTE } from '../../../../resources/duration.ts';
-import { SettingError } from '../../../../resources/errors.ts';
+import { readHelmProgram } from '../../../../activities/helm/binary.ts';
+import { defineProvider, formatDuration, MINUTE, SettingError } from '../../../../index.ts';
 import { helm } from '../../bundle-instance.controller.ts';
 import { readStorageNamespace } from '../../storage.ts';
 import { createHelmActivities } from './activities.ts';
@@ -12,10 +10,8 @@ const MAX_TIME_LIMIT = 30 * MINUTE;
 export const helmProvider = defineProvider({
   service: helm,
   configure(env) {
-    const program = env.text('STEWARD_HELM_PROGRAM') ?? 'helm';
     const options = {
-      // Helm runs in a folder of its own.
-      program: program.includes('/') ? path.resolve(program) : program,
+      program: readHelmProgram(env),
       timeLimit: env.duration('STEWARD_HELM_TIMEOUT') ?? 2 * MINUTE,
       concurrency: env.count('STEWARD_HELM_CONCURRENCY') ?? 4,
       storageNamespace: readStorageNamespace(env),
@@ -23,6 +19,6 @@ export const helmProvider = defineProvider({
     if (options.timeLimit > MAX_TIME_LIMIT) {
       throw new SettingError('STEWARD_HELM_TIMEOUT', `expected at most ${formatDuration(MAX_TIME_LIMIT)}`);
     }
-    return { create: (host) => createHelmActivities(host.cluster(), options) };
+    return { create: (host) => createHelmActivities(host.kubernetes(), options) };
   },
 });

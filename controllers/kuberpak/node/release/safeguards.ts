@@ -5,9 +5,8 @@
 import { LiveObjects, type LiveObject } from '../../../../activities/helm/live-objects.ts';
 import { holdsData, isCrd, manifestName } from '../../../../activities/helm/manifest.ts';
 import { lastGood, type Revision } from '../../../../activities/helm/revisions.ts';
-import type { KubernetesClient } from '../../../../activities/kubernetes/client.ts';
 import { CustomResourceDefinition } from '../../../../activities/kubernetes/kinds.ts';
-import { controlledBy, type Call } from '../../../../index.ts';
+import { controlledBy, type Call, type KubernetesClient } from '../../../../index.ts';
 import { DELETE_CRDS, INSTANCE_LABEL, type BundleInstance } from '../../kinds.ts';
 import { claimOn, isKept, isOwnedBy, KEEP } from './ownership.ts';
 

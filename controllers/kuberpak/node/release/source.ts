@@ -2,10 +2,8 @@
 import { hash } from 'node:crypto';
 import { gunzipSync } from 'node:zlib';
 import { manifestProblem, type Manifest } from '../../../../activities/helm/manifest.ts';
-import type { KubernetesClient } from '../../../../activities/kubernetes/client.ts';
+import { codeOf, displayName, messageOf, type KubernetesClient } from '../../../../index.ts';
 import { decodeFile } from '../../../../lib/documents/decode.ts';
-import { codeOf, messageOf } from '../../../../resources/errors.ts';
-import { displayName } from '../../../../resources/object.ts';
 import { BUNDLE_LABEL, ConfigMap, isOurs, type Bundle } from '../../kinds.ts';
 import { indexName, MAX_BUNDLE_BYTES, MAX_OBJECT_BYTES, type StoredMap } from '../../storage.ts';
 import { PreconditionError } from './precondition-error.ts';

@@ -2,8 +2,7 @@
 import type { LiveObjects } from '../../../../activities/helm/live-objects.ts';
 import { holdsData, identityOf, type Manifest } from '../../../../activities/helm/manifest.ts';
 import type { Revision } from '../../../../activities/helm/revisions.ts';
-import { deepEqual } from '../../../../resources/json.ts';
-import { isDeleting, type Resource } from '../../../../resources/object.ts';
+import { deepEqual, isDeleting, type Resource } from '../../../../index.ts';
 import { claimOn, isKept, isOwnedBy, shielded } from './ownership.ts';
 
 /** Deletes a release, and the objects that its last revision created. What was there before it stays. */

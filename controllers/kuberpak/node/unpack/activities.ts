@@ -1,12 +1,11 @@
 import { mkdir } from 'node:fs/promises';
-import type { KubernetesClient } from '../../../../activities/kubernetes/client.ts';
 import type { ImageSource, RegistryClient } from '../../../../activities/registry/client.ts';
 import { asImageError, ImageError, PullError } from '../../../../activities/registry/errors.ts';
 import { unpackLayers } from '../../../../activities/registry/layers.ts';
 import type { Limits } from '../../../../activities/registry/limits.ts';
 import { readPullSecrets, type SecretRef } from '../../../../activities/registry/pull-secrets.ts';
 import { parseReference, pinnedName } from '../../../../activities/registry/reference.ts';
-import { BlockedError, RetryLaterError, type Call } from '../../../../index.ts';
+import { BlockedError, RetryLaterError, type Call, type KubernetesClient } from '../../../../index.ts';
 import type { BundleInfo } from '../../kinds.ts';
 import { readContents } from './contents.ts';
 import { layOut, type Destination } from './layout.ts';

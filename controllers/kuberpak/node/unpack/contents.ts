@@ -4,9 +4,9 @@ import { manifestProblem, type Manifest } from '../../../../activities/helm/mani
 import { ContentError } from '../../../../activities/registry/errors.ts';
 import type { ImageFiles } from '../../../../activities/registry/image-files.ts';
 import type { Limits } from '../../../../activities/registry/limits.ts';
+import { isRecord } from '../../../../index.ts';
 import { decodeFile } from '../../../../lib/documents/decode.ts';
 import { errorAt } from '../../../../lib/documents/source.ts';
-import { isRecord } from '../../../../resources/json.ts';
 import { MAX_BUNDLE_BYTES, MAX_OBJECT_BYTES } from '../../storage.ts';
 import { isCsv } from '../csv.ts';
 

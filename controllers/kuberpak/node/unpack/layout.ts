@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
 import { manifestName } from '../../../../activities/helm/manifest.ts';
 import { ContentError } from '../../../../activities/registry/errors.ts';
-import type { Draft, OwnerReference } from '../../../../resources/object.ts';
+import type { Draft, OwnerReference } from '../../../../index.ts';
 import { BUNDLE_LABEL, type BundleInfo } from '../../kinds.ts';
 import { indexName, objectMapName, TYPE_LABEL } from '../../storage.ts';
 import type { Contents } from './contents.ts';

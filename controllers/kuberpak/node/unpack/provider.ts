@@ -16,7 +16,7 @@ export const bundleProvider = defineProvider({
       create(host) {
         requireWritable(dataDir, SCRATCH);
         return createBundleActivities({
-          api: host.cluster(),
+          api: host.kubernetes(),
           registry: registryClient(host, settings),
           limits,
           scratch: path.join(dataDir, SCRATCH),

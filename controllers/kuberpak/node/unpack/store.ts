@@ -1,10 +1,8 @@
 import { hasStatus, isNotFound } from '../../../../activities/kubernetes/api-error.ts';
 import { classifyError } from '../../../../activities/kubernetes/classify-error.ts';
-import type { KubernetesClient, RawObject } from '../../../../activities/kubernetes/client.ts';
 import { ensureNamespace } from '../../../../activities/kubernetes/namespaces.ts';
-import { RetryLaterError, type Call } from '../../../../index.ts';
-import { deepEqual } from '../../../../resources/json.ts';
-import { controllerOf, displayName } from '../../../../resources/object.ts';
+import { controllerOf, deepEqual, displayName, RetryLaterError } from '../../../../index.ts';
+import type { Call, KubernetesClient, RawObject } from '../../../../index.ts';
 import { BUNDLE_LABEL, ConfigMap } from '../../kinds.ts';
 import type { Destination, MapDraft } from './layout.ts';
 

@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { z } from 'zod';
+import { catalogImage } from '../../../../controllers/catalogd/node/demo.ts';
 import { v1 } from '../../../../controllers/catalogd/v1.ts';
 import { v1alpha1 } from '../../../../controllers/catalogd/v1alpha1.ts';
-import { catalogImage, filesIn } from '../../../../infra/sandbox/images.ts';
+import { filesIn } from '../../../../infra/sandbox/images.ts';
 import { startRegistry } from '../../../../infra/sandbox/stack/registry.ts';
 import { crdOf } from '../../../../resources/crd.ts';
 import { catalogHandle, CONTROLLERS } from '../../../support/catalogs.ts';

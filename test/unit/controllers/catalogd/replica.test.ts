@@ -7,7 +7,7 @@ import { Replica } from '../../../../controllers/catalogd/node/server/replica.ts
 import { v1 } from '../../../../controllers/catalogd/v1.ts';
 import { v1alpha1 } from '../../../../controllers/catalogd/v1alpha1.ts';
 import { HOUR, MINUTE } from '../../../../resources/duration.ts';
-import { createMetrics } from '../../../../workers/telemetry/metrics.ts';
+import { Reflector } from '../../../../workers/dispatcher/reflector.ts';
 import { eventually } from '../../../support/eventually.ts';
 import { never } from '../../../support/image-fixtures.ts';
 
@@ -53,12 +53,11 @@ async function start(first, dialect = v1) {
   const replica = new Replica([dialect], {
     host: {
       log,
-      metrics: createMetrics(),
-      cluster: () => api,
+      kubernetes: () => api,
       force: world.force,
-      check: () => ({ pass() {}, fail() {} }),
+      watch: (source, options) =>
+        new Reflector(source, { api, log, check: { pass() {}, fail() {} }, relistInterval: HOUR, ...options }).run(),
       configs: new Map([[dialect.controller, { settings: {} }]]),
-      settings: { relistInterval: HOUR },
     },
     store: {
       find: async (digest) => (disk.has(digest) ? { digest } : undefined),

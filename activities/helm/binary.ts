@@ -1,0 +1,30 @@
+import { execFile } from 'node:child_process';
+import path from 'node:path';
+import { promisify } from 'node:util';
+import type { Environment } from '../../resources/environment.ts';
+
+const SETTING = 'STEWARD_HELM_PROGRAM';
+
+/** An absolute path, because Helm runs in a folder of its own, or else a name on `PATH`. */
+export function readHelmProgram(env: Environment): string {
+  const program = env.text(SETTING) ?? 'helm';
+  return program.includes('/') ? path.resolve(program) : program;
+}
+
+/** How `doctor` checks Helm. */
+export const HELM_BINARY = {
+  name: 'helm',
+  setting: SETTING,
+  async probe(this: void, env: Environment, signal: AbortSignal): Promise<string> {
+    const program = readHelmProgram(env);
+    const { stdout } = await promisify(execFile)(program, ['version', '--short'], { signal }).catch((cause: unknown) =>
+      Promise.reject(new Error(`could not run ${program}`, { cause })),
+    );
+    const version = /^v\d+\.\d+\.\d+/.exec(stdout)?.[0];
+    if (!version?.startsWith('v4.')) throw new Error(`${program} is ${version ?? 'not Helm'}, and Helm 4 is needed`);
+    return version;
+  },
+  // The second is what Helm 3 says.
+  symptom: /could not start Helm|unknown flag: --server-side/,
+  remedy: `Put Helm 4 on the PATH of the helm role, or name it in ${SETTING}.`,
+};

@@ -1,0 +1,36 @@
+import { Secret } from '../../../activities/kubernetes/kinds.ts';
+import { allow, defineModule, OWN_NAMESPACE } from '../../../index.ts';
+import { clusterCatalogV1 } from '../cluster-catalog-v1.controller.ts';
+import { clusterCatalog } from '../cluster-catalog.controller.ts';
+import { GLOBAL_PULL_SECRET } from '../settings.ts';
+import { catalogProvider } from './provider.ts';
+
+export default defineModule({
+  controllers: new URL('..', import.meta.url),
+  providers: [catalogProvider],
+  rbac: {
+    [clusterCatalog.name]: {
+      controller: [allow(['patch'], clusterCatalog.kind, { subresource: 'status' })],
+      registry: [
+        allow(['get', 'list', 'watch'], clusterCatalog.kind),
+        allow(['get'], Secret, { namespace: OWN_NAMESPACE }),
+      ],
+    },
+    [clusterCatalogV1.name]: {
+      controller: [allow(['patch'], clusterCatalogV1.kind, { subresource: 'status' })],
+      registry: [
+        allow(['get', 'list', 'watch'], clusterCatalogV1.kind),
+        allow(['get'], Secret, { objectSetting: GLOBAL_PULL_SECRET }),
+      ],
+    },
+  },
+  replaces: [clusterCatalog, clusterCatalogV1].map((controller) => ({
+    controller,
+    name: 'catalogd',
+    deployment: 'catalogd-controller-manager',
+    managers: ['catalogd', 'manager'],
+    remedy:
+      'Scale catalogd to zero and delete its mutating webhook. Before turning it off in the Helm chart of OLM, annotate ' +
+      'the CRD with helm.sh/resource-policy=keep, or every catalog is deleted with it.',
+  })),
+});

@@ -1,0 +1,132 @@
+# Written by "npm run generate" from the controllers' modules.
+settings:
+  - STEWARD_NAMESPACE
+  - KEPTN_NAMESPACE
+  - CF_IMAGES_NAMESPACE
+  - WORKLOADS_NAMESPACE
+  - STEWARD_GLOBAL_PULL_SECRET
+  - KUBERPAK_NAMESPACE
+controllers:
+  keptn-workload:
+    crds:
+      - keptnworkloads.lifecycle.keptn.sh
+      - keptnworkloadversions.lifecycle.keptn.sh
+      - keptnconfigs.options.keptn.sh
+    roles:
+      dispatcher:
+        - {verbs: [list, watch], group: lifecycle.keptn.sh, resource: keptnworkloads}
+        - {verbs: [list, watch], group: lifecycle.keptn.sh, resource: keptnworkloadversions}
+        - {verbs: [get], group: '', resource: namespaces, name: kube-system}
+      controller:
+        - {verbs: [get], group: lifecycle.keptn.sh, resource: keptnworkloads}
+        - {verbs: [get], group: lifecycle.keptn.sh, resource: keptnworkloadversions}
+        - {verbs: [get, create, patch], group: '', resource: events}
+        - {verbs: [patch], group: lifecycle.keptn.sh, resource: keptnworkloads, subresource: status}
+        - {verbs: [create, patch], group: lifecycle.keptn.sh, resource: keptnworkloadversions}
+        - {verbs: [list], group: options.keptn.sh, resource: keptnconfigs, namespace: {setting: KEPTN_NAMESPACE, default: keptn-system}}
+        - {verbs: [get], group: '', resource: namespaces, name: kube-system}
+  kpack-image:
+    crds:
+      - images.kpack.io
+    roles:
+      dispatcher:
+        - {verbs: [list, watch], group: kpack.io, resource: images, namespace: {setting: CF_IMAGES_NAMESPACE}}
+        - {verbs: [list, watch], group: apps, resource: statefulsets, namespace: {setting: WORKLOADS_NAMESPACE, default: cf-workloads}}
+        - {verbs: [get], group: '', resource: namespaces, name: kube-system}
+      controller:
+        - {verbs: [get], group: kpack.io, resource: images, namespace: {setting: CF_IMAGES_NAMESPACE}}
+        - {verbs: [list], group: apps, resource: statefulsets, namespace: {setting: WORKLOADS_NAMESPACE, default: cf-workloads}}
+        - {verbs: [get, create, patch], group: '', resource: events, namespace: {setting: CF_IMAGES_NAMESPACE}}
+        - {verbs: [patch], group: kpack.io, resource: images, namespace: {setting: CF_IMAGES_NAMESPACE}}
+        - {verbs: [patch], group: apps, resource: statefulsets, namespace: {setting: WORKLOADS_NAMESPACE, default: cf-workloads}}
+        - {verbs: [get], group: '', resource: namespaces, name: kube-system}
+      cloud-foundry: []
+  scaling-group:
+    crds:
+      - scalinggroups.update.edgeless.systems
+      - nodeversions.update.edgeless.systems
+    roles:
+      dispatcher:
+        - {verbs: [list, watch], group: update.edgeless.systems, resource: scalinggroups}
+        - {verbs: [list, watch], group: update.edgeless.systems, resource: nodeversions}
+        - {verbs: [get], group: '', resource: namespaces, name: kube-system}
+      controller:
+        - {verbs: [get], group: update.edgeless.systems, resource: scalinggroups}
+        - {verbs: [get], group: update.edgeless.systems, resource: nodeversions}
+        - {verbs: [get, create, patch], group: '', resource: events, namespace: default}
+        - {verbs: [patch], group: update.edgeless.systems, resource: scalinggroups, subresource: status}
+        - {verbs: [list], group: update.edgeless.systems, resource: scalinggroups}
+        - {verbs: [list], group: update.edgeless.systems, resource: nodeversions}
+        - {verbs: [get], group: '', resource: namespaces, name: kube-system}
+      cloud: []
+  cluster-catalog:
+    crds:
+      - clustercatalogs.catalogd.operatorframework.io
+    roles:
+      dispatcher:
+        - {verbs: [list, watch], group: catalogd.operatorframework.io, resource: clustercatalogs}
+        - {verbs: [get], group: '', resource: namespaces, name: kube-system}
+      controller:
+        - {verbs: [get], group: catalogd.operatorframework.io, resource: clustercatalogs}
+        - {verbs: [patch], group: catalogd.operatorframework.io, resource: clustercatalogs}
+        - {verbs: [get, create, patch], group: '', resource: events, namespace: default}
+        - {verbs: [patch], group: catalogd.operatorframework.io, resource: clustercatalogs, subresource: status}
+        - {verbs: [get], group: '', resource: namespaces, name: kube-system}
+      registry:
+        - {verbs: [get, list, watch], group: catalogd.operatorframework.io, resource: clustercatalogs}
+        - {verbs: [get], group: '', resource: secrets, namespace: {setting: STEWARD_NAMESPACE}}
+        - {verbs: [get], group: '', resource: namespaces, name: kube-system}
+  cluster-catalog-v1:
+    crds:
+      - clustercatalogs.olm.operatorframework.io
+    roles:
+      dispatcher:
+        - {verbs: [list, watch], group: olm.operatorframework.io, resource: clustercatalogs}
+        - {verbs: [get], group: '', resource: namespaces, name: kube-system}
+      controller:
+        - {verbs: [get], group: olm.operatorframework.io, resource: clustercatalogs}
+        - {verbs: [patch], group: olm.operatorframework.io, resource: clustercatalogs}
+        - {verbs: [get, create, patch], group: '', resource: events, namespace: default}
+        - {verbs: [patch], group: olm.operatorframework.io, resource: clustercatalogs, subresource: status}
+        - {verbs: [get], group: '', resource: namespaces, name: kube-system}
+      registry:
+        - {verbs: [get, list, watch], group: olm.operatorframework.io, resource: clustercatalogs}
+        - {verbs: [get], group: '', resource: secrets, objectSetting: STEWARD_GLOBAL_PULL_SECRET}
+        - {verbs: [get], group: '', resource: namespaces, name: kube-system}
+  bundle:
+    crds:
+      - bundles.olm.operatorframework.io
+    roles:
+      dispatcher:
+        - {verbs: [list, watch], group: olm.operatorframework.io, resource: bundles}
+        - {verbs: [list, watch], group: '', resource: configmaps, namespace: {setting: KUBERPAK_NAMESPACE, default: kuberpak-system}}
+        - {verbs: [get], group: '', resource: namespaces, name: kube-system}
+      controller:
+        - {verbs: [get], group: olm.operatorframework.io, resource: bundles}
+        - {verbs: [list], group: '', resource: configmaps, namespace: {setting: KUBERPAK_NAMESPACE, default: kuberpak-system}}
+        - {verbs: [get, create, patch], group: '', resource: events, namespace: default}
+        - {verbs: [patch], group: olm.operatorframework.io, resource: bundles, subresource: status}
+        - {verbs: [get], group: '', resource: namespaces, name: kube-system}
+      registry:
+        - {verbs: [list, create, delete], group: '', resource: configmaps, namespace: {setting: KUBERPAK_NAMESPACE, default: kuberpak-system}}
+        - {verbs: [get], group: '', resource: namespaces, name: {setting: KUBERPAK_NAMESPACE, default: kuberpak-system}}
+        - {verbs: [get], group: '', resource: secrets}
+        - {verbs: [get], group: '', resource: namespaces, name: kube-system}
+  bundle-instance:
+    crds:
+      - bundleinstances.olm.operatorframework.io
+      - bundles.olm.operatorframework.io
+    roles:
+      dispatcher:
+        - {verbs: [list, watch], group: olm.operatorframework.io, resource: bundleinstances}
+        - {verbs: [list, watch], group: olm.operatorframework.io, resource: bundles}
+        - {verbs: [get], group: '', resource: namespaces, name: kube-system}
+      controller:
+        - {verbs: [get], group: olm.operatorframework.io, resource: bundleinstances}
+        - {verbs: [get], group: olm.operatorframework.io, resource: bundles}
+        - {verbs: [get, create, patch], group: '', resource: events, namespace: default}
+        - {verbs: [patch], group: olm.operatorframework.io, resource: bundleinstances, subresource: status}
+        - {verbs: [patch], group: olm.operatorframework.io, resource: bundleinstances}
+        - {verbs: [get], group: '', resource: namespaces, name: kube-system}
+      helm:
+        - {verbs: ['*'], group: '*', resource: '*'}

@@ -1,0 +1,33 @@
+{{/* Takes `env` and a rule's `value`, which is a name, or a `setting` with its `default`. Gives the name, or nothing. */}}
+{{- define "steward.resolve" -}}
+{{- if kindIs "map" .value }}{{ get .env .value.setting | default .value.default | default "" }}{{ else }}{{ .value | default "" }}{{ end }}
+{{- end }}
+
+{{/* The roles of the chosen controllers. Each maps a namespace, or "*" for all, to its RBAC rules there. */}}
+{{- define "steward.roles" -}}
+{{- $controllers := (.Files.Get "files/controllers.yaml" | fromYaml).controllers }}
+{{- $env := merge (dict) (.Values.env | default dict) (dict "STEWARD_NAMESPACE" .Release.Namespace) }}
+{{- $roles := dict }}
+{{- range $controller := sortAlpha .Values.controllers }}
+  {{- range $role, $rules := (get $controllers $controller).roles }}
+    {{- $places := get $roles $role | default dict }}
+    {{- range $rules }}
+      {{- $namespace := include "steward.resolve" (dict "env" $env "value" .namespace) }}
+      {{- $name := include "steward.resolve" (dict "env" $env "value" .name) }}
+      {{- with and .objectSetting (get $env .objectSetting) }}
+        {{- $namespace = dir . }}
+        {{- $name = base . }}
+      {{- end }}
+      {{- if or $name (not .objectSetting) }}
+        {{- $resource := list .resource .subresource | compact | join "/" }}
+        {{- $rule := dict "apiGroups" (list .group) "resources" (list $resource) "verbs" .verbs }}
+        {{- with $name }}{{ $_ := set $rule "resourceNames" (list .) }}{{ end }}
+        {{- $place := $namespace | default "*" }}
+        {{- $_ := set $places $place (append (get $places $place | default list) $rule | uniq) }}
+      {{- end }}
+    {{- end }}
+    {{- $_ := set $roles $role $places }}
+  {{- end }}
+{{- end }}
+{{- toYaml $roles }}
+{{- end }}

@@ -1,0 +1,78 @@
+/** The parts of the Helm chart that follow from the controllers' modules. */
+import { readFileSync } from 'node:fs';
+import { dump } from 'js-yaml';
+import { format } from 'prettier';
+import type { Environment } from '../../resources/environment.ts';
+import { readEnvironment } from '../../workers/config/environment.ts';
+import { crdsAsYaml, crdsOf } from '../../workers/program/crds.ts';
+import { OWN_NAMESPACE, type PolicyRule } from '../../workers/program/policy-rule.ts';
+import { rolesOf, type Program } from '../../workers/program/program.ts';
+import { rulesOf } from '../../workers/program/rbac.ts';
+import type { Controller } from '../../workflows/api/controller.ts';
+
+/** For a role that `values.yaml` does not have yet. Measure what it needs, and correct it there. */
+const NEW_ROLE = ':\n    replicas: 2\n    resources:\n      requests: { cpu: 50m, memory: 256Mi }\n';
+
+const DEFAULTS = readEnvironment({});
+/** Gives `$NAME` for each namespace, which shows which variable a controller takes it from. */
+const PLACEHOLDERS: Environment = {
+  ...DEFAULTS,
+  namespace: (setting) => `$${setting}`,
+  ownNamespace: () => `$${OWN_NAMESPACE.setting}`,
+};
+
+/** The content of each file, by its path. */
+export async function chartFiles(program: Program): Promise<Record<string, string>> {
+  const { controllers } = program;
+  const needs = controllers.map((controller) => ({
+    crds: crdsOf([controller]).map(({ metadata }) => metadata.name),
+    roles: Object.fromEntries(rolesOf([controller]).map((role) => [role, rulesAsData(program, controller, role)])),
+  }));
+  const rules = needs.flatMap(({ roles }) => Object.values(roles).flat());
+  const settings = Object.fromEntries(rules.flatMap(settingsIn));
+  const [names, roles] = [controllers.map(({ name }) => name), rolesOf(controllers)];
+  const data = {
+    settings: Object.keys(settings),
+    controllers: Object.fromEntries(names.map((name, at) => [name, needs[at]])),
+  };
+
+  const schema = JSON.parse(readFileSync('infra/chart/values.schema.json', 'utf8'));
+  schema.definitions.controller.enum = names;
+  schema.properties.env.properties = settings;
+  schema.properties.roles.required = roles;
+  schema.properties.roles.properties = Object.fromEntries(roles.map((role) => [role, { $ref: '#/definitions/role' }]));
+
+  const values = readFileSync('infra/chart/values.yaml', 'utf8')
+    .replace(/^controllers:\n(  - .*\n)*/m, dump({ controllers: names }))
+    .replace(/^roles:\n(  .*\n)*/m, (known) =>
+      roles.reduce((text, role) => (text.includes(`\n  ${role}:`) ? text : `${text}  ${role}${NEW_ROLE}`), known),
+    );
+
+  const yaml = dump(data, { flowLevel: 5, lineWidth: -1, noRefs: true, skipInvalid: true });
+  return {
+    'infra/chart/files/crds.yaml': crdsAsYaml(controllers),
+    'infra/chart/files/controllers.yaml': `# Written by "npm run generate" from the controllers' modules.\n${yaml}`,
+    'infra/chart/values.yaml': values,
+    'infra/chart/values.schema.json': await format(JSON.stringify(schema), { parser: 'json', printWidth: 120 }),
+  };
+}
+
+/** An implied rule gets its namespace from the controller's settings, so that is turned back into `{setting, default}`. */
+function rulesAsData(program: Program, controller: Controller, role: string): PolicyRule[] {
+  const defaults = rulesOf(program, controller, role, DEFAULTS);
+  return rulesOf(program, controller, role, PLACEHOLDERS).map((rule, at) => {
+    if (typeof rule.namespace !== 'string' || !rule.namespace.startsWith('$')) return rule;
+    return {
+      ...rule,
+      namespace: { setting: rule.namespace.slice(1), default: defaults[at]?.namespace as string | undefined },
+    };
+  });
+}
+
+/** The variables that a rule depends on, each with its JSON schema. */
+function settingsIn({ namespace, name, objectSetting }: PolicyRule): [string, object][] {
+  if (objectSetting) return [[objectSetting, { $ref: '#/definitions/object' }]];
+  return [OWN_NAMESPACE, namespace, name].flatMap((value) =>
+    typeof value === 'object' ? [[value.setting, { $ref: '#/definitions/namespace' }]] : [],
+  );
+}
