@@ -1,7 +1,7 @@
 const shared = {
   testEnvironment: 'node',
-  // A build copies package.json, and Jest would take that for a second package of our name.
-  modulePathIgnorePatterns: ['<rootDir>/dist/'],
+  // A build copies package.json, and so does the fixture of the example. Jest would take each for a duplicate package.
+  modulePathIgnorePatterns: ['<rootDir>/dist/', '<rootDir>/test/fixtures/programs/'],
   extensionsToTreatAsEsm: ['.ts'],
   transform: {
     '\\.ts$': [

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { createProgram } from '../workers/program/create.ts';
+import { combineModules } from '../workers/program/create.ts';
 
 /** The built-in projects. To add one, add its line here and run `npm run generate`. */
 const projects = await Promise.all([
@@ -14,6 +14,9 @@ const isBuilt = import.meta.filename.endsWith('.js');
 
 /** The program that the `steward` command runs. */
 export const steward = {
-  ...(await createProgram({ name: 'steward', modules: projects.map((project) => project.default) }, true)),
+  ...(await combineModules(
+    'steward',
+    projects.map((project) => project.default),
+  )),
   prebuiltPath: isBuilt ? path.join(import.meta.dirname, '../workflow-bundle.js') : undefined,
 };

@@ -44,12 +44,12 @@ export function defineKind<Body>(kind: Kind<Body>): Kind<Body> {
   return kind;
 }
 
-/** The name that kubectl and CRDs use: `images.kpack.io`. */
+/** The name that kubectl and CRDs use: `deployments.apps`. */
 export function kindId({ plural, group }: Kind): string {
   return group ? `${plural}.${group}` : plural;
 }
 
-/** `Image.kpack.io`: how a kind is named between a workflow and its activities, and on the UI's timeline. */
+/** `Deployment.apps`: how a kind is named between a workflow and its activities, and on the UI's timeline. */
 export function kindKey({ kind, group }: Kind): string {
   return group ? `${kind}.${group}` : kind;
 }

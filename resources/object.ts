@@ -74,7 +74,7 @@ export function refOf(key: string): Ref {
   return second === undefined ? { name: first } : { namespace: first, name: second };
 }
 
-/** `KeptnWorkload shop/web`, for messages. */
+/** `Deployment shop/web`, for messages. */
 export function displayName({ kind }: { kind: string }, ref: Ref): string {
   return `${kind} ${keyOf(ref)}`;
 }

@@ -6,7 +6,7 @@ const GRACE_MS = 60_000;
 const wrapper = process.env.STEWARD_WRAPPER_PID;
 delete process.env.STEWARD_WRAPPER_PID;
 process.execArgv = process.execArgv.filter(
-  (arg) => !(arg.startsWith('--import=') && arg.endsWith('/tools/preload.js')),
+  (arg) => !(arg.startsWith('--import=') && arg.endsWith('/bootstrap/preload.js')),
 );
 
 // A process that is killed with SIGKILL tells its children nothing. All that they can see is that their parent changes.

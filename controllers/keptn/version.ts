@@ -1,5 +1,4 @@
-import { apiVersionOf } from '../../resources/kind.ts';
-import { controlledBy, type Draft, type Event } from '../../workflows/api/index.ts';
+import { apiVersionOf, controlledBy, type Draft, type Event } from '../../workflows/api/index.ts';
 import { KeptnWorkloadVersion, type KeptnWorkload, type WorkloadSpec } from './kinds.ts';
 
 /** Keptn's app controller computes the same name to find a version, so this must match it to the byte. */

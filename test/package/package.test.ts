@@ -96,6 +96,19 @@ test(
 );
 
 test(
+  'a program that was written against 0.1.0 compiles and passes unchanged',
+  async () => {
+    const folder = scratchFolder('released');
+    cpSync(path.join(ROOT, 'test/fixtures/programs/0.1.0'), folder, { recursive: true });
+    await sh(folder, ['npm', 'install', ...NPM_FLAGS, tarball], modern);
+    await sh(folder, ['npm', 'run', 'check', '--', '--project', 'tsconfig.every-export.json'], modern);
+    const { stderr } = await sh(folder, ['npm', 'test', '--', '-t', 'a record is set'], modern);
+    expect(stderr).toMatch(/Tests: +1 skipped, 1 passed/);
+  },
+  LONG,
+);
+
+test(
   'the example controller type-checks against it, and passes its tests and the fault sweep',
   async () => {
     const folder = scratchFolder('example');

@@ -11,21 +11,25 @@ import { clusterService } from '../../workflows/lifecycle/cluster.ts';
 import type { ControllerModule } from './module.ts';
 import { DISPATCHER_ROLE, rolesOf, type Program } from './program.ts';
 
-/** What `run` takes: the program's name, and either the fields of one module or a list of `modules`. */
-export type ProgramOptions = {
+/** What `run` takes: a module, and the name of the program that runs it. */
+export interface ProgramOptions extends ControllerModule {
   /** Names the command and the task queues. No two programs in one Temporal namespace may share it. */
   name: string;
-} & (ControllerModule | { modules: readonly ControllerModule[] });
+}
 
 /** These end up in workflow IDs, task queues, variables' names and comma-separated flags. */
 const NAME = /^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$/;
 /** Every pass has these. */
 const TAKEN = ['cluster', 'settings', 'forced', 'now', 'sleep'];
 
-/** @param isSteward Only Steward itself may use its name. */
-export async function createProgram(options: ProgramOptions, isSteward = false): Promise<Program> {
-  const { name } = options;
-  const modules = 'modules' in options ? options.modules : [options];
+/** Makes a user's program. */
+export async function createProgram({ name, ...module }: ProgramOptions): Promise<Program> {
+  if (/^steward($|-)/.test(name))
+    throw new Error(`the program ${name} cannot run: the task queue ${name} is Steward's own`);
+  return combineModules(name, [module]);
+}
+
+export async function combineModules(name: string, modules: readonly ControllerModule[]): Promise<Program> {
   const controllerFiles = modules.flatMap(({ controllers }) => controllerFilesIn(pathOf(controllers)));
   const exported = await Promise.all(controllerFiles.map((file): Promise<object> => import(pathToFileURL(file).href)));
   const program: Program = {
@@ -40,7 +44,7 @@ export async function createProgram(options: ProgramOptions, isSteward = false):
       .map((one) => ({ writes: { kind: one.controller.kind, subresource: 'status' }, ...one })),
   };
   const problems = [...problemsOf(program)];
-  if (!isSteward && /^steward($|-)/.test(name)) problems.push(`the task queue ${name} is Steward's own`);
+
   if (problems.length > 0) throw new Error(`the program ${name} cannot run: ${problems.join('; ')}`);
   return program;
 }

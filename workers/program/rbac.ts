@@ -84,7 +84,7 @@ function includes(wide: Permission, narrow: Permission): boolean {
   return same && (['namespace', 'name'] as const).every((key) => (wide[key] ?? narrow[key]) === narrow[key]);
 }
 
-/** `patch bundles.olm.operatorframework.io/status`, or `get secrets named quay in olm`. */
+/** `patch deployments.apps/status`, or `get secrets named quay in shop`. */
 export function describePermission({ verb, group, resource, subresource, namespace, name }: Permission): string {
   if (verb === '*' && resource === '*') return 'do anything';
   const what = `${resource}${group && `.${group}`}${subresource ? `/${subresource}` : ''}`;

@@ -13,7 +13,7 @@ const OVERDUE = 250;
 
 /** Calls that are likely to hang together. */
 export interface Group {
-  /** The step and its controller, as in `cluster.create by keptn-workload`. */
+  /** The step and its controller, as in `cluster.create by dns-record`. */
   step: string;
   namespace: string | undefined;
 }

@@ -7,7 +7,7 @@ export type { Environment } from '../../resources/environment.ts';
 export { BlockedError, messageOf, RetryLaterError, StaleError } from '../../resources/errors.ts';
 export { objectReferenceOf, truncate, type Event } from '../../resources/event.ts';
 export { createMergePatch, deepEqual, isRecord } from '../../resources/json.ts';
-export { defineKind, type Kind, type Zod } from '../../resources/kind.ts';
+export { apiVersionOf, defineKind, type Kind, type Zod } from '../../resources/kind.ts';
 export { controlledBy, controllerOf, displayName, isDeleting, nameProblem } from '../../resources/object.ts';
 export type { Draft, OwnerReference, Ref, Resource, ResourceOf } from '../../resources/object.ts';
 export { defineController, follow, type Controller, type Pass } from './controller.ts';

@@ -49,6 +49,7 @@ export class Cluster {
   /** Of each reading that the pass was given, by UID and resourceVersion. */
   readonly #digests = new Map<string, string | undefined>();
 
+  /** @internal */
   constructor(readSet: ReadSet, ahead: InitialRead['ahead'], context: StepContext) {
     this.#readSet = readSet;
     this.#steps = createServiceClient(clusterService, { ...context, readAt: () => readSet.readAt });

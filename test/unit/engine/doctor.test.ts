@@ -79,20 +79,20 @@ describe('upstream', () => {
     expect(judgeEvidence(upstreamOf('bundle'), { installations: [] }).result).toBe('skipped');
   });
 
-  test('is declared for every built-in controller, as are its needs', () => {
+  test('is declared for every built-in controller, as is its RBAC', () => {
     expect(steward.replaces.map(({ controller }) => controller)).toEqual(steward.controllers);
-    expect(steward.needs.map(({ controller }) => controller)).toEqual(steward.controllers);
+    expect(Object.keys(steward.rbac)).toEqual(steward.controllers.map(({ name }) => name));
   });
 });
 
-describe('rights', () => {
+describe('permissions', () => {
   const of = (names, role, variables = {}) => {
     const controllers = steward.controllers.filter(({ name }) => names.includes(name));
     return permissionsOf(steward, controllers, role, readEnvironment(variables)).map(describePermission);
   };
 
   test("follow from a controller's definition", () => {
-    expect(permissionsOf({}, [widget], 'controller', readEnvironment({})).map(describePermission)).toEqual([
+    expect(permissionsOf({ rbac: {} }, [widget], 'controller', readEnvironment({})).map(describePermission)).toEqual([
       'get widgets.test.kube-steward.io',
       'get palettes.test.kube-steward.io',
       'patch widgets.test.kube-steward.io',

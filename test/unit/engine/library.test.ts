@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import * as library from '../../../index.ts';
 import * as testing from '../../../infra/testing/index.ts';
-import { createProgram } from '../../../workers/program/create.ts';
+import { combineModules, createProgram } from '../../../workers/program/create.ts';
 import { ROOT, scratchFolder } from '../../support/program.ts';
 
 test('the exports of 0.1.0 are all there, and docs/api lists the rest', () => {
@@ -51,7 +51,7 @@ describe('a program', () => {
       }
       return { controllers: folder };
     };
-    const { controllers } = await createProgram({ name: 'mine', modules: [folderWith('z'), folderWith('a-v1', 'a')] });
+    const { controllers } = await combineModules('mine', [folderWith('z'), folderWith('a-v1', 'a')]);
     expect(controllers.map(({ name }) => name)).toEqual(['z', 'a', 'a-v1']);
     await expect(createProgram({ name: 'mine', ...folderWith() })).rejects.toThrow(
       'holds no file named *.controller.ts',
