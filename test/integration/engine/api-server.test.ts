@@ -40,7 +40,8 @@ const failureOf = (work) => work.then(() => new Error('it did not fail')).catch(
 const refusalOf = async (work) => classifyError('write', await failureOf(work));
 
 async function helmInstall(connection, name, objects) {
-  const helm = new Helm({ program: (await ensureTools(['helm'])).helm, timeLimit: 60_000 }, connection);
+  const config = { program: (await ensureTools(['helm'])).helm, timeLimit: 60_000 };
+  const helm = new Helm(config, new KubernetesClient(connection));
   await helm.install({ name, namespace: 'default' }, chartOf(name, '1.0.0', objects), call);
 }
 
