@@ -11,11 +11,11 @@ export function aborted(signal: AbortSignal): Promise<void> {
 
 /** Waits for the work, but no longer than this. Gives whether it was done in time. */
 export async function within(milliseconds: number, work: Promise<unknown>): Promise<boolean> {
-  const patience = new AbortController();
+  const timer = new AbortController();
   try {
-    return await Promise.race([work.then(() => true), pause(milliseconds, patience.signal).then(() => false)]);
+    return await Promise.race([work.then(() => true), pause(milliseconds, timer.signal).then(() => false)]);
   } finally {
-    patience.abort();
+    timer.abort();
   }
 }
 

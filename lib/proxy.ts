@@ -1,7 +1,7 @@
 /** The proxy variables as Go reads them, and so kubectl and Helm. undici's reader lacks CIDR ranges, which clusters need. */
 import { BlockList, isIP } from 'node:net';
 
-export interface Endpoint {
+interface Endpoint {
   /** An IPv6 address may have its brackets. */
   hostname: string;
   port: string;

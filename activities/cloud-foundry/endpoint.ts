@@ -1,11 +1,21 @@
 import { EnvHttpProxyAgent, request, type Dispatcher } from 'undici';
-import { z } from 'zod';
+import { tryParseJson } from '../../lib/json.ts';
 import { formatDuration, SECOND } from '../../resources/duration.ts';
-import { messageOf } from '../../resources/errors.ts';
-import type { CloudFoundryConfig } from './config.ts';
+import { codeOf, messageOf } from '../../resources/errors.ts';
 import type { Reply } from './reply.ts';
 
 const MAX_REPLY_MIB = 1;
+
+export interface CloudFoundryConfig {
+  /** Both URLs have a scheme, and may have a base path or a trailing slash. */
+  apiUrl: string;
+  uaaUrl: string;
+  clientName: string;
+  clientSecret: { file: string } | { value: string };
+  skipTlsVerify: boolean;
+  /** The limit for one request, from connecting to the reply's last byte. Default 10 s. */
+  timeout?: number;
+}
 
 interface Request {
   method: 'POST' | 'PATCH';
@@ -15,54 +25,45 @@ interface Request {
   signal?: AbortSignal;
 }
 
-/** UAA or the CF API. Each request is bounded in time and size, and a redirect is a reply like any other. */
-export class Endpoint {
-  readonly #name: string;
-  readonly #setting: string;
-  readonly #base: string;
-  readonly #timeout: number;
-  readonly #pool: Dispatcher;
+/** Sends a request to UAA or the CF API. Its duration and the reply's size are limited. Redirects are not followed. */
+export type Endpoint = (request: Request) => Promise<Reply>;
 
-  constructor(
-    { name, setting, url }: { name: string; setting: string; url: string },
-    { skipTlsVerify, timeout = 10 * SECOND }: CloudFoundryConfig,
-  ) {
-    const { origin, pathname } = new URL(url);
-    this.#name = name;
-    this.#setting = setting;
-    this.#base = origin + pathname.replace(/\/+$/, '');
-    this.#timeout = timeout;
-    this.#pool = createPool(skipTlsVerify);
-  }
+export function createEndpoint(
+  { name, setting, url }: { name: string; setting: string; url: string },
+  { skipTlsVerify, timeout = 10 * SECOND }: CloudFoundryConfig,
+): Endpoint {
+  const { origin, pathname } = new URL(url);
+  const base = origin + pathname.replace(/\/+$/, '');
+  const dispatcher = createPool(skipTlsVerify);
 
-  async send({ path, headers, signal, ...rest }: Request): Promise<Reply> {
-    const timer = AbortSignal.timeout(this.#timeout);
+  return async ({ path, headers, signal, ...rest }) => {
+    const timer = AbortSignal.timeout(timeout);
     try {
-      const response = await request(this.#base + path, {
+      const response = await request(base + path, {
         ...rest,
         headers: { accept: 'application/json', 'user-agent': 'kube-steward', ...headers },
         signal: signal ? AbortSignal.any([signal, timer]) : timer,
-        dispatcher: this.#pool,
+        dispatcher,
       });
-      return { status: response.statusCode, headers: response.headers, json: parseJson(await response.body.text()) };
+      return { status: response.statusCode, headers: response.headers, json: tryParseJson(await response.body.text()) };
     } catch (error) {
       signal?.throwIfAborted();
-      const why = timer.aborted ? `timed out after ${formatDuration(this.#timeout)}` : this.#explain(error);
-      throw new Error(`the request to ${this.#name} at ${this.#base} failed: ${why}`);
+      const why = timer.aborted ? `timed out after ${formatDuration(timeout)}` : explain(error, setting);
+      throw new Error(`the request to ${name} at ${base} failed: ${why}`);
     }
-  }
+  };
+}
 
-  /** Goes by the code: the messages of sockets and OpenSSL hold addresses and thread IDs, which vary by attempt. */
-  #explain(error: unknown): string {
-    const code = z.object({ code: z.string() }).safeParse(error).data?.code;
-    if (code === undefined || code === 'UND_ERR_ABORTED') return messageOf(error);
-    if (['ECONNRESET', 'EPIPE', 'UND_ERR_SOCKET'].includes(code)) return 'the connection was lost';
-    if (code === 'UND_ERR_RES_EXCEEDED_MAX_SIZE') return `the reply is over ${MAX_REPLY_MIB} MiB`;
-    if (/SELF_SIGNED|UNABLE_TO_(GET_ISSUER|VERIFY)/.test(code)) {
-      return `its certificate is not trusted (${code}); give its CA in NODE_EXTRA_CA_CERTS`;
-    }
-    return `${code}; check ${this.#setting}`;
+/** Uses the error's code, because socket and OpenSSL messages contain addresses and thread IDs that vary by attempt. */
+function explain(error: unknown, setting: string): string {
+  const code = codeOf(error);
+  if (code === undefined || code === 'UND_ERR_ABORTED') return messageOf(error);
+  if (['ECONNRESET', 'EPIPE', 'UND_ERR_SOCKET'].includes(code)) return 'the connection was lost';
+  if (code === 'UND_ERR_RES_EXCEEDED_MAX_SIZE') return `the reply is over ${MAX_REPLY_MIB} MiB`;
+  if (/SELF_SIGNED|UNABLE_TO_(GET_ISSUER|VERIFY)/.test(code)) {
+    return `its certificate is not trusted (${code}); give its CA in NODE_EXTRA_CA_CERTS`;
   }
+  return `${code}; check ${setting}`;
 }
 
 function createPool(skipTlsVerify: boolean): Dispatcher {
@@ -74,13 +75,5 @@ function createPool(skipTlsVerify: boolean): Dispatcher {
   } catch {
     // The cause would quote the proxy's URL, with its password.
     throw new Error('HTTPS_PROXY and HTTP_PROXY must be URLs, such as http://proxy.example.com:3128');
-  }
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
   }
 }

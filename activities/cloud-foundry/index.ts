@@ -1,24 +1,26 @@
+import { z } from 'zod';
 import { BlockedError, messageOf, RetryLaterError, StaleError } from '../../resources/errors.ts';
 import type { Call } from '../call.ts';
-import type { CloudFoundryConfig } from './config.ts';
-import { Endpoint } from './endpoint.ts';
-import { refusal } from './refusal.ts';
-import { TokenCache } from './token-cache.ts';
-import { logIn } from './uaa.ts';
+import { createEndpoint, type CloudFoundryConfig } from './endpoint.ts';
+import { commonError, describeReply, type Reply } from './reply.ts';
+import { createTokenCache } from './uaa.ts';
 
-export type { CloudFoundryConfig };
+const AUTHORITIES = 'cloud_controller.write and cloud_controller.update_build_state';
+
+const ApiErrors = z.object({ errors: z.array(z.object({ title: z.string(), detail: z.string() })).min(1) });
+
 export type CloudFoundryActivities = ReturnType<typeof createCloudFoundryActivities>;
 
 export function createCloudFoundryActivities(config: CloudFoundryConfig) {
-  const api = new Endpoint({ name: 'the CF API', setting: 'CF_API_HOST', url: config.apiUrl }, config);
-  const uaa = new Endpoint({ name: 'UAA', setting: 'UAA_ENDPOINT', url: config.uaaUrl }, config);
-  const tokens = new TokenCache(() => logIn(uaa, config));
+  const sendToApi = createEndpoint({ name: 'the CF API', setting: 'CF_API_HOST', url: config.apiUrl }, config);
+  const sendToUaa = createEndpoint({ name: 'UAA', setting: 'UAA_ENDPOINT', url: config.uaaUrl }, config);
+  const tokens = createTokenCache(sendToUaa, config);
 
   async function patch(path: string, body: unknown, call: Call): Promise<void> {
     for (const isLast of [false, true]) {
       const token = await tokens.get(call.signal);
       call.checkDeadline();
-      const reply = await api.send({
+      const reply = await sendToApi({
         method: 'PATCH',
         path,
         headers: { authorization: `Bearer ${token.value}`, 'content-type': 'application/json' },
@@ -28,7 +30,7 @@ export function createCloudFoundryActivities(config: CloudFoundryConfig) {
       if (reply.status === 200) return;
       // A token keeps the authorities that it was issued with, for hours after an operator has granted more.
       if ([401, 403, 404].includes(reply.status)) tokens.forget(token);
-      if (reply.status !== 401 || isLast) throw refusal(reply, token.secrets);
+      if (reply.status !== 401 || isLast) throw updateError(reply, token.secrets);
     }
   }
 
@@ -39,7 +41,7 @@ export function createCloudFoundryActivities(config: CloudFoundryConfig) {
         await patch(dropletPath(droplet), { image }, call);
       } catch (error) {
         call.signal.throwIfAborted();
-        throw error instanceof StaleError ? error : concerning(droplet, error);
+        throw error instanceof StaleError ? error : withDropletName(droplet, error);
       }
     },
   };
@@ -47,12 +49,32 @@ export function createCloudFoundryActivities(config: CloudFoundryConfig) {
 
 function dropletPath(guid: string): string {
   // No escaping keeps these from naming another path.
-  if (['', '.', '..'].includes(guid)) throw new BlockedError('DropletNotFound', 'that is no GUID');
+  if (['', '.', '..'].includes(guid)) throw new BlockedError('DropletNotFound', 'that is not a GUID');
   return `/v3/droplets/${encodeURIComponent(guid)}`;
 }
 
+/**
+ * The error for a droplet update that was not answered with 200. Only the CF API's own word blocks: a router that has
+ * lost the API's route answers 404 too, and so does the API itself, as `CF-NotFound`, under a wrong base path.
+ */
+function updateError(reply: Reply, secrets: string[]): Error {
+  const { status } = reply;
+  const errors = ApiErrors.safeParse(reply.json).data?.errors;
+  const explanation = errors?.map(({ title, detail }) => `${title}: ${detail}`).join(', ');
+  const message = `the CF API answered ${describeReply(reply, explanation, secrets)}`;
+
+  if (status === 404 && errors?.some(({ title }) => title === 'CF-ResourceNotFound')) {
+    // The API hides a droplet from a client that may not see it.
+    return new BlockedError('DropletNotFound', `${message}; if it exists, UAA_CLIENT_NAME needs ${AUTHORITIES}`);
+  }
+  if (errors && (status === 400 || status === 422)) return new BlockedError('DropletRejected', message);
+  if (status === 401) return new RetryLaterError(`${message}; check that UAA_ENDPOINT is the UAA of CF_API_HOST`);
+  if (status === 403) return new RetryLaterError(`${message}; UAA_CLIENT_NAME needs ${AUTHORITIES}`);
+  return commonError(reply, message, 'CF_API_HOST');
+}
+
 /** Makes a new error, since all the calls that shared a failed login hold the same one. */
-function concerning(droplet: string, error: unknown): Error {
+function withDropletName(droplet: string, error: unknown): Error {
   const message = `cannot set the image of droplet "${droplet}": ${messageOf(error)}`;
   if (error instanceof BlockedError) return new BlockedError(error.reason, message);
   if (error instanceof RetryLaterError) return new RetryLaterError(message, error.delay);

@@ -18,7 +18,7 @@ export interface Reply {
  * The status, and the API's own `explanation` with the `secrets` taken out. The error pages of routers and proxies are
  * never quoted: they hold request IDs, which would make each attempt a new Event.
  */
-export function describe({ status, headers }: Reply, explanation: string | undefined, secrets: string[]): string {
+export function describeReply({ status, headers }: Reply, explanation: string | undefined, secrets: string[]): string {
   const routerError = headers['x-cf-routererror'];
   // The router may append a socket's addresses to its one-word reason.
   const routerReason = typeof routerError === 'string' ? /^\w+/.exec(routerError)?.[0] : undefined;
@@ -28,7 +28,7 @@ export function describe({ status, headers }: Reply, explanation: string | undef
 }
 
 /** The error for a reply that means the same from UAA and from the CF API. `setting` holds that server's URL. */
-export function failure(reply: Reply, message: string, setting: string): Error {
+export function commonError(reply: Reply, message: string, setting: string): Error {
   if (reply.status === 429 || reply.status === 503) return new RetryLaterError(message, delayOf(reply));
   return new Error(reply.status >= 500 ? message : `${message}; check ${setting}`);
 }

@@ -1,10 +1,10 @@
 import { readFile } from 'node:fs/promises';
 import { z } from 'zod';
+import { abortable } from '../../lib/async.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf, RetryLaterError } from '../../resources/errors.ts';
-import type { CloudFoundryConfig } from './config.ts';
-import type { Endpoint } from './endpoint.ts';
-import { describe, failure } from './reply.ts';
+import type { CloudFoundryConfig, Endpoint } from './endpoint.ts';
+import { commonError, describeReply } from './reply.ts';
 
 const RENEWAL_MARGIN = 30 * SECOND;
 
@@ -13,21 +13,43 @@ const OAuthError = z
   .object({ error: z.string(), error_description: z.string().optional() })
   .transform(({ error, error_description }) => (error_description ? `${error}: ${error_description}` : error));
 
-export interface Token {
+interface Token {
   value: string;
   renewAt: number;
   /** What no message may hold: the token, and the client's secret in each form in which it was sent. */
   secrets: string[];
 }
 
-/** Gets a token with the client credentials grant. */
-export async function logIn(uaa: Endpoint, { clientName, clientSecret }: CloudFoundryConfig): Promise<Token> {
+/** Caches one token. Concurrent callers share one login, which continues even if they stop waiting for it. */
+export function createTokenCache(sendToUaa: Endpoint, config: CloudFoundryConfig) {
+  let current: Token | undefined;
+  let login: Promise<Token> | undefined;
+
+  return {
+    async get(signal: AbortSignal): Promise<Token> {
+      signal.throwIfAborted();
+      if (current && Date.now() < current.renewAt) return current;
+
+      login ??= logIn(sendToUaa, config)
+        .then((token) => (current = token))
+        .finally(() => (login = undefined));
+      return abortable(login, signal);
+    },
+
+    /** A slow call may report a token that has already been replaced. The new token is then kept. */
+    forget(token: Token): void {
+      if (current === token) current = undefined;
+    },
+  };
+}
+
+async function logIn(sendToUaa: Endpoint, { clientName, clientSecret }: CloudFoundryConfig): Promise<Token> {
   const secret = await readSecret(clientSecret);
   const basic = btoa(`${encodeURIComponent(clientName)}:${encodeURIComponent(secret)}`);
   const secrets = [secret, encodeURIComponent(secret), basic];
 
   const sentAt = Date.now();
-  const reply = await uaa.send({
+  const reply = await sendToUaa({
     method: 'POST',
     path: '/oauth/token',
     headers: {
@@ -40,9 +62,9 @@ export async function logIn(uaa: Endpoint, { clientName, clientSecret }: CloudFo
   });
 
   if (reply.status !== 200) {
-    const answer = describe(reply, OAuthError.safeParse(reply.json).data, secrets);
+    const answer = describeReply(reply, OAuthError.safeParse(reply.json).data, secrets);
     const message = `UAA answered the login of client "${clientName}" with ${answer}`;
-    if (reply.status !== 401 && reply.status !== 403) throw failure(reply, message, 'UAA_ENDPOINT');
+    if (reply.status !== 401 && reply.status !== 403) throw commonError(reply, message, 'UAA_ENDPOINT');
     const setting = 'file' in clientSecret ? 'UAA_CLIENT_SECRET_FILE' : 'UAA_CLIENT_SECRET';
     throw new RetryLaterError(`${message}; check UAA_CLIENT_NAME and ${setting}`);
   }

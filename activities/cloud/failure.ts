@@ -1,7 +1,7 @@
 import { retryAfter } from '../../lib/retry-after.ts';
 import { BlockedError, messageOf, RetryLaterError } from '../../resources/errors.ts';
 
-export type Cloud = 'AWS' | 'GCP' | 'Azure';
+type Cloud = 'AWS' | 'GCP' | 'Azure';
 
 /** What a cloud's error means for the next step. */
 export type FailureCategory = 'throttled' | 'denied' | 'busy' | 'transient' | 'rejected';
@@ -9,6 +9,7 @@ export type FailureCategory = 'throttled' | 'denied' | 'busy' | 'transient' | 'r
 /** An error reply or a failed operation, in terms that all three clouds share. */
 export interface Failure {
   category: FailureCategory;
+  status?: number | undefined;
   code: string;
   message: string;
   retryAfter?: string | null;

@@ -4,7 +4,7 @@ import { parseGroupId, sameGroup, type Group, type Provider } from './group-id.t
 import { sameImage } from './image.ts';
 import { conflictWith, type CloudGroup, type ConflictingGroup, type GroupImage } from './provider.ts';
 
-export interface CloudConfig {
+interface CloudConfig {
   /** Without it, the shape of each `groupId` decides. */
   provider?: Provider;
   gcpEndpoint?: string;
@@ -47,30 +47,27 @@ export function createCloudActivities({ provider, gcpEndpoint, azureEndpoint }: 
   }
 
   function conflictingGroupsOf(group: Group, { image, rivals }: SetGroupImage): ConflictingGroup[] {
-    return rivals
-      .flatMap((conflicting) => {
-        const other = parseGroupId(conflicting.groupId, provider);
-        if ('problem' in other || other.provider !== group.provider) return [];
-        return conflicting.image && !sameImage(group, conflicting.image, image)
-          ? [{ ...conflicting, group: other }]
-          : [];
-      })
-      .sort((a, b) => a.name.localeCompare(b.name));
+    const conflicts = rivals.flatMap((candidate) => {
+      const other = parseGroupId(candidate.groupId, provider);
+      if ('problem' in other || other.provider !== group.provider) return [];
+      return candidate.image && !sameImage(group, candidate.image, image) ? [{ ...candidate, group: other }] : [];
+    });
+    return conflicts.sort((a, b) => a.name.localeCompare(b.name));
   }
 
   return {
     async readGroupImage(desired: DesiredImage, call: Call): Promise<GroupImage> {
       const group = parse(desired.groupId);
-      const reading = await (await open(group, call)).readImage();
-      return { ...reading, upToDate: sameImage(group, reading.image, desired.image) };
+      const current = await (await open(group, call)).readImage();
+      return { ...current, upToDate: sameImage(group, current.image, desired.image) };
     },
 
     async setGroupImage(input: SetGroupImage, call: Call): Promise<void> {
       const group = parse(input.groupId);
-      const rivals = conflictingGroupsOf(group, input);
-      const twin = rivals.find((conflicting) => sameGroup(conflicting.group, group));
-      if (twin) throw conflictWith(twin, 'names the same group');
-      await (await open(group, call)).setImage(input.image, rivals);
+      const conflicts = conflictingGroupsOf(group, input);
+      const duplicate = conflicts.find((conflicting) => sameGroup(conflicting.group, group));
+      if (duplicate) throw conflictWith(duplicate, 'names the same group');
+      await (await open(group, call)).setImage(input.image, conflicts);
     },
   };
 }

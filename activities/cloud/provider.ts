@@ -1,6 +1,13 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SECOND } from '../../resources/duration.ts';
 import { BlockedError } from '../../resources/errors.ts';
 import type { Call } from '../call.ts';
 import type { Group } from './group-id.ts';
+
+/** The worker keeps heartbeating for a call that hangs, so only this timeout ends such a request. */
+export const REQUEST_TIMEOUT = 60 * SECOND;
+const FIRST_PAUSE = 100;
+const LONGEST_PAUSE = 5 * SECOND;
 
 /** What a cloud says of a group's image. */
 export interface GroupImage {
@@ -21,7 +28,7 @@ export interface CloudGroup {
    * Returns once the group launches the image. It works out what is left to do from what is in the cloud, so
    * however often it is repeated or cut short, it makes one new template or version.
    */
-  setImage(image: string, rivals: ConflictingGroup[]): Promise<void>;
+  setImage(image: string, conflicts: ConflictingGroup[]): Promise<void>;
 }
 
 /** A loaded SDK with its credentials. */
@@ -40,4 +47,14 @@ export function conflictWith(conflicting: ConflictingGroup, relation: string): B
 
 export function unsupported(group: Group, setup: string): BlockedError {
   return new BlockedError('UnsupportedGroup', `Group ${group.name} ${setup}`);
+}
+
+/** Asks until the answer is yes, with growing pauses. False if `timeout` milliseconds ran out first. */
+export async function poll(signal: AbortSignal, done: () => Promise<boolean>, timeout = Infinity): Promise<boolean> {
+  const end = Date.now() + timeout;
+  for (let pause = FIRST_PAUSE; !(await done()); pause = Math.min(2 * pause, LONGEST_PAUSE)) {
+    if (Date.now() >= end) return false;
+    await sleep(pause, undefined, { signal });
+  }
+  return true;
 }

@@ -12,7 +12,7 @@ import { kubeconfigFor } from './kubeconfig.ts';
 const SUPERVISOR = path.join(import.meta.dirname, 'supervisor.js');
 
 /** `--server-side=false` keeps the release one that Helm 3 can work on. */
-const ALWAYS = ['--server-side=false', '--no-hooks'];
+const COMMON_FLAGS = ['--server-side=false', '--no-hooks'];
 /** Helm would download the cluster's schemas only to find that the API server does the checking. */
 const NO_SCHEMAS = '--disable-openapi-validation';
 const HISTORY = '--history-max=10';
@@ -24,7 +24,7 @@ export interface HelmConfig {
   timeLimit: number;
 }
 
-export interface ReleaseRef {
+interface ReleaseRef {
   name: string;
   namespace: string;
 }
@@ -66,7 +66,11 @@ export class Helm {
       await mkdir(path.join(folder, 'chart/templates'), { recursive: true });
       for (const [file, content] of Object.entries(chart)) await writeFile(path.join(folder, 'chart', file), content);
       call.checkDeadline();
-      await this.#supervise([...command, ...ALWAYS, `--namespace=${namespace}`, '--', name, operand], folder, call);
+      await this.#supervise(
+        [...command, ...COMMON_FLAGS, `--namespace=${namespace}`, '--', name, operand],
+        folder,
+        call,
+      );
     } finally {
       await rm(folder, { recursive: true, force: true });
     }
@@ -110,5 +114,5 @@ function environmentIn(folder: string): NodeJS.ProcessEnv {
 
 /** Log lines come before it. */
 function errorIn(output: string): string {
-  return /^Error: (?:[A-Z]+ FAILED: )?(.*)/ms.exec(output)?.[1]?.trim() ?? 'Helm ended without saying why';
+  return /^Error: (?:[A-Z]+ FAILED: )?(.*)/ms.exec(output)?.[1]?.trim() ?? 'Helm exited without an error message';
 }

@@ -13,7 +13,7 @@ export interface Manifest {
   [field: string]: unknown;
 }
 
-export interface Crd extends Manifest {
+interface Crd extends Manifest {
   spec?: { group?: string; scope?: string; names?: { kind?: string; plural?: string }; versions?: unknown };
 }
 
@@ -27,8 +27,8 @@ export function manifestProblem({ apiVersion, kind, metadata, items }: Record<st
   if (items !== undefined) return `the ${kind} is a list; give each of its items a document of its own`;
   if (!isRecord(metadata) || !isPathSegment(metadata.name)) return `the ${kind} has no valid metadata.name`;
   if (metadata.namespace && !isPathSegment(metadata.namespace)) return `the ${kind} has no valid metadata.namespace`;
-  const odd = ['labels', 'annotations'].find((field) => !isTextMap(metadata[field] ?? {}));
-  return odd && `the ${odd} of ${kind} ${metadata.name} are not all strings`;
+  const invalid = ['labels', 'annotations'].find((field) => !isTextMap(metadata[field] ?? {}));
+  return invalid && `the ${invalid} of ${kind} ${metadata.name} are not all strings`;
 }
 
 function isPathSegment(value: unknown): value is string {

@@ -72,7 +72,7 @@ export interface AdmissionControl {
 
 export type ClusterActivities = ReturnType<typeof createClusterActivities>;
 
-export interface ClusterConfig {
+interface ClusterConfig {
   kinds: readonly Kind[];
   /** By controller, for those that are switched on. */
   configs: ReadonlyMap<string, ControllerConfig>;
@@ -88,9 +88,9 @@ export function createClusterActivities(api: KubernetesClient, { kinds, configs,
     return kind;
   }
 
-  async function attempt<T>(action: string, call: Promise<T>): Promise<T> {
+  async function classified<T>(action: string, request: Promise<T>): Promise<T> {
     try {
-      return await call;
+      return await request;
     } catch (error) {
       throw error instanceof StaleError ? error : classifyError(action, error);
     }
@@ -99,7 +99,7 @@ export function createClusterActivities(api: KubernetesClient, { kinds, configs,
   async function fetch(input: Lookup, call: Call) {
     const kind = resolve(input.kind);
     const readAt = Date.now();
-    const raw = await attempt(`get ${displayName(kind, input.ref)}`, api.get(kind, input.ref, call.signal));
+    const raw = await classified(`get ${displayName(kind, input.ref)}`, api.get(kind, input.ref, call.signal));
     return { raw, reading: raw && parseWithDigest(kind, raw), readAt };
   }
 
@@ -122,17 +122,17 @@ export function createClusterActivities(api: KubernetesClient, { kinds, configs,
         fetch(input, call),
         Promise.allSettled(input.ahead.map(async (lookup) => ({ ...lookup, ...(await get(lookup, call)) }))),
       ]);
-      const opening = { setup, build, readAt, ahead: [] };
-      if (!raw || !reading || !inNamespaces(scope, raw)) return opening;
+      const initial = { setup, build, readAt, ahead: [] };
+      if (!raw || !reading || !inNamespaces(scope, raw)) return initial;
       if (!inScope(scope, raw)) {
         const { apiVersion, kind, metadata } = reading.object;
         const deselected = metadata.finalizers && { object: { apiVersion, kind, metadata }, digest: reading.digest };
-        return { ...opening, deselected };
+        return { ...initial, deselected };
       }
 
       const ahead = results.flatMap((result) => (result.status === 'fulfilled' ? result.value : []));
-      const whole = { ...opening, reading, ahead };
-      return sizeOf(whole) <= MAX_PAYLOAD ? whole : { ...opening, reading };
+      const whole = { ...initial, reading, ahead };
+      return sizeOf(whole) <= MAX_PAYLOAD ? whole : { ...initial, reading };
     },
 
     async list(input: OfKind & { namespace?: string | undefined; labels: Record<string, string> }, call: Call) {
@@ -142,7 +142,7 @@ export function createClusterActivities(api: KubernetesClient, { kinds, configs,
       if (labels.some(([, value]) => /[^\w.-]/.test(value))) return [];
       const labelSelector = labels.map(([key, value]) => `${key}=${value}`).join(',');
       const selection = { namespace: input.namespace, labelSelector };
-      const items = await attempt(`list ${kind.plural}`, api.list(kind, selection, call.signal));
+      const items = await classified(`list ${kind.plural}`, api.list(kind, selection, call.signal));
       return items.map((raw) => parseWithDigest(kind, raw));
     },
 
@@ -150,7 +150,7 @@ export function createClusterActivities(api: KubernetesClient, { kinds, configs,
       const kind = resolve(input.kind);
       call.checkDeadline();
       const action = `create ${displayName(kind, input.draft.metadata)}`;
-      return parseWithDigest(kind, await attempt(action, api.create(kind, input.draft, call.writeSignal)));
+      return parseWithDigest(kind, await classified(action, api.create(kind, input.draft, call.writeSignal)));
     },
 
     /** It succeeds only if all that the pass has read of the object is unchanged. */
@@ -160,7 +160,7 @@ export function createClusterActivities(api: KubernetesClient, { kinds, configs,
       const sent = writeIfUnchanged(api, { kind, base, call }, (preconditions) =>
         api.patch(kind, base, { ...patch, metadata: { ...patch.metadata, ...preconditions } }, options),
       );
-      return parseWithDigest(kind, await attempt(`patch ${displayName(kind, base)}`, sent));
+      return parseWithDigest(kind, await classified(`patch ${displayName(kind, base)}`, sent));
     },
 
     /** Guarded as a patch is. Its children are collected afterwards. */
@@ -169,7 +169,7 @@ export function createClusterActivities(api: KubernetesClient, { kinds, configs,
       const sent = writeIfUnchanged(api, { kind, base, call }, (preconditions) =>
         api.delete(kind, base, { preconditions, propagationPolicy: 'Background' }, call.writeSignal),
       );
-      await attempt(`delete ${displayName(kind, base)}`, sent);
+      await classified(`delete ${displayName(kind, base)}`, sent);
     },
 
     /** The Event of a failed pass also books its retry, which saves waking the workflow only to put that off. */
@@ -177,7 +177,7 @@ export function createClusterActivities(api: KubernetesClient, { kinds, configs,
       { retry, ...event }: Event & { retry?: Reservation | undefined },
       call: Call,
     ): Promise<number | undefined> {
-      await attempt(`record the Event ${event.reason}`, recordEvent(api, event, call.signal));
+      await classified(`record the Event ${event.reason}`, recordEvent(api, event, call.signal));
       return retry && admission?.reserve(retry);
     },
   };

@@ -5,7 +5,7 @@ import { MINUTE } from '../../resources/duration.ts';
 import { apiVersionOf, kindId, type Kind } from '../../resources/kind.ts';
 import type { Draft, Ref, Resource } from '../../resources/object.ts';
 import { hasStatus, isNotFound } from './api-error.ts';
-import type { Connection } from './connection.ts';
+import type { Connection, Request } from './connection.ts';
 import { NotInstalledError, resourcesIn, servedVersion, UnconfirmedNotFoundError } from './discovery.ts';
 import type { ApiResource } from './discovery.ts';
 
@@ -69,7 +69,7 @@ export class KubernetesClient {
     // No object can have these names, and in a URL they would mean something else.
     if (/^\.{0,2}$|[/%]/.test(ref.name)) return undefined;
     try {
-      return await this.#call(kind, ref, signal, (path) => this.connection.json<RawObject>({ path, signal }));
+      return await this.#json<RawObject>(kind, ref, { signal });
     } catch (error) {
       if (isNotFound(error, ref.name) || isKindAbsent(error)) return undefined;
       throw error;
@@ -97,9 +97,7 @@ export class KubernetesClient {
     let next = from;
     do {
       const query = { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: next };
-      const page = await this.#call(kind, { namespace }, signal, (path) =>
-        this.connection.json<Page>({ path, query, signal }),
-      );
+      const page = await this.#json<Page>(kind, { namespace }, { query, signal });
       yield page;
       next = page.metadata.continue;
     } while (next);
@@ -132,46 +130,32 @@ export class KubernetesClient {
   }
 
   create<T extends Draft>(kind: Kind, draft: T, signal?: AbortSignal): Promise<RawObject> {
-    return this.#call(kind, { namespace: draft.metadata.namespace }, signal, (path, apiVersion) =>
-      this.connection.json({
-        method: 'POST',
-        path,
-        query: { fieldManager },
-        body: { ...draft, apiVersion, kind: kind.kind },
-        signal,
-      }),
-    );
+    return this.#call(kind, { namespace: draft.metadata.namespace }, signal, (path, apiVersion) => {
+      const body = { ...draft, apiVersion, kind: kind.kind };
+      return this.connection.json({ method: 'POST', path, query: { fieldManager }, body, signal });
+    });
   }
 
-  patch(
-    kind: Kind,
-    ref: Ref,
-    body: object,
-    { subresource, strategic, dryRun, signal }: PatchOptions = {},
-  ): Promise<RawObject> {
+  patch(kind: Kind, ref: Ref, body: object, options: PatchOptions = {}): Promise<RawObject> {
+    const { subresource, strategic, dryRun, signal } = options;
     const query = { fieldManager, dryRun: dryRun ? 'All' : undefined };
     const contentType = `application/${strategic ? 'strategic-merge' : 'merge'}-patch+json`;
-    return this.#call(kind, ref, signal, (path) =>
-      this.connection.json({
-        method: 'PATCH',
-        path: subresource ? `${path}/${subresource}` : path,
-        query,
-        body,
-        contentType,
-        signal,
-      }),
-    );
+    return this.#json(kind, ref, { method: 'PATCH', query, body, contentType, signal }, subresource);
   }
 
   async delete(kind: Kind, ref: Ref, options: object = {}, signal?: AbortSignal): Promise<void> {
-    await this.#call(kind, ref, signal, (path) =>
-      this.connection.json({ method: 'DELETE', path, body: options, signal }),
-    );
+    await this.#json(kind, ref, { method: 'DELETE', body: options, signal });
   }
 
   #firstItem(kind: Kind, { namespace, name }: Partial<Ref>, signal?: AbortSignal): Promise<Page> {
     const query = { limit: 1, fieldSelector: name && `metadata.name=${name.replaceAll(/[\\,=]/g, '\\$&')}` };
-    return this.#call(kind, { namespace }, signal, (path) => this.connection.json<Page>({ path, query, signal }));
+    return this.#json(kind, { namespace }, { query, signal });
+  }
+
+  #json<T>(kind: Kind, ref: Partial<Ref>, request: Omit<Request, 'path'>, subresource?: string): Promise<T> {
+    return this.#call(kind, ref, request.signal, (path) =>
+      this.connection.json<T>({ ...request, path: subresource ? `${path}/${subresource}` : path }),
+    );
   }
 
   /** A 404 leaves here only if it names the object or its namespace. For any other, discovery has the last word. */
@@ -191,9 +175,9 @@ export class KubernetesClient {
         const apiVersion = apiVersionOf(kind, version);
         return await send(`/${kind.group ? 'apis' : 'api'}/${apiVersion}/${tail}`, apiVersion);
       } catch (error) {
-        const stray = hasStatus(error, 404) && ![ref.name, namespace].some((name) => name && isNotFound(error, name));
-        if (!stray && !(error instanceof UnconfirmedNotFoundError)) throw error;
-        if (attempt === DISCOVERY_LAG.attempts) throw stray ? new UnconfirmedNotFoundError(kindId(kind)) : error;
+        const unnamed = hasStatus(error, 404) && ![ref.name, namespace].some((name) => name && isNotFound(error, name));
+        if (!unnamed && !(error instanceof UnconfirmedNotFoundError)) throw error;
+        if (attempt === DISCOVERY_LAG.attempts) throw unnamed ? new UnconfirmedNotFoundError(kindId(kind)) : error;
         if (attempt > 1) await sleep(DISCOVERY_LAG.delay, undefined, { signal });
       }
     }

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { RequestOptions } from 'node:https';
 import { HttpMethod, RequestContext, type KubeConfig } from '@kubernetes/client-node';
 import { Agent } from 'undici';
@@ -37,7 +37,7 @@ export class Connection {
   #config: KubeConfig;
   #credentials: { value: Promise<Credentials>; until: number } | undefined;
   #pool: Pool | undefined;
-  #refused = false;
+  #unauthorized = false;
 
   /** @param load Called again after a 401, since the kubeconfig may have a new token, or its plugin a stale one. */
   constructor(load: () => KubeConfig) {
@@ -59,10 +59,8 @@ export class Connection {
 
   async json<T>(call: Request): Promise<T> {
     const timeout = AbortSignal.timeout(REQUEST_TIMEOUT[(call.method ?? 'GET') === 'GET' ? 'read' : 'write']);
-    const body = await this.stream({
-      ...call,
-      signal: call.signal ? AbortSignal.any([call.signal, timeout]) : timeout,
-    });
+    const signal = call.signal ? AbortSignal.any([call.signal, timeout]) : timeout;
+    const body = await this.stream({ ...call, signal });
     return (await body.json()) as T;
   }
 
@@ -84,25 +82,22 @@ export class Connection {
     const credentials = this.#authenticate();
     // An exec plugin may hang.
     const { headers, pool } = await (signal ? abortable(credentials, signal) : credentials);
-    const search = new URLSearchParams(
-      Object.entries(query).flatMap(([key, value]): [string, string][] =>
-        value === undefined ? [] : [[key, `${value}`]],
-      ),
-    );
+    const search = new URLSearchParams();
+    for (const [key, value] of Object.entries(query)) if (value !== undefined) search.set(key, String(value));
     const response = await pool.request(`${this.server}${path}?${search.toString()}`, {
       method,
-      signal: longLived && signal ? AbortSignal.any([signal, pool.death]) : signal,
+      signal: longLived && signal ? AbortSignal.any([signal, pool.dead]) : signal,
       headers: { ...headers, 'content-type': contentType ?? 'application/json' },
       body: body === undefined ? undefined : JSON.stringify(body),
     });
     // Of all the requests that were refused with the same credentials, only the first has them read again.
-    if (response.statusCode === 401 && credentials === this.#credentials?.value) this.#refused = true;
+    if (response.statusCode === 401 && credentials === this.#credentials?.value) this.#unauthorized = true;
     return response;
   }
 
   #authenticate(): Promise<Credentials> {
-    if (this.#pool?.death.aborted) this.#pool = this.#credentials = undefined;
-    if (!this.#credentials || this.#refused || Date.now() > this.#credentials.until) {
+    if (this.#pool?.dead.aborted) this.#pool = this.#credentials = undefined;
+    if (!this.#credentials || this.#unauthorized || Date.now() > this.#credentials.until) {
       const value = this.#readCredentials();
       this.#credentials = { value, until: Date.now() + CREDENTIALS_TTL };
       value.catch(() => (this.#credentials = undefined));
@@ -111,17 +106,16 @@ export class Connection {
   }
 
   async #readCredentials(): Promise<Credentials> {
-    if (this.#refused) {
-      this.#refused = false;
+    if (this.#unauthorized) {
+      this.#unauthorized = false;
       // Somebody may have switched the file's context since; those credentials are for another cluster.
       const config = this.#load();
       if (serverOf(config) === this.server) this.#config = config;
     }
     const tls: RequestOptions = {};
     await this.#config.applyToHTTPSOptions(tls);
-    const fingerprint = createHash('sha256')
-      .update(JSON.stringify([tls.ca, tls.cert, tls.key, this.#config.getCurrentCluster()?.proxyUrl]))
-      .digest('hex');
+    const { proxyUrl } = this.#config.getCurrentCluster() ?? {};
+    const fingerprint = hash('sha256', JSON.stringify([tls.ca, tls.cert, tls.key, proxyUrl]));
 
     // The library hands out a new pool each time. It is cheap until used, so keep the old one while that still fits.
     const context = new RequestContext(this.server, HttpMethod.GET);

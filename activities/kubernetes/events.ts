@@ -17,26 +17,23 @@ export async function recordEvent(api: KubernetesClient, event: Event, signal: A
   const ref = { namespace: about.namespace ?? 'default', name: `${stem}.${hash([about, type, reason, message])}` };
   const now = new Date().toISOString();
 
-  const earlier = await api.get(CoreEvent, ref, signal);
-  if (earlier) {
-    const again = { metadata: { annotations }, count: Number(earlier.count) + 1, lastTimestamp: now };
-    await api.patch(CoreEvent, ref, again, { signal });
+  const existing = await api.get(CoreEvent, ref, signal);
+  if (existing) {
+    const patch = { metadata: { annotations }, count: Number(existing.count) + 1, lastTimestamp: now };
+    await api.patch(CoreEvent, ref, patch, { signal });
     return;
   }
-  await api.create(
-    CoreEvent,
-    {
-      metadata: { ...ref, annotations },
-      involvedObject: about,
-      type,
-      reason,
-      message,
-      source: { component },
-      reportingComponent: component,
-      count: 1,
-      firstTimestamp: now,
-      lastTimestamp: now,
-    },
-    signal,
-  );
+  const draft = {
+    metadata: { ...ref, annotations },
+    involvedObject: about,
+    type,
+    reason,
+    message,
+    source: { component },
+    reportingComponent: component,
+    count: 1,
+    firstTimestamp: now,
+    lastTimestamp: now,
+  };
+  await api.create(CoreEvent, draft, signal);
 }

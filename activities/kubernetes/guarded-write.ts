@@ -15,7 +15,7 @@ export interface Base extends Pick<Metadata, 'namespace' | 'name' | 'uid' | 'res
   digest?: string | undefined;
 }
 
-export type Preconditions = Pick<Metadata, 'uid' | 'resourceVersion'>;
+type Preconditions = Pick<Metadata, 'uid' | 'resourceVersion'>;
 
 /** Each attempt races with the other writer for a few milliseconds. */
 const MAX_ATTEMPTS = 20;

@@ -10,7 +10,7 @@ const Impersonation = z.object({
 });
 
 /** In the kubeconfig's own spelling. */
-export type Impersonation = z.infer<typeof Impersonation>;
+type Impersonation = z.infer<typeof Impersonation>;
 
 type ImpersonatingUser = User & { entry?: unknown };
 

@@ -37,18 +37,18 @@ export function parseObject<Body>(kind: Kind<Body>, raw: RawObject): ParsedObjec
   const body = schema.safeParse(raw);
   if (body.success) return { object: { ...(body.data as Body), ...object } };
 
-  const flaws = body.error.issues
+  const problems = body.error.issues
     .slice(0, 3)
     .map(({ path, message }) => `${z.core.toDotPath(path)}: ${plain(message)}`);
-  return { object, flaw: flaws.join('; '), salvaged: isDeleting(object) ? salvage(schema, raw) : undefined };
+  return { object, flaw: problems.join('; '), salvaged: isDeleting(object) ? salvage(schema, raw) : undefined };
 }
 
-/** A reading for a pass, which may go on to write to the object. */
+/** A parsed for a pass, which may go on to write to the object. */
 export function parseWithDigest(kind: Kind, raw: RawObject): ParsedObject {
-  const reading = parseObject(kind, raw);
-  const metadata = { ...reading.object.metadata, resourceVersion: undefined };
-  const text = JSON.stringify({ ...reading, object: { ...reading.object, metadata } });
-  return { ...reading, digest: hash('sha256', text, 'base64url').slice(0, 16) };
+  const parsed = parseObject(kind, raw);
+  const metadata = { ...parsed.object.metadata, resourceVersion: undefined };
+  const text = JSON.stringify({ ...parsed, object: { ...parsed.object, metadata } });
+  return { ...parsed, digest: hash('sha256', text, 'base64url').slice(0, 16) };
 }
 
 function pick(map: Record<string, string> = {}, keys: readonly string[]): Record<string, string> | undefined {

@@ -2,7 +2,7 @@ import { request, type Dispatcher } from 'undici';
 import { SECOND } from '../../resources/duration.ts';
 
 /** Just under the timeout of the readiness probe, which thereby serves as a ping. */
-const SILENCE = 4 * SECOND;
+const MAX_SILENCE = 4 * SECOND;
 
 type Options = Pick<Dispatcher.RequestOptions, 'method' | 'headers' | 'body'> & { signal: AbortSignal | undefined };
 
@@ -13,7 +13,7 @@ type Options = Pick<Dispatcher.RequestOptions, 'method' | 'headers' | 'body'> & 
 export class Pool {
   readonly fingerprint: string;
   readonly #dispatcher: Dispatcher;
-  readonly #death = new AbortController();
+  readonly #dead = new AbortController();
   #replies = 0;
 
   constructor(dispatcher: Dispatcher, fingerprint: string) {
@@ -22,8 +22,8 @@ export class Pool {
   }
 
   /** Aborted when a request has been given up on, and no other was answered in all that time. */
-  get death(): AbortSignal {
-    return this.#death.signal;
+  get dead(): AbortSignal {
+    return this.#dead.signal;
   }
 
   async request(url: string, options: Options): Promise<Dispatcher.ResponseData> {
@@ -33,8 +33,8 @@ export class Pool {
       this.#replies++;
       return response;
     } catch (error) {
-      if (options.signal?.aborted && this.#replies === replies && Date.now() - sentAt > SILENCE) {
-        this.#death.abort(new Error('the connection to the API server fell silent'));
+      if (options.signal?.aborted && this.#replies === replies && Date.now() - sentAt > MAX_SILENCE) {
+        this.#dead.abort(new Error('the connection to the API server stopped responding'));
         this.retire();
       }
       throw error;

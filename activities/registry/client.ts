@@ -2,13 +2,12 @@ import { createHash, hash } from 'node:crypto';
 import { credentialsFor, type Credential } from './credentials.ts';
 import { PullError } from './errors.ts';
 import { chooseImage, MANIFEST_TYPES, parseLabels, parseManifest, type Descriptor } from './manifest.ts';
-import { mirrorOf, type Mirrors } from './mirrors.ts';
-import { DIGEST, pinnedName, repositoryName, type Reference } from './reference.ts';
-import { readMetadata, refusal } from './responses.ts';
+import { DIGEST, mirrorOf, pinnedName, repositoryName, type Mirrors, type Reference } from './reference.ts';
+import { readMetadata, responseError } from './responses.ts';
 import { Session } from './session.ts';
 import { Transport, type Response, type TransportOptions } from './transport.ts';
 
-export interface RegistryOptions extends TransportOptions {
+interface RegistryOptions extends TransportOptions {
   mirrors?: Mirrors;
 }
 
@@ -118,7 +117,7 @@ interface Wanted {
 
 function expectFound(response: Response, name: string): Response {
   if (response.status === 200) return response;
-  if (response.status !== 404) throw refusal(response, name);
+  if (response.status !== 404) throw responseError(response, name);
   response.discard();
   throw new PullError(`${name} was not found at ${response.url.hostname}`, { notFound: true });
 }

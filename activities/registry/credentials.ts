@@ -1,9 +1,10 @@
 import { z } from 'zod';
+import { tryParseJson } from '../../lib/json.ts';
 import { PullError } from './errors.ts';
 import { canonicalRegistry, type Repository } from './reference.ts';
 
 /** A Secret as the API server gives it, with its `data` in base64. */
-export interface PullSecret {
+interface PullSecret {
   metadata: { name: string; namespace?: string };
   type?: string;
   data?: Record<string, string>;
@@ -36,13 +37,9 @@ export function credentialsIn({ metadata, type = 'Opaque', data }: PullSecret): 
 
   const format = FORMATS.get(type);
   if (!format) throw unusable(`has type ${type}, not ${[...FORMATS.keys()].join(' or ')}`);
-  let entries;
-  try {
-    entries = format.schema.parse(JSON.parse(fromBase64(data?.[format.key] ?? '')));
-  } catch {
-    // The parser's own message would quote the secret.
-    throw unusable(`has no valid Docker configuration under ${format.key}`);
-  }
+  const entries = format.schema.safeParse(tryParseJson(fromBase64(data?.[format.key] ?? ''))).data;
+  // The parser's own message is left out, because it would quote the secret.
+  if (!entries) throw unusable(`has no valid Docker configuration under ${format.key}`);
 
   return Object.entries(entries).flatMap(([key, entry]) => {
     const pair = entry.auth ? fromBase64(entry.auth) : `${entry.username ?? ''}:${entry.password ?? ''}`;

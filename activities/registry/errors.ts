@@ -10,19 +10,15 @@ export abstract class ImageError extends Error {
   abstract readonly lasting: boolean;
 }
 
-interface PullFailure {
-  lasting?: boolean;
-  /** The milliseconds that the registry asked us to wait. */
-  delay?: number;
-  /** The registry says that it has no such manifest or blob. */
-  notFound?: boolean;
-}
+type PullFailure = Partial<Pick<PullError, 'lasting' | 'delay' | 'notFound'>>;
 
 /** The image could not be fetched, or is not the kind of image that was asked for. */
 export class PullError extends ImageError {
   override readonly name = 'PullError';
   readonly lasting: boolean;
+  /** How many milliseconds the registry asked the client to wait. */
   readonly delay: number | undefined;
+  /** The registry says that it has no such manifest or blob. */
   readonly notFound: boolean;
 
   constructor(message: string, { lasting = false, delay, notFound = false }: PullFailure = {}) {

@@ -7,7 +7,7 @@ import type { Tree } from './tree.ts';
 
 const CHUNK_SIZE = 256 * 1024;
 
-export interface DirectoryEntry {
+interface DirectoryEntry {
   name: string;
   type: 'file' | 'directory' | 'symlink' | 'special';
 }

@@ -10,7 +10,7 @@ import { ImageFiles } from './image-files.ts';
 import type { Limits } from './limits.ts';
 import { Tree, type Entry } from './tree.ts';
 
-export interface UnpackOptions {
+interface UnpackOptions {
   /** A folder with room for the uncompressed layers. Nothing is left in it. */
   scratch: string;
   limits: Limits;
@@ -28,10 +28,10 @@ export async function unpackLayers(layers: readonly Layer[], options: UnpackOpti
   const tree = new Tree();
   let contents: FileHandle | undefined;
   try {
-    contents = await namelessFile(scratch);
+    contents = await openUnlinkedFile(scratch);
     for (const layer of layers) {
       // The whole blob is verified first, so that a broken transfer is never taken for a broken image.
-      const blob = await namelessFile(scratch);
+      const blob = await openUnlinkedFile(scratch);
       try {
         await writeFile(blob, layer.download(signal));
         await apply(layer, decompress(blob, signal), tree, contents, options);
@@ -106,7 +106,7 @@ function entryOf({ type, size, linkname }: Header, offset: number): Entry {
 }
 
 /** The system reclaims it when it is closed, even by a crash. */
-async function namelessFile(folder: string): Promise<FileHandle> {
+async function openUnlinkedFile(folder: string): Promise<FileHandle> {
   const path = join(folder, randomUUID());
   try {
     return await open(path, 'ax+', 0o600);

@@ -3,7 +3,7 @@ import { DEFAULT_DOCUMENT_LIMITS } from '../../lib/documents/limits.ts';
 const MIB = 1024 * 1024;
 
 /** What an image may hold. Each default is far above real use. */
-export const DEFAULT_LIMITS = {
+const DEFAULT_LIMITS = {
   /** All layers together, uncompressed. It also limits what is made from them, since links and aliases multiply. */
   unpackedBytes: 2048 * MIB,
   /** Files, links and directories in all layers together. */

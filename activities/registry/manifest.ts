@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { tryParseJson } from '../../lib/json.ts';
 import { PullError } from './errors.ts';
 import { DIGEST } from './reference.ts';
-import { parseJson } from './responses.ts';
 
 export const MANIFEST_TYPES = [
   'application/vnd.oci.image.index.v1+json',
@@ -28,13 +28,13 @@ const Manifest = z.union([
 const Config = z.object({ config: z.object({ Labels: z.record(z.string(), z.string()).nullish() }).nullish() });
 
 export function parseManifest(bytes: Buffer): z.infer<typeof Manifest> {
-  const { data } = Manifest.safeParse(parseJson(bytes));
+  const { data } = Manifest.safeParse(tryParseJson(bytes.toString()));
   if (!data) throw new PullError('the manifest is neither OCI nor Docker version 2', { lasting: true });
   return data;
 }
 
 export function parseLabels(config: Buffer): Record<string, string> {
-  const { data } = Config.safeParse(parseJson(config));
+  const { data } = Config.safeParse(tryParseJson(config.toString()));
   if (!data) throw new PullError("the image's configuration is malformed", { lasting: true });
   return data.config?.Labels ?? {};
 }

@@ -9,7 +9,7 @@ export interface Repository {
 /** With both a tag and a digest written, only the digest counts. */
 export type Reference = Repository & ({ tag: string; digest?: undefined } | { digest: string; tag?: undefined });
 
-export const DOCKER_HUB = 'index.docker.io';
+const DOCKER_HUB = 'index.docker.io';
 export const DIGEST = /^(?:sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128})$/;
 
 const HOST = /^(?:[a-z0-9][a-z0-9.-]*|\[[0-9a-f:]+\])(?::\d+)?$/;
@@ -62,4 +62,23 @@ export function repositoryName({ registry, path }: Repository): string {
 /** `<registry>/<repository>@<digest>`, as statuses show it. */
 export function pinnedName(repository: Repository, digest: string): string {
   return `${repositoryName(repository)}@${digest}`;
+}
+
+/** From a registry or a repository prefix to what replaces it: `{ 'quay.io/team': 'mirror.internal/quay' }`. */
+export type Mirrors = Readonly<Record<string, string>>;
+
+/** Where to pull a repository from. The longest prefix that ends at a `/` wins. */
+export function mirrorOf(repository: Repository, mirrors: Mirrors): Repository {
+  const name = segments(repositoryName(repository));
+  const [match] = Object.entries(mirrors)
+    .map(([prefix, mirror]) => ({ prefix: segments(prefix), mirror: segments(mirror) }))
+    .filter(({ prefix }) => prefix.every((segment, index) => segment === name[index]))
+    .sort((a, b) => b.prefix.length - a.prefix.length);
+  const [registry = '', ...path] = match ? [...match.mirror, ...name.slice(match.prefix.length)] : name;
+  return { registry, path: path.join('/') };
+}
+
+function segments(name: string): string[] {
+  const [registry = '', ...path] = name.split('/').filter(Boolean);
+  return [canonicalRegistry(registry), ...path];
 }

@@ -17,17 +17,8 @@ export async function readMetadata(body: AsyncIterable<Buffer>, what: string): P
   return Buffer.concat(chunks);
 }
 
-/** Undefined if the bytes are not JSON. */
-export function parseJson(bytes: Buffer): unknown {
-  try {
-    return JSON.parse(bytes.toString());
-  } catch {
-    return undefined;
-  }
-}
-
 /** The error for an unwanted answer. Its body is left out: it may echo a credential, or hold a request ID. */
-export function refusal(response: Response, what: string, hint?: string): PullError {
+export function responseError(response: Response, what: string, hint?: string): PullError {
   response.discard();
   const { url, status, headers } = response;
   const answer = `${status} ${STATUS_CODES[status] ?? ''}`.trim();

@@ -1,10 +1,11 @@
 import { z } from 'zod';
+import { tryParseJson } from '../../lib/json.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { parseChallenge, type Challenge } from './challenge.ts';
 import type { Credential } from './credentials.ts';
 import { PullError } from './errors.ts';
 import type { Repository } from './reference.ts';
-import { parseJson, readMetadata, refusal } from './responses.ts';
+import { readMetadata, responseError } from './responses.ts';
 import type { Request, Response, Transport } from './transport.ts';
 
 interface Grant {
@@ -54,21 +55,21 @@ export class Session {
 
     let response = await send(await this.#currentGrant(signal));
     // A challenge from a host that we were redirected to would lure the credentials there.
-    if (!isDenied(response) || response.foreign) return response;
+    if (!isDenied(response) || response.crossOrigin) return response;
 
     const challenge = parseChallenge(response.headers['www-authenticate']) ?? this.#login?.challenge;
     this.#login = undefined;
     for (const credential of this.#credentials.length > 0 ? this.#credentials : [undefined]) {
       response.discard();
-      const grant = challenge && (await this.#answer(challenge, credential, signal));
+      const grant = challenge && (await this.#authorize(challenge, credential, signal));
       if (!grant) continue;
       response = await send(grant);
-      if (isDenied(response) && !response.foreign) continue;
+      if (isDenied(response) && !response.crossOrigin) continue;
       this.#login = { ...grant, challenge, credential };
       return response;
     }
     const hint = this.#credentials.length > 0 ? 'the pull secret was refused' : 'no pull secret has an entry for it';
-    throw refusal(response, repository, hint);
+    throw responseError(response, repository, hint);
   }
 
   async #currentGrant(signal: AbortSignal): Promise<Grant | undefined> {
@@ -76,13 +77,13 @@ export class Session {
     if (!login || Date.now() < login.expiresAt) return login;
     // If the renewal fails, the next read asks the registry again: its token service may have moved.
     this.#login = undefined;
-    const grant = await this.#answer(login.challenge, login.credential, signal);
+    const grant = await this.#authorize(login.challenge, login.credential, signal);
     this.#login = grant && { ...login, ...grant };
     return grant;
   }
 
   /** Undefined if this credential cannot meet the challenge. */
-  async #answer(
+  async #authorize(
     challenge: Challenge,
     credential: Credential | undefined,
     signal: AbortSignal,
@@ -97,9 +98,9 @@ export class Session {
       response.discard();
       return undefined;
     }
-    if (response.status !== 200) throw refusal(response, 'a token');
+    if (response.status !== 200) throw responseError(response, 'a token');
 
-    const { data } = Token.safeParse(parseJson(await readMetadata(response.body, 'the token')));
+    const { data } = Token.safeParse(tryParseJson(String(await readMetadata(response.body, 'the token'))));
     const token = data?.token || data?.access_token;
     if (!data || !token) throw new PullError(`the token service at ${url.hostname} sent no token`);
     return { authorization: `Bearer ${token}`, expiresAt: askedAt + data.expires_in * 0.9 * SECOND };

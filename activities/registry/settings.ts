@@ -6,10 +6,9 @@ import type { Environment } from '../../resources/environment.ts';
 import { SettingError } from '../../resources/errors.ts';
 import { RegistryClient } from './client.ts';
 import { LIMIT_SETTINGS, withDefaults } from './limits.ts';
-import type { Mirrors } from './mirrors.ts';
-import { canonicalRegistry, isRegistry, isSegment } from './reference.ts';
+import { canonicalRegistry, isRegistry, isSegment, type Mirrors } from './reference.ts';
 
-export type RegistrySettings = ReturnType<typeof readRegistrySettings>;
+type RegistrySettings = ReturnType<typeof readRegistrySettings>;
 
 export function readRegistrySettings(env: Environment) {
   const limits = Object.entries(LIMIT_SETTINGS).map(([name, setting]) => [name, env.count(setting)] as const);

@@ -1,6 +1,6 @@
-import { isIPv4 } from 'node:net';
 import { Agent, EnvHttpProxyAgent, request, type Dispatcher } from 'undici';
 import { abortable } from '../../lib/async.ts';
+import { isLoopback } from '../../lib/proxy.ts';
 import { formatDuration, MINUTE } from '../../resources/duration.ts';
 import { codeOf } from '../../resources/errors.ts';
 import { PullError } from './errors.ts';
@@ -29,7 +29,7 @@ export interface Response {
   /** Where the answer came from, after redirects. */
   url: URL;
   /** Whether a redirect led away from the host that was asked. */
-  foreign: boolean;
+  crossOrigin: boolean;
   status: number;
   headers: Dispatcher.ResponseData['headers'];
   body: AsyncIterable<Buffer>;
@@ -90,11 +90,11 @@ export class Transport {
     const { authorization: _, ...anonymous } = call.headers;
     let url = start;
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-      const foreign = url.origin !== start.origin;
-      const response = await this.#sendOnce(url, foreign ? { ...call, headers: anonymous } : call);
+      const crossOrigin = url.origin !== start.origin;
+      const response = await this.#sendOnce(url, crossOrigin ? { ...call, headers: anonymous } : call);
       const { location } = response.headers;
       const next = typeof location === 'string' && URL.parse(location, url.href);
-      if (!next || !REDIRECTS.has(response.status) || call.method === 'POST') return { ...response, url, foreign };
+      if (!next || !REDIRECTS.has(response.status) || call.method === 'POST') return { ...response, url, crossOrigin };
       response.discard();
       url = next;
     }
@@ -105,7 +105,7 @@ export class Transport {
     await Promise.all([...this.#dispatchers.values()].map((dispatcher) => dispatcher.destroy()));
   }
 
-  async #sendOnce(url: URL, call: Request): Promise<Omit<Response, 'url' | 'foreign'>> {
+  async #sendOnce(url: URL, call: Request): Promise<Omit<Response, 'url' | 'crossOrigin'>> {
     if (url.protocol !== 'https:' && !this.#allowsPlain(url)) {
       throw new PullError(`refusing to reach ${url.hostname} without TLS: it is not in STEWARD_INSECURE_REGISTRIES`);
     }
@@ -167,8 +167,4 @@ export class Transport {
     }
     return dispatcher;
   }
-}
-
-function isLoopback({ hostname }: URL): boolean {
-  return hostname === 'localhost' || hostname === '[::1]' || (isIPv4(hostname) && hostname.startsWith('127.'));
 }

@@ -8,13 +8,13 @@ type Leaf = ({ type: 'file' } & Extent) | { type: 'symlink'; target: string } | 
 /** One record of a layer's archive. */
 export type Entry = Leaf | { type: 'directory' } | { type: 'hardlink'; target: string };
 
-export interface Directory {
+interface Directory {
   type: 'directory';
   children: Map<string, Node>;
 }
 
 /** `layer` is the last one that wrote the node, or anything below it. */
-export type Node = (Leaf | Directory) & { layer: number };
+type Node = (Leaf | Directory) & { layer: number };
 
 const WHITEOUT = '.wh.';
 const OPAQUE = '.wh..wh..opq';

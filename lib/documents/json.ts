@@ -5,7 +5,7 @@ export function parseJson(text: string, start: Place): Place & { value: Json } {
     return { ...placeIn(start, text, text.search(/\S/)), value: JSON.parse(text) };
   } catch (error) {
     const { message } = error as SyntaxError;
-    const position = Math.min(positionIn(message) ?? firstFault(text), text.trimEnd().length);
+    const position = Math.min(positionIn(message) ?? unexpectedTokenAt(text), text.trimEnd().length);
     const problem = message.replace(/( in JSON)? at position \d+.*|, (\.\.\.)?".*/s, '');
     throw errorAt(placeIn(start, text, position), `invalid JSON: ${problem}`);
   }
@@ -17,7 +17,7 @@ function positionIn(message: string): number | undefined {
 }
 
 /** V8 gives no position for an unexpected token. It is the last character of the shortest prefix that has one. */
-function firstFault(text: string): number {
+function unexpectedTokenAt(text: string): number {
   let [low, high] = [0, text.length];
   while (low < high) {
     const middle = (low + high) >>> 1;

@@ -3,7 +3,7 @@ import { limitError, type DocumentLimits } from './limits.ts';
 import { errorAt, placeName, type Place } from './source.ts';
 
 /** A node with its aliases expanded. */
-interface Measure {
+interface ExpandedSize {
   bytes: number;
   depth: number;
   open: boolean;
@@ -16,11 +16,11 @@ export function checkExpansion(
   limits: DocumentLimits,
   placeOf: (position: number) => Place,
 ) {
-  const anchors = new Map<string, Measure>();
-  const ancestors: Measure[] = [];
+  const anchors = new Map<string, ExpandedSize>();
+  const ancestors: ExpandedSize[] = [];
   let aliasBytes = 0;
 
-  const refuse = (limit: keyof DocumentLimits, position: number) =>
+  const exceeded = (limit: keyof DocumentLimits, position: number) =>
     limitError(limits, limit, placeName(placeOf(position)));
   const addToParent = (bytes: number, depth: number) => {
     const parent = ancestors.at(-1);
@@ -28,7 +28,7 @@ export function checkExpansion(
     parent.bytes += bytes;
     parent.depth = Math.max(parent.depth, depth + 1);
   };
-  const remember = ({ anchorStart, anchorEnd }: { anchorStart: number; anchorEnd: number }, node: Measure) => {
+  const remember = ({ anchorStart, anchorEnd }: { anchorStart: number; anchorEnd: number }, node: ExpandedSize) => {
     if (anchorStart >= 0) anchors.set(text.slice(anchorStart, anchorEnd), node);
   };
 
@@ -47,7 +47,7 @@ export function checkExpansion(
       case EVENT_ID.SEQUENCE: {
         const node = { bytes: 2, depth: 1, open: true };
         remember(event, node);
-        if (ancestors.push(node) > limits.depth) throw refuse('depth', event.start);
+        if (ancestors.push(node) > limits.depth) throw exceeded('depth', event.start);
         break;
       }
       case EVENT_ID.POP: {
@@ -62,8 +62,8 @@ export function checkExpansion(
         const node = anchors.get(name);
         if (!node) throw errorAt(placeOf(event.anchorStart), `there is no anchor for the alias *${name}`);
         if (node.open) throw errorAt(placeOf(event.anchorStart), `the anchor &${name} contains itself`);
-        if ((aliasBytes += node.bytes) > limits.aliasBytes) throw refuse('aliasBytes', event.anchorStart);
-        if (ancestors.length + node.depth > limits.depth) throw refuse('depth', event.anchorStart);
+        if ((aliasBytes += node.bytes) > limits.aliasBytes) throw exceeded('aliasBytes', event.anchorStart);
+        if (ancestors.length + node.depth > limits.depth) throw exceeded('depth', event.anchorStart);
         addToParent(node.bytes, node.depth);
       }
     }

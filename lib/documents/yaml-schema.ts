@@ -1,4 +1,5 @@
 import { defineMappingTag, defineScalarTag, defineSequenceTag, NOT_RESOLVED, Schema, strTag } from 'js-yaml';
+import { isRecord } from '../../resources/json.ts';
 import type { Json, JsonObject } from './source.ts';
 
 const TAG = 'tag:yaml.org,2002:';
@@ -46,9 +47,6 @@ function parseFloat(text: string): number | undefined {
 
 const NOT_FINITE = 'JSON has no .inf or .nan: put it in quotes';
 
-const isObject = (value: unknown): value is JsonObject =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
 function set(object: JsonObject, key: string, value: unknown): void {
   if (key !== '__proto__') object[key] = value as Json;
   else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
@@ -59,7 +57,7 @@ function addPair(object: JsonObject, key: unknown, value: unknown): string {
   if (Number.isNaN(value) || Number.isNaN(key)) return NOT_FINITE;
   if (key === MERGE) {
     const sources: unknown[] = Array.isArray(value) ? value.toReversed() : [value];
-    if (!sources.every(isObject)) return '<< needs a mapping or a list of mappings';
+    if (!sources.every(isRecord)) return '<< needs a mapping or a list of mappings';
     for (const source of sources) for (const [name, merged] of Object.entries(source)) set(object, name, merged);
     return '';
   }

@@ -2,24 +2,17 @@ import { AutoScalingClient } from '@aws-sdk/client-auto-scaling';
 import { EC2Client } from '@aws-sdk/client-ec2';
 import { BlockedError, messageOf } from '../../../resources/errors.ts';
 import type { Call } from '../../call.ts';
-import { REQUEST_TIMEOUT } from '../endpoint.ts';
 import { categoryOfStatus, errorFor, noCredentials, type Failure, type FailureCategory } from '../failure.ts';
+import { REQUEST_TIMEOUT } from '../provider.ts';
 
-export interface Clients {
-  autoScaling: AutoScalingClient;
-  ec2: EC2Client;
-}
-
+type Clients = Awaited<ReturnType<typeof createClients>>;
 type Send<T> = (clients: Clients, options: { abortSignal: AbortSignal }) => Promise<T>;
 
 /** Sends one call's requests. `action` completes "could not …". */
-export interface Api {
-  read<T>(action: string, send: Send<T>): Promise<T>;
-  write<T>(action: string, send: Send<T>): Promise<T>;
-}
+export type Api = ReturnType<typeof createApi>;
 
 /** AWS answers most of these with status 400, and EC2's throttling with 503. */
-const VERDICTS: [RegExp, FailureCategory][] = [
+const CATEGORIES: [RegExp, FailureCategory][] = [
   [/^(Throttling|RequestLimitExceeded|RequestThrottled)/, 'throttled'],
   [/^(AuthFailure|UnauthorizedOperation|AccessDenied|ExpiredToken|RequestExpired|InvalidClientTokenId)/, 'denied'],
   [/^(ResourceContention|ScalingActivityInProgress|InstanceRefreshInProgress|IdempotentCallInProgress)/, 'busy'],
@@ -27,7 +20,7 @@ const VERDICTS: [RegExp, FailureCategory][] = [
   [/\.VersionNotFound$/, 'transient'],
 ];
 
-export async function createClients(): Promise<Clients> {
+export async function createClients() {
   const agent = { maxSockets: Infinity };
   const options = {
     // A retry inside the SDK would send a write without a look at its deadline.
@@ -46,7 +39,7 @@ export async function createClients(): Promise<Clients> {
   return { autoScaling, ec2: new EC2Client({ ...options, credentials: autoScaling.config.credentials }) };
 }
 
-export function createApi(clients: Clients, call: Call): Api {
+export function createApi(clients: Clients, call: Call) {
   async function request<T>(action: string, send: Send<T>, isWrite: boolean): Promise<T> {
     // Fetched apart, or a refusal from STS would pass for a refusal of the request.
     await clients.autoScaling.config.credentials().catch((error: unknown) => {
@@ -59,22 +52,18 @@ export function createApi(clients: Clients, call: Call): Api {
     });
   }
   return {
-    read: (action, send) => request(action, send, false),
-    write: (action, send) => request(action, send, true),
+    read: <T>(action: string, send: Send<T>) => request(action, send, false),
+    write: <T>(action: string, send: Send<T>) => request(action, send, true),
   };
 }
 
-export interface SdkError extends Error {
+interface SdkError extends Error {
   $metadata?: { httpStatusCode?: number };
   $response?: { headers: Record<string, string> };
 }
 
 function failureOf(error: SdkError): Failure {
-  return {
-    category:
-      VERDICTS.find(([code]) => code.test(error.name))?.[1] ?? categoryOfStatus(error.$metadata?.httpStatusCode),
-    code: error.name,
-    message: messageOf(error),
-    retryAfter: error.$response?.headers['retry-after'],
-  };
+  const byCode = CATEGORIES.find(([pattern]) => pattern.test(error.name))?.[1];
+  const category = byCode ?? categoryOfStatus(error.$metadata?.httpStatusCode);
+  return { category, code: error.name, message: messageOf(error), retryAfter: error.$response?.headers['retry-after'] };
 }

@@ -1,4 +1,4 @@
-import { DescribeAutoScalingGroupsCommand, UpdateAutoScalingGroupCommand } from '@aws-sdk/client-auto-scaling';
+import { paginateDescribeAutoScalingGroups, UpdateAutoScalingGroupCommand } from '@aws-sdk/client-auto-scaling';
 import type { AutoScalingGroup } from '@aws-sdk/client-auto-scaling';
 import { BlockedError } from '../../../resources/errors.ts';
 import type { AwsGroup } from '../group-id.ts';
@@ -36,18 +36,15 @@ export function isPinned({ version }: Launch): boolean {
  * Blocks if moving this group would move a rival too. Neither side wins, not even the first to come: a group that
  * was moved behind its back would go on reporting the image that it no longer launches.
  */
-export async function spareRivals(api: Api, own: Launch, rivals: ConflictingGroup[]): Promise<void> {
-  const found = await describeGroups(api, [...new Set(rivals.map((conflicting) => conflicting.group.name))]);
+export async function checkForConflicts(api: Api, own: Launch, conflicts: ConflictingGroup[]): Promise<void> {
+  const found = await describeGroups(api, [...new Set(conflicts.map((other) => other.group.name))]);
   const launches = new Map(found.map((group) => [group.AutoScalingGroupName, launchOf(group)]));
-  for (const conflicting of rivals) {
-    const theirs = launches.get(conflicting.group.name);
+  for (const other of conflicts) {
+    const theirs = launches.get(other.group.name);
     if (theirs?.templateId !== own.templateId) continue;
     // Every new version becomes the latest, even one that is made for a pinned group.
     if (theirs.version === '$Latest' || (theirs.version === '$Default' && !isPinned(own))) {
-      throw conflictWith(
-        conflicting,
-        `launches version ${theirs.version} of the same launch template ${own.templateId}`,
-      );
+      throw conflictWith(other, `launches version ${theirs.version} of the same launch template ${own.templateId}`);
     }
   }
 }
@@ -79,14 +76,10 @@ async function describeGroups(api: Api, names: string[]): Promise<AutoScalingGro
   const groups: AutoScalingGroup[] = [];
   for (let start = 0; start < names.length; start += NAMES_PER_REQUEST) {
     const query = { AutoScalingGroupNames: names.slice(start, start + NAMES_PER_REQUEST), IncludeInstances: false };
-    let NextToken: string | undefined;
-    do {
-      const page = await api.read('describe Auto Scaling groups', ({ autoScaling }, options) =>
-        autoScaling.send(new DescribeAutoScalingGroupsCommand({ ...query, NextToken }), options),
-      );
-      groups.push(...(page.AutoScalingGroups ?? []));
-      NextToken = page.NextToken;
-    } while (NextToken);
+    const pages = await api.read('describe Auto Scaling groups', ({ autoScaling }, options) =>
+      Array.fromAsync(paginateDescribeAutoScalingGroups({ client: autoScaling }, query, options)),
+    );
+    groups.push(...pages.flatMap((page) => page.AutoScalingGroups ?? []));
   }
   return groups;
 }

@@ -1,11 +1,10 @@
 import { SECOND } from '../../../resources/duration.ts';
 import type { AwsGroup } from '../group-id.ts';
 import { sameImage } from '../image.ts';
-import { poll } from '../poll.ts';
-import type { ConflictingGroup, Connection, LaunchImage } from '../provider.ts';
+import { poll, type ConflictingGroup, type Connection, type LaunchImage } from '../provider.ts';
 import { createApi, createClients } from './api.ts';
-import { describeGroup, isPinned, pinGroup, spareRivals } from './groups.ts';
-import { describeVersion, madeBySteward, makeDefault, successorOf } from './versions.ts';
+import { checkForConflicts, describeGroup, isPinned, pinGroup } from './groups.ts';
+import { describeVersion, ensureVersion, madeBySteward, makeDefault } from './versions.ts';
 
 /** How long a write may take to show in reads. */
 const CONSISTENCY_DELAY = 15 * SECOND;
@@ -21,7 +20,7 @@ export async function connect(): Promise<Connection<AwsGroup>> {
       return { image: version.LaunchTemplateData?.ImageId ?? '' };
     }
 
-    async function setImage(image: string, rivals: ConflictingGroup[]): Promise<void> {
+    async function setImage(image: string, conflicts: ConflictingGroup[]): Promise<void> {
       const launch = await describeGroup(api, group);
       const current = await describeVersion(api, launch);
       const hasImage = sameImage(group, current.LaunchTemplateData?.ImageId ?? '', image);
@@ -29,8 +28,8 @@ export async function connect(): Promise<Connection<AwsGroup>> {
       const halfDone = launch.version === '$Latest' && madeBySteward(current) && !current.DefaultVersion;
       if (hasImage && !halfDone) return;
 
-      await spareRivals(api, launch, rivals);
-      const version = hasImage ? String(current.VersionNumber) : await successorOf(api, current, image.toLowerCase());
+      await checkForConflicts(api, launch, conflicts);
+      const version = hasImage ? String(current.VersionNumber) : await ensureVersion(api, current, image.toLowerCase());
       const next = { templateId: launch.templateId, version };
       await (isPinned(launch) ? pinGroup(api, launch.found, next) : makeDefault(api, next));
 

@@ -2,21 +2,19 @@ import { hash } from 'node:crypto';
 import {
   CreateLaunchTemplateVersionCommand,
   DescribeImagesCommand,
-  DescribeLaunchTemplateVersionsCommand,
   ModifyLaunchTemplateCommand,
-} from '@aws-sdk/client-ec2';
-import type {
-  DescribeLaunchTemplateVersionsRequest,
-  Image,
-  LaunchTemplateVersion,
-  RequestLaunchTemplateData,
+  paginateDescribeLaunchTemplateVersions,
+  type DescribeLaunchTemplateVersionsRequest,
+  type Image,
+  type LaunchTemplateVersion,
+  type RequestLaunchTemplateData,
 } from '@aws-sdk/client-ec2';
 import { MINUTE } from '../../../resources/duration.ts';
 import { BlockedError, RetryLaterError } from '../../../resources/errors.ts';
-import type { Api, SdkError } from './api.ts';
+import type { Api } from './api.ts';
 import type { Launch } from './groups.ts';
 
-const MARK = 'Made by Steward from version';
+const DESCRIPTION_PREFIX = 'Made by Steward from version';
 
 export async function describeVersion(api: Api, { templateId, version }: Launch): Promise<LaunchTemplateVersion> {
   const found = await findVersion(api, { templateId, version });
@@ -25,14 +23,14 @@ export async function describeVersion(api: Api, { templateId, version }: Launch)
 }
 
 export function madeBySteward(version: LaunchTemplateVersion): boolean {
-  return version.VersionDescription?.startsWith(MARK) ?? false;
+  return version.VersionDescription?.startsWith(DESCRIPTION_PREFIX) ?? false;
 }
 
 /** The version that differs from `source` only in its image. It is made unless it exists. */
-export async function successorOf(api: Api, source: LaunchTemplateVersion, imageId: string): Promise<string> {
+export async function ensureVersion(api: Api, source: LaunchTemplateVersion, imageId: string): Promise<string> {
   const { LaunchTemplateId: templateId = '' } = source;
   const SourceVersion = String(source.VersionNumber);
-  const VersionDescription = `${MARK} ${SourceVersion} for ${imageId}`;
+  const VersionDescription = `${DESCRIPTION_PREFIX} ${SourceVersion} for ${imageId}`;
   const image = await describeImage(api, imageId);
 
   const withImage = await listVersions(api, {
@@ -105,17 +103,13 @@ async function findVersion(api: Api, { templateId, version }: Launch): Promise<L
 }
 
 async function listVersions(api: Api, query: DescribeLaunchTemplateVersionsRequest): Promise<LaunchTemplateVersion[]> {
-  const versions: LaunchTemplateVersion[] = [];
-  let NextToken: string | undefined;
-  do {
-    const page = await api.read(`describe launch template ${query.LaunchTemplateId}`, ({ ec2 }, options) =>
-      ec2.send(new DescribeLaunchTemplateVersionsCommand({ ...query, NextToken }), options).catch((error: SdkError) => {
-        if (error.name.endsWith('.VersionNotFound')) return undefined;
-        throw error;
-      }),
-    );
-    versions.push(...(page?.LaunchTemplateVersions ?? []));
-    NextToken = page?.NextToken;
-  } while (NextToken);
-  return versions;
+  const pages = await api.read(`describe launch template ${query.LaunchTemplateId}`, ({ ec2 }, options) =>
+    Array.fromAsync(paginateDescribeLaunchTemplateVersions({ client: ec2 }, query, options)).catch(noneIfNotFound),
+  );
+  return pages.flatMap((page) => page.LaunchTemplateVersions ?? []);
+}
+
+function noneIfNotFound(error: Error): [] {
+  if (error.name.endsWith('.VersionNotFound')) return [];
+  throw error;
 }

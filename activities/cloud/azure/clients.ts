@@ -1,12 +1,11 @@
 import { ComputeManagementClient } from '@azure/arm-compute';
 import type { TokenCredential } from '@azure/identity';
-import { isLoopback, REQUEST_TIMEOUT } from '../endpoint.ts';
+import { isLoopback } from '../../../lib/proxy.ts';
 import { noCredentials } from '../failure.ts';
+import { REQUEST_TIMEOUT } from '../provider.ts';
 
 /** Gives each subscription's client. */
-export async function createClients(
-  endpoint = 'https://management.azure.com',
-): Promise<(subscription: string) => ComputeManagementClient> {
+export async function createClients(endpoint = 'https://management.azure.com') {
   const url = new URL(endpoint);
   const loopback = isLoopback(url);
   const credential = loopback ? { getToken: async () => null } : await defaultCredential();
@@ -30,7 +29,7 @@ export async function createClients(
     return client;
   }
 
-  return (subscription) => clients.get(subscription) ?? create(subscription);
+  return (subscription: string) => clients.get(subscription) ?? create(subscription);
 }
 
 async function defaultCredential(): Promise<TokenCredential> {

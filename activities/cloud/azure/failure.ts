@@ -7,13 +7,12 @@ export interface SdkError extends Error {
   response?: { headers: { get(name: string): string | undefined } };
 }
 
-export interface AzureFailure extends Failure {
-  status?: number;
+interface AzureFailure extends Failure {
   /** Whether it is an operation's outcome, and not a request's. */
   ended?: boolean;
 }
 
-const VERDICTS: [RegExp, FailureCategory][] = [
+const CATEGORIES: [RegExp, FailureCategory][] = [
   [/TooManyRequests|Throttl/, 'throttled'],
   [/^Conflict|InProgress$|Preempted|Canceled|AllocationFailed$/, 'busy'],
   [/Internal|Retryable|Time(d)?Out/i, 'transient'],
@@ -24,11 +23,11 @@ export function failureOf(error: SdkError): AzureFailure {
   const failed = /^The long-running operation has failed(?:\. (\S+)\. (.*))?/s.exec(error.message);
   if (failed ?? error.message === 'Operation was canceled') {
     const [, code = failed ? 'InternalError' : 'Canceled', message = error.message] = failed ?? [];
-    return { category: verdictFor(code) ?? 'rejected', code, message, ended: true };
+    return { category: categoryOfCode(code) ?? 'rejected', code, message, ended: true };
   }
   const { statusCode: status, code = String(status) } = error;
   return {
-    category: status === 429 ? 'throttled' : (verdictFor(code) ?? categoryOfStatus(status)),
+    category: status === 429 ? 'throttled' : (categoryOfCode(code) ?? categoryOfStatus(status)),
     status,
     code,
     message: messageOf(error),
@@ -36,6 +35,6 @@ export function failureOf(error: SdkError): AzureFailure {
   };
 }
 
-function verdictFor(code: string): FailureCategory | undefined {
-  return VERDICTS.find(([pattern]) => pattern.test(code))?.[1];
+function categoryOfCode(code: string): FailureCategory | undefined {
+  return CATEGORIES.find(([pattern]) => pattern.test(code))?.[1];
 }

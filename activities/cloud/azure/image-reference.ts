@@ -15,16 +15,8 @@ export function referenceTo(image: string): ImageReference | undefined {
 }
 
 export function imageOf(reference: ImageReference): string {
-  const {
-    communityGalleryImageId,
-    sharedGalleryImageId,
-    id,
-    offer,
-    publisher = '',
-    sku = '',
-    version = '',
-  } = reference;
-  const path = communityGalleryImageId || sharedGalleryImageId || id;
+  const { offer, publisher = '', sku = '', version = '' } = reference;
+  const path = reference.communityGalleryImageId || reference.sharedGalleryImageId || reference.id;
   if (path || !offer) return path ?? '';
   return `${MARKETPLACE}?${new URLSearchParams({ offer, publisher, sku, version: threeNumbers(version) }).toString()}`;
 }

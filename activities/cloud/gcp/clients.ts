@@ -1,23 +1,13 @@
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import type { v1 } from '@google-cloud/compute';
 import { gcpMetadata, GoogleAuth, OAuth2Client, type AuthClient } from 'google-auth-library';
-import { isLoopback } from '../endpoint.ts';
+import { isLoopback } from '../../../lib/proxy.ts';
 import { noCredentials } from '../failure.ts';
 
 type ClientOptions = ConstructorParameters<typeof v1.InstanceGroupManagersClient>[0];
+export type Clients = Awaited<ReturnType<typeof createClients>>;
 
-export interface Clients {
-  auth: AuthClient;
-  /** The URL that resource paths are relative to. */
-  root: string;
-  zonalGroups: v1.InstanceGroupManagersClient;
-  regionalGroups: v1.RegionInstanceGroupManagersClient;
-  zoneOperations: v1.ZoneOperationsClient;
-  regionOperations: v1.RegionOperationsClient;
-  globalOperations: v1.GlobalOperationsClient;
-}
-
-export async function createClients(endpoint = 'https://compute.googleapis.com'): Promise<Clients> {
+export async function createClients(endpoint = 'https://compute.googleapis.com') {
   const url = new URL(endpoint);
   // Found first: a client that finds no credentials by itself stays broken, and leaves a rejection unhandled.
   const auth = isLoopback(url) ? placeholderAuth() : await defaultAuth();
@@ -30,9 +20,9 @@ export async function createClients(endpoint = 'https://compute.googleapis.com')
 
   // The first client takes most of a second to parse the API's model, so heartbeats get a turn on either side.
   async function create<C>(Client: new (options: ClientOptions) => C): Promise<C> {
-    await breathe();
+    await setImmediate();
     const client = new Client({ authClient: auth, apiEndpoint: url.hostname, port, protocol, fallback: true });
-    await breathe();
+    await setImmediate();
     return client;
   }
 
@@ -44,6 +34,7 @@ export async function createClients(endpoint = 'https://compute.googleapis.com')
   const global = await import('@google-cloud/compute/build/src/v1/global_operations_client.js');
   return {
     auth,
+    /** The URL that resource paths are relative to. */
     root: `${url.origin}/compute/v1/`,
     zonalGroups: await create(zonal.InstanceGroupManagersClient),
     regionalGroups: await create(regional.RegionInstanceGroupManagersClient),

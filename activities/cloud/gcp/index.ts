@@ -2,20 +2,19 @@ import { MINUTE } from '../../../resources/duration.ts';
 import { RetryLaterError } from '../../../resources/errors.ts';
 import type { GcpGroup } from '../group-id.ts';
 import { sameImage } from '../image.ts';
-import { poll } from '../poll.ts';
-import { unsupported, type Connection } from '../provider.ts';
-import { Api, type Manager } from './api.ts';
+import { poll, unsupported, type Connection } from '../provider.ts';
+import { createApi, type Manager } from './api.ts';
 import { createClients } from './clients.ts';
 import { bootDiskOf, cloneOf, imageOf, nextName, sameTemplate, type Template } from './template.ts';
 
 /** How long to wait for a write that another attempt, group or person has under way. */
-const PATIENCE = MINUTE;
+const BUSY_TIMEOUT = MINUTE;
 
 export async function connect(endpoint: string | undefined): Promise<Connection<GcpGroup>> {
   const clients = await createClients(endpoint);
 
   return (group, call) => {
-    const api = new Api(clients, group, call);
+    const api = createApi(clients, group, call);
 
     async function readTemplate(): Promise<{ path: string; template: Template }> {
       const path = templatePathOf(group, await api.getManager());
@@ -37,9 +36,9 @@ export async function connect(endpoint: string | undefined): Promise<Connection<
       // The name is what makes an insert happen once: attempts that want the same clone pick the same name.
       for (let name = nextName(template.name); ; name = nextName(name)) {
         const clone = cloneOf(template, name, image);
-        const holder = await api.findTemplate(`${collection}/${name}`);
-        if (holder && !sameTemplate(group, holder, clone)) continue;
-        if (!holder && !(await api.insertTemplate(collection, clone))) return false;
+        const existing = await api.findTemplate(`${collection}/${name}`);
+        if (existing && !sameTemplate(group, existing, clone)) continue;
+        if (!existing && !(await api.insertTemplate(collection, clone))) return false;
         return api.setTemplate(`${collection}/${name}`);
       }
     }
@@ -49,7 +48,7 @@ export async function connect(endpoint: string | undefined): Promise<Connection<
 
       async setImage(image) {
         await api.awaitEarlierWrite();
-        if (await poll(call.signal, () => tryToSet(image), PATIENCE)) return;
+        if (await poll(call.signal, () => tryToSet(image), BUSY_TIMEOUT)) return;
         throw new RetryLaterError(`GCP is still busy with another change to group ${group.name} or its next template`);
       },
     };

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { gcpPath, type GcpGroup } from '../group-id.ts';
 import { sameImage } from '../image.ts';
 
-const LONGEST_NAME = 63;
+const MAX_NAME_LENGTH = 63;
 
 /** Set by the server. The last two say where the properties came from, and an insert would fetch them anew. */
 const NOT_CLONED = new Set([
@@ -16,7 +16,7 @@ const NOT_CLONED = new Set([
   'sourceInstanceParams',
 ]);
 
-export interface Disk {
+interface Disk {
   boot?: boolean | null;
   source?: string | null;
   initializeParams?: { sourceImage?: string | null; sourceSnapshot?: string | null } | null;
@@ -47,14 +47,14 @@ export function cloneOf(template: Template, name: string, sourceImage: string): 
 
 /** Whether two templates make the same machine. */
 export function sameTemplate(group: GcpGroup, a: Template, b: Template): boolean {
-  const essence = (template: Template): unknown =>
+  const comparable = (template: Template): unknown =>
     JSON.parse(JSON.stringify(cloneOf(template, '', ''), (key, value) => (key === 'fingerprint' ? undefined : value)));
-  return sameImage(group, imageOf(a), imageOf(b)) && isDeepStrictEqual(essence(a), essence(b));
+  return sameImage(group, imageOf(a), imageOf(b)) && isDeepStrictEqual(comparable(a), comparable(b));
 }
 
 export function nextName(name: string): string {
   // Terraform ends its names with more digits than a Number holds.
   const [, stem = name, count = '0'] = /^(.+)-(\d{1,40})$/.exec(name) ?? [];
   const suffix = `-${BigInt(count) + 1n}`;
-  return stem.slice(0, LONGEST_NAME - suffix.length).replace(/-$/, '') + suffix;
+  return stem.slice(0, MAX_NAME_LENGTH - suffix.length).replace(/-$/, '') + suffix;
 }

@@ -1,8 +1,7 @@
 import { parseChallenge } from '../../../activities/registry/challenge.ts';
 import { credentialsFor, credentialsIn } from '../../../activities/registry/credentials.ts';
 import { chooseImage } from '../../../activities/registry/manifest.ts';
-import { mirrorOf } from '../../../activities/registry/mirrors.ts';
-import { parseReference, repositoryName } from '../../../activities/registry/reference.ts';
+import { mirrorOf, parseReference, repositoryName } from '../../../activities/registry/reference.ts';
 import { Transport } from '../../../activities/registry/transport.ts';
 import { secretWith } from '../../support/image-fixtures.ts';
 

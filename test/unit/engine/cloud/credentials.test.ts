@@ -7,10 +7,7 @@ import { AzureSimulator } from '../../../../infra/sandbox/simulators/azure/index
 import { GcpSimulator } from '../../../../infra/sandbox/simulators/gcp/index.ts';
 
 // The simulators must pass for real clouds here, or the SDKs' own chains would not be asked.
-jest.unstable_mockModule('../../../../activities/cloud/endpoint.ts', () => ({
-  isLoopback: () => false,
-  REQUEST_TIMEOUT: 60_000,
-}));
+jest.unstable_mockModule('../../../../lib/proxy.ts', () => ({ isLoopback: () => false }));
 const { createCloudActivities } = await import('../../../../activities/cloud/index.ts');
 const { Attempt, blocked, stayOnLoopback } = await import('./harness.ts');
 
