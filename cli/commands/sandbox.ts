@@ -1,3 +1,4 @@
+import path from 'node:path';
 import { Command } from 'commander';
 import { abortedBy } from '../client/signals.ts';
 
@@ -8,7 +9,7 @@ export function sandboxCommand(): Command {
     .action(async ({ dir }: { dir: string }) => {
       const signal = abortedBy('SIGTERM', 'SIGINT', 'SIGHUP');
       const { runSandbox } = await import('../../infra/sandbox/sandbox.ts');
-      const steward = [process.execPath, ...process.execArgv, `${import.meta.dirname}/steward.js`];
+      const steward = [process.execPath, ...process.execArgv, path.join(import.meta.dirname, '../steward.js')];
       await runSandbox({ dir, steward, signal });
     });
 }
