@@ -4,7 +4,7 @@ import type { LiveObjects } from '../../../../activities/helm/live-objects.ts';
 import { defines, holdsData, isCrd } from '../../../../activities/helm/manifest.ts';
 import { deepEqual, type Resource } from '../../../../index.ts';
 import { marksOf } from './ownership.ts';
-import type { Placed } from './placement.ts';
+import type { Placed } from './observed-objects.ts';
 import type { Work } from './state.ts';
 
 /** Makes the cluster such that Helm accepts the chart. */

@@ -9,7 +9,7 @@ import type { Found, Release } from '../../decision.ts';
 import { Bundle, BundleInstance, INSTALL_NAMESPACE } from '../../kinds.ts';
 import { bundleProblem, type FailureReason } from '../../problem.ts';
 import { findReleases } from './find-release.ts';
-import { drifted, place, type Placed } from './placement.ts';
+import { drifted, place, type Placed } from './observed-objects.ts';
 import { PreconditionError } from './precondition-error.ts';
 import { missingSafeguards, type Safeguard } from './safeguards.ts';
 import { readSource } from './source.ts';

@@ -8,7 +8,7 @@ import { parseReference, pinnedName } from '../../../../activities/registry/refe
 import { BlockedError, RetryLaterError, type Call, type KubernetesClient } from '../../../../index.ts';
 import type { BundleInfo } from '../../kinds.ts';
 import { readContents } from './contents.ts';
-import { layOut, type Destination } from './layout.ts';
+import { layOut, type Destination } from './config-maps.ts';
 import { storeMaps } from './store.ts';
 
 export interface Pull {

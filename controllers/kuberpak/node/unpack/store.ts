@@ -4,7 +4,7 @@ import { ensureNamespace } from '../../../../activities/kubernetes/namespaces.ts
 import { controllerOf, deepEqual, displayName, RetryLaterError } from '../../../../index.ts';
 import type { Call, KubernetesClient, RawObject } from '../../../../index.ts';
 import { BUNDLE_LABEL, ConfigMap } from '../../kinds.ts';
-import type { Destination, MapDraft } from './layout.ts';
+import type { Destination, MapDraft } from './config-maps.ts';
 
 /** Makes the ConfigMaps with the Bundle's label exactly these. They are immutable, so one that differs is replaced. */
 export async function storeMaps(
