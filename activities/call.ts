@@ -1,28 +1,28 @@
 /**
- * An activity is a plain function of one JSON input and a `Call`. It imports nothing from Temporal: the worker
- * heartbeats for it, and carries the errors of `resources/errors.ts` to the workflow.
+ * An activity is a plain function that takes one JSON input and a `Call`. It imports nothing from Temporal: the worker
+ * heartbeats for it, and passes a `BlockedError`, `RetryLaterError` or `StaleError` on to the workflow.
  *
- * It may run twice, be cut off halfway, or still be running when its retry starts.
+ * An activity may run twice, be cut off halfway, or still be running when its retry starts.
  */
 export interface Call {
-  /** Aborted when the pass is interrupted, an edit calls the step off, the attempt times out, or the worker stops. */
+  /** Aborted when the pass is interrupted, an edit cancels the step, the attempt times out, or the worker stops. */
   readonly signal: AbortSignal;
 
   /**
-   * For a request that writes. Hanging up takes no write back, and it could land after the clean-up or the pass that
-   * comes next. So when the pass is interrupted, this is aborted only after the write has had time to be answered.
+   * The signal for requests that write. An aborted write may still take effect, even after the next pass or the
+   * cleanup. So when the pass is interrupted, this signal is aborted only after the write has had time to finish.
    */
   readonly writeSignal: AbortSignal;
 
   /**
-   * Throws once the read behind this call is too old, or if an edit has called the step off before its first write. Call
-   * it just before sending each write.
+   * Throws if the read that this call is based on is too old, or if an edit cancelled the step before its first write.
+   * Call it just before sending each write.
    */
   checkDeadline(): void;
 
-  /** Saves a small JSON value for this call's next attempt, such as the ID of an operation under way. May be lost. */
+  /** Saves a small JSON value for the next attempt, such as the ID of a running operation. The value may be lost. */
   checkpoint(progress: unknown): void;
 
-  /** What an earlier attempt last gave to `checkpoint`. */
+  /** The last value that an earlier attempt passed to `checkpoint`, if any. */
   readonly lastCheckpoint: unknown;
 }

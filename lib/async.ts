@@ -9,7 +9,7 @@ export function aborted(signal: AbortSignal): Promise<void> {
   return new Promise((resolve) => (signal.aborted ? resolve() : signal.addEventListener('abort', () => resolve())));
 }
 
-/** Waits for the work, but no longer than this. Gives whether it was done in time. */
+/** Waits for the work for at most this long. Returns whether it finished in time. */
 export async function within(milliseconds: number, work: Promise<unknown>): Promise<boolean> {
   const timer = new AbortController();
   try {
@@ -19,7 +19,7 @@ export async function within(milliseconds: number, work: Promise<unknown>): Prom
   }
 }
 
-/** Stops waiting for `work` as soon as the signal is aborted. The work itself goes on, and its failure is dropped. */
+/** Stops waiting for `work` when the signal is aborted. The work itself continues, and its failure is ignored. */
 export function abortable<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
     const abort = () => reject(signal.reason);

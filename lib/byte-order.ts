@@ -1,4 +1,4 @@
-/** Orders strings by their UTF-8 bytes, as Go does. UTF-16 agrees, but for surrogates, which belong after U+FFFF. */
+/** Orders strings by their UTF-8 bytes, as Go does. UTF-16 order differs only in surrogates, which must sort last. */
 export function byteOrder(a: string, b: string): number {
   const shared = Math.min(a.length, b.length);
   for (let index = 0; index < shared; index++) {

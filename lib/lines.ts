@@ -1,6 +1,6 @@
 /**
- * The complete lines of a UTF-8 stream. `readline` will not do: it also breaks at U+2028, which JSON may hold, and it
- * hands out a last line that a dropped connection cut short.
+ * Yields the complete lines of a UTF-8 stream. `readline` is unsuitable: it also splits at U+2028, which JSON may
+ * contain, and it yields a last line that a dropped connection has truncated.
  */
 export async function* lines(stream: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
   const decoder = new TextDecoder();

@@ -1,4 +1,4 @@
-/** The proxy variables as Go reads them, and so kubectl and Helm. undici's reader lacks CIDR ranges, which clusters need. */
+/** Reads the proxy variables as Go does, like kubectl and Helm. undici lacks CIDR ranges, which clusters need. */
 import { BlockList, isIP } from 'node:net';
 
 interface Endpoint {
@@ -23,7 +23,7 @@ export function proxyFor(server: URL, variables: NodeJS.ProcessEnv): string | un
   if (isListed(endpoint, firstSet(variables, ['NO_PROXY', 'no_proxy'])?.value)) return undefined;
 
   const url = URL.parse(proxy.value.includes('://') ? proxy.value : `http://${proxy.value}`);
-  // The value is not repeated, since it may hold a password.
+  // The message omits the value, because it may contain a password.
   if (!url || !/^(https?|socks5h?):$/.test(url.protocol)) {
     throw new Error(`${proxy.name} is not an http, https or socks5 URL`);
   }
@@ -49,7 +49,7 @@ export function isListed({ hostname, port }: Endpoint, list = ''): boolean {
     });
 }
 
-/** With a leading dot, a domain stands only for its subdomains. */
+/** A domain with a leading dot matches only its subdomains. */
 function isInDomain(host: string, domain: string): boolean {
   const suffix = /^\*?(\..*)$/.exec(domain)?.[1];
   return suffix ? host.endsWith(suffix) : host === domain || host.endsWith(`.${domain}`);

@@ -1,6 +1,6 @@
 import { abortable } from './async.ts';
 
-/** Work that several callers wait for. Each can leave alone, and the work is stopped when the last one has. */
+/** Work that several callers wait for. Each caller can stop waiting, and the work is aborted when the last one does. */
 export class SharedWork<T> {
   readonly #stop = new AbortController();
   readonly #result: Promise<T>;
@@ -15,7 +15,7 @@ export class SharedWork<T> {
     return this.#stop.signal.aborted;
   }
 
-  /** The last caller to leave waits for the clean-up. */
+  /** The last caller to stop waiting also waits for the work's cleanup. */
   async join(signal: AbortSignal): Promise<T> {
     this.#waiting++;
     try {

@@ -13,7 +13,7 @@ export interface CloudFoundryConfig {
   clientName: string;
   clientSecret: { file: string } | { value: string };
   skipTlsVerify: boolean;
-  /** The limit for one request, from connecting to the reply's last byte. Default 10 s. */
+  /** The time limit for one request in milliseconds, from connecting to the reply's last byte. Default: 10 seconds. */
   timeout?: number;
 }
 

@@ -1,3 +1,9 @@
+/**
+ * Sets the image of a Cloud Foundry droplet, after logging in to UAA with client credentials.
+ *
+ * Guarantees: no error message contains the client secret or a token. After a 401, it logs in again and retries once.
+ * Assumes: the UAA client has the authorities in `AUTHORITIES`, and repeating an update is harmless.
+ */
 import { z } from 'zod';
 import { BlockedError, messageOf, RetryLaterError, StaleError } from '../../resources/errors.ts';
 import type { Call } from '../call.ts';
@@ -28,7 +34,7 @@ export function createCloudFoundryActivities(config: CloudFoundryConfig) {
         signal: call.writeSignal,
       });
       if (reply.status === 200) return;
-      // A token keeps the authorities that it was issued with, for hours after an operator has granted more.
+      // A token keeps its original authorities for hours after an operator grants more, so get a new one.
       if ([401, 403, 404].includes(reply.status)) tokens.forget(token);
       if (reply.status !== 401 || isLast) throw updateError(reply, token.secrets);
     }
@@ -48,14 +54,14 @@ export function createCloudFoundryActivities(config: CloudFoundryConfig) {
 }
 
 function dropletPath(guid: string): string {
-  // No escaping keeps these from naming another path.
+  // These would name another path, however they were escaped.
   if (['', '.', '..'].includes(guid)) throw new BlockedError('DropletNotFound', 'that is not a GUID');
   return `/v3/droplets/${encodeURIComponent(guid)}`;
 }
 
 /**
- * The error for a droplet update that was not answered with 200. Only the CF API's own word blocks: a router that has
- * lost the API's route answers 404 too, and so does the API itself, as `CF-NotFound`, under a wrong base path.
+ * The error for a failed droplet update. Only a specific error from the CF API blocks. A 404 is not enough: a router
+ * that has lost the API's route sends one too, and so does the API (as `CF-NotFound`) under a wrong base path.
  */
 function updateError(reply: Reply, secrets: string[]): Error {
   const { status } = reply;
@@ -73,7 +79,7 @@ function updateError(reply: Reply, secrets: string[]): Error {
   return commonError(reply, message, 'CF_API_HOST');
 }
 
-/** Makes a new error, since all the calls that shared a failed login hold the same one. */
+/** Creates a new error, because all the calls that shared a failed login hold the same error object. */
 function withDropletName(droplet: string, error: unknown): Error {
   const message = `cannot set the image of droplet "${droplet}": ${messageOf(error)}`;
   if (error instanceof BlockedError) return new BlockedError(error.reason, message);

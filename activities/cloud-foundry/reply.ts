@@ -4,19 +4,19 @@ import { SECOND } from '../../resources/duration.ts';
 import { RetryLaterError } from '../../resources/errors.ts';
 
 const MAX_QUOTE = 400;
-/** A Unix time is far above it (it passed in 2001), and a delay far below. */
+/** Any current Unix time is far above this value, which was reached in 2001. Any real delay is far below it. */
 const UNIX_TIME_THRESHOLD = 1e9 * SECOND;
 
 export interface Reply {
   status: number;
   headers: Record<string, string | string[] | undefined>;
-  /** Undefined if the body is no JSON. */
+  /** Undefined if the body is not JSON. */
   json: unknown;
 }
 
 /**
- * The status, and the API's own `explanation` with the `secrets` taken out. The error pages of routers and proxies are
- * never quoted: they hold request IDs, which would make each attempt a new Event.
+ * Returns the status and the API's own `explanation`, with the `secrets` redacted. Error pages from routers and proxies
+ * are never quoted, because their request IDs would make each attempt a new Event.
  */
 export function describeReply({ status, headers }: Reply, explanation: string | undefined, secrets: string[]): string {
   const routerError = headers['x-cf-routererror'];
@@ -27,7 +27,7 @@ export function describeReply({ status, headers }: Reply, explanation: string | 
   return `${status} ${text.replace(/\s+/g, ' ').slice(0, MAX_QUOTE)}`.trim();
 }
 
-/** The error for a reply that means the same from UAA and from the CF API. `setting` holds that server's URL. */
+/** The error for a reply that means the same from UAA and the CF API. `setting` names the server's URL setting. */
 export function commonError(reply: Reply, message: string, setting: string): Error {
   if (reply.status === 429 || reply.status === 503) return new RetryLaterError(message, delayOf(reply));
   return new Error(reply.status >= 500 ? message : `${message}; check ${setting}`);

@@ -16,7 +16,7 @@ const OAuthError = z
 interface Token {
   value: string;
   renewAt: number;
-  /** What no message may hold: the token, and the client's secret in each form in which it was sent. */
+  /** The strings to redact from messages: the token, and the client secret in every form in which it was sent. */
   secrets: string[];
 }
 

@@ -15,7 +15,7 @@ export interface Failure {
   retryAfter?: string | null;
 }
 
-/** These differ from call to call, and only equal Events are counted as one. */
+/** Text that varies between calls. It is removed because only identical Events are counted as one. */
 const NOISE = [
   /Encoded authorization failure message: \S+/g,
   /\(?\b(request|trace|correlation|activity|tracking|operation)[ -]?id\b(:|=| is)? ?'?[\w-]*\d[\w-]*'?[.,]?\)?/gi,
@@ -30,13 +30,13 @@ export function categoryOfStatus(status: number | undefined): FailureCategory {
   return status === undefined || status < 400 || status === 408 || status >= 500 ? 'transient' : 'rejected';
 }
 
-/** The SDK's error is never given as the cause: it holds the request, and its message would bring the noise back. */
+/** The SDK's error is never attached as the cause, because it holds the request and its message varies by call. */
 export function errorFor(cloud: Cloud, action: string, failure: Failure, reason = reasonFor(failure)): Error {
   const delay = retryAfter(failure.retryAfter);
   const message = `${cloud} could not ${action}: ${withoutNoise(failure.message) || failure.code}`;
   switch (failure.category) {
     case 'throttled':
-      // Azure's own text holds counters and times.
+      // The cloud's message is left out, because Azure's contains counters and times.
       return new RetryLaterError(`${cloud} could not ${action}: too many requests (${failure.code})`, delay);
     case 'denied':
     case 'busy':

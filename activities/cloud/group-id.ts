@@ -22,7 +22,7 @@ export interface AzureGroup {
 
 export type Group = AwsGroup | GcpGroup | AzureGroup;
 
-// The parts go into URLs, so none may hold a query or be a dot segment.
+// The parts go into URLs, so none may contain a query or be a dot segment.
 const GCP_ID = /^projects\/(\w[\w.:-]*)\/(zones|regions)\/([\w-]+)\/instanceGroupManagers\/([\w-]+)$/;
 const AZURE_ID =
   /^\/subscriptions\/([\w-]+)\/resourceGroups\/([\p{L}\p{N}_.()-]+(?<!\.))\/providers\/Microsoft\.Compute\/virtualMachineScaleSets\/(\w[\w.-]*)$/iu;
@@ -43,7 +43,7 @@ export function sameGroup(a: Group, b: Group): boolean {
   return a.provider === 'azure' ? one.toLowerCase() === other.toLowerCase() : one === other;
 }
 
-/** Whether a write to one might move the other. Only on AWS can that be a different group, by way of a template. */
+/** Whether a write to one group might change the other. On AWS, different groups can share a launch template. */
 export function mayCollide(groupId: string, otherId: string): boolean {
   const [one, other] = [parseGroupId(groupId), parseGroupId(otherId)];
   if ('problem' in one || 'problem' in other) return false;

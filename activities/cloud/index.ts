@@ -1,3 +1,10 @@
+/**
+ * Reads and sets the image from which a scaling group on AWS, GCP or Azure launches new machines.
+ *
+ * Guarantees: `setGroupImage` can be repeated or interrupted at any point, and still creates at most one template or
+ * version. It blocks instead of changing a group in `rivals`. A cloud's SDK is loaded only on first use.
+ * Assumes: the SDK's default credential chain finds credentials. A loopback GCP or Azure endpoint is a simulator.
+ */
 import { BlockedError } from '../../resources/errors.ts';
 import type { Call } from '../call.ts';
 import { parseGroupId, sameGroup, type Group, type Provider } from './group-id.ts';
@@ -5,7 +12,7 @@ import { sameImage } from './image.ts';
 import { conflictWith, type CloudGroup, type ConflictingGroup, type GroupImage } from './provider.ts';
 
 interface CloudConfig {
-  /** Without it, the shape of each `groupId` decides. */
+  /** Default: inferred from the format of each `groupId`. */
   provider?: Provider;
   gcpEndpoint?: string;
   azureEndpoint?: string;
@@ -18,7 +25,7 @@ export interface DesiredImage {
 }
 
 export interface SetGroupImage extends DesiredImage {
-  /** The groups that should launch another image, each with the name of whoever wants that. Others are ignored. */
+  /** Other groups' desired images, each with its owner's name. Those that want the same image are ignored. */
   rivals: (DesiredImage & { name: string })[];
 }
 
@@ -72,7 +79,7 @@ export function createCloudActivities({ provider, gcpEndpoint, azureEndpoint }: 
   };
 }
 
-/** A failure is not kept: credentials that are missing now may be there for the next call. */
+/** A failure is not cached, because credentials that are missing now may be available for the next call. */
 function onFirstUse<T>(load: () => Promise<T>): () => Promise<T> {
   let loading: Promise<T> | undefined;
   return () =>

@@ -9,32 +9,29 @@ export const REQUEST_TIMEOUT = 60 * SECOND;
 const FIRST_PAUSE = 100;
 const LONGEST_PAUSE = 5 * SECOND;
 
-/** What a cloud says of a group's image. */
+/** A group's image as the cloud reports it. */
 export interface GroupImage {
-  /** What the group would launch now. Empty if its template names no image. */
+  /** The image that the group would launch now. Empty if its template names no image. */
   image: string;
   upToDate: boolean;
-  /** An update is under way, and takes the image back if it fails. */
+  /** An update is in progress. If it fails, the cloud reverts the image. */
   provisional?: true;
 }
 
 export type LaunchImage = Omit<GroupImage, 'upToDate'>;
 
-/** One group, for the length of one call. */
+/** One group, for the duration of one activity call. */
 export interface CloudGroup {
   readImage(): Promise<LaunchImage>;
 
-  /**
-   * Returns once the group launches the image. It works out what is left to do from what is in the cloud, so
-   * however often it is repeated or cut short, it makes one new template or version.
-   */
+  /** Returns once the group launches the image. It derives the remaining work from the cloud's current state. */
   setImage(image: string, conflicts: ConflictingGroup[]): Promise<void>;
 }
 
 /** A loaded SDK with its credentials. */
 export type Connection<G extends Group> = (group: G, call: Call) => CloudGroup;
 
-/** A group on the same cloud that should launch another image. `name` says, in messages, who wants that. */
+/** A group on the same cloud that should launch a different image. `name` identifies its owner in messages. */
 export interface ConflictingGroup {
   name: string;
   group: Group;
@@ -49,7 +46,7 @@ export function unsupported(group: Group, setup: string): BlockedError {
   return new BlockedError('UnsupportedGroup', `Group ${group.name} ${setup}`);
 }
 
-/** Asks until the answer is yes, with growing pauses. False if `timeout` milliseconds ran out first. */
+/** Calls `done` until it returns true, with growing pauses. Returns false if `timeout` milliseconds pass first. */
 export async function poll(signal: AbortSignal, done: () => Promise<boolean>, timeout = Infinity): Promise<boolean> {
   const end = Date.now() + timeout;
   for (let pause = FIRST_PAUSE; !(await done()); pause = Math.min(2 * pause, LONGEST_PAUSE)) {

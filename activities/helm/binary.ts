@@ -5,7 +5,7 @@ import type { Environment } from '../../resources/environment.ts';
 
 const SETTING = 'STEWARD_HELM_PROGRAM';
 
-/** An absolute path, because Helm runs in a folder of its own, or else a name on `PATH`. */
+/** Returns a name on `PATH` or an absolute path. A relative path would break, as Helm runs in a temporary folder. */
 export function readHelmProgram(env: Environment): string {
   const program = env.text(SETTING) ?? 'helm';
   return program.includes('/') ? path.resolve(program) : program;
@@ -24,7 +24,7 @@ export const HELM_BINARY = {
     if (!version?.startsWith('v4.')) throw new Error(`${program} is ${version ?? 'not Helm'}, and Helm 4 is needed`);
     return version;
   },
-  // The second is what Helm 3 says.
+  // The second message comes from Helm 3.
   symptom: /could not start Helm|unknown flag: --server-side/,
   remedy: `Put Helm 4 on the PATH of the helm role, or name it in ${SETTING}.`,
 };

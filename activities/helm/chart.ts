@@ -4,10 +4,10 @@ import type { Manifest } from './manifest.ts';
 
 const SEMVER = /^(?:0|[1-9]\d{0,8})(?:\.(?:0|[1-9]\d{0,8})){2}(?:-(?:[a-z][a-z\d-]*)(?:\.(?:0|[1-9a-z][a-z\d-]*))*)?$/i;
 
-/** What YAML does not take as it is in a quoted string, though JSON does. */
+/** Characters that JSON allows unescaped in a string, but YAML does not. */
 const NOT_YAML = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
-/** For the release's other fields, and for Go's gzip not being ours. */
+/** Allows for the release's other fields, and for differences between Go's gzip and Node's. */
 const SIZE_MARGIN = 1.02;
 
 /** The objects go in `templates/`, because Helm never upgrades what is in `crds/`. */
@@ -21,8 +21,8 @@ export function chartOf(name: string, version: string, objects: readonly Manifes
 }
 
 /**
- * JSON that Helm's template engine leaves alone. The engine acts on `{{` and deletes `<no value>`. In JSON both occur
- * only inside strings, where an escape hides them until the text is parsed.
+ * Returns JSON that Helm's template engine leaves unchanged. The engine interprets `{{` and deletes `<no value>`. In
+ * JSON both occur only inside strings, where an escape hides them until the text is parsed.
  */
 export function escapeForTemplate(value: object): string {
   const escape = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
@@ -31,7 +31,7 @@ export function escapeForTemplate(value: object): string {
     .replace(NOT_YAML, escape);
 }
 
-/** About how many bytes the release takes in its Secret, which holds each template both as a file and as rendered. */
+/** Estimates the release's size in bytes in its Secret, which holds each template both as a file and rendered. */
 export function releaseSize(chart: Chart): number {
   const files = Object.entries(chart);
   const templates = files.map(([name, text]) => ({ name, data: Buffer.from(text).toString('base64') }));

@@ -7,8 +7,8 @@ export function isBuiltIn(manifest: Manifest): boolean {
 }
 
 /**
- * The patch that gives a live object its declared fields back, and names no other. Undefined if it has them all.
- * The API server may spell a value differently or prune it, so a patch can still turn out to change nothing.
+ * Returns the patch that restores a live object's declared fields, or undefined if they all match. The API server may
+ * normalise or prune a value, so the patch can still turn out to change nothing.
  */
 export function driftOf(manifest: Manifest, live: Manifest): Record<string, unknown> | undefined {
   const { namespace: _, ownerReferences = [], ...metadata } = manifest.metadata;
@@ -25,7 +25,7 @@ function asStored(manifest: Manifest): Manifest {
   return { ...rest, data: { ...(isRecord(data) && data), ...Object.fromEntries(encoded) } };
 }
 
-/** What `live` lacks of `declared`. A list is given whole. */
+/** Returns the parts of `declared` that `live` lacks. A list that differs is returned whole. */
 function missing(declared: unknown, live: unknown, dropsZeros: boolean): unknown {
   if (declared === null || declared === undefined) return undefined;
   if (Array.isArray(declared)) {

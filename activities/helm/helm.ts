@@ -1,3 +1,10 @@
+/**
+ * Runs the `helm` program. There is no `uninstall`, because it would delete a CRD whatever the live object says.
+ *
+ * Guarantees: Helm uses the same cluster and user as this process. Once Helm has started, it is killed at its time
+ * limit and its temporary folder with the credentials is removed, even if the worker dies first.
+ * Assumes: the program is Helm 4, and the caller redacts a `HelmError` before it leaves the activity.
+ */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
@@ -11,16 +18,16 @@ import { kubeconfigFor } from './kubeconfig.ts';
 
 const SUPERVISOR = path.join(import.meta.dirname, 'supervisor.js');
 
-/** `--server-side=false` keeps the release one that Helm 3 can work on. */
+/** `--server-side=false` keeps the release usable with Helm 3. */
 const COMMON_FLAGS = ['--server-side=false', '--no-hooks'];
-/** Helm would download the cluster's schemas only to find that the API server does the checking. */
+/** The API server validates the objects, so Helm need not download the cluster's schemas. */
 const NO_SCHEMAS = '--disable-openapi-validation';
 const HISTORY = '--history-max=10';
 
 export interface HelmConfig {
   /** A path, or a name on `PATH`. */
   program: string;
-  /** Milliseconds after which it is killed. */
+  /** Milliseconds after which Helm is killed. */
   timeLimit: number;
 }
 
@@ -32,12 +39,11 @@ interface ReleaseRef {
 /** A chart's files by their paths. */
 export type Chart = Record<string, string>;
 
-/** Its message may quote manifests, so it must not leave an activity as it is. */
+/** Its message may quote manifests, including the values in Secrets. */
 export class HelmError extends Error {
   override readonly name = 'HelmError';
 }
 
-/** The `helm` program. There is no `uninstall`, which would delete a CRD whatever the live object says. */
 export class Helm {
   readonly #settings: HelmConfig;
   readonly #api: KubernetesClient;
@@ -85,7 +91,7 @@ export class Helm {
       detached: true,
       stdio: ['ignore', 'ignore', 'pipe'],
     });
-    // On SIGTERM Helm marks its revision as failed, which spares the next pass the wait.
+    // On SIGTERM, Helm marks its revision as failed, so the next pass does not have to wait for the time limit.
     const interrupt = () => child.kill('SIGTERM');
     writeSignal.addEventListener('abort', interrupt);
     try {
@@ -100,7 +106,7 @@ export class Helm {
   }
 }
 
-/** Nothing else is inherited: no plugin, no other cluster, no other storage driver. */
+/** Helm inherits no other variable, so it cannot pick up a plugin, another cluster or another storage driver. */
 function environmentIn(folder: string): NodeJS.ProcessEnv {
   return {
     PATH: process.env.PATH,
@@ -112,7 +118,7 @@ function environmentIn(folder: string): NodeJS.ProcessEnv {
   };
 }
 
-/** Log lines come before it. */
+/** Skips the log lines that come before the error. */
 function errorIn(output: string): string {
   return /^Error: (?:[A-Z]+ FAILED: )?(.*)/ms.exec(output)?.[1]?.trim() ?? 'Helm exited without an error message';
 }

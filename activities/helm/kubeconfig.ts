@@ -3,8 +3,8 @@ import type { KubeConfig } from '@kubernetes/client-node';
 import { impersonationOf } from '../kubernetes/impersonation.ts';
 
 /**
- * A kubeconfig with the server and the credentials that this process uses at this moment, wherever they came from.
- * Helm must not look for its own: the user's file may have been switched to another cluster since we started.
+ * Returns a kubeconfig with the server and the credentials that this process is using now. Helm must not find its own,
+ * because the user's file may have been switched to another cluster since the process started.
  */
 export async function kubeconfigFor(config: KubeConfig): Promise<string> {
   const resolved: RequestOptions = {};

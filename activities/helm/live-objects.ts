@@ -59,7 +59,7 @@ export class LiveObjects {
     await this.#api.create(kind, { ...manifest, metadata: { ...manifest.metadata, ...ref } }, this.#call.writeSignal);
   }
 
-  /** A merge patch, which the API server refuses if the object has changed since it was read. */
+  /** Sends a merge patch, which the API server rejects if the object has changed since it was read. */
   async patch(live: LiveObject, patch: Record<string, unknown>, options: PatchOptions = {}): Promise<LiveObject> {
     const [kind, ref] = await this.#locate(live);
     const { uid, resourceVersion } = live.metadata;
@@ -73,7 +73,7 @@ export class LiveObjects {
     try {
       if (isBuiltIn(live)) return await this.patch(live, patch, { strategic: true, dryRun });
     } catch (error) {
-      // If an item's merge key was edited, such as a port's number, the merge has that item twice and is refused.
+      // If an item's merge key was edited, such as a port number, the merge contains the item twice and is rejected.
       if (!hasStatus(error, 415) && !hasStatus(error, 422)) throw error;
     }
     return this.patch(live, patch, { dryRun });

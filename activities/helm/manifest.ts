@@ -1,4 +1,4 @@
-/** One object of a bundle. Manifests stay inside activities: only their titles reach a workflow. */
+/** A manifest is one object of a release. Manifests stay inside activities: only their names reach a workflow. */
 import { isRecord } from '../../resources/json.ts';
 import { displayName, type OwnerReference, type Ref } from '../../resources/object.ts';
 
@@ -19,11 +19,11 @@ interface Crd extends Manifest {
 
 const API_VERSION = /^(?:[a-z0-9][a-z0-9.-]*\/)?[a-z0-9][a-z0-9-]*$/;
 
-/** Why a document is not a manifest, if it is not. */
+/** Returns why a document is not a valid manifest, or undefined if it is valid. */
 export function manifestProblem({ apiVersion, kind, metadata, items }: Record<string, unknown>): string | undefined {
   if (typeof kind !== 'string' || !/^[A-Za-z][\w-]{0,62}$/.test(kind)) return 'the object has no kind';
   if (typeof apiVersion !== 'string' || !API_VERSION.test(apiVersion)) return `the ${kind} has no valid apiVersion`;
-  // Helm would install the items, and a CRD among them would go unguarded.
+  // Helm would install the items, and a CRD among them would bypass the checks that protect CRDs.
   if (items !== undefined) return `the ${kind} is a list; give each of its items a document of its own`;
   if (!isRecord(metadata) || !isPathSegment(metadata.name)) return `the ${kind} has no valid metadata.name`;
   if (metadata.namespace && !isPathSegment(metadata.namespace)) return `the ${kind} has no valid metadata.namespace`;
@@ -43,7 +43,7 @@ export function groupOf({ apiVersion }: Pick<Manifest, 'apiVersion'>): string {
   return apiVersion.includes('/') ? apiVersion.slice(0, apiVersion.indexOf('/')) : '';
 }
 
-/** A kind's name alone says nothing: one real operator has a `Secret` of its own. */
+/** The group matters too: at least one real operator defines its own kind named `Secret`. */
 export function isKind(manifest: Manifest, group: string, kind: string): boolean {
   return groupOf(manifest) === group && manifest.kind === kind;
 }
@@ -61,7 +61,7 @@ export function defines(crd: Crd, manifest: Manifest): boolean {
   return isCrd(crd) && crd.spec?.group === groupOf(manifest) && crd.spec.names?.kind === manifest.kind;
 }
 
-/** The same for two versions of one object. */
+/** Returns a key that is the same for every API version of an object. */
 export function identityOf(manifest: Manifest, defaultNamespace: string): string {
   const { name, namespace } = manifest.metadata;
   return [groupOf(manifest), manifest.kind, namespace || defaultNamespace, name].join(' ');

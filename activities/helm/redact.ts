@@ -1,14 +1,14 @@
-/** Helm and the API server quote the values that they object to, and at times a whole object. */
+/** Errors from Helm and the API server quote the values that they reject, and sometimes a whole object. */
 import { isRecord } from '../../resources/json.ts';
 import { isSecret, type Manifest } from './manifest.ts';
 
 const QUOTED = /"(?:[^"\\]|\\.)*(?:"|$)/gs;
-/** What follows these is the name of a field, a webhook, a user or the like, never a manifest's value. */
+/** A quoted string after these words names a field, webhook, user or the like. It is never a manifest's value. */
 const NAMING = /(?:field|webhook|User|resource|group|namespaces?|version|policy|supported values:(?: "\w+",)*) $/;
-/** A shorter value would blot out ordinary words, and gives nothing away that a guess would not. */
+/** Redacting a shorter value would hide ordinary words, and such a value is easy to guess anyway. */
 const MIN_SECRET_LENGTH = 4;
 
-/** Leaves what failed and why, and takes out the values. */
+/** Removes the values from an error message, and keeps what failed and why. */
 export function redact(message: string, manifests: readonly Manifest[]): string {
   const names = new Set(['', ...manifests.flatMap(({ kind, metadata }) => [kind, metadata.name])]);
   const secrets = manifests.filter(isSecret).flatMap(valuesIn);
@@ -28,7 +28,7 @@ function valuesIn({ data, stringData }: Manifest): string[] {
   return [...spellings, ...texts(data)].filter((text) => text.length >= MIN_SECRET_LENGTH);
 }
 
-/** JSON, and Go's `Type{…}` and `map[…]`. One that is never closed takes the rest of the text with it. */
+/** Removes JSON, and Go's `Type{…}` and `map[…]`. If a bracket is never closed, the rest of the text is removed. */
 function withoutStructures(text: string): string {
   let [result, depth] = ['', 0];
   for (const [token] of text.matchAll(/map\[|./gs)) {

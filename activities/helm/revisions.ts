@@ -1,4 +1,4 @@
-/** A release as Helm stores it, in one Secret for each revision. Reading them ourselves saves starting Helm. */
+/** A release as Helm stores it, with one Secret per revision. Reading the Secrets directly avoids starting Helm. */
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { parseYaml } from '../../lib/documents/yaml.ts';
 import { messageOf } from '../../resources/errors.ts';
@@ -52,14 +52,14 @@ export class Revision {
     return this.#objects;
   }
 
-  /** The patch for its Secret. Helm has no command for this. */
+  /** Returns the patch for the Secret that marks this revision as failed. Helm has no command for this. */
   asFailed(description: string) {
     const record = this.#read();
     const info = { ...record.info, status: 'failed', description };
     return { metadata: { labels: { status: 'failed' } }, data: encode({ ...record, info }) };
   }
 
-  /** The patch for its Secret. */
+  /** Returns the patch for the Secret that replaces this revision's objects. */
   withObjects(objects: readonly Manifest[]) {
     const manifest = objects.map((object) => `---\n${escapeForTemplate(object)}\n`).join('');
     return { data: encode({ ...this.#read(), manifest }) };
@@ -69,7 +69,7 @@ export class Revision {
     try {
       return (this.#record ??= decode(this.secret.data));
     } catch (error) {
-      // A JSON error quotes the text.
+      // A JSON error's message would quote the release, which may contain secrets.
       const why = error instanceof SyntaxError ? 'it is not JSON' : messageOf(error);
       throw new Error(`Secret ${keyOf(this.secret.metadata)} is not a readable Helm release: ${why}`);
     }
@@ -93,7 +93,7 @@ export async function listReleases(api: KubernetesClient, name: string, signal: 
   return Map.groupBy(revisions, ({ namespace }) => namespace);
 }
 
-/** The revision that last worked. Helm supersedes it just before it marks the next as deployed. */
+/** Returns the last revision that worked. Helm marks it as superseded just before it marks the next as deployed. */
 export function lastGood(history: readonly Revision[]): Revision | undefined {
   const last = history.at(-1);
   return (

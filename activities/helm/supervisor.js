@@ -1,5 +1,5 @@
-// `node supervisor.js DEADLINE FOLDER PROGRAM ARGS…`, as the leader of a process group. It is a process of its own so
-// that the deadline holds, and the folder with its credentials goes, even if the worker is killed.
+// Usage: `node supervisor.js DEADLINE FOLDER PROGRAM ARGS…`, as the leader of a process group. It is a separate process
+// so that it enforces the deadline and removes the folder with the credentials even if the worker is killed.
 import { spawn } from 'node:child_process';
 import { rmSync } from 'node:fs';
 
@@ -8,10 +8,10 @@ const MAX_OUTPUT = 4 * 1024 * 1024;
 const [deadline, folder = '', program = '', ...args] = process.argv.slice(2);
 const cleanUp = () => rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
 
-// Before Helm starts, or a signal in between would end us and leave it without its limit.
+// Register this before Helm starts. Otherwise an early signal would end the supervisor and leave Helm running.
 process.on('SIGTERM', () => child.kill('SIGTERM'));
 
-// Helm writes to us and not to the worker, or the worker's death would break its pipe halfway through a release.
+// Helm writes to the supervisor, because a pipe to the worker would break mid-release if the worker died.
 const child = spawn(program, args, { stdio: ['ignore', 'ignore', 'pipe'] });
 let output = '';
 child.stderr.setEncoding('utf8').on('data', (text) => (output = (output + text).slice(0, MAX_OUTPUT)));

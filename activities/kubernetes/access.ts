@@ -1,4 +1,4 @@
-/** Asks the API server who the caller is, and what a user may do. It stores none of these reviews. */
+/** Asks the API server who the caller is, and what a user may do. The API server does not store these reviews. */
 import type { Ref } from '../../resources/object.ts';
 import { hasStatus } from './api-error.ts';
 import type { KubernetesClient } from './client.ts';
@@ -21,7 +21,7 @@ export function userOf({ namespace, name }: Ref): string {
   return `${SERVICE_ACCOUNT}${namespace}:${name}`;
 }
 
-/** Asks about a ServiceAccount, or else about the caller. */
+/** Checks the permissions of the ServiceAccount, or those of the caller if `account` is undefined. */
 export async function isAllowed(
   api: KubernetesClient,
   account: Ref | undefined,

@@ -1,3 +1,10 @@
+/**
+ * The activities through which a workflow reads and writes Kubernetes objects.
+ *
+ * Guarantees: objects are cut down to their kind's schema before they reach a workflow. A patch or delete succeeds only
+ * if everything that the pass read of the object is unchanged. Each error's type says what should happen next.
+ * Assumes: some controller declares each kind that is asked for. Any other kind blocks the pass.
+ */
 import type { Build, ControllerConfig } from '../../resources/controller-config.ts';
 import { BlockedError, StaleError } from '../../resources/errors.ts';
 import type { Event } from '../../resources/event.ts';
@@ -12,7 +19,7 @@ import { recordEvent } from './events.ts';
 import { writeIfUnchanged, type Base } from './guarded-write.ts';
 import { parseWithDigest } from './parse.ts';
 
-/** A kind travels as its `kindKey`. */
+/** `kind` is the kind's `kindKey`. */
 export interface OfKind {
   kind: string;
 }
@@ -29,33 +36,33 @@ export interface Lookup extends OfKind {
 export interface Found {
   /** Absent if there is no such object. */
   reading?: ParsedObject | undefined;
-  /** By the worker's clock, which is also the one that checks deadlines. */
+  /** Epoch milliseconds by the worker's clock, which is also the clock that checks deadlines. */
   readAt: number;
 }
 
 export interface InitialReadInput extends Lookup {
   controller: string;
-  /** Objects that the pass is likely to get next. Reading them now saves it a step each. */
+  /** Objects that the pass is likely to read next. Reading them now saves one step each. */
   ahead: Lookup[];
-  /** For a pass that only its timer calls for: what for, such as `retry 3`, and the time of its turn if it has one. */
+  /** Set if only a timer triggered the pass: the cause, such as `retry 3`, and its reserved time if it has one. */
   timer?: { cause: string; bookedFor?: number | undefined } | undefined;
-  /** For a pass that only a new build calls for: the build that ran the last one. */
+  /** Set if only a new build triggered the pass: the build that ran the previous pass. */
   lastBuild?: Build | undefined;
 }
 
 export interface InitialRead extends Found {
   /** Absent if the controller is switched off. */
   setup?: ControllerConfig;
-  /** The one that runs the pass. */
+  /** The build that runs the pass. */
   build?: Build | undefined;
   ahead: (Lookup & Found)[];
-  /** The worker does not run this pass, and has read nothing. `until` is the time of a turn that it has booked for it. */
+  /** Set if the worker declines the pass and has read nothing. `until` is the time that it reserved for the pass. */
   declined?: { until?: number };
   /** The metadata of an object that the selector does not match, if it has finalizers. */
   deselected?: ParsedObject | undefined;
 }
 
-/** Asks for a turn for a retry or a poll. Times are epoch milliseconds. */
+/** A request for a rate-limit reservation for a retry or a poll. Times are epoch milliseconds. */
 export interface Reservation {
   controller: string;
   ref: Ref;
@@ -63,10 +70,10 @@ export interface Reservation {
   at: number;
 }
 
-/** Decides when this worker runs the passes that no change calls for. */
+/** Decides when this worker runs the passes that were not triggered by a change. */
 export interface AdmissionControl {
   admit(input: InitialReadInput): Pick<InitialRead, 'build' | 'declined'>;
-  /** Gives the time of the turn. */
+  /** Returns the reserved time. */
   reserve(reservation: Reservation): number;
 }
 
@@ -74,10 +81,10 @@ export type ClusterActivities = ReturnType<typeof createClusterActivities>;
 
 interface ClusterConfig {
   kinds: readonly Kind[];
-  /** By controller, for those that are switched on. */
+  /** The configuration of each enabled controller, by name. */
   configs: ReadonlyMap<string, ControllerConfig>;
   scope: Scope;
-  /** Without it, every pass runs at once. */
+  /** Default: every pass runs at once. */
   admission?: AdmissionControl;
 }
 
@@ -111,7 +118,7 @@ export function createClusterActivities(api: KubernetesClient, { kinds, configs,
   return {
     get,
 
-    /** A pass's first read: the object, and how its controller is set up. What cannot be read ahead is left to the pass. */
+    /** A pass's first read: the object and its controller's configuration. Reads ahead that fail are left out. */
     async open(input: InitialReadInput, call: Call): Promise<InitialRead> {
       const setup = configs.get(input.controller);
       if (!setup) return { readAt: Date.now(), ahead: [] };
@@ -138,7 +145,7 @@ export function createClusterActivities(api: KubernetesClient, { kinds, configs,
     async list(input: OfKind & { namespace?: string | undefined; labels: Record<string, string> }, call: Call) {
       const kind = resolve(input.kind);
       const labels = Object.entries(input.labels);
-      // No label holds these characters, and in a selector they would widen or change the query.
+      // No label value can contain these characters, and in a selector they would change the query.
       if (labels.some(([, value]) => /[^\w.-]/.test(value))) return [];
       const labelSelector = labels.map(([key, value]) => `${key}=${value}`).join(',');
       const selection = { namespace: input.namespace, labelSelector };
@@ -153,7 +160,6 @@ export function createClusterActivities(api: KubernetesClient, { kinds, configs,
       return parseWithDigest(kind, await classified(action, api.create(kind, input.draft, call.writeSignal)));
     },
 
-    /** It succeeds only if all that the pass has read of the object is unchanged. */
     async patch({ base, patch, subresource, strategic, ...input }: PatchInput, call: Call): Promise<ParsedObject> {
       const kind = resolve(input.kind);
       const options = { subresource, strategic, signal: call.writeSignal };
@@ -163,7 +169,7 @@ export function createClusterActivities(api: KubernetesClient, { kinds, configs,
       return parseWithDigest(kind, await classified(`patch ${displayName(kind, base)}`, sent));
     },
 
-    /** Guarded as a patch is. Its children are collected afterwards. */
+    /** The garbage collector deletes the object's dependents in the background. */
     async delete({ base, ...input }: Pick<PatchInput, 'kind' | 'base'>, call: Call): Promise<void> {
       const kind = resolve(input.kind);
       const sent = writeIfUnchanged(api, { kind, base, call }, (preconditions) =>
@@ -172,7 +178,7 @@ export function createClusterActivities(api: KubernetesClient, { kinds, configs,
       await classified(`delete ${displayName(kind, base)}`, sent);
     },
 
-    /** The Event of a failed pass also books its retry, which saves waking the workflow only to put that off. */
+    /** For a failed pass this also reserves the retry, so that the workflow is not woken only to be delayed again. */
     async event(
       { retry, ...event }: Event & { retry?: Reservation | undefined },
       call: Call,

@@ -1,3 +1,9 @@
+/**
+ * The Kubernetes API on plain JSON, because the client library's typed models drop the fields that they do not know.
+ *
+ * Guarantees: an object or a kind counts as absent only if the API server says so, and never because of a proxy's 404.
+ * Assumes: the caller may read API discovery, which selects one of a kind's versions.
+ */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { lines } from '../../lib/lines.ts';
@@ -9,31 +15,41 @@ import type { Connection, Request } from './connection.ts';
 import { NotInstalledError, resourcesIn, servedVersion, UnconfirmedNotFoundError } from './discovery.ts';
 import type { ApiResource } from './discovery.ts';
 
-/** An object as the API server has it, every field included. */
+/** An object as the API server returns it, with all its fields. */
 export type RawObject = Resource<Record<string, unknown>>;
 
+/** Selects the objects to list or watch. */
 export interface Selection {
   /** Default: all namespaces. */
   namespace?: string | undefined;
+  /** A label selector as kubectl takes it, such as `app=web`. Default: any labels. */
   labelSelector?: string | undefined;
+  /** A field selector as kubectl takes it, such as `metadata.name=web`. Default: any fields. */
   fieldSelector?: string | undefined;
 }
 
+/** One page of a list. */
 export interface Page {
+  /** Up to 500 objects. */
   items: RawObject[];
+  /** The list's version, from which a watch can start, and the token for the next page if there is one. */
   metadata: { resourceVersion: string; continue?: string };
 }
 
+/** One event of a watch. An `ERROR` with code 410 means that the caller must list again. */
 export type WatchEvent =
   | { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; object: RawObject }
   | { type: 'ERROR'; object: { code: number; message: string } };
 
+/** Options for `KubernetesClient.patch`. */
 export interface PatchOptions {
+  /** Patches this subresource. Default: the object itself. */
   subresource?: 'status' | undefined;
-  /** Merges lists by their key, such as containers by name. Only built-in kinds can. */
+  /** Merges lists by key, such as containers by name. Only built-in kinds support this. Default: false. */
   strategic?: boolean | undefined;
-  /** Returns the object as it would be stored, and stores nothing. */
+  /** Returns the object as it would be stored, but stores nothing. Default: false. */
   dryRun?: boolean | undefined;
+  /** Aborts the request. */
   signal?: AbortSignal;
 }
 
@@ -43,7 +59,7 @@ const DISCOVERY_TTL = MINUTE;
 const DISCOVERY_LAG = { attempts: 4, delay: 100 };
 const fieldManager = 'steward';
 
-/** The Kubernetes API on plain JSON. The library's typed models would drop every field that they do not know. */
+/** A Kubernetes client for any kind. Except for watches, a read times out after 30 seconds and a write after 40. */
 export class KubernetesClient {
   /** @internal */
   readonly connection: Connection;
@@ -59,12 +75,12 @@ export class KubernetesClient {
     return this.connection.config;
   }
 
-  /** What the API server serves in a group and version, such as `apps/v1`. Empty if it does not serve that version. */
+  /** Lists the resources in an API version, such as `apps/v1`. Returns none if that version is not served. */
   resourcesIn(apiVersion: string, signal?: AbortSignal): Promise<ApiResource[]> {
     return resourcesIn(this.connection, apiVersion, signal);
   }
 
-  /** Undefined if there is no such object, or no such kind. */
+  /** Reads one object. Returns undefined if the object or its kind does not exist. */
   async get(kind: Kind, ref: Ref, signal?: AbortSignal): Promise<RawObject | undefined> {
     // No object can have these names, and in a URL they would mean something else.
     if (/^\.{0,2}$|[/%]/.test(ref.name)) return undefined;
@@ -76,7 +92,7 @@ export class KubernetesClient {
     }
   }
 
-  /** Empty if there is no such kind. */
+  /** Lists all the selected objects. Returns an empty list if the kind does not exist. */
   async list<T = RawObject>(kind: Kind, selection: Selection = {}, signal?: AbortSignal): Promise<T[]> {
     const items: RawObject[] = [];
     try {
@@ -87,7 +103,7 @@ export class KubernetesClient {
     return items as T[];
   }
 
-  /** @param from The `continue` of an earlier page, to go on from there. */
+  /** Lists the selected objects page by page. To resume a list, pass an earlier page's `continue` token as `from`. */
   async *pages(
     kind: Kind,
     { namespace, labelSelector, fieldSelector }: Selection,
@@ -103,18 +119,18 @@ export class KubernetesClient {
     } while (next);
   }
 
-  /** Like `get`, for a caller that only has the right to list. */
+  /** Like `get`, but needs only the permission to list. Throws if the kind does not exist. */
   async getByListing(kind: Kind, ref: Ref, signal?: AbortSignal): Promise<RawObject | undefined> {
     return (await this.#firstItem(kind, ref, signal)).items[0];
   }
 
-  /** Where the kind's history stands now, and that of one object. It needs only the right to list. */
+  /** Returns the current resourceVersion of the kind's list and of one object. Needs only the permission to list. */
   async versionsOf(kind: Kind, ref: Partial<Ref>, signal?: AbortSignal) {
     const page = await this.#firstItem(kind, ref, signal);
     return { kind: page.metadata.resourceVersion, object: page.items[0]?.metadata.resourceVersion };
   }
 
-  /** Resolves once the API server has accepted the watch. The events end when it closes it. */
+  /** Starts a watch, and resolves once the API server has accepted it. The events end when the server closes it. */
   async watch(
     kind: Kind,
     { namespace, labelSelector, fieldSelector }: Selection,
@@ -129,6 +145,7 @@ export class KubernetesClient {
     })();
   }
 
+  /** Creates an object, and returns it as stored. `apiVersion` and `kind` are filled in. */
   create<T extends Draft>(kind: Kind, draft: T, signal?: AbortSignal): Promise<RawObject> {
     return this.#call(kind, { namespace: draft.metadata.namespace }, signal, (path, apiVersion) => {
       const body = { ...draft, apiVersion, kind: kind.kind };
@@ -136,6 +153,7 @@ export class KubernetesClient {
     });
   }
 
+  /** Applies a JSON merge patch, and returns the object as stored. */
   patch(kind: Kind, ref: Ref, body: object, options: PatchOptions = {}): Promise<RawObject> {
     const { subresource, strategic, dryRun, signal } = options;
     const query = { fieldManager, dryRun: dryRun ? 'All' : undefined };
@@ -143,6 +161,7 @@ export class KubernetesClient {
     return this.#json(kind, ref, { method: 'PATCH', query, body, contentType, signal }, subresource);
   }
 
+  /** Deletes an object. `options` is a Kubernetes `DeleteOptions`. Throws an `ApiError` if the object is missing. */
   async delete(kind: Kind, ref: Ref, options: object = {}, signal?: AbortSignal): Promise<void> {
     await this.#json(kind, ref, { method: 'DELETE', body: options, signal });
   }
@@ -158,7 +177,7 @@ export class KubernetesClient {
     );
   }
 
-  /** A 404 leaves here only if it names the object or its namespace. For any other, discovery has the last word. */
+  /** Passes on a 404 only if it names the object or its namespace. Any other 404 is checked against discovery. */
   async #call<T>(
     kind: Kind,
     ref: Partial<Ref>,

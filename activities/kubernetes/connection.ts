@@ -1,3 +1,10 @@
+/**
+ * HTTP requests to the API server, over one connection pool.
+ *
+ * Guarantees: credentials are looked up again after 10 seconds, because they rotate. A 401 reloads the kubeconfig and
+ * repeats the request once. The pool is replaced only if it stops responding, or the TLS credentials or proxy change.
+ * Assumes: the server's address does not change. A reloaded kubeconfig that names another server is ignored.
+ */
 import { hash } from 'node:crypto';
 import type { RequestOptions } from 'node:https';
 import { HttpMethod, RequestContext, type KubeConfig } from '@kubernetes/client-node';
@@ -16,7 +23,7 @@ export interface Request {
   body?: unknown;
   contentType?: string;
   signal?: AbortSignal | undefined;
-  /** Its reply may be silent for long, so it is dropped when other requests show that the connection is dead. */
+  /** The reply may be silent for a long time, so it is aborted when other requests show that the pool is dead. */
   longLived?: boolean;
 }
 
@@ -25,12 +32,10 @@ interface Credentials {
   pool: Pool;
 }
 
-/** Certificates and tokens live in files that rotate. */
 const CREDENTIALS_TTL = 10 * SECOND;
-/** A webhook may take 30 s, and the API server's answer, which names the webhook, comes only after that. */
+/** A webhook may take 30 s to time out, and only then does the API server send the error that names the webhook. */
 const REQUEST_TIMEOUT = { read: 30 * SECOND, write: 40 * SECOND };
 
-/** HTTP to the API server, over one connection pool that is replaced only when it dies or the TLS credentials change. */
 export class Connection {
   readonly server: string;
   readonly #load: () => KubeConfig;
@@ -39,19 +44,17 @@ export class Connection {
   #pool: Pool | undefined;
   #unauthorized = false;
 
-  /** @param load Called again after a 401, since the kubeconfig may have a new token, or its plugin a stale one. */
   constructor(load: () => KubeConfig) {
     this.#load = load;
     this.#config = load();
     this.server = serverOf(this.#config);
   }
 
-  /** The kubeconfig in use, for a program that must reach the same cluster as the same user. */
   get config(): KubeConfig {
     return this.#config;
   }
 
-  /** The server, for a message that it cannot be reached. A proxy is named without its password. */
+  /** Names the server and its proxy for an error message. The proxy's password is left out. */
   get route(): string {
     const proxy = URL.parse(this.#config.getCurrentCluster()?.proxyUrl ?? '');
     return proxy ? `${this.server} through the proxy ${proxy.host}` : this.server;
@@ -66,7 +69,7 @@ export class Connection {
 
   async stream(call: Request) {
     let response = await this.#send(call);
-    // A token may end before its time. The request had no effect, and the next one has fresh credentials.
+    // A token may be revoked early. The request had no effect, so it is safe to repeat with new credentials.
     if (response.statusCode === 401) response = await response.body.dump().then(() => this.#send(call));
     if (response.statusCode < 300) return response.body;
 
@@ -90,7 +93,7 @@ export class Connection {
       headers: { ...headers, 'content-type': contentType ?? 'application/json' },
       body: body === undefined ? undefined : JSON.stringify(body),
     });
-    // Of all the requests that were refused with the same credentials, only the first has them read again.
+    // If several requests get a 401 with the same credentials, only the first causes a reload.
     if (response.statusCode === 401 && credentials === this.#credentials?.value) this.#unauthorized = true;
     return response;
   }
@@ -108,7 +111,7 @@ export class Connection {
   async #readCredentials(): Promise<Credentials> {
     if (this.#unauthorized) {
       this.#unauthorized = false;
-      // Somebody may have switched the file's context since; those credentials are for another cluster.
+      // The file's context may have been switched since, and its credentials would then be for another cluster.
       const config = this.#load();
       if (serverOf(config) === this.server) this.#config = config;
     }
@@ -117,7 +120,7 @@ export class Connection {
     const { proxyUrl } = this.#config.getCurrentCluster() ?? {};
     const fingerprint = hash('sha256', JSON.stringify([tls.ca, tls.cert, tls.key, proxyUrl]));
 
-    // The library hands out a new pool each time. It is cheap until used, so keep the old one while that still fits.
+    // The library creates a new pool each time. An unused pool costs little, so keep the old one while it is valid.
     const context = new RequestContext(this.server, HttpMethod.GET);
     await this.#config.applySecurityAuthentication(context);
     if (this.#pool?.fingerprint !== fingerprint) {

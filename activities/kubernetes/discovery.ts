@@ -1,16 +1,19 @@
 /**
- * What the API server serves. A 404 proves nothing, since a proxy may have sent it: a group or a version counts as
- * absent only if the list of groups could be read, and lacks it.
+ * API discovery. A 404 alone proves nothing, because a proxy may have sent it. A group or version counts as absent only
+ * if the list of groups was read and does not include it.
  */
 import { BlockedError } from '../../resources/errors.ts';
 import { apiVersionOf, kindId, type Kind } from '../../resources/kind.ts';
 import { hasStatus } from './api-error.ts';
 import type { Connection } from './connection.ts';
 
+/** A resource as API discovery lists it. */
 export interface ApiResource {
   /** The plural, or `<plural>/<subresource>`. */
   name: string;
+  /** The kind of its objects, such as `Deployment`. */
   kind: string;
+  /** False if the resource is cluster-scoped. */
   namespaced: boolean;
 }
 
@@ -22,7 +25,7 @@ interface ApiGroup {
 
 export class NotInstalledError extends Error {
   override readonly name = 'NotInstalledError';
-  /** The CRD is there in a version that we cannot read, so its objects must not be taken for deleted. */
+  /** The CRD exists in a version that Steward cannot read, so its objects must not be treated as deleted. */
   readonly mayHaveObjects: boolean;
 
   constructor(kind: Kind, otherVersion?: string) {
@@ -49,7 +52,7 @@ export async function groupVersions(connection: Connection, group: string, signa
   return [...new Set([preferredVersion ?? [], versions].flat().map(({ version }) => version))];
 }
 
-/** Empty if there is no such group or version. */
+/** Returns an empty list if the group or version does not exist. */
 export async function resourcesIn(connection: Connection, apiVersion: string, signal?: AbortSignal) {
   const [version = '', group = ''] = apiVersion.split('/').reverse();
   try {
@@ -62,7 +65,7 @@ export async function resourcesIn(connection: Connection, apiVersion: string, si
   }
 }
 
-/** Of the kind's versions in which it is served, the one that the API server prefers. Throws if there is none. */
+/** Returns the version that the API server prefers among the kind's declared versions. Throws if none is served. */
 export async function servedVersion(connection: Connection, kind: Kind, signal?: AbortSignal): Promise<string> {
   const versions = await groupVersions(connection, kind.group, signal);
   const known = versions.filter((version) => kind.versions.includes(version));
@@ -74,7 +77,7 @@ export async function servedVersion(connection: Connection, kind: Kind, signal?:
   throw new NotInstalledError(kind);
 }
 
-/** Throws if the kind is there, but not as it was declared. */
+/** Throws if the kind is served with another plural or scope than was declared. */
 export function serves(resources: readonly ApiResource[], kind: Kind): boolean {
   const found =
     resources.find(({ name }) => name === kind.plural) ??

@@ -3,11 +3,11 @@ import { hash } from '../../resources/json.ts';
 import type { KubernetesClient } from './client.ts';
 import { CoreEvent } from './kinds.ts';
 
-/** Writes an Event, or counts it up. Its name is a hash of what it says, so every replica finds the same one. */
+/** Creates an Event or increments its count. Its name is a hash of its content, so all replicas find the same one. */
 export async function recordEvent(api: KubernetesClient, event: Event, signal: AbortSignal): Promise<void> {
   const { about, type, reason, component = 'steward', annotations } = event;
   const message = truncate(event.message);
-  // The subject may be an object that could not be created, for the very reason that its name is invalid.
+  // The Event may be about an object that could not be created because its name is invalid.
   const stem =
     about.name
       .slice(0, 200)

@@ -1,6 +1,9 @@
 /**
- * Optimistic concurrency on what a pass has read. The API server refuses a write if anything in the object has changed,
- * even an annotation that the pass never saw. Such a write is sent again on top of the new resourceVersion.
+ * Optimistic concurrency on the fields that a pass has read. The API server rejects a write after any change, even to
+ * an annotation that the pass never saw. In that case the write is repeated with the new resourceVersion.
+ *
+ * Guarantees: no write succeeds on an object that was replaced, or in which a field that the pass read has changed.
+ * Assumes: `write` sends the preconditions that it is given.
  */
 import type { Kind } from '../../resources/kind.ts';
 import type { Metadata } from '../../resources/object.ts';
@@ -11,7 +14,7 @@ import { parseWithDigest } from './parse.ts';
 
 /** The object as the pass read it. */
 export interface Base extends Pick<Metadata, 'namespace' | 'name' | 'uid' | 'resourceVersion'> {
-  /** That of the reading. Without it, any change makes the write stale. */
+  /** The digest of the parsed object. Without it, any change makes the write stale. */
   digest?: string | undefined;
 }
 
@@ -32,7 +35,7 @@ export async function writeIfUnchanged<T>(
       return await write({ uid: base.uid, resourceVersion });
     } catch (error) {
       if (!hasStatus(error, 409) || !base.digest || attempt === MAX_ATTEMPTS) throw error;
-      // For a kind that is followed by label, the role may only list.
+      // For a kind that is followed by label, the role may have only the permission to list.
       const raw = await api
         .get(kind, base, call.signal)
         .catch(() => api.getByListing(kind, base, call.signal))

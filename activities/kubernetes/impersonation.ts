@@ -1,4 +1,4 @@
-/** A kubeconfig's `as` and the fields that go with it, of which the library knows only the first. */
+/** A kubeconfig's `as`, `as-uid`, `as-groups` and `as-user-extra`. The client library supports only `as`. */
 import type { KubeConfig, User } from '@kubernetes/client-node';
 import { z } from 'zod';
 
@@ -9,17 +9,16 @@ const Impersonation = z.object({
   'as-user-extra': z.record(z.string(), z.array(z.string())).nullish(),
 });
 
-/** In the kubeconfig's own spelling. */
 type Impersonation = z.infer<typeof Impersonation>;
 
 type ImpersonatingUser = User & { entry?: unknown };
 
-/** @param entry The user as the file has it. It is checked only if this user is chosen. */
+/** @param entry The user as written in the file. It is validated only if this user is selected. */
 export function withImpersonation(user: User, entry: unknown): ImpersonatingUser {
   return { ...user, impersonateUser: undefined, entry };
 }
 
-/** Throws where kubectl does, since acting as the real user instead could be acting with more rights. */
+/** Throws in the same cases as kubectl, because falling back to the real user could grant more permissions. */
 export function impersonationOf(config: KubeConfig): Impersonation {
   const user: ImpersonatingUser | null = config.getCurrentUser();
   const { data, error } = Impersonation.safeParse(user?.entry ?? {});
@@ -46,7 +45,7 @@ export function impersonationHeaders(who: Impersonation): Record<string, string[
   );
 }
 
-/** A header's name cannot hold parentheses, which `encodeURIComponent` leaves. */
+/** A header name cannot contain parentheses, and `encodeURIComponent` does not escape them. */
 function escapeKey(key: string): string {
   return encodeURIComponent(key).replaceAll('(', '%28').replaceAll(')', '%29');
 }

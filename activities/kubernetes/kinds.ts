@@ -1,4 +1,4 @@
-/** Kinds that Steward uses only outside workflows. Their schemas are empty, so none of their data can enter a history. */
+/** Kinds that are used only outside workflows. Their schemas are empty, so none of their data can enter a history. */
 import type { Kind } from '../../resources/kind.ts';
 import type { ApiResource } from './discovery.ts';
 

@@ -12,8 +12,8 @@ interface KubeconfigFile {
 }
 
 /**
- * Finds the cluster as kubectl does: in the files that `paths` lists, where the first to define a name wins; else in
- * `~/.kube/config`; else through the pod's ServiceAccount. Unlike the library's default, it never guesses an address.
+ * Finds the cluster as kubectl does: in the files that `paths` lists (the first to define a name wins), then in
+ * `~/.kube/config`, then through the pod's ServiceAccount. Unlike the client library, it never guesses an address.
  */
 export function loadKubeconfig(paths: string | undefined, context?: string): KubeConfig {
   const files = (paths ?? path.join(homedir(), '.kube', 'config')).split(path.delimiter).filter(existsSync);
@@ -41,10 +41,10 @@ export function loadKubeconfig(paths: string | undefined, context?: string): Kub
   }
   const cluster = config.getCurrentCluster();
   if (!cluster) throw new Error(`${files.join(', ')} has no current context with a cluster`);
-  // It throws for what is malformed, which should be refused now and not at each request.
+  // Reject malformed impersonation settings now, instead of on every request.
   impersonationOf(config);
 
-  // The library knows only `proxy-url`. Helm gets its proxy from there too, so it cannot take another way.
+  // The library supports only `proxy-url`. Helm reads its proxy from there too, so both take the same route.
   const server = URL.parse(cluster.server);
   const proxyUrl = cluster.proxyUrl || (server ? proxyFor(server, process.env) : undefined);
   config.clusters = config.clusters.map((one) => (one === cluster ? { ...cluster, proxyUrl } : one));
@@ -65,7 +65,7 @@ function loadFile(file: string): KubeConfig {
   config.users = config.users.map((parsed) => {
     const entry = content.users?.find((one) => one.name === parsed.name)?.user;
     const user = withImpersonation(parsed, entry);
-    // The library overlooks `tokenFile`. Its provider for ServiceAccounts reads such a file, and again when it rotates.
+    // The library ignores `tokenFile`. Its ServiceAccount provider reads such a file, and rereads it when it rotates.
     const name = entry?.tokenFile;
     if (!name) return user;
     const tokenFile = path.resolve(path.dirname(file), name);

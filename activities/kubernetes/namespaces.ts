@@ -3,7 +3,7 @@ import { hasStatus } from './api-error.ts';
 import type { KubernetesClient } from './client.ts';
 import { Namespace } from './kinds.ts';
 
-/** It cannot be deleted, so its UID lasts as long as the cluster does, through a restore of etcd too. */
+/** This namespace cannot be deleted, so its UID lasts as long as the cluster, even through a restore of etcd. */
 export const IDENTIFYING_NAMESPACE = { name: 'kube-system' };
 
 export async function clusterIdOf(api: KubernetesClient, signal: AbortSignal): Promise<string> {
@@ -12,7 +12,7 @@ export async function clusterIdOf(api: KubernetesClient, signal: AbortSignal): P
   return namespace.metadata.uid;
 }
 
-/** It gets no owner, since deleting it would delete whatever people have put in it. */
+/** The namespace gets no owner, because deleting it would delete everything that people have put in it. */
 export async function ensureNamespace(api: KubernetesClient, name: string, call: Call): Promise<void> {
   if (await api.get(Namespace, { name }, call.signal)) return;
   call.checkDeadline();

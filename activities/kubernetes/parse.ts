@@ -10,7 +10,7 @@ const ALWAYS_READ = [SUSPEND, REQUESTED_AT, CLEANUP_OWED, 'traceparent', 'traces
 
 const schemas = new WeakMap<Kind, z.ZodType>();
 
-/** Cuts an object down to what its kind names, and checks it. Nothing else of it may reach a workflow. */
+/** Cuts an object down to the fields that its kind declares, and validates it. No other field may reach a workflow. */
 export function parseObject<Body>(kind: Kind<Body>, raw: RawObject): ParsedObject<Body> {
   const { name, namespace, uid, resourceVersion, generation, deletionTimestamp, finalizers, ownerReferences } =
     raw.metadata;
@@ -43,7 +43,7 @@ export function parseObject<Body>(kind: Kind<Body>, raw: RawObject): ParsedObjec
   return { object, flaw: problems.join('; '), salvaged: isDeleting(object) ? salvage(schema, raw) : undefined };
 }
 
-/** A parsed for a pass, which may go on to write to the object. */
+/** Adds the digest that `writeIfUnchanged` needs, for a pass that may go on to write to the object. */
 export function parseWithDigest(kind: Kind, raw: RawObject): ParsedObject {
   const parsed = parseObject(kind, raw);
   const metadata = { ...parsed.object.metadata, resourceVersion: undefined };

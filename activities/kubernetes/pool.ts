@@ -1,14 +1,14 @@
 import { request, type Dispatcher } from 'undici';
 import { SECOND } from '../../resources/duration.ts';
 
-/** Just under the timeout of the readiness probe, which thereby serves as a ping. */
+/** Just under the readiness probe's timeout, so that the probe also detects a dead connection. */
 const MAX_SILENCE = 4 * SECOND;
 
 type Options = Pick<Dispatcher.RequestOptions, 'method' | 'headers' | 'body'> & { signal: AbortSignal | undefined };
 
 /**
- * The connections that were made with one set of TLS credentials. Over HTTP/2 that is a single one, and when a NAT or
- * a load balancer drops it without a word, every request goes the same way for up to two minutes.
+ * The connections made with one set of TLS credentials. HTTP/2 uses a single connection. If a NAT or a load balancer
+ * drops it silently, every request would hang on it for up to two minutes.
  */
 export class Pool {
   readonly fingerprint: string;
@@ -21,15 +21,18 @@ export class Pool {
     this.fingerprint = fingerprint;
   }
 
-  /** Aborted when a request has been given up on, and no other was answered in all that time. */
+  /** Aborted when a request is abandoned after `MAX_SILENCE`, and no other request was answered in the meantime. */
   get dead(): AbortSignal {
     return this.#dead.signal;
   }
 
   async request(url: string, options: Options): Promise<Dispatcher.ResponseData> {
     const [sentAt, replies] = [Date.now(), this.#replies];
+    // Over HTTP/2, undici joins a header's values with commas, and the API server would read two groups as one.
+    const repeats = Object.values(options.headers ?? {}).some((value) => Array.isArray(value) && value.length > 1);
+    const protocol = repeats ? { allowH2: false } : {};
     try {
-      const response = await request(url, { ...options, ...protocolFor(options), dispatcher: this.#dispatcher });
+      const response = await request(url, { ...options, ...protocol, dispatcher: this.#dispatcher });
       this.#replies++;
       return response;
     } catch (error) {
@@ -41,7 +44,7 @@ export class Pool {
     }
   }
 
-  /** Requests under way may finish, since the server may only be slow. */
+  /** Lets running requests finish, because the server may only be slow. */
   retire(): void {
     this.#dispatcher.close().catch(() => {});
   }
@@ -49,10 +52,4 @@ export class Pool {
   destroy(): Promise<void> {
     return this.#dispatcher.destroy();
   }
-}
-
-/** Over HTTP/2 undici joins the values of a header with commas, and the API server would take two groups for one. */
-function protocolFor({ headers }: Options): { allowH2?: false } {
-  const repeats = Object.values(headers ?? {}).some((value) => Array.isArray(value) && value.length > 1);
-  return repeats ? { allowH2: false } : {};
 }

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { isRecord } from '../../resources/json.ts';
 import type { PartialObject } from '../../resources/object.ts';
 
-/** Splits a value that does not fit its schema into the fields that do and those that do not. A list fits whole or not at all. */
+/** Splits an invalid value into its valid and its invalid fields. A list is valid or invalid as a whole. */
 export function salvage(schema: z.core.$ZodType, value: unknown): PartialObject | undefined {
   if (schema instanceof z.ZodOptional || schema instanceof z.ZodNullable || schema instanceof z.ZodDefault) {
     return salvage(schema.unwrap(), value);
@@ -19,6 +19,6 @@ export function salvage(schema: z.core.$ZodType, value: unknown): PartialObject 
     if (parsed.success || inner) fields.set(key, inner ? inner.body : parsed.data);
     if (!parsed.success) malformed.push(...(inner?.malformed ?? [[]]).map((path) => [key, ...path]));
   }
-  // If every field fits, a rule about the whole is broken, and no part of it can be trusted.
+  // If every field is valid, a rule about the whole object failed, and no part of it can be trusted.
   return malformed.length > 0 ? { body: Object.fromEntries(fields), malformed } : undefined;
 }

@@ -2,7 +2,7 @@ export type Challenge = { scheme: 'basic' } | { scheme: 'bearer'; realm: string;
 
 const PART = /([\w-]+)(?:\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*)))?/g;
 
-/** Reads `WWW-Authenticate`, which may offer several schemes. A token is preferred to a password. */
+/** Parses `WWW-Authenticate`, which may offer several schemes. Bearer is preferred to Basic. */
 export function parseChallenge(header: string | string[] | undefined): Challenge | undefined {
   const offers = new Map<string, Map<string, string>>();
   let parameters = new Map<string, string>();

@@ -1,3 +1,10 @@
+/**
+ * Reads images from OCI registries.
+ *
+ * Guarantees: every manifest and blob is verified against its digest. Callers with different credentials never share a
+ * token. An `authorization` header never follows a redirect to another origin.
+ * Assumes: one client is kept for the life of the process, because it holds the connections and the tokens.
+ */
 import { createHash, hash } from 'node:crypto';
 import { credentialsFor, type Credential } from './credentials.ts';
 import { PullError } from './errors.ts';
@@ -13,13 +20,13 @@ interface RegistryOptions extends TransportOptions {
 
 export interface ImageSource {
   reference: Reference;
-  /** All that the pull secrets hold. Those that match are tried in turn. */
+  /** All the credentials from the pull secrets. Those that match the repository are tried in order. */
   credentials?: readonly Credential[];
   skipTlsVerify?: boolean;
 }
 
 export interface Layer extends Descriptor {
-  /** Ends with an error if the bytes are not the ones that the digest names, so trust none of them before the end. */
+  /** Throws at the end if the bytes do not match the digest, so do not trust any of them before then. */
   download(signal: AbortSignal): AsyncIterable<Buffer>;
 }
 
@@ -33,7 +40,6 @@ const MAX_SESSIONS = 512;
 const MAX_INDEX_NESTING = 4;
 const ACCEPT_MANIFESTS = MANIFEST_TYPES.join(', ');
 
-/** Reads images. Keep one for the life of the process: it holds the connections and the tokens. */
 export class RegistryClient {
   readonly #transport: Transport;
   readonly #mirrors: Mirrors;
@@ -44,7 +50,7 @@ export class RegistryClient {
     this.#mirrors = mirrors;
   }
 
-  /** The digest that a tag stands for now; for a multi-arch tag, the index's. A pinned reference costs no request. */
+  /** Returns a tag's current digest (the index's, for a multi-arch tag). A pinned reference needs no request. */
   async resolve(source: ImageSource, signal: AbortSignal): Promise<string> {
     const { reference } = source;
     if (reference.digest !== undefined) return reference.digest;
@@ -62,7 +68,7 @@ export class RegistryClient {
     return `sha256:${hash('sha256', await readMetadata(body, `the manifest of ${name}`))}`;
   }
 
-  /** Fetches and verifies the manifest and the configuration. The layers are left to be downloaded. */
+  /** Fetches and verifies the manifest and the configuration, but does not download the layers. */
   async image(source: ImageSource, digest: string, signal: AbortSignal): Promise<Image> {
     const session = this.#session(source);
     async function* download(kind: 'manifests' | 'blobs', wanted: Wanted, until: AbortSignal) {
@@ -95,7 +101,7 @@ export class RegistryClient {
     return this.#transport.close();
   }
 
-  /** Keyed by the credentials too, so that no caller rides on another's token, and a changed secret counts at once. */
+  /** The key includes the credentials, so that no caller uses another's token and a changed secret applies at once. */
   #session({ reference, credentials = [], skipTlsVerify = false }: ImageSource): Session {
     const repository = mirrorOf(reference, this.#mirrors);
     const matching = credentialsFor(repository, credentials);

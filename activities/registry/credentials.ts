@@ -3,7 +3,7 @@ import { tryParseJson } from '../../lib/json.ts';
 import { PullError } from './errors.ts';
 import { canonicalRegistry, type Repository } from './reference.ts';
 
-/** A Secret as the API server gives it, with its `data` in base64. */
+/** A Secret as the API server returns it, with its `data` in base64. */
 interface PullSecret {
   metadata: { name: string; namespace?: string };
   type?: string;
@@ -11,7 +11,7 @@ interface PullSecret {
 }
 
 export interface Credential {
-  /** What it is for: a host, which may have `*` in its labels, then perhaps a port and the start of a path. */
+  /** Where it applies: a host, which may have `*` in its labels, then optionally a port and a path prefix. */
   scope: string;
   username: string;
   password: string;
@@ -51,7 +51,7 @@ export function credentialsIn({ metadata, type = 'Opaque', data }: PullSecret): 
   });
 }
 
-/** Those that the kubelet would try for a repository, in its order: reverse alphabetical puts the specific first. */
+/** The credentials that the kubelet would try, in its order: reverse alphabetical, so the most specific is first. */
 export function credentialsFor(repository: Repository, credentials: readonly Credential[]): Credential[] {
   return credentials
     .filter(({ scope }) => covers(scope, repository))

@@ -3,8 +3,8 @@ import path from 'node:path';
 import { codeOf, messageOf, SettingError } from '../../resources/errors.ts';
 
 /**
- * Throws unless the data folder, and the provider's own folder in it, can be written or made. It finds out by writing,
- * since permission bits say nothing of a read-only volume. It leaves nothing behind.
+ * Throws unless the data folder and the provider's subfolder can be written or created. It tests this with a temporary
+ * write, because permission bits do not reveal a read-only volume.
  */
 export function requireWritable(dataDir: string, own: string): void {
   for (const folder of [dataDir, path.join(dataDir, own)]) {

@@ -9,11 +9,11 @@ const isGzip = (magic: number) => (magic & 0xffffff) === 0x088b1f;
 const isZstd = (magic: number) => magic === 0xfd2fb528;
 const isSkippableZstd = (magic: number) => magic >>> 4 === 0x184d2a5;
 
-/** A blob's uncompressed bytes. Its first bytes tell the compression: media types are often wrong. */
+/** Yields a blob's uncompressed bytes. Its first bytes identify the compression, as media types are often wrong. */
 export async function* decompress(blob: FileHandle, signal: AbortSignal): AsyncGenerator<Buffer> {
   const { size } = await blob.stat();
   const read = (extent: Extent) => readExtent(blob, extent, CHUNK_SIZE);
-  // A failure on either side destroys the decoder, and so reaches whoever reads from it.
+  // A failure on either side destroys the decoder, so the decoder's reader gets the error.
   const decode = (extent: Extent, decoder: Transform) => pipeline(read(extent), decoder, () => {});
 
   const magic = size < 4 ? 0 : await readNumber(blob, 0, 4);
@@ -27,8 +27,8 @@ export async function* decompress(blob: FileHandle, signal: AbortSignal): AsyncG
 }
 
 /**
- * Node's decoder stops without a word after one frame, or where the input is cut short, while a `zstd:chunked` layer
- * has frames for each file. The layout is that of RFC 8878, section 3.1.
+ * Finds the frames (RFC 8878, section 3.1). Node's decoder stops silently after one frame or at truncated input, and a
+ * `zstd:chunked` layer has frames for each file.
  */
 async function* zstdFrames(blob: FileHandle, size: number, signal: AbortSignal): AsyncGenerator<Extent> {
   let position = 0;

@@ -2,11 +2,11 @@ import { DocumentError } from '../../lib/documents/limits.ts';
 import { LIMIT_SETTINGS, type Limits } from './limits.ts';
 
 /**
- * Why an image could not be turned into content. Messages go into statuses, so they hold no secret, and nothing that
- * differs from one attempt to the next, such as a local port or a temporary path.
+ * An image could not be pulled or read. Messages go into statuses, so they must contain no secret, and nothing that
+ * varies between attempts, such as a local port or a temporary path.
  */
 export abstract class ImageError extends Error {
-  /** Whether the same digest, or the same malformed reference, is bound to fail again. A tag can still move on. */
+  /** Whether the same digest or malformed reference is certain to fail again. A tag can still move to another one. */
   abstract readonly lasting: boolean;
 }
 
@@ -29,7 +29,7 @@ export class PullError extends ImageError {
   }
 }
 
-/** The image's files cannot be parsed, or are past a limit. */
+/** The image's files cannot be parsed, or exceed a limit. */
 export class ContentError extends ImageError {
   override readonly name = 'ContentError';
   readonly lasting = true;
@@ -41,7 +41,7 @@ export class StoreError extends ImageError {
   readonly lasting = false;
 }
 
-/** Classifies a document that cannot be parsed, and a failed file operation. Any other error is returned as it is. */
+/** Converts a document error or a file system error to an `ImageError`. Returns any other error unchanged. */
 export function asImageError(error: unknown): unknown {
   if (error instanceof DocumentError) {
     return new ContentError(error.message + (error.limit ? `, the limit set by ${LIMIT_SETTINGS[error.limit]}` : ''));

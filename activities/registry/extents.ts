@@ -7,8 +7,8 @@ export interface Extent {
 }
 
 /**
- * Streams a part of an open file. Any number of readers can share the handle.
- * @param chunk The size of each new chunk, or a buffer that all of them take turns in.
+ * Streams part of an open file. Any number of readers can share the handle.
+ * @param chunk The size of each newly allocated chunk, or one buffer to reuse for all chunks.
  */
 export async function* readExtent(file: FileHandle, { offset, size }: Extent, chunk: number | Buffer) {
   for (let done = 0; done < size;) {

@@ -24,12 +24,12 @@ export class ImageFiles {
     this.#limits = limits;
   }
 
-  /** What a path leads to, if anything. */
+  /** Follows links. Returns undefined if the path does not exist. */
   typeOf(path: string): DirectoryEntry['type'] | undefined {
     return this.#tree.find(path)?.type;
   }
 
-  /** In byte order, with links as links. Empty if the path is not a directory. */
+  /** Sorted in byte order. Links are listed as links. Returns an empty list if the path is not a directory. */
   list(path: string): DirectoryEntry[] {
     const node = this.#tree.find(path);
     if (node?.type !== 'directory') return [];
@@ -49,7 +49,7 @@ export class ImageFiles {
     }
   }
 
-  /** Gives the disk space back. */
+  /** Frees the disk space. */
   close(): Promise<void> {
     return this.#contents.close();
   }

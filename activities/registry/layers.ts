@@ -1,3 +1,10 @@
+/**
+ * Downloads an image's layers and applies them in order. The contents go into one file, and the paths stay in memory.
+ *
+ * Guarantees: no path or link in an image reaches the host's file system. A layer is parsed only after its digest has
+ * been verified, and unpacking stops at the limits on bytes and files.
+ * Assumes: the caller closes the result, which frees the disk space.
+ */
 import { randomUUID } from 'node:crypto';
 import { open, rm, writeFile, type FileHandle } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -19,7 +26,6 @@ interface UnpackOptions {
 
 const TAR_HEADER_SIZE = 512;
 
-/** Downloads layers and applies them in order. Close the result. */
 export async function unpackLayers(layers: readonly Layer[], options: UnpackOptions): Promise<ImageFiles> {
   const { scratch, limits, signal } = options;
   const compressed = layers.reduce((sum, { size }) => sum + size, 0);
@@ -30,7 +36,7 @@ export async function unpackLayers(layers: readonly Layer[], options: UnpackOpti
   try {
     contents = await openUnlinkedFile(scratch);
     for (const layer of layers) {
-      // The whole blob is verified first, so that a broken transfer is never taken for a broken image.
+      // Verify the whole blob first, so that a broken transfer is never mistaken for a broken image.
       const blob = await openUnlinkedFile(scratch);
       try {
         await writeFile(blob, layer.download(signal));
@@ -47,7 +53,7 @@ export async function unpackLayers(layers: readonly Layer[], options: UnpackOpti
   }
 }
 
-/** Appends the archive to `contents`, and records in the tree where each file lies. */
+/** Appends the archive to `contents`, and records each file's position in the tree. */
 async function apply(
   layer: Layer,
   archive: AsyncIterable<Buffer>,
@@ -105,7 +111,7 @@ function entryOf({ type, size, linkname }: Header, offset: number): Entry {
   }
 }
 
-/** The system reclaims it when it is closed, even by a crash. */
+/** The operating system frees the file when it is closed, even if the process crashes. */
 async function openUnlinkedFile(folder: string): Promise<FileHandle> {
   const path = join(folder, randomUUID());
   try {

@@ -2,13 +2,13 @@ import { DEFAULT_DOCUMENT_LIMITS } from '../../lib/documents/limits.ts';
 
 const MIB = 1024 * 1024;
 
-/** What an image may hold. Each default is far above real use. */
+/** Limits on an image's content. Each default is far above what real images need. */
 const DEFAULT_LIMITS = {
-  /** All layers together, uncompressed. It also limits what is made from them, since links and aliases multiply. */
+  /** All layers together, uncompressed. It also limits derived content, which links and aliases can multiply. */
   unpackedBytes: 2048 * MIB,
   /** Files, links and directories in all layers together. */
   files: 250_000,
-  /** One file that is read. Others, such as the programs in a base image, may be larger. */
+  /** The size of a file that is read. Files that are not read, such as a base image's programs, may be larger. */
   fileBytes: 512 * MIB,
   documents: 1_000_000,
   ...DEFAULT_DOCUMENT_LIMITS,

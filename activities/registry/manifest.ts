@@ -39,7 +39,7 @@ export function parseLabels(config: Buffer): Record<string, string> {
   return data.config?.Labels ?? {};
 }
 
-/** Every replica must pick the same image, so its own architecture plays no part. */
+/** Every replica must pick the same image, so the choice does not depend on the replica's own architecture. */
 export function chooseImage(entries: IndexEntry[]): Descriptor {
   const images = entries.filter((entry) => !isAttestation(entry));
   const chosen = images.length === 1 ? images[0] : images.find((entry) => platformOf(entry) === 'linux/amd64');

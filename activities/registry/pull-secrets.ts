@@ -9,7 +9,7 @@ export interface SecretRef {
   name: string;
 }
 
-/** Reads them afresh, so call it on each attempt. It fails only with a `PullError` that may pass, or an abort. */
+/** Nothing is cached, so call it on each attempt. Throws only a transient `PullError` or the signal's reason. */
 export async function readPullSecrets(
   api: KubernetesClient,
   refs: readonly SecretRef[],

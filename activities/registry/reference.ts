@@ -6,7 +6,7 @@ export interface Repository {
   path: string;
 }
 
-/** With both a tag and a digest written, only the digest counts. */
+/** If a reference has both a tag and a digest, only the digest is used. */
 export type Reference = Repository & ({ tag: string; digest?: undefined } | { digest: string; tag?: undefined });
 
 const DOCKER_HUB = 'index.docker.io';
@@ -64,7 +64,7 @@ export function pinnedName(repository: Repository, digest: string): string {
   return `${repositoryName(repository)}@${digest}`;
 }
 
-/** From a registry or a repository prefix to what replaces it: `{ 'quay.io/team': 'mirror.internal/quay' }`. */
+/** Maps a registry or a repository prefix to its replacement: `{ 'quay.io/team': 'mirror.internal/quay' }`. */
 export type Mirrors = Readonly<Record<string, string>>;
 
 /** Where to pull a repository from. The longest prefix that ends at a `/` wins. */

@@ -3,7 +3,7 @@ import { retryAfter } from '../../lib/retry-after.ts';
 import { PullError } from './errors.ts';
 import type { Response } from './transport.ts';
 
-/** Manifests, configurations and tokens. Registries themselves refuse manifests over 4 MiB. */
+/** The limit for manifests, configurations and tokens. Registries themselves reject manifests over 4 MiB. */
 const MAX_METADATA_BYTES = 8 * 1024 * 1024;
 
 export async function readMetadata(body: AsyncIterable<Buffer>, what: string): Promise<Buffer> {
@@ -17,7 +17,7 @@ export async function readMetadata(body: AsyncIterable<Buffer>, what: string): P
   return Buffer.concat(chunks);
 }
 
-/** The error for an unwanted answer. Its body is left out: it may echo a credential, or hold a request ID. */
+/** The error for an unexpected status. It omits the body, which may contain a credential or a request ID. */
 export function responseError(response: Response, what: string, hint?: string): PullError {
   response.discard();
   const { url, status, headers } = response;

@@ -13,7 +13,7 @@ interface Grant {
   expiresAt: number;
 }
 
-/** What last got us in. */
+/** The last successful login. */
 interface Login extends Grant {
   challenge: Challenge;
   credential: Credential | undefined;
@@ -27,7 +27,7 @@ const Token = z.object({
 
 const isDenied = ({ status }: Response) => status === 401 || status === 403;
 
-/** Authenticated reads of one repository. Once it is in, a read is one request to the registry. */
+/** Authenticated reads of one repository. After the first login, each read is one request to the registry. */
 export class Session {
   readonly #transport: Transport;
   readonly #repository: Repository;
@@ -54,7 +54,7 @@ export class Session {
       });
 
     let response = await send(await this.#currentGrant(signal));
-    // A challenge from a host that we were redirected to would lure the credentials there.
+    // Ignore a challenge from the target of a redirect, because answering it would send the credentials there.
     if (!isDenied(response) || response.crossOrigin) return response;
 
     const challenge = parseChallenge(response.headers['www-authenticate']) ?? this.#login?.challenge;
@@ -82,7 +82,7 @@ export class Session {
     return grant;
   }
 
-  /** Undefined if this credential cannot meet the challenge. */
+  /** Returns undefined if this credential does not satisfy the challenge. */
   async #authorize(
     challenge: Challenge,
     credential: Credential | undefined,

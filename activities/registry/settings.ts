@@ -1,4 +1,4 @@
-/** What the providers of the `registry` role share. */
+/** The settings and the client that the providers of the `registry` role share. */
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { aborted } from '../../lib/async.ts';
@@ -20,7 +20,7 @@ export function readRegistrySettings(env: Environment) {
       stallTimeout: env.duration('STEWARD_REGISTRY_STALL_TIMEOUT'),
     },
     limits: withDefaults(Object.fromEntries(limits.filter(([, limit]) => limit !== undefined))),
-    /** Each provider takes a folder of its own in it. */
+    /** Each provider uses its own subfolder. */
     dataDir: path.resolve(env.text('STEWARD_DATA_DIR') ?? path.join(cache, 'kube-steward', 'data')),
   };
 }
@@ -29,7 +29,7 @@ type Host = { background(task: (signal: AbortSignal) => Promise<void>): void };
 
 const clients = new WeakMap<Host, RegistryClient>();
 
-/** The process's one client, which holds the connections and the tokens. It is closed when the workers have drained. */
+/** Returns the process's only client, which is closed when the workers have drained. */
 export function registryClient(host: Host, settings: RegistrySettings): RegistryClient {
   const known = clients.get(host);
   if (known) return known;
@@ -49,7 +49,7 @@ function readMirrors(env: Environment, setting: string): Mirrors {
   const pairs = itemsOf(env.text(setting)).map((item, index) => {
     const [prefix = '', mirror = '', ...rest] = item.split('=').map((side) => side.trim());
     if (rest.length === 0 && isPrefix(prefix) && isPrefix(mirror)) return [prefix, mirror] as const;
-    // The value is not repeated: one that is wrong may well hold a password.
+    // The message omits the value, because a malformed one may contain a password.
     throw new SettingError(setting, `item ${index + 1} is not host[/path]=host[/path], without a scheme or a tag`);
   });
   return Object.fromEntries(pairs);

@@ -6,13 +6,13 @@ import { codeOf } from '../../resources/errors.ts';
 import { PullError } from './errors.ts';
 
 export interface TransportOptions {
-  /** Hosts, with their ports, that may be reached over plain HTTP, as loopback ones may. */
+  /** Hosts, with their ports, that may be reached over plain HTTP. Loopback hosts always may. */
   insecureRegistries?: readonly string[];
   /** How many milliseconds a connection may stay silent. Default: a minute. */
   stallTimeout?: number;
   /** The certificates to trust, in place of Node's own and `NODE_EXTRA_CA_CERTS`. */
   ca?: string;
-  /** In place of `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY`. Unlike those, it applies to loopback hosts too. */
+  /** Replaces `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY`. Unlike those, it applies to loopback hosts too. */
   proxy?: { httpProxy: string; httpsProxy: string; noProxy: string };
 }
 
@@ -39,7 +39,7 @@ export interface Response {
 const MAX_REDIRECTS = 10;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 
-/** What a server without TLS does to a handshake. A bad certificate is not among them. */
+/** The errors that a TLS handshake with a plain HTTP server causes. Certificate errors are not included. */
 const NO_TLS = /^(ERR_SSL_|EPROTO|ECONNREFUSED|ECONNRESET|UND_ERR_(SOCKET|CONNECT_TIMEOUT))/;
 
 class ConnectionError extends PullError {
@@ -51,7 +51,7 @@ class ConnectionError extends PullError {
   }
 }
 
-/** HTTP to registries, their token services and their blob stores. It fails only with a `PullError` or an abort. */
+/** HTTP to registries, their token services and their blob stores. Throws only a `PullError` or an abort's reason. */
 export class Transport {
   readonly #options: TransportOptions;
   readonly #stallTimeout: number;
@@ -63,7 +63,7 @@ export class Transport {
     this.#stallTimeout = options.stallTimeout ?? MINUTE;
   }
 
-  /** Tries HTTPS first, and remembers a registry that turns out to speak plain HTTP until that fails. */
+  /** Tries HTTPS first. If a registry turns out to speak plain HTTP, it keeps using that until a request fails. */
   async sendToRegistry(registry: string, path: string, call: Request): Promise<Response> {
     if (!this.#plainRegistries.has(registry)) {
       try {
@@ -75,7 +75,7 @@ export class Transport {
     }
     try {
       const response = await this.send(new URL(`http://${registry}${path}`), call);
-      // A server that has since turned to TLS answers plain HTTP with a 400.
+      // A server that has since switched to TLS answers plain HTTP with a 400.
       if (response.status === 400) this.#plainRegistries.delete(registry);
       else this.#plainRegistries.add(registry);
       return response;
@@ -114,9 +114,9 @@ export class Transport {
     const explain = (error: unknown): unknown => (signal.aborted ? signal.reason : this.#explain(url, error));
     try {
       const dispatcher = this.#dispatcher(url, call.skipTlsVerify);
-      // undici heeds the signal only once it is connected.
+      // undici reacts to the signal only once it is connected.
       const answer = await abortable(request(url, { method, headers, body: payload, signal, dispatcher }), signal);
-      // A body that fails before anybody reads it must not take the process down.
+      // A body that fails before it is read must not crash the process.
       answer.body.on('error', () => {});
       async function* body(): AsyncGenerator<Buffer> {
         try {
@@ -132,7 +132,7 @@ export class Transport {
     }
   }
 
-  /** Built from the code alone, since Node's messages hold addresses and ports. */
+  /** Uses only the error's code, because Node's messages contain addresses and ports that vary by attempt. */
   #explain(url: URL, error: unknown): ConnectionError {
     const code = codeOf(error) ?? 'unknown error';
     const failure = (why: string) => new ConnectionError(`${url.hostname} ${why}`, code);

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { ContentError } from './errors.ts';
 import type { Extent } from './extents.ts';
 
-/** A file's extent is where its bytes lie among the uncompressed layers. */
+/** A file's extent is the position of its bytes within the uncompressed layers. */
 type Leaf = ({ type: 'file' } & Extent) | { type: 'symlink'; target: string } | { type: 'special' };
 
 /** One record of a layer's archive. */
@@ -13,25 +13,22 @@ interface Directory {
   children: Map<string, Node>;
 }
 
-/** `layer` is the last one that wrote the node, or anything below it. */
+/** `layer` is the last layer that wrote the node or anything below it. */
 type Node = (Leaf | Directory) & { layer: number };
 
 const WHITEOUT = '.wh.';
 const OPAQUE = '.wh..wh..opq';
 
-/** Linux's own limits: no runtime could unpack or read an image that is past them. */
+/** Linux's own limits. No container runtime could unpack or read an image that exceeds them. */
 const MAX_PATH = 4096;
 const MAX_LINKS = 40;
 
-/**
- * An image's file system, in memory. No name or link in an image ever reaches the host's file system, so none can
- * lead out of the store.
- */
+/** An image's file system, held in memory so that no name or link in the image can point to a file on the host. */
 export class Tree {
   /** How many entries were added, and directories implied by them. */
   size = 0;
   readonly #root: Node & Directory = { type: 'directory', children: new Map(), layer: 0 };
-  /** Directories with nothing left in them from lower layers. Repeated whiteouts would otherwise take quadratic time. */
+  /** Directories already cleared of lower layers' entries. Without this, repeated whiteouts take quadratic time. */
   readonly #cleared = new Set<Directory>();
   #layer = 0;
 
@@ -59,7 +56,7 @@ export class Tree {
     else parent.children.set(base, { type: 'directory', children: new Map(), layer });
   }
 
-  /** Follows links. Undefined if the path leads nowhere. */
+  /** Follows links. Returns undefined if the path does not exist. */
   find(path: string): Node | undefined {
     return this.#walk(path, false);
   }
@@ -72,7 +69,7 @@ export class Tree {
     throw new ContentError(`${name}: a hard link to ${target}, which is not a file in the image`);
   }
 
-  /** A whiteout spares what its own layer wrote, wherever in the archive it stands. */
+  /** A whiteout hides only entries from lower layers, whatever its position in the archive. */
   #whiteOut(dir: string, base: string): void {
     const parent = this.find(dir);
     if (parent?.type !== 'directory') return;
@@ -93,7 +90,7 @@ export class Tree {
     }
   }
 
-  /** Resolves as a process would whose root is the image's: `..` stops there, and absolute links start there. */
+  /** Resolves a path as in a chroot: `..` stops at the image's root, and absolute links start there. */
   #walk(path: string, create: boolean): Node | undefined {
     const remaining = path.split('/').reverse();
     const trail: Node[] = [];

@@ -1,6 +1,6 @@
 /**
- * Finds where a document ends, without parsing it. It is given a document's bytes so far and whatever follows them,
- * again and again as more arrive, and returns the document's length once that is known. The next call starts the next.
+ * Finds the end of a document without parsing it. Call it with the bytes from the document's start each time more
+ * arrive. It returns the document's length once that is known, and the next call then starts the next document.
  */
 export type Boundary = (bytes: Buffer) => number | undefined;
 
@@ -39,7 +39,7 @@ export function jsonBoundary(maxDepth: number, tooDeep: () => never): Boundary {
       if (quoted) {
         if (byte === BACKSLASH) at++;
         else if (byte === QUOTE) quoted = false;
-        // A quote is missing. Cutting here lets the parser say so, before the rest of the file is misread.
+        // A quote is missing. Cut here so that the parser reports it before the rest of the file is misread.
         else if (byte === NEWLINE) return at + 1;
       } else if (byte === QUOTE) {
         quoted = true;

@@ -1,3 +1,10 @@
+/**
+ * Reads a file as Kubernetes reads manifests: as a stream of JSON values if it starts with `{`, and otherwise as YAML.
+ *
+ * Guarantees: memory use follows the largest document, not the file. Malformed input, or input that exceeds a limit,
+ * fails with a `DocumentError` that names the file and, where possible, the line.
+ * Assumes: the calling thread may block while a document is parsed.
+ */
 import { isUtf8 } from 'node:buffer';
 import { parseJson } from './json.ts';
 import { DEFAULT_DOCUMENT_LIMITS, limitError, type DocumentLimits } from './limits.ts';
@@ -5,10 +12,6 @@ import { errorAt, placeIn, placeName, type Document, type Source } from './sourc
 import { splitFile } from './split.ts';
 import { parseYaml } from './yaml.ts';
 
-/**
- * The objects in a file, read as Kubernetes reads manifests: a stream of JSON values if it starts with `{`, else YAML
- * documents. It parses on the calling thread, and fails with a `DocumentError` that names the file and the line.
- */
 export async function* decodeFile(
   file: string,
   chunks: AsyncIterable<Buffer> | Iterable<Buffer>,
@@ -32,7 +35,7 @@ export function decodeSource(source: Source, limits: DocumentLimits): Document[]
   });
 }
 
-/** An estimate from above. It cannot wait for the parser: if `JSON.parse` runs out of memory, the process dies. */
+/** Overestimates the count. It must run before parsing, because the process dies if `JSON.parse` runs out of memory. */
 function hasMoreValues(text: string, limit: number): boolean {
   if (text.length <= limit) return false;
   const separator = /[,:?[{\n\r]|- /g;

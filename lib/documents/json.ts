@@ -16,7 +16,7 @@ function positionIn(message: string): number | undefined {
   return position === undefined ? undefined : Number(position);
 }
 
-/** V8 gives no position for an unexpected token. It is the last character of the shortest prefix that has one. */
+/** V8 reports no position for an unexpected token, so search for the shortest prefix that contains one. */
 function unexpectedTokenAt(text: string): number {
   let [low, high] = [0, text.length];
   while (low < high) {

@@ -1,13 +1,13 @@
 const MIB = 1024 * 1024;
 
-/** These keep a hostile document from using up the memory or the stack. Each default is far above real use. */
+/** These limits keep a hostile document from exhausting the memory or the stack. Each is far above real use. */
 export const DEFAULT_DOCUMENT_LIMITS = {
-  /** A document is the only thing that is held in memory whole. */
+  /** Each document is held in memory whole, while a file is not. */
   documentBytes: 32 * MIB,
   /** Counted before parsing, by punctuation and line breaks, because a value takes far more memory than its text. */
   documentValues: 1_000_000,
   depth: 256,
-  /** What YAML aliases may add to one document. */
+  /** How many bytes YAML aliases may add to one document. */
   aliasBytes: 4 * MIB,
 };
 

@@ -25,7 +25,7 @@ export function placeName({ file, line }: Place): string {
   return `${file}, line ${line}`;
 }
 
-/** The problem may quote the file, so it is cut to fit a status. */
+/** The problem may quote the file, so it is truncated to fit in a status. */
 export function errorAt(place: Place, problem: string): DocumentError {
   const cut = problem.length > MAX_PROBLEM_LENGTH ? `${problem.slice(0, MAX_PROBLEM_LENGTH)}…` : problem;
   return new DocumentError(`${placeName(place)}: ${cut.toWellFormed()}`);

@@ -3,7 +3,7 @@ import { asUtf8 } from './encoding.ts';
 import { limitError, type DocumentLimits } from './limits.ts';
 import { placeName, type Source } from './source.ts';
 
-/** Cuts a file into its documents as it streams by, so that memory follows the largest document, not the file. */
+/** Splits a file into its documents while it is being read. */
 export async function* splitFile(
   file: string,
   chunks: AsyncIterable<Buffer> | Iterable<Buffer>,

@@ -2,14 +2,13 @@ import { EVENT_ID, type Event } from 'js-yaml';
 import { limitError, type DocumentLimits } from './limits.ts';
 import { errorAt, placeName, type Place } from './source.ts';
 
-/** A node with its aliases expanded. */
 interface ExpandedSize {
   bytes: number;
   depth: number;
   open: boolean;
 }
 
-/** Refuses what would be too large or too deep with its aliases expanded, without expanding them. */
+/** Rejects a document that would be too large or too deep with its aliases expanded, without expanding them. */
 export function checkExpansion(
   events: Event[],
   text: string,

@@ -52,7 +52,7 @@ function set(object: JsonObject, key: string, value: unknown): void {
   else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
-/** The last of equal keys wins, and a merge counts where it stands: unlike in the YAML standard, it overrides. */
+/** If a key is repeated, the last one wins. Unlike in the YAML standard, a merge also overrides earlier keys. */
 function addPair(object: JsonObject, key: unknown, value: unknown): string {
   if (Number.isNaN(value) || Number.isNaN(key)) return NOT_FINITE;
   if (key === MERGE) {
@@ -81,7 +81,7 @@ export const KUBERNETES_SCHEMA = new Schema([
   ]),
   numbers('int', parseInteger),
   numbers('float', parseFloat),
-  // Under its standard name, js-yaml would do the merging, in the standard's order.
+  // With the standard tag name, js-yaml would do the merge itself, with the standard's precedence.
   words('!merge', [['<<', MERGE]]),
   defineScalarTag(`${TAG}binary`, { resolve: (text) => Buffer.from(text, 'base64').toString(), identify }),
   defineScalarTag(`${TAG}timestamp`, { resolve: (text) => text, identify }),

@@ -9,7 +9,7 @@ const PADDING = ' '.repeat(64);
 /** Bounds the time that `parseLeniently` spends on one document, in characters parsed. */
 const MAX_REPARSING = 100_000_000;
 
-/** Empty documents give nothing. */
+/** Empty documents are skipped. */
 export function parseYaml(
   original: string,
   start: Place,
@@ -33,8 +33,8 @@ export function parseYaml(
 }
 
 /**
- * Kubernetes lets the later lines of a quoted string or of `[…]` stand at any indentation, and hand-written manifests
- * rely on it. js-yaml does not. Leading space means nothing there, so each line that it objects to is indented.
+ * Kubernetes allows any indentation on the later lines of a quoted string or of `[…]`, and hand-written manifests rely
+ * on that. js-yaml does not. Leading space has no meaning there, so this indents each line that js-yaml rejects.
  */
 function parseLeniently(original: string, maxDepth: number): { text: string; events: Event[] } {
   let text = original;

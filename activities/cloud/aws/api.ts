@@ -16,14 +16,14 @@ const CATEGORIES: [RegExp, FailureCategory][] = [
   [/^(Throttling|RequestLimitExceeded|RequestThrottled)/, 'throttled'],
   [/^(AuthFailure|UnauthorizedOperation|AccessDenied|ExpiredToken|RequestExpired|InvalidClientTokenId)/, 'denied'],
   [/^(ResourceContention|ScalingActivityInProgress|InstanceRefreshInProgress|IdempotentCallInProgress)/, 'busy'],
-  // EC2 is eventually consistent: a version that was just made may not be found yet.
+  // EC2 is eventually consistent, so a version that was just created may not be found yet.
   [/\.VersionNotFound$/, 'transient'],
 ];
 
 export async function createClients() {
   const agent = { maxSockets: Infinity };
   const options = {
-    // A retry inside the SDK would send a write without a look at its deadline.
+    // A retry inside the SDK would send a write without checking its deadline.
     maxAttempts: 1,
     requestHandler: {
       httpAgent: agent,
@@ -41,7 +41,7 @@ export async function createClients() {
 
 export function createApi(clients: Clients, call: Call) {
   async function request<T>(action: string, send: Send<T>, isWrite: boolean): Promise<T> {
-    // Fetched apart, or a refusal from STS would pass for a refusal of the request.
+    // Fetch the credentials first, so that an error from STS is not mistaken for a rejection of the request.
     await clients.autoScaling.config.credentials().catch((error: unknown) => {
       throw noCredentials('AWS', error);
     });

@@ -16,7 +16,7 @@ export interface Launch {
 
 export async function describeGroup(api: Api, group: AwsGroup): Promise<Launch & { found: AutoScalingGroup }> {
   const [found] = await describeGroups(api, [group.name]);
-  // AWS answers an unknown name with an empty list, so it has no message to pass on.
+  // AWS answers an unknown name with an empty list, so there is no error message to pass on.
   if (!found) throw new BlockedError('GroupNotFound', `AWS has no Auto Scaling group ${group.name} in this region`);
 
   const launch = launchOf(found);
@@ -33,8 +33,8 @@ export function isPinned({ version }: Launch): boolean {
 }
 
 /**
- * Blocks if moving this group would move a rival too. Neither side wins, not even the first to come: a group that
- * was moved behind its back would go on reporting the image that it no longer launches.
+ * Blocks if changing this group would change a conflicting group too. Neither group wins, not even the first: a group
+ * that was changed indirectly would keep reporting an image that it no longer launches.
  */
 export async function checkForConflicts(api: Api, own: Launch, conflicts: ConflictingGroup[]): Promise<void> {
   const found = await describeGroups(api, [...new Set(conflicts.map((other) => other.group.name))]);
@@ -42,7 +42,7 @@ export async function checkForConflicts(api: Api, own: Launch, conflicts: Confli
   for (const other of conflicts) {
     const theirs = launches.get(other.group.name);
     if (theirs?.templateId !== own.templateId) continue;
-    // Every new version becomes the latest, even one that is made for a pinned group.
+    // Every new version becomes the latest, even one that is created for a pinned group.
     if (theirs.version === '$Latest' || (theirs.version === '$Default' && !isPinned(own))) {
       throw conflictWith(other, `launches version ${theirs.version} of the same launch template ${own.templateId}`);
     }
@@ -50,16 +50,12 @@ export async function checkForConflicts(api: Api, own: Launch, conflicts: Confli
 }
 
 export async function pinGroup(api: Api, found: AutoScalingGroup, { templateId, version }: Launch): Promise<void> {
-  // AWS describes a template by both ID and name, but refuses to be given both.
+  // AWS returns both a template's ID and its name, but rejects a request that has both.
   const template = { LaunchTemplateId: templateId, Version: version };
   const { AutoScalingGroupName, MixedInstancesPolicy: policy } = found;
+  const mixedTemplate = { ...policy?.LaunchTemplate, LaunchTemplateSpecification: template };
   const change = policy
-    ? {
-        MixedInstancesPolicy: {
-          ...policy,
-          LaunchTemplate: { ...policy.LaunchTemplate, LaunchTemplateSpecification: template },
-        },
-      }
+    ? { MixedInstancesPolicy: { ...policy, LaunchTemplate: mixedTemplate } }
     : { LaunchTemplate: template };
   await api.write(`update group ${AutoScalingGroupName}`, ({ autoScaling }, options) =>
     autoScaling.send(new UpdateAutoScalingGroupCommand({ AutoScalingGroupName, ...change }), options),

@@ -24,7 +24,7 @@ export async function connect(): Promise<Connection<AwsGroup>> {
       const launch = await describeGroup(api, group);
       const current = await describeVersion(api, launch);
       const hasImage = sameImage(group, current.LaunchTemplateData?.ImageId ?? '', image);
-      // A group on $Latest launches a new version at once, before the attempt that made it has made it the default.
+      // A group on $Latest launches a new version at once, even if the attempt stopped before making it the default.
       const halfDone = launch.version === '$Latest' && madeBySteward(current) && !current.DefaultVersion;
       if (hasImage && !halfDone) return;
 
@@ -33,7 +33,7 @@ export async function connect(): Promise<Connection<AwsGroup>> {
       const next = { templateId: launch.templateId, version };
       await (isPinned(launch) ? pinGroup(api, launch.found, next) : makeDefault(api, next));
 
-      // Or the pass's next read could take a write that is slow to show for one that had no effect.
+      // Wait until the write is visible. Otherwise the pass's next read could conclude that it had no effect.
       await poll(call.signal, async () => sameImage(group, (await readImage()).image, image), CONSISTENCY_DELAY);
     }
 

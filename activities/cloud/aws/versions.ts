@@ -26,7 +26,7 @@ export function madeBySteward(version: LaunchTemplateVersion): boolean {
   return version.VersionDescription?.startsWith(DESCRIPTION_PREFIX) ?? false;
 }
 
-/** The version that differs from `source` only in its image. It is made unless it exists. */
+/** Returns the version that differs from `source` only in its image, and creates it if it does not exist. */
 export async function ensureVersion(api: Api, source: LaunchTemplateVersion, imageId: string): Promise<string> {
   const { LaunchTemplateId: templateId = '' } = source;
   const SourceVersion = String(source.VersionNumber);
@@ -38,13 +38,13 @@ export async function ensureVersion(api: Api, source: LaunchTemplateVersion, ima
     MinVersion: SourceVersion,
     Filters: [{ Name: 'image-id', Values: [imageId] }],
   });
-  // The lowest, since a later one may be somebody's draft that copied the description.
+  // Use the lowest version, because a later one may be a person's draft that copied the description.
   const [earlier] = withImage
     .filter((version) => version.VersionDescription === VersionDescription)
     .sort((a, b) => Number(a.VersionNumber) - Number(b.VersionNumber));
   if (earlier) return String(earlier.VersionNumber);
 
-  // Attempts that run at once, for this group or another, send one token and so get one version.
+  // Concurrent attempts, for this group or another, send the same token and so get the same version.
   for (let seed = `${templateId} ${VersionDescription}`; ;) {
     const command = new CreateLaunchTemplateVersionCommand({
       LaunchTemplateId: templateId,
@@ -58,7 +58,7 @@ export async function ensureVersion(api: Api, source: LaunchTemplateVersion, ima
       ({ ec2 }, options) => ec2.send(command, options),
     );
     const version = String(made?.VersionNumber);
-    // A token outlives its version. Only an old version that is missing is surely deleted, and not just slow to show.
+    // A token outlives its version. A missing version is certainly deleted only if it is old: a new one may lag.
     const old = Date.now() - Number(made?.CreateTime) > MINUTE;
     if (!old || (await findVersion(api, { templateId, version }))) return version;
     seed += ` after ${version}`;
@@ -66,13 +66,13 @@ export async function ensureVersion(api: Api, source: LaunchTemplateVersion, ima
 }
 
 export async function makeDefault(api: Api, { templateId, version }: Launch): Promise<void> {
-  // No token of our own: AWS would ignore the request that puts a default back after somebody changed it.
+  // No fixed client token: AWS would then ignore the request that restores the default after a manual change.
   await api.write(`set the default version of launch template ${templateId}`, ({ ec2 }, options) =>
     ec2.send(new ModifyLaunchTemplateCommand({ LaunchTemplateId: templateId, DefaultVersion: version }), options),
   );
 }
 
-/** A launch template takes any image ID, and the group finds out only when it next needs a machine. */
+/** A launch template accepts any image ID, and a bad one would fail only when the group next launches a machine. */
 async function describeImage(api: Api, imageId: string): Promise<Image> {
   const { Images: [image] = [] } = await api.read(`find image ${imageId}`, ({ ec2 }, options) =>
     ec2.send(new DescribeImagesCommand({ ImageIds: [imageId] }), options),
@@ -83,8 +83,8 @@ async function describeImage(api: Api, imageId: string): Promise<Image> {
 }
 
 /**
- * A new version inherits everything but the snapshots of its volumes. Those of data volumes are given again;
- * those of the volumes that the image brings are not, or the machine would boot the old image's disk.
+ * A new version inherits everything except its volumes' snapshots. The snapshots of data volumes are set again. Those
+ * of the image's own volumes are not, because the machine would then boot from the old image's disk.
  */
 function changesTo(source: LaunchTemplateVersion, image: Image): RequestLaunchTemplateData {
   const imageDevices = new Set([image.RootDeviceName, ...(image.BlockDeviceMappings ?? []).map((m) => m.DeviceName)]);

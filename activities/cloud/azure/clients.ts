@@ -4,7 +4,7 @@ import { isLoopback } from '../../../lib/proxy.ts';
 import { noCredentials } from '../failure.ts';
 import { REQUEST_TIMEOUT } from '../provider.ts';
 
-/** Gives each subscription's client. */
+/** Returns a function that provides the client for a subscription. */
 export async function createClients(endpoint = 'https://management.azure.com') {
   const url = new URL(endpoint);
   const loopback = isLoopback(url);
@@ -16,10 +16,10 @@ export async function createClients(endpoint = 'https://management.azure.com') {
       endpoint: url.origin,
       credentials: { scopes: [`${url.origin}/.default`] },
       allowInsecureConnection: loopback,
-      // A retry inside the SDK would send a write without a look at its deadline.
+      // A retry inside the SDK would send a write without checking its deadline.
       retryOptions: { maxRetries: 0 },
     });
-    // That policy refuses plain HTTP.
+    // This policy rejects plain HTTP.
     if (loopback) client.pipeline.removePolicy({ name: 'bearerTokenAuthenticationPolicy' });
     client.pipeline.addPolicy({
       name: 'timeout',

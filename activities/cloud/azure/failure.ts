@@ -8,7 +8,7 @@ export interface SdkError extends Error {
 }
 
 interface AzureFailure extends Failure {
-  /** Whether it is an operation's outcome, and not a request's. */
+  /** True if a long-running operation failed, as opposed to a single request. */
   ended?: boolean;
 }
 
@@ -19,7 +19,7 @@ const CATEGORIES: [RegExp, FailureCategory][] = [
 ];
 
 export function failureOf(error: SdkError): AzureFailure {
-  // The SDK's poller tells how an operation ended in its message alone.
+  // The SDK's poller reports how an operation ended only in its error message.
   const failed = /^The long-running operation has failed(?:\. (\S+)\. (.*))?/s.exec(error.message);
   if (failed ?? error.message === 'Operation was canceled') {
     const [, code = failed ? 'InternalError' : 'Canceled', message = error.message] = failed ?? [];

@@ -2,7 +2,7 @@ import type { ImageReference } from '@azure/arm-compute';
 
 export const MARKETPLACE = 'constellation-marketplace-image://Azure';
 
-/** Undefined for a marketplace URI that is incomplete, or another cloud's. */
+/** Returns undefined for a marketplace URI that is incomplete or belongs to another cloud. */
 export function referenceTo(image: string): ImageReference | undefined {
   if (/^\/communityGalleries/i.test(image)) return { communityGalleryImageId: image };
   if (/^\/sharedGalleries/i.test(image)) return { sharedGalleryImageId: image };

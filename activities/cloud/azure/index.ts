@@ -15,7 +15,7 @@ export async function connect(endpoint: string | undefined): Promise<Connection<
   return (group, call) => {
     const client = clientFor(group.subscription);
     const scaleSets = client.virtualMachineScaleSets;
-    // The interval holds only until Azure names one.
+    // This polling interval applies only until Azure specifies one.
     const options = { abortSignal: call.signal, updateIntervalInMs: SECOND };
 
     function fail(action: 'read' | 'update', error: SdkError): never {
@@ -35,7 +35,7 @@ export async function connect(endpoint: string | undefined): Promise<Connection<
       return { image: imageOf(reference), state };
     }
 
-    /** How it ended shows in what is read next. */
+    /** The next read shows whether the earlier write succeeded. */
     async function awaitEarlierWrite(): Promise<void> {
       if (typeof call.lastCheckpoint !== 'string') return;
       const poller = restorePoller(client, call.lastCheckpoint, scaleSets.update, options);

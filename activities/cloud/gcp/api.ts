@@ -15,7 +15,7 @@ type OperationId = z.infer<typeof Checkpoint>;
 
 type Result<T> = { value: T; failure?: undefined } | { value?: undefined; failure: Failure };
 
-/** One call's requests about one group. A write returns false if another write is in its way. */
+/** Sends one call's requests about one group. A write returns false if another write is in progress. */
 export function createApi(clients: Clients, group: GcpGroup, call: Call) {
   const { auth, root, zonalGroups, regionalGroups, zoneOperations, regionOperations, globalOperations } = clients;
   const location = group.scope === 'zones' ? { zone: group.location } : { region: group.location };

@@ -7,10 +7,12 @@ import { noCredentials } from '../failure.ts';
 type ClientOptions = ConstructorParameters<typeof v1.InstanceGroupManagersClient>[0];
 export type Clients = Awaited<ReturnType<typeof createClients>>;
 
+const SIMULATOR_CREDENTIALS = { access_token: 'placeholder' };
+
 export async function createClients(endpoint = 'https://compute.googleapis.com') {
   const url = new URL(endpoint);
-  // Found first: a client that finds no credentials by itself stays broken, and leaves a rejection unhandled.
-  const auth = isLoopback(url) ? placeholderAuth() : await defaultAuth();
+  // Find the credentials first. A client that fails to find them stays broken and leaves a rejection unhandled.
+  const auth = isLoopback(url) ? new OAuth2Client({ credentials: SIMULATOR_CREDENTIALS }) : await defaultAuth();
   // The generated clients decode most error replies themselves, and drop Retry-After with the other headers.
   auth.transporter.interceptors.request.add({
     resolved: async (request) => Object.assign(request, { validateStatus: (status: number) => status < 300 }),
@@ -18,7 +20,7 @@ export async function createClients(endpoint = 'https://compute.googleapis.com')
   const protocol = url.protocol.slice(0, -1);
   const port = Number(url.port) || (protocol === 'http' ? 80 : 443);
 
-  // The first client takes most of a second to parse the API's model, so heartbeats get a turn on either side.
+  // The first client takes most of a second to parse the API's model, so let heartbeats run before and after.
   async function create<C>(Client: new (options: ClientOptions) => C): Promise<C> {
     await setImmediate();
     const client = new Client({ authClient: auth, apiEndpoint: url.hostname, port, protocol, fallback: true });
@@ -26,7 +28,7 @@ export async function createClients(endpoint = 'https://compute.googleapis.com')
     return client;
   }
 
-  // The package's index loads hundreds of clients in one go, which holds up every heartbeat for seconds.
+  // The package's index loads hundreds of clients at once, which would delay every heartbeat for seconds.
   const zonal = await import('@google-cloud/compute/build/src/v1/instance_group_managers_client.js');
   const regional = await import('@google-cloud/compute/build/src/v1/region_instance_group_managers_client.js');
   const zone = await import('@google-cloud/compute/build/src/v1/zone_operations_client.js');
@@ -46,15 +48,11 @@ export async function createClients(endpoint = 'https://compute.googleapis.com')
 
 async function defaultAuth(): Promise<AuthClient> {
   try {
-    // Every request names its project. Left to look one up, the library may need a permission of its own for that.
+    // Every request names its project. Without `projectId` the library looks one up, which may need a permission.
     return await new GoogleAuth({ projectId: '-', scopes: 'https://www.googleapis.com/auth/compute' }).getClient();
   } catch (error) {
     // A pod's metadata server may come up after the pod.
     gcpMetadata.resetIsAvailableCache();
     throw noCredentials('GCP', error);
   }
-}
-
-function placeholderAuth(): AuthClient {
-  return new OAuth2Client({ credentials: { access_token: 'placeholder' } });
 }

@@ -7,7 +7,7 @@ import { createApi, type Manager } from './api.ts';
 import { createClients } from './clients.ts';
 import { bootDiskOf, cloneOf, imageOf, nextName, sameTemplate, type Template } from './template.ts';
 
-/** How long to wait for a write that another attempt, group or person has under way. */
+/** How long to wait for a write that another attempt, group or person has started. */
 const BUSY_TIMEOUT = MINUTE;
 
 export async function connect(endpoint: string | undefined): Promise<Connection<GcpGroup>> {
@@ -19,7 +19,7 @@ export async function connect(endpoint: string | undefined): Promise<Connection<
     async function readTemplate(): Promise<{ path: string; template: Template }> {
       const path = templatePathOf(group, await api.getManager());
       const template = await api.findTemplate(path);
-      // A template in use cannot be deleted, so the group has just moved on.
+      // A template that is in use cannot be deleted, so the group has just switched to another one.
       if (!template) throw new Error(`GCP has no template ${path}`);
       const disk = bootDiskOf(template);
       if (!disk?.initializeParams || disk.initializeParams.sourceSnapshot) {
@@ -33,7 +33,7 @@ export async function connect(endpoint: string | undefined): Promise<Connection<
       if (sameImage(group, imageOf(template), image)) return true;
 
       const collection = path.replace(/^projects\/[^/]+(.*)\/[^/]+$/, `projects/${group.project}$1`);
-      // The name is what makes an insert happen once: attempts that want the same clone pick the same name.
+      // The name makes the insert idempotent: attempts that want the same clone choose the same name.
       for (let name = nextName(template.name); ; name = nextName(name)) {
         const clone = cloneOf(template, name, image);
         const existing = await api.findTemplate(`${collection}/${name}`);

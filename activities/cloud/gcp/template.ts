@@ -4,7 +4,7 @@ import { sameImage } from '../image.ts';
 
 const MAX_NAME_LENGTH = 63;
 
-/** Set by the server. The last two say where the properties came from, and an insert would fetch them anew. */
+/** Set by the server. The last two name the source of the properties, and an insert would fetch them again. */
 const NOT_CLONED = new Set([
   'id',
   'kind',
@@ -22,7 +22,7 @@ interface Disk {
   initializeParams?: { sourceImage?: string | null; sourceSnapshot?: string | null } | null;
 }
 
-/** The few fields that are read. It holds many more. */
+/** Only the fields that Steward reads. A template has many more. */
 export interface Template {
   name: string;
   properties?: { disks?: Disk[] };
