@@ -18,7 +18,7 @@ const custom = join(root, 'examples/custom-controller');
 cpSync(join(root, 'examples'), join(dist, 'examples'), { recursive: true, filter: (path) => path !== custom });
 
 /** @type {typeof import('../workers/program/workflow-bundle.ts')} */
-const { bundleWorkflows } = await import(pathToFileURL(join(dist, 'workers/bundle.js')).href);
+const { bundleWorkflows } = await import(pathToFileURL(join(dist, 'workers/program/workflow-bundle.js')).href);
 /** @type {typeof import('../controllers/index.ts')} */
 const { steward } = await import(pathToFileURL(join(dist, 'controllers/index.js')).href);
 writeFileSync(join(dist, 'workflow-bundle.js'), await bundleWorkflows(steward));
