@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import { runStep } from './child.js';
 import { FatalError } from './failure.js';
 import { findOnPath, isProgram } from './host.js';
-import { ensureMicromamba } from './micromamba.js';
+import { ensureMicromamba } from './installer.js';
 
 /** @typedef {import('./host.js').Host} Host */
 

@@ -9,7 +9,7 @@ import { until } from '../../sandbox/until.ts';
 import type { TestStack } from '../stack.ts';
 import { FAULTS, meddling, strike, type Fault } from './faults.ts';
 import type { Script, Step, Trial } from './trial.ts';
-import { Wave } from './wave.ts';
+import { Wave } from './batch.ts';
 
 export interface SweepOptions {
   /** Default: all. */
