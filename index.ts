@@ -15,7 +15,7 @@ export { allow, OWN_NAMESPACE, type NamespaceSetting } from './workers/program/p
 export type { Logger } from './workers/telemetry/log.ts';
 export { workflowId } from './workflows/lifecycle/protocol.ts';
 
-/** Turns this process into a program like `steward`, with every command but `sandbox`, and runs its command line. */
+/** Runs your controllers as a command-line program that has every command of `steward` except `sandbox`. */
 export async function run(options: ProgramOptions): Promise<void> {
   requireSupportedNode();
   const [{ createProgram }, { createCli, execute }] = await Promise.all([

@@ -1,4 +1,4 @@
-/** Works out what a patch would do, without the API server: even a dry run counts as a write there. */
+/** Computes the effect of a patch locally, because the API server treats even a dry run as a write. */
 import { deepEqual, isRecord } from './json.ts';
 
 export interface FieldChange {
@@ -9,7 +9,7 @@ export interface FieldChange {
   to?: unknown;
 }
 
-/** A merge patch; with `strategic`, items of a list are merged by their `name`, as containers are. */
+/** Applies a merge patch. With `strategic`, list items are merged by their `name`, as containers are. */
 export function applyPatch(target: unknown, patch: unknown, strategic = false): unknown {
   if (strategic && Array.isArray(target) && Array.isArray(patch) && [...target, ...patch].every(keyedBy('name'))) {
     const merged = applyPatch(byKey(target, 'name'), byKey(patch, 'name'), true);
@@ -24,7 +24,7 @@ export function applyPatch(target: unknown, patch: unknown, strategic = false): 
   return Object.fromEntries(result);
 }
 
-/** The leaves that differ. Items of a list go by their `name` or `type`, where that tells them apart. */
+/** Returns the leaf fields that differ. List items are matched by `type` or `name`, if that is unique. */
 export function fieldChanges(from: unknown, to: unknown, path = ''): FieldChange[] {
   if (deepEqual(from, to)) return [];
   const inner = innerChanges(from ?? (Array.isArray(to) ? [] : {}), to ?? (Array.isArray(from) ? [] : {}), path);

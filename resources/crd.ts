@@ -1,14 +1,14 @@
 import { isRecord } from './json.ts';
 import { kindId, type Kind, type Zod } from './kind.ts';
 
-/** The CustomResourceDefinition of a kind, generated from its schema. Its newest version is the one stored. */
+/** Generates a kind's CustomResourceDefinition from its schema. The newest version is the storage version. */
 export function crdOf(kind: Kind, z: Zod) {
   const { shortNames, categories, columns = [], schema = kind.schema } = kind.crd ?? {};
   const openAPIV3Schema = z.toJSONSchema(schema(z), {
     target: 'openapi-3.0',
     io: 'input',
     override: ({ jsonSchema }) => {
-      // A structural schema has its own way to say that anything goes.
+      // A structural schema allows arbitrary fields with this extension, not with empty `additionalProperties`.
       if (isRecord(jsonSchema.additionalProperties) && Object.keys(jsonSchema.additionalProperties).length === 0) {
         delete jsonSchema.additionalProperties;
         jsonSchema['x-kubernetes-preserve-unknown-fields'] = true;

@@ -1,7 +1,8 @@
-/** Durations are milliseconds in code, and Go's notation (`1h30m`, plus `d` for days) in settings and messages. */
-
+/** One second in milliseconds, which is the unit of every duration in this API. */
 export const SECOND = 1000;
+/** One minute in milliseconds. */
 export const MINUTE = 60 * SECOND;
+/** One hour in milliseconds. */
 export const HOUR = 60 * MINUTE;
 
 const UNITS: Record<string, number> = {
@@ -16,7 +17,7 @@ const UNITS: Record<string, number> = {
 };
 const TERM = /(\d+(?:\.\d+)?)(ns|us|µs|ms|s|m|h|d)/g;
 
-/** Undefined if the text is no duration. */
+/** Converts Go's notation (`1h30m`, and also `d` for days) to milliseconds. Returns undefined for invalid text. */
 export function parseDuration(text: string): number | undefined {
   if (text === '0') return 0;
   if (text === '' || text.replace(TERM, '') !== '') return undefined;
@@ -25,7 +26,7 @@ export function parseDuration(text: string): number | undefined {
   return total;
 }
 
-/** Rounded for people: `250ms`, `30s`, `1h5m`. */
+/** Formats milliseconds for people, with rounding: `250ms`, `30s`, `1h5m`. */
 export function formatDuration(duration: number): string {
   if (duration < SECOND) return `${Math.round(duration)}ms`;
   const seconds = Math.round(duration / SECOND);

@@ -1,31 +1,36 @@
 /**
- * Reads settings. Each method gives undefined for a variable that is unset or empty. For a malformed one it throws,
- * which ends the process at start with a line that names the variable.
+ * Reads settings from environment variables. Each method returns undefined if its variable is unset or empty. It throws
+ * a `SettingError` if the value is malformed, which stops the process at start-up and names the variable.
  */
 export interface Environment {
+  /** Reads any text, without the white space around it. */
   text(name: string): string | undefined;
+  /** Reads `true` or `false`. Other common spellings, such as `1`, `yes` and `off`, are accepted too. */
   boolean(name: string): boolean | undefined;
-  /** Above zero. */
+  /** Reads a decimal number above zero. */
   number(name: string): number | undefined;
-  /** A whole number above zero. */
+  /** Reads a whole number above zero. */
   count(name: string): number | undefined;
-  /** Above zero, in milliseconds. */
+  /** Reads a duration from `1ms` to `24d`, such as `1h30m`, and returns it in milliseconds. */
   duration(name: string): number | undefined;
-  /** One of the choices, in any letter case. */
+  /** Reads one of `choices`, which must be in lower case. The variable's value may be in any case. */
   oneOf<const Choice extends string>(name: string, choices: readonly Choice[]): Choice | undefined;
-  /** The name of a Kubernetes namespace. */
+  /** Reads the name of a Kubernetes namespace. */
   namespace(name: string): string | undefined;
-  /** `<namespace>/<name>` of a Kubernetes object. */
+  /** Reads the `<namespace>/<name>` of a Kubernetes object. */
   ref(name: string): { namespace: string; name: string } | undefined;
-  /** Steward's own: `STEWARD_NAMESPACE`, else the pod's, else `steward-system`. */
+  /** Returns Steward's own namespace: `STEWARD_NAMESPACE`, else the pod's namespace, else `steward-system`. */
   ownNamespace(): string;
-  /** HTTP or HTTPS, returned without a trailing slash. The scheme is required unless `assume` gives one. */
+  /** Reads an HTTP or HTTPS URL, and drops any trailing slash. The scheme is required unless `assume` is set. */
   url(name: string, options?: { assume: 'https' }): string | undefined;
-  /** `host:port`, to listen on. */
+  /** Reads a `host:port` to listen on. */
   address(name: string): Address | undefined;
 }
 
+/** An address that a server listens on. */
 export interface Address {
+  /** A host name or an IP address, without brackets. It is `0.0.0.0` if the setting has only `:port`. */
   host: string;
+  /** The TCP port. With 0, the operating system picks a free one. */
   port: number;
 }

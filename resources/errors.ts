@@ -1,12 +1,13 @@
 /**
- * Errors, typed by what should happen next. They keep their type on the way from an activity to its workflow.
- * Any other error gets a few quick attempts, and then the lifecycle's backoff.
+ * Errors whose type says what should happen next. They keep their type when an activity throws them to its workflow.
+ * Any other error from an activity is retried quickly a few times, and then the pass fails and backs off.
  *
- * Messages reach histories, logs and Events, so they never hold a secret.
+ * Messages end up in histories, logs and Events, so they must never contain a secret.
  */
 
-/** A person must act. The pass ends as blocked. */
+/** Throw this when a person must act. The pass ends as if it had returned `blocked(reason, message)`. */
 export class BlockedError extends Error {
+  /** Identifies the error's type in workflow histories. */
   override readonly name = 'BlockedError';
   /** One CamelCase word, as in a Kubernetes condition. */
   readonly reason: string;
@@ -17,9 +18,11 @@ export class BlockedError extends Error {
   }
 }
 
-/** It may pass, but not at once: skip the quick attempts and back off, for `delay` milliseconds if that is given. */
+/** Throw this for a transient error that a quick retry will not fix. The pass fails and backs off. */
 export class RetryLaterError extends Error {
+  /** Identifies the error's type in workflow histories. */
   override readonly name = 'RetryLaterError';
+  /** Milliseconds until the next pass, limited to between 250 ms and 1 hour. Default: exponential backoff. */
   readonly delay: number | undefined;
 
   constructor(message: string, delay?: number) {
@@ -28,13 +31,15 @@ export class RetryLaterError extends Error {
   }
 }
 
-/** What the pass read no longer holds. A fresh pass starts, and nothing counts as failed. */
+/** Means that what the pass read is out of date. A new pass starts, and this one does not count as failed. */
 export class StaleError extends Error {
+  /** Identifies the error's type in workflow histories. */
   override readonly name = 'StaleError';
 }
 
-/** A setting or a flag is invalid. Thrown at start-up, it ends the process with one line and the exit code 2. */
+/** A setting or a flag is invalid. At start-up, this stops the process with a one-line message and exit code 2. */
 export class SettingError extends Error {
+  /** Identifies the error's type in logs. */
   override readonly name = 'SettingError';
 
   constructor(setting: string, problem: string) {
@@ -42,7 +47,7 @@ export class SettingError extends Error {
   }
 }
 
-/** An error's message, followed by those of its causes: `fetch failed` alone tells nobody anything. */
+/** Returns an error's message followed by those of its causes, since `fetch failed` alone explains nothing. */
 export function messageOf(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   const own = error.message || (error instanceof AggregateError ? messageOf(error.errors[0]) : error.name);
@@ -50,7 +55,7 @@ export function messageOf(error: unknown): string {
   return own.includes(cause) ? own : `${own}: ${cause}`;
 }
 
-/** The code of a Node.js or undici error, such as `ENOENT`. */
+/** Returns the code of a Node.js or undici error, such as `ENOENT`, or undefined if it has none. */
 export function codeOf(error: unknown): string | undefined {
   const code = (error as { code?: unknown } | undefined)?.code;
   return typeof code === 'string' ? code : undefined;

@@ -1,4 +1,4 @@
-/** Comparing, hashing and diffing JSON values. The order of an object's keys never matters, nor does `undefined`. */
+/** Compares, hashes and diffs JSON values. */
 
 /** A JSON merge patch (RFC 7386): `null` removes a field, and a list is replaced whole. */
 export type Patch<T> = T extends readonly unknown[]
@@ -7,6 +7,7 @@ export type Patch<T> = T extends readonly unknown[]
     ? { [K in keyof T]?: Patch<T[K]> | null }
     : T;
 
+/** Returns whether the value is an object, and not null or an array. */
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
@@ -17,11 +18,12 @@ function canonical(value: unknown): string {
   );
 }
 
+/** Compares two JSON values. It ignores the order of keys, and keys whose value is `undefined`. */
 export function deepEqual(a: unknown, b: unknown): boolean {
   return canonical(a) === canonical(b);
 }
 
-/** 64-bit FNV-1a, because workflows have no `node:crypto`. It tells changes apart; it does not resist forgery. */
+/** 64-bit FNV-1a, because workflows have no `node:crypto`. It detects changes, but is not cryptographically secure. */
 export function hash(value: unknown): string {
   const text = canonical(value);
   // Looking up a global is slow in a workflow's sandbox.
@@ -38,7 +40,7 @@ export function hash(value: unknown): string {
   return ((BigInt(high >>> 0) << 32n) | BigInt(low)).toString(36);
 }
 
-/** The merge patch that turns `from` into `to`, and names nothing that they share. */
+/** Returns the merge patch that turns `from` into `to`. It contains only the fields that differ. */
 export function createMergePatch<T extends object>(from: T, to: T): Patch<T> {
   const before = new Map<string, unknown>(Object.entries(from));
   const after = new Map<string, unknown>(Object.entries(to));

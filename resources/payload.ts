@@ -1,4 +1,4 @@
-/** Temporal's limits on what a workflow records: 2 MiB for one payload, and 4 MiB for all that one workflow task adds. */
+/** Temporal's limits on what a workflow records: 2 MiB for one payload, and 4 MiB for one workflow task in total. */
 import { BlockedError } from './errors.ts';
 
 /** In bytes. Two payloads of this size fit into a workflow task, with room left for its other commands. */
@@ -10,7 +10,7 @@ export function sizeOf(value: unknown): number {
 }
 
 /**
- * Blocks the pass if Temporal would refuse the value. Left to Temporal, that fails the workflow task for ever.
+ * Blocks the pass if the value is too large for Temporal, which would otherwise fail the workflow task forever.
  * @param what Names the value, as in `the result of "list Pod"`.
  */
 export function assertPayloadFits(what: string, value: unknown): void {

@@ -1,16 +1,16 @@
 import { CLEANUP_OWED, isDeleting, type Resource } from './object.ts';
 import type { Selector } from './selector.ts';
 
-/** The part of a cluster that Steward manages. It limits managed objects, not those that they follow. */
+/** The part of a cluster that Steward manages. It limits the managed objects, but not the objects that they follow. */
 export interface Scope {
-  /** Cluster-scoped objects are in none of them. */
+  /** If this is set, cluster-scoped objects are out of scope. */
   namespaces?: readonly string[] | undefined;
   selector?: Selector | undefined;
-  /** Tells our mark on an object that has left the selector from that of another installation. */
+  /** Distinguishes this installation's `CLEANUP_OWED` annotations from those of another installation. */
   temporalNamespace?: string;
 }
 
-/** @param object With all its labels, as the API server gives it. */
+/** @param object Must have all its labels, as the API server returns it. */
 export function inScope(scope: Scope, object: Resource): boolean {
   const { labels, annotations } = object.metadata;
   const isOwedCleanup = isDeleting(object) && annotations?.[CLEANUP_OWED]?.startsWith(`${scope.temporalNamespace}/`);

@@ -3,19 +3,19 @@ export type Selector = (labels: Record<string, string> | undefined) => boolean;
 const KEY = String.raw`((?:[a-z0-9][a-z0-9.-]*/)?\w[\w.-]*)`;
 const EXISTS = new RegExp(String.raw`^(!?)\s*${KEY}$`);
 const EQUALS = new RegExp(String.raw`^${KEY}\s*(!=|==?)\s*([\w.-]*)$`);
-const AMONG = new RegExp(String.raw`^${KEY}\s+(in|notin)\s*\(([\w.\s,-]+)\)$`);
+const IN_SET = new RegExp(String.raw`^${KEY}\s+(in|notin)\s*\(([\w.\s,-]+)\)$`);
 
-/** Reads a label selector as kubectl's `-l` does. Throws on a term that is none. */
+/** Parses a label selector as kubectl's `-l` does. Throws if a term is invalid. */
 export function parseSelector(text: string): Selector {
   const terms = text.split(/,(?![^(]*\))/).map((term) => parseTerm(term.trim()));
-  return (labels = {}) => terms.every((holds) => holds(new Map(Object.entries(labels))));
+  return (labels = {}) => terms.every((matches) => matches(new Map(Object.entries(labels))));
 }
 
 function parseTerm(term: string): (labels: ReadonlyMap<string, string>) => boolean {
   const [, not, name] = EXISTS.exec(term) ?? [];
   if (name) return (labels) => labels.has(name) !== (not === '!');
 
-  const [, key, operator, list] = EQUALS.exec(term) ?? AMONG.exec(term) ?? [];
+  const [, key, operator, list] = EQUALS.exec(term) ?? IN_SET.exec(term) ?? [];
   if (!key || list === undefined) {
     throw new Error(`expected terms such as a=b, a!=b, a in (b,c), a or !a, got ${JSON.stringify(term)}`);
   }

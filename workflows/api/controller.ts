@@ -1,4 +1,4 @@
-/** The whole contract of a controller's author. The lifecycle and the dispatcher do the rest. */
+/** Everything that a controller's author has to provide. The lifecycle and the dispatcher do the rest. */
 import type { Environment } from '../../resources/environment.ts';
 import { isRecord } from '../../resources/json.ts';
 import type { Kind } from '../../resources/kind.ts';
@@ -7,67 +7,82 @@ import type { Cluster } from '../lifecycle/cluster.ts';
 import type { Outcome } from './outcome.ts';
 import type { Client, Service } from './service.ts';
 
+/** Says which objects to manage, which changes start a pass, and what a pass does. */
 export interface Controller<Body = unknown, Settings = unknown, Uses = unknown> {
-  /** Also the workflow type, and the first part of each workflow ID. */
+  /** The controller's name. It is also the workflow type, and the first part of each workflow ID. */
   name: string;
+  /** The kind to manage. Each of its objects gets one workflow. */
   kind: Kind<Body>;
 
-  /** They enter histories, so no secrets. A change in them gives every object a pass. */
+  /**
+   * Reads `pass.settings` at start-up. Include no secrets: they enter histories. A change gives every object a pass.
+   */
   settings?(env: Environment): Settings;
 
-  /** The only namespace whose objects count. Default: all. */
+  /** Limits the controller to one namespace. Default: all namespaces. */
   namespace?(settings: Settings): string | undefined;
-  /** Others get no workflow. A malformed object is shown with its metadata alone. */
+  /** Returns whether to manage the object. Default: true. A malformed object arrives with only its metadata. */
   selects?(object: Resource<Partial<Body>>, settings: Settings): boolean;
 
-  /** What starts a pass by changing, beside the spec, deletion, and the labels and annotations that the kind names. */
+  /**
+   * Returns a JSON value whose changes start a pass. The spec, deletion, and the kind's labels and annotations always
+   * do. By default the status does not.
+   */
   cares?(object: Resource<Body>): unknown;
   /** Related objects whose changes start a pass. */
   follows?: readonly Follow<NoInfer<Body>, NoInfer<Settings>>[];
-  /** Milliseconds between passes when nothing changes. Blocked and failing objects are tried at least as often. */
+  /**
+   * Milliseconds between passes when nothing changes. Blocked and failing objects are retried at least as often, unless
+   * an error asks for a longer delay. Default: no polling.
+   */
   poll?(object: Resource<Body>, settings: Settings): number | undefined;
 
-  /** Kinds that are read or written, but neither managed nor followed. */
+  /** Other kinds that a pass reads or writes. Using an undeclared kind blocks the pass. */
   kinds?: readonly Kind[];
-  /** The services that a pass calls, under the names by which it finds them. */
+  /** The services that a pass calls. With `{ dns: service }`, a pass calls `pass.dns.<step>(input)`. */
   uses?: Uses & Record<string, Service>;
 
-  /** One pass. It runs in a workflow: no I/O and no clock but through `pass`. */
+  /** Runs one pass. This is workflow code, so it must use `pass` for all I/O and for the time. */
   reconcile(object: Resource<Body>, pass: Pass<Settings, Uses>): Promise<Outcome>;
 
-  /** Goes on before the first pass, and comes off once `cleanup` has converged. */
+  /** Steward adds this finalizer before the first `reconcile`, and removes it once `cleanup` has converged. */
   finalizer?: {
     name: string;
     cleanup(object: Resource<Body>, pass: Pass<Settings, Uses>): Promise<Outcome>;
   };
 }
 
+/** What `reconcile` and `cleanup` work with. It also has a client for each service in the controller's `uses`. */
 export type Pass<Settings = unknown, Uses = unknown> = {
+  /** Reads and writes Kubernetes objects. */
   cluster: Cluster;
   settings: Settings;
-  /** A person asked for this pass: do now whatever would wait for the next poll. */
+  /** True if a person asked for this pass. Do now whatever would otherwise wait for the next poll. */
   forced: boolean;
   /**
    * The time in epoch milliseconds: when the object was read, or when the last sleep or outside call ended. Unlike
    * `Date.now()`, it is the same in a replay.
    */
   now: number;
-  /** A durable sleep. Read the object again afterwards, or the pass's next write is refused as stale. */
+  /** A durable sleep. Get the object again afterwards, or later writes may be rejected as stale. */
   sleep(this: void, milliseconds: number, label: string): Promise<void>;
 } & { [Name in keyof Uses]: Client<Uses[Name]> };
 
+/** Describes related objects whose changes start a pass. Use `follow` to make one. */
 export interface Follow<Body = unknown, Settings = unknown, Related = unknown> {
+  /** The kind of the related objects. */
   kind: Kind<Related>;
-  /** Find them by this label, not by name. */
+  /** Finds the related objects by the value of this label. Default: by name. */
   label?: string;
-  /** Where they live. Default: in the object's own namespace, or in any if the object is cluster-scoped. */
+  /** Their namespace. Default: the managed object's namespace, or all namespaces if it is cluster-scoped. */
   namespace?(settings: Settings): string;
-  /** The name, or the label's value. Undefined while the object follows nothing. */
+  /** Returns the related object's name, or the label's value. Returns undefined if there is nothing to follow. */
   where(object: Resource<Body>): string | undefined;
-  /** What starts a pass by changing, beside creation and deletion. */
+  /** Returns a JSON value whose changes start a pass. The creation and deletion of a related object always do. */
   cares(related: Resource<Related>): unknown;
 }
 
+/** Makes an entry for a controller's `follows`, like `Owns` or `Watches` in controller-runtime. */
 export function follow<Related, Body, Settings = unknown>(
   kind: Kind<Related>,
   how: Omit<Follow<Body, Settings, Related>, 'kind'>,
@@ -75,13 +90,14 @@ export function follow<Related, Body, Settings = unknown>(
   return { kind, ...how };
 }
 
+/** Declares a controller and infers its types. Export the result from the program's `controllers` file. */
 export function defineController<Body, Settings = undefined, Uses = unknown>(
   controller: Controller<Body, Settings, Uses>,
 ): Controller<Body, Settings, Uses> {
   return controller;
 }
 
-/** The controllers among the exports of some files. */
+/** Returns the controllers among the exports of these files. */
 export function controllersIn(files: readonly object[]): Controller[] {
   const isController = (value: unknown): value is Controller =>
     isRecord(value) && 'kind' in value && 'reconcile' in value;

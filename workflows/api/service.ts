@@ -1,56 +1,69 @@
 import type { Call } from '../../activities/call.ts';
 
-/** The role that runs workflows. Its task queue has the program's name, and the others' end in their role's. */
+/** The role that runs workflows. Its task queue is `<program>`, and that of any other role is `<program>-<role>`. */
 export const CONTROLLER_ROLE = 'controller';
 
+/** A service's implementation: for each step, an idempotent function of one JSON value and a `Call`. */
 export type Activities = Record<string, (input: never, call: Call) => Promise<unknown>>;
 
-/** A set of activities as workflows see it. The worker's half is in `workers/program/provider.ts`. */
+/** Declares the steps that a pass can call on an outside system. A `Provider` implements them as activities. */
 export interface Service<A extends Activities = Activities> {
-  /** Each activity's type is `<name>.<step>`. */
+  /** The service's name. Each activity's type is `<name>.<step>`. */
   name: string;
+  /** The role whose workers run the steps. Each role has its own task queue, so it can have its own credentials. */
   role: string;
+  /** A `read(…)` or a `write(…)` for each activity. */
   steps: { [Name in keyof A]: Step<Parameters<A[Name]>[0]> };
-  /** Never set: it carries the activities' types. */
+  /** Never set this. It only carries the activities' types. */
   readonly activities?: A;
 }
 
+/** Declares one activity of a service. Use `read` or `write` to make one. */
 export interface Step<Input = never> extends StepOptions {
+  /** A plan runs reads, but only describes writes. */
   effect: 'read' | 'write';
-  /** The step's label in the Temporal UI. */
+  /** Returns the step's label for the Temporal UI, plans and errors. It is truncated to 200 characters. */
   describe(input: Input): string;
 }
 
+/** The options of `read` and `write`. The boolean ones are false by default. */
 export interface StepOptions {
-  /** Runs in the workflow's own worker, which is several times faster. For quick calls in the `controller` role. */
+  /** Runs the step as a local activity, which is several times faster. For quick calls in the `controller` role. */
   local?: boolean;
-  /** The longest that one attempt may run. */
+  /** How long one attempt may run, in milliseconds. Default: 1 minute, or 10 seconds for a local step. */
   timeout?: number;
-  /** How long the step may wait for a worker, and how old the pass's read may be when a write is sent. */
+  /**
+   * Sets two limits, in milliseconds. One is how long the step may wait on its task queue for a worker. The other is
+   * how long after the pass read its object a write may still be sent: after that, `call.checkDeadline()` throws.
+   * Default: 1 minute, or 30 seconds for a local step.
+   */
   patience?: number;
-  /** One attempt, whose failure is logged and does not fail the pass. For steps that return nothing. */
+  /** Makes one attempt, and only logs a failure instead of failing the pass. Use it for steps that return nothing. */
   bestEffort?: boolean;
-  /** The pass uses neither the result of this write nor reads what it changed. A plan stops at any other write. */
+  /** Lets a plan continue after this write. Set it if the pass neither uses the result nor reads what was changed. */
   planGoesOn?: boolean;
   /**
-   * This write has no effect until it calls `checkDeadline`, as when it downloads first. Until then, an edit of the
-   * object aborts its `signal`. By default an edit lets a write that has started run on.
+   * Set this if the write has no effect until it calls `checkDeadline`, for example because it downloads first. Until
+   * then, an edit of the object aborts its `signal`. By default, an edit does not abort a write that has started.
    */
   interruptible?: boolean;
 }
 
-/** What a pass calls. */
+/** A service as a pass calls it: one async function for each step. */
 export type Client<S> =
   S extends Service<infer A> ? { [Name in keyof A]: (input: Parameters<A[Name]>[0]) => ReturnType<A[Name]> } : never;
 
+/** Declares a service. Pass the type of its activities as `A`, so that inputs and results are type-checked. */
 export function defineService<A extends Activities>(service: Service<A>): Service<A> {
   return service;
 }
 
+/** Declares a step that changes nothing, so plans run it too. `describe` returns its label. */
 export function read<Input>(describe: (input: Input) => string, options?: StepOptions): Step<Input> {
   return { effect: 'read', describe, ...options };
 }
 
+/** Declares a step that changes something, so plans only list it. `describe` returns its label. */
 export function write<Input>(describe: (input: Input) => string, options?: StepOptions): Step<Input> {
   return { effect: 'write', describe, ...options };
 }
