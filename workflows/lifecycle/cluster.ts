@@ -1,3 +1,9 @@
+/**
+ * The Kubernetes client of a pass. Every call is a local activity.
+ *
+ * Guarantees: each read and write is recorded in the read set. In a dry run, no write reaches the API server.
+ * Assumes: the object given to a patch or a delete came from this client, which therefore knows its digest.
+ */
 import type { ClusterActivities, InitialRead, PatchInput } from '../../activities/kubernetes/activities.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { objectReferenceOf, type Event } from '../../resources/event.ts';
@@ -11,8 +17,8 @@ import { createServiceClient, type StepContext } from './steps.ts';
 import { wellFormed } from './well-formed.ts';
 
 const local = true;
-/** An admission webhook may take 30 s, and only the API server's answer after that says which one it was. */
-const ADMITTED = { local, timeout: 45 * SECOND };
+/** An admission webhook may take 30 s to time out, and only then does the API server say which webhook it was. */
+const WRITE_OPTIONS = { local, timeout: 45 * SECOND };
 const label = (verb: string, kind: string, ref: Ref) => `${verb} ${kind.split('.')[0]} ${keyOf(ref)}`;
 
 export const clusterService = defineService<ClusterActivities>({
@@ -22,31 +28,32 @@ export const clusterService = defineService<ClusterActivities>({
     open: read((own) => [own, ...own.ahead].map(({ kind, ref }) => label('get', kind, ref)).join(', '), { local }),
     get: read(({ kind, ref }) => label('get', kind, ref), { local }),
     list: read(({ kind, labels }) => label('list', kind, { name: Object.values(labels).join(',') }), { local }),
-    create: write(({ kind, draft }) => label('create', kind, draft.metadata), ADMITTED),
+    create: write(({ kind, draft }) => label('create', kind, draft.metadata), WRITE_OPTIONS),
     patch: write(
       ({ kind, base, subresource }) => label(subresource ? 'set the status of' : 'patch', kind, base),
-      ADMITTED,
+      WRITE_OPTIONS,
     ),
-    delete: write(({ kind, base }) => label('delete', kind, base), ADMITTED),
+    delete: write(({ kind, base }) => label('delete', kind, base), WRITE_OPTIONS),
     event: write(({ type, reason }) => `record ${type} Event ${reason}`, { local, bestEffort: true }),
   },
 });
 
+/** The type of a kind's `status` field. */
 export type StatusOf<Body> = Body extends { status?: infer Status } ? NonNullable<Status> : never;
 
 /**
- * Kubernetes, as a pass sees it. A write succeeds only if all that the pass has read of its object is unchanged;
- * otherwise a fresh pass starts. So build each write on what the last one returned.
+ * The Kubernetes client in `pass.cluster`. A write succeeds only if everything that the pass has read of that object is
+ * unchanged. Otherwise it throws a `StaleError` and a new pass starts, so base each write on the last one's result.
  */
 export class Cluster {
   readonly #readSet: ReadSet;
   readonly #steps: Client<typeof clusterService>;
-  /** Without a deadline: the guard proves that a read of the pass's own object holds, however old it is. */
+  /** Patches of the pass's own object need no deadline: their precondition proves that the read is still valid. */
   readonly #ownSteps: Client<typeof clusterService>;
-  /** Each answers one `get`, unless the pass has written or waited since. */
+  /** Objects that the first read prefetched. Each answers one `get`, unless the pass has written or waited since. */
   readonly #ahead: InitialRead['ahead'];
   readonly #dryRun: DryRun | undefined;
-  /** Of each reading that the pass was given, by UID and resourceVersion. */
+  /** The digest of each object that the controller has received, by UID and resourceVersion. */
   readonly #digests = new Map<string, string | undefined>();
 
   /** @internal */
@@ -60,7 +67,7 @@ export class Cluster {
 
   /** @internal The pass's own object, as last read or written. */
   own<Body>(kind: Kind<Body>): Resource<Body> {
-    return this.#handOut(kind, this.#readSet.own);
+    return this.#unwrap(kind, this.#readSet.own);
   }
 
   /** @internal */
@@ -68,47 +75,46 @@ export class Cluster {
     this.#ahead.length = 0;
   }
 
-  /** A bare name is looked up in the namespace of the pass's own object. */
+  /** Returns undefined if the object does not exist. The namespace defaults to that of the pass's own object. */
   async get<Body>(kind: Kind<Body>, where: string | Ref): Promise<Resource<Body> | undefined> {
     const { name, namespace } = typeof where === 'string' ? { name: where, namespace: undefined } : where;
     const ref = { name, namespace: this.#namespace(kind, namespace) };
     const lookup = { kind: kindKey(kind), ref };
-    const index = this.#ahead.findIndex((early) => early.kind === lookup.kind && keyOf(early.ref) === keyOf(ref));
-    const [early] = index < 0 ? [] : this.#ahead.splice(index, 1);
-    const { reading, readAt } = early ?? (await this.#steps.get(lookup));
-    this.#readSet.got(kind, ref, reading, readAt);
-    if (this.#dryRun?.hasDeleted(kind, ref)) return undefined;
-    const found = this.#dryRun?.overlay(kind, ref) ?? reading;
-    return found && this.#handOut(kind, found);
+    const index = this.#ahead.findIndex((item) => item.kind === lookup.kind && keyOf(item.ref) === keyOf(ref));
+    const [prefetched] = index < 0 ? [] : this.#ahead.splice(index, 1);
+    const { reading: parsed, readAt } = prefetched ?? (await this.#steps.get(lookup));
+    this.#readSet.recordGet(kind, ref, parsed, readAt);
+    const found = this.#dryRun ? this.#dryRun.overlay(kind, ref, parsed) : parsed;
+    return found && this.#unwrap(kind, found);
   }
 
-  /** The namespace defaults to that of the pass's own object. */
+  /** Lists the objects that have all these labels. The namespace defaults to that of the pass's own object. */
   async list<Body>(
     kind: Kind<Body>,
     { labels = {}, ...where }: { namespace?: string; labels?: Record<string, string> } = {},
   ): Promise<Resource<Body>[]> {
     const namespace = this.#namespace(kind, where.namespace);
-    const readings = await this.#steps.list({ kind: kindKey(kind), namespace, labels });
-    this.#readSet.listed(kind, namespace, labels, readings);
-    return readings
-      .filter((one) => !this.#dryRun?.hasDeleted(kind, one.object.metadata))
-      .map((one) => this.#handOut(kind, this.#dryRun?.overlay(kind, one.object.metadata) ?? one));
+    const items = await this.#steps.list({ kind: kindKey(kind), namespace, labels });
+    this.#readSet.recordList(kind, namespace, labels, items);
+    return items
+      .flatMap((item) => (this.#dryRun ? (this.#dryRun.overlay(kind, item.object.metadata, item) ?? []) : item))
+      .map((item) => this.#unwrap(kind, item));
   }
 
-  /** If it turns out to exist, a fresh pass starts and finds it. */
+  /** Creates an object, by default in the namespace of the pass's own object. If it exists, a new pass starts. */
   async create<Body>(kind: Kind<Body>, draft: Draft<NoInfer<Body>>): Promise<Resource<Body>> {
     const metadata = { ...draft.metadata, namespace: this.#namespace(kind, draft.metadata.namespace) };
     const input = { kind: kindKey(kind), draft: { ...draft, metadata } };
     if (this.#dryRun)
-      return this.#handOut(kind, this.#dryRun.create(kind, input.draft, clusterService.steps.create.describe(input)));
+      return this.#unwrap(kind, this.#dryRun.create(kind, input.draft, clusterService.steps.create.describe(input)));
 
     const result = await this.#steps.create(input);
     this.dropReadAhead();
-    this.#readSet.wrote(kind, undefined, result);
-    return this.#handOut(kind, result);
+    this.#readSet.recordWrite(kind, undefined, result);
+    return this.#unwrap(kind, result);
   }
 
-  /** A merge patch. `strategic` merges lists by their key, such as containers by name; only built-in kinds can. */
+  /** Sends a merge patch. For built-in kinds, `strategic` merges lists by their key, such as containers by name. */
   patch<Body>(
     kind: Kind<Body>,
     object: Resource,
@@ -118,20 +124,21 @@ export class Cluster {
     return this.#patch(kind, object, { patch: patch as object, strategic });
   }
 
+  /** Sends a merge patch to the status subresource. A `Patcher` can compute the patch for you. */
   patchStatus<Body>(kind: Kind<Body>, object: Resource, status: Patch<StatusOf<Body>>): Promise<Resource<Body>> {
     return this.#patch(kind, object, { patch: { status } as object, subresource: 'status' });
   }
 
-  /** It does not wait for the object's finalizers. */
+  /** Deletes the object, without waiting for its finalizers or for its children to be deleted. */
   async delete(kind: Kind, object: Resource): Promise<void> {
     const input = { kind: kindKey(kind), base: this.#baseOf(object) };
     if (this.#dryRun) return this.#dryRun.delete(kind, input.base, clusterService.steps.delete.describe(input));
     await this.#steps.delete(input);
     this.dropReadAhead();
-    this.#readSet.deleted(kind, object);
+    this.#readSet.recordDelete(kind, object);
   }
 
-  /** By default about the pass's own object. A repeat is counted, and a failure is only logged. */
+  /** Records an Event, by default about the pass's own object. A repeat is counted, and a failure is only logged. */
   async event(event: Omit<Event, 'about'> & Partial<Event>): Promise<void> {
     await this.#steps.event({ about: objectReferenceOf(this.#readSet.own.object), ...event });
   }
@@ -140,19 +147,19 @@ export class Cluster {
     const input = { kind: kindKey(kind), base: this.#baseOf(object), ...change };
     if (this.#dryRun) {
       const label = clusterService.steps.patch.describe(input);
-      return this.#handOut(kind, this.#dryRun.patch(kind, object, change.patch, change.strategic, label));
+      return this.#unwrap(kind, this.#dryRun.patch(kind, object, change.patch, change.strategic, label));
     }
 
     const steps = this.#readSet.isOwn(kind, object.metadata) ? this.#ownSteps : this.#steps;
     const result = await steps.patch(input);
     this.dropReadAhead();
-    this.#readSet.wrote(kind, object, result);
-    return this.#handOut(kind, result);
+    this.#readSet.recordWrite(kind, object, result);
+    return this.#unwrap(kind, result);
   }
 
-  #handOut<Body>(kind: Kind<Body>, reading: ParsedObject): Resource<Body> {
-    this.#digests.set(versionKey(reading.object), reading.digest);
-    return wellFormed(kind, reading, this.#readSet.isOwn(kind, reading.object.metadata));
+  #unwrap<Body>(kind: Kind<Body>, parsed: ParsedObject): Resource<Body> {
+    this.#digests.set(versionKey(parsed.object), parsed.digest);
+    return wellFormed(kind, parsed, this.#readSet.isOwn(kind, parsed.object.metadata));
   }
 
   #baseOf(object: Resource): PatchInput['base'] {

@@ -1,2 +1,2 @@
-/** The exports of each file of controllers. This is a placeholder: the bundler replaces it with the program's own list. */
+/** The exports of each controller file. The bundler replaces this placeholder with the program's own list. */
 export const controllerFiles: readonly object[] = [];

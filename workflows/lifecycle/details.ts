@@ -25,7 +25,7 @@ function time(iso: string): string {
   return `${iso.slice(0, 19).replace('T', ' ')} UTC`;
 }
 
-/** Messages quote users and outside systems. In a code span, nothing of that becomes a link, an image or markup. */
+/** Messages quote users and outside systems. A code span keeps such text from becoming a link, an image or markup. */
 function text(value: string | undefined): string {
   return value ? `\`${value.replace(/\s+/g, ' ').replaceAll('`', "'")}\`` : '';
 }

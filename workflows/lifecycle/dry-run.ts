@@ -1,3 +1,10 @@
+/**
+ * A dry run describes a pass's writes instead of making them. `steward plan` and observe-only mode use it.
+ *
+ * Guarantees: later reads see the described Kubernetes writes, except that a list omits objects that would be created.
+ * No step runs after a write whose result the pass needs, even if the controller catches the error that stops it.
+ * Assumes: every step that changes something is declared with `write`.
+ */
 import { isCancellation } from '@temporalio/workflow';
 import { applyPatch, fieldChanges } from '../../resources/changes.ts';
 import { StaleError } from '../../resources/errors.ts';
@@ -13,32 +20,31 @@ import { resultOfError, type PassResult } from './requeue.ts';
 const MAX_FIELDS = 200;
 const MAX_FIELD_BYTES = MAX_PAYLOAD / 10;
 
-/** Takes the place of every write in a pass, and describes it instead. */
 export class DryRun {
   readonly steps: PlannedStep[] = [];
-  /** The objects as the described writes would leave them, so that the pass's later reads agree with those. */
+  /** The objects as the described writes would leave them. */
   readonly #written = new Map<string, ParsedObject | 'deleted'>();
   stoppedAfter: string | undefined;
 
-  /** Runs the pass to its end. Gives nothing if it stopped at a write whose result it needs. */
+  /** Runs the pass. Returns undefined if it stopped at a write whose result it needs. */
   async run(pass: () => Promise<Outcome>): Promise<PassResult | undefined> {
     const result = await pass().catch((error: unknown) => {
       if (isCancellation(error)) throw error;
       return resultOfError(error);
     });
-    // Not by the error: a controller may have caught that, and made an outcome of it.
+    // Do not rely on the error, because the controller may have caught it and returned an outcome.
     return this.stoppedAfter ? undefined : result;
   }
 
-  /** Every step begins with this, so that none follows the stop. Controllers let a stale pass end without ado. */
-  proceed(): void {
+  /** Every step calls this first. It throws a `StaleError` because controllers rethrow that without reporting it. */
+  throwIfStopped(): void {
     if (this.stoppedAfter) throw new StaleError('the plan stops here');
   }
 
   outsideWrite(step: Step<unknown>, label: string): void {
     this.#add({ type: step.bestEffort ? 'notice' : 'call', label });
     if (!step.bestEffort && !step.planGoesOn) this.stoppedAfter = label;
-    this.proceed();
+    this.throwIfStopped();
   }
 
   sleep(label: string): void {
@@ -47,38 +53,30 @@ export class DryRun {
 
   create(kind: Kind, draft: Draft, label: string): ParsedObject {
     const { name: _, namespace: __, ...metadata } = draft.metadata;
-    this.#change(label, {}, { ...draft, metadata });
-    const unknown = { uid: '', resourceVersion: '' };
-    return this.#keep(kind, {
-      ...draft,
-      apiVersion: apiVersionOf(kind),
-      kind: kind.kind,
-      metadata: { ...draft.metadata, ...unknown },
-    });
+    this.#addChange(label, {}, { ...draft, metadata });
+    const stored = { ...draft.metadata, uid: '', resourceVersion: '' };
+    return this.#store(kind, { ...draft, apiVersion: apiVersionOf(kind), kind: kind.kind, metadata: stored });
   }
 
   patch(kind: Kind, object: Resource, patch: object, strategic: boolean | undefined, label: string): ParsedObject {
     const before = this.overlay(kind, object.metadata)?.object ?? object;
     const after = applyPatch(before, patch, strategic) as Resource;
-    this.#change(label, before, after);
-    return this.#keep(kind, after);
+    this.#addChange(label, before, after);
+    return this.#store(kind, after);
   }
 
   delete(kind: Kind, ref: Ref, label: string): void {
     this.#add({ type: 'change', label });
-    this.#written.set(addressOf(kind, ref), 'deleted');
+    this.#written.set(storeKey(kind, ref), 'deleted');
   }
 
-  overlay(kind: Kind, ref: Ref): ParsedObject | undefined {
-    const written = this.#written.get(addressOf(kind, ref));
-    return written === 'deleted' ? undefined : written;
+  /** Returns the object as the described writes would leave it, or `actual` if none of them touched it. */
+  overlay(kind: Kind, ref: Ref, actual?: ParsedObject): ParsedObject | undefined {
+    const written = this.#written.get(storeKey(kind, ref));
+    return written === 'deleted' ? undefined : (written ?? actual);
   }
 
-  hasDeleted(kind: Kind, ref: Ref): boolean {
-    return this.#written.get(addressOf(kind, ref)) === 'deleted';
-  }
-
-  #change(label: string, before: object, after: object): void {
+  #addChange(label: string, before: object, after: object): void {
     const fields = fieldChanges(before, after);
     let bytes = 0;
     const shown = fields.slice(0, MAX_FIELDS).filter((field) => (bytes += sizeOf(field)) <= MAX_FIELD_BYTES);
@@ -87,17 +85,17 @@ export class DryRun {
   }
 
   #add(step: PlannedStep): void {
-    this.proceed();
+    this.throwIfStopped();
     this.steps.push(step);
   }
 
-  #keep(kind: Kind, object: Resource): ParsedObject {
-    this.#written.set(addressOf(kind, object.metadata), { object });
+  #store(kind: Kind, object: Resource): ParsedObject {
+    this.#written.set(storeKey(kind, object.metadata), { object });
     return { object };
   }
 }
 
-function addressOf(kind: Kind, ref: Ref): string {
+function storeKey(kind: Kind, ref: Ref): string {
   return `${kindKey(kind)}/${keyOf(ref)}`;
 }
 
@@ -108,7 +106,7 @@ export function planOf({ steps, stoppedAfter }: DryRun, result: PassResult | und
   return { steps, outcome: type === 'stale' ? 'waiting' : type, reason, message };
 }
 
-/** How a pass ends while Steward only observes. */
+/** Returns the result of a pass in observe-only mode, which is `waiting` if the pass would have written. */
 export function observeOnlyResult({ steps }: DryRun, result: PassResult | undefined): PassResult {
   const pending = steps.filter(isWrite).map(({ label }) => label);
   if (result && (pending.length === 0 || result.type === 'failed')) return result;

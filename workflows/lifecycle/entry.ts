@@ -1,17 +1,26 @@
 /** The entry of the workflow bundle. */
-import { workflowInfo } from '@temporalio/workflow';
+import { ApplicationFailure, workflowInfo } from '@temporalio/workflow';
 import { controllersIn } from '../api/controller.ts';
 import { controllerFiles } from './controller-files.ts';
-import { workflowFor } from './lifecycle.ts';
+import { Lifecycle } from './lifecycle.ts';
+import { readInput } from './messages.ts';
+import { plan } from './plan.ts';
 
-// The SDK captures and formats a stack for every promise, which at the default depth is a third of a pass's work.
+// The SDK captures a stack trace for every promise. At the default depth, that takes a third of a pass's CPU time.
 (Error as { stackTraceLimit?: number }).stackTraceLimit = 2;
 
 /** Temporal runs the default export for every workflow type. */
-export default function workflow(input: unknown) {
-  const { workflowType } = workflowInfo();
+export default function workflow(rawInput: unknown) {
+  const { workflowType, workflowId } = workflowInfo();
   const controller = controllersIn(controllerFiles).find(({ name }) => name === workflowType);
-  // This fails only the task, so a newer worker that has the controller can still take it.
+  // This fails only the workflow task, so a newer worker that has the controller can still run it.
   if (!controller) throw new Error(`this build has no controller ${workflowType}`);
-  return workflowFor(controller)(input);
+
+  const input = readInput(controller.name, workflowId, rawInput);
+  if (!input) {
+    const expected = `${controller.name}/<namespace>/<name>`;
+    throw ApplicationFailure.nonRetryable(`the workflow ID ${workflowId} names no resource; expected ${expected}`);
+  }
+  const ref = { namespace: input.namespace, name: input.name };
+  return input.plan ? plan(controller, ref) : new Lifecycle(controller, input).run(input);
 }

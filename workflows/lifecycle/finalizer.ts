@@ -1,13 +1,13 @@
 /**
- * Decides what a pass does, from two facts: whether the object is being deleted, and whether it has our finalizer.
+ * Decides what a pass does, from two facts: whether the object is being deleted, and whether it has the finalizer.
  *
  * Guarantees: `reconcile` never runs before the finalizer is on the object, and `cleanup` runs until it has converged.
- * Assumes: nobody else removes the finalizer. If somebody does, the object is deleted without its clean-up.
+ * Assumes: only Steward removes the finalizer. If anything else does, the object is deleted without cleanup.
  */
 import type { Metadata } from '../../resources/object.ts';
 import type { Controller } from '../api/controller.ts';
 
-export type FinalizerAction = 'add-finalizer' | 'reconcile' | 'cleanup' | 'wait-for-others';
+type FinalizerAction = 'add-finalizer' | 'reconcile' | 'cleanup' | 'wait-for-others';
 
 type Facts = Pick<Metadata, 'deletionTimestamp' | 'finalizers'>;
 

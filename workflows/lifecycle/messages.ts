@@ -1,6 +1,8 @@
 /**
- * Reads what reaches a workflow from outside: signals, its input and its memo. People and scripts can put anything in
- * those, and code that throws on it would wedge the workflow. So each function keeps what has the right shape.
+ * Parses what reaches a workflow from outside: signals, its input and its memo.
+ *
+ * Guarantees: no function throws, because that would leave the workflow stuck. Malformed parts are dropped.
+ * Assumes: people and scripts can send anything, but a state with `passes` and `failures` was written by Steward.
  */
 import type { Lookup } from '../../activities/kubernetes/activities.ts';
 import { truncate } from '../../resources/event.ts';
@@ -11,7 +13,7 @@ import type { Change, Input, ObservedObject, PassSummary, ReconcileRequest, Stat
 
 const MAX_TEXT = 1024;
 
-/** Undefined if it is not a signal that the dispatcher could have sent. */
+/** Returns undefined if the dispatcher could not have sent this signal. */
 export function readChange(value: unknown): Change | undefined {
   if (!isRecord(value) || !Array.isArray(value.causes)) return undefined;
   const object = readObservedObject(value.object);
@@ -20,7 +22,7 @@ export function readChange(value: unknown): Change | undefined {
   return { causes, object, transient: value.transient === true, newBuild: value.newBuild === true };
 }
 
-/** The workflow ID decides which resource it is about. Undefined if neither that nor the input names one. */
+/** The workflow ID decides which resource is meant. Returns undefined if neither the ID nor the input names one. */
 export function readInput(controller: string, id: string, value: unknown): Input | undefined {
   const input = isRecord(value) ? value : {};
   const given = readRef(input);
@@ -29,7 +31,7 @@ export function readInput(controller: string, id: string, value: unknown): Input
   return ref && { ...ref, carried: readCarried(input.carried), replacement: input.replacement === true };
 }
 
-/** Undefined if no run has left a state. */
+/** Returns undefined if no run has saved a state. */
 export function readState(memo: Record<string, unknown> | undefined): State | undefined {
   const state = memo?.[MEMO_KEY];
   if (!isRecord(state) || typeof state.passes !== 'number' || typeof state.failures !== 'number') return undefined;

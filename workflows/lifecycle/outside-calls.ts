@@ -1,11 +1,13 @@
+/**
+ * Cancels a pass's calls to outside systems when an edit has superseded the pass.
+ *
+ * Guarantees: only the calls are cancelled, never the pass, and a cancelled call throws a `StaleError`.
+ * Assumes: an activity that has already sent its write finishes and returns its result, so the pass can record it.
+ */
 import { CancellationScope, isCancellation } from '@temporalio/workflow';
 import { StaleError } from '../../resources/errors.ts';
 import type { Step } from '../api/service.ts';
 
-/**
- * The outside calls of one pass, which are called off when an edit has made them pointless. Only the calls are
- * cancelled, never the pass: a write that was already sent still returns its result, which the pass may want to record.
- */
 export class OutsideCalls {
   readonly #isSuperseded: () => boolean;
   readonly #beforeCancel: () => void;
@@ -17,10 +19,10 @@ export class OutsideCalls {
   }
 
   async run<T>(label: string, effect: Step['effect'], call: () => Promise<T>): Promise<T> {
-    const calledOff = () => new StaleError(`"${label}" was called off, because what the pass had read has changed`);
+    const superseded = () => new StaleError(`"${label}" was cancelled, because what the pass had read has changed`);
     if (this.#isSuperseded()) {
       this.cancelIfSuperseded();
-      throw calledOff();
+      throw superseded();
     }
 
     const [pass, scope] = [CancellationScope.current(), new CancellationScope()];
@@ -29,13 +31,13 @@ export class OutsideCalls {
     try {
       return await result;
     } catch (error) {
-      throw isCancellation(error) && scope.consideredCancelled && !pass.consideredCancelled ? calledOff() : error;
+      throw isCancellation(error) && scope.consideredCancelled && !pass.consideredCancelled ? superseded() : error;
     } finally {
       this.#inFlight.delete(scope);
     }
   }
 
-  /** Call it after each signal. */
+  /** Call this after each signal. */
   cancelIfSuperseded(): void {
     const scopes = [...this.#inFlight.keys()].filter((scope) => !scope.consideredCancelled);
     if (scopes.length === 0 || !this.#isSuperseded()) return;
@@ -43,8 +45,8 @@ export class OutsideCalls {
     for (const scope of scopes) scope.cancel();
   }
 
-  /** Waits for the writes in flight, however they end. */
-  async writesEnded(): Promise<void> {
+  /** Waits until the writes in flight have succeeded or failed. */
+  async waitForWrites(): Promise<void> {
     const writes = [...this.#inFlight.values()].filter(({ effect }) => effect === 'write');
     await Promise.allSettled(writes.map(({ result }) => result));
   }

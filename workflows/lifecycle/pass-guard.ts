@@ -1,20 +1,21 @@
+/**
+ * Fails a pass that waits for a promise that nothing resolves. Otherwise the workflow would look healthy, since no
+ * workflow task fails, but would never run another pass.
+ *
+ * Guarantees: a pass fails after 30 s with no step or sleep in flight. No step starts after the pass has ended.
+ * Assumes: every step and sleep goes through `track`.
+ */
 import { CancellationScope, condition } from '@temporalio/workflow';
 import { formatDuration, SECOND } from '../../resources/duration.ts';
 
 const MAX_IDLE = 30 * SECOND;
 
-/**
- * Sees to it that a controller's code ends, and takes no step afterwards.
- *
- * It fails a pass that waits for something other than a step, such as a promise that nothing resolves. No workflow task
- * fails for that and no timer is pending, so the workflow would look healthy, and never run another pass.
- */
 export class PassGuard {
   #steps = 0;
   #ended = false;
 
   async track<T>(step: () => Promise<T>): Promise<T> {
-    // The other branches of a `Promise.all` that has failed stop here. An error would have nobody left to catch it.
+    // The other branches of a failed `Promise.all` stop here. Throwing could cause an unhandled rejection.
     if (this.#ended) return new Promise(() => {});
     this.#steps++;
     try {
@@ -25,20 +26,20 @@ export class PassGuard {
   }
 
   async run<T>(pass: () => Promise<T>): Promise<T> {
-    const watching = new CancellationScope();
+    const watchdog = new CancellationScope();
     try {
-      return await Promise.race([pass(), watching.run(() => this.#failWhenHung())]);
+      return await Promise.race([pass(), watchdog.run(() => this.#failWhenHung())]);
     } finally {
       this.#ended = true;
-      watching.cancel();
+      watchdog.cancel();
     }
   }
 
   async #failWhenHung(): Promise<never> {
     for (;;) {
-      // The SDK tests a condition at once, and from then on only when no code of the workflow can go on.
-      let tests = 0;
-      await condition(() => tests++ > 0 && this.#steps === 0);
+      // The SDK checks a condition once immediately, and after that only when all workflow code is blocked.
+      let checks = 0;
+      await condition(() => checks++ > 0 && this.#steps === 0);
       if (await condition(() => this.#steps > 0, MAX_IDLE, { summary: 'the pass waits for no step' })) continue;
       throw new Error(
         `the pass has waited ${formatDuration(MAX_IDLE)} for a promise that no step or sleep will settle`,

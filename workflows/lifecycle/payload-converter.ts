@@ -1,8 +1,8 @@
 import { defaultPayloadConverter, type Payload, type PayloadConverter } from '@temporalio/workflow';
 
 /**
- * Temporal's own converter, except that a payload which it cannot decode is undefined. Anybody can send a workflow a
- * signal or an input, through a codec or in another encoding, and an error here would fail its every task from then on.
+ * Temporal's default converter, except that a payload it cannot decode becomes undefined. Any client can send a signal
+ * or an input through a codec or in another encoding, and throwing here would fail every later workflow task.
  */
 export const payloadConverter: PayloadConverter = {
   toPayload: (value) => defaultPayloadConverter.toPayload(value),

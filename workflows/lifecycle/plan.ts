@@ -12,7 +12,7 @@ import { manages } from './revision.ts';
 import { createServiceClient } from './steps.ts';
 import { TaskBudget } from './task-budget.ts';
 
-/** The workflow behind `steward plan`: one pass, suspended or not, whose reads are real and whose writes are not. */
+/** The workflow of `steward plan`. It runs one pass as a dry run, even if the object is suspended. */
 export async function plan(controller: Controller, ref: Ref): Promise<Plan> {
   const [dryRun, budget] = [new DryRun(), new TaskBudget()];
   const result = await dryRun.run(async () => {

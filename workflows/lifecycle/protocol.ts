@@ -8,18 +8,19 @@ import { keyOf, refOf, type Ref } from '../../resources/object.ts';
 import type { Outcome } from '../api/outcome.ts';
 import { CONTROLLER_ROLE } from '../api/service.ts';
 
-/** Temporal's SQL stores allow no more. */
+/** The limit of Temporal's SQL stores. */
 const MAX_ID_LENGTH = 255;
 
+/** Returns an object's workflow ID, `<controller>/[<namespace>/]<name>`. Above 255 characters, it ends in a hash. */
 export function workflowId(controller: string, ref: Ref): string {
   const id = `${controller}/${keyOf(ref)}`;
   if (id.length <= MAX_ID_LENGTH) return id;
-  // No name holds a `~`, so a cut ID never equals a whole one.
-  const result = `~${hash(id)}`;
-  return id.slice(0, MAX_ID_LENGTH - result.length) + result;
+  // No name contains `~`, so a truncated ID never equals a complete one.
+  const suffix = `~${hash(id)}`;
+  return id.slice(0, MAX_ID_LENGTH - suffix.length) + suffix;
 }
 
-/** The inverse of `workflowId`. Undefined for an ID that was cut, or that is no resource's. */
+/** The inverse of `workflowId`. Returns undefined if the ID was truncated, or does not belong to a resource. */
 export function refIn(controller: string, id: string): Ref | undefined {
   const ref = refOf(id.slice(controller.length + 1));
   return ref.name && !id.includes('~') && workflowId(controller, ref) === id ? ref : undefined;
@@ -29,50 +30,51 @@ export function taskQueue(program: string, role: string): string {
   return role === CONTROLLER_ROLE ? program : `${program}-${role}`;
 }
 
-/** What the Temporal UI itself puts between an activity's type and its summary. */
-const BEFORE_LABEL = ' • ';
+/** The Temporal UI puts the same separator between an activity's type and its summary. */
+const LABEL_SEPARATOR = ' • ';
 
 /** The UI's timeline shows no summary for a local activity, so its label is made part of its type. */
 export function labelledType(type: string, label: string): string {
-  return type + BEFORE_LABEL + label;
+  return type + LABEL_SEPARATOR + label;
 }
 
-/** An activity's type as `<service>.<step>`, without any label. */
+/** Returns an activity's type as `<service>.<step>`, without its label. */
 export function plainType(type: string): string {
-  return type.split(BEFORE_LABEL, 1)[0] ?? type;
+  return type.split(LABEL_SEPARATOR, 1)[0] ?? type;
 }
 
 /** The ID, type and task queue of the workflow whose memo says which cluster the Temporal namespace serves. */
 export const CLAIM = 'steward-cluster';
 
+/** The state of a resource's workflow, as the search attribute `StewardPhase` shows it. */
 export type Phase = 'Reconciling' | 'Converged' | 'Waiting' | 'Blocked' | 'Retrying' | 'Suspended' | 'Deleting';
 
 export const PHASE_ATTRIBUTE = { name: 'StewardPhase', type: 'KEYWORD' } as const;
 export const NAMESPACE_ATTRIBUTE = { name: 'StewardNamespace', type: 'KEYWORD' } as const;
 
-/** Forces a pass. A string is shown as its cause. */
+/** Forces a pass. If the argument is a string, it is shown as the cause. */
 export const reconcileSignal = defineSignal<[reason?: unknown]>('reconcile');
 export const changedSignal = defineSignal<[change: unknown]>('changed');
 export const statusQuery = defineQuery<Status>('status');
 
-/** The dispatcher's word that something may have changed. */
+/** The dispatcher's signal that something may have changed. */
 export interface Change {
   causes: string[];
-  /** Absent if the object is gone, or no longer ours. */
+  /** Absent if the object is gone, or no longer managed. */
   object?: ObservedObject | undefined;
-  /** Something came and went since the last signal, so a pass is due even if the revision is the handled one. */
+  /** Something appeared and disappeared since the last signal, so a pass is due even if the revision is the same. */
   transient?: boolean | undefined;
-  /** Nothing has changed but the code. A pass is due only on a worker whose build is newer than that of the last pass. */
+  /** Only the code has changed. A pass is due only on a worker whose build is newer than that of the last pass. */
   newBuild?: boolean | undefined;
 }
 
 const MAX_CAUSES = 20;
 
-/** Each cause once, up to a limit: a storm of changes must not bloat a signal, or the status. */
+/** Removes duplicates and limits the count, so that a burst of changes cannot bloat a signal or the status. */
 export function mergeCauses(earlier: readonly string[], later: readonly string[]): string[] {
   const causes = [...new Set([...earlier, ...later])];
   if (causes.length <= MAX_CAUSES) return causes;
-  // Somebody may be waiting for the pass that has their reason among its causes.
+  // Keep forced causes first, because a client may be waiting for the pass that lists its reason.
   const forced = causes.filter((cause) => cause.startsWith('forced')).slice(-MAX_CAUSES);
   return [...new Set([...forced, ...causes])].slice(0, MAX_CAUSES).concat('and more');
 }
@@ -82,75 +84,87 @@ export interface ObservedObject {
   deleting: boolean;
   revision: string;
   resourceVersion?: string | undefined;
-  /** A hash of what the object asks for. If that changes during a pass, its outside calls have become pointless. */
+  /** A hash of the desired state. If it changes during a pass, the pass's outside calls are cancelled. */
   intent?: string | undefined;
-  /** The objects that it follows by name. Only a hint at what is worth reading ahead. */
+  /** The objects that this one follows by name. This is only a hint about what to prefetch. */
   followed?: Lookup[];
-  /** When the dispatcher saw the first of the changes that led to this. */
+  /** When the dispatcher saw the first of the changes that led to this state, in epoch milliseconds. */
   since?: number | undefined;
 }
 
+/** The result of a workflow's `status` query. */
 export interface Status {
+  /** While a pass runs, this is `Reconciling` or `Deleting`. */
   phase: Phase;
+  /** One CamelCase word that says why the resource has not converged. */
   reason?: string | undefined;
+  /** The explanation of `reason`, for people. */
   message?: string | undefined;
+  /** How many passes have ended for this object. */
   passes: number;
-  /** Passes in a row that threw. */
+  /** How many passes in a row have failed. */
   failures: number;
+  /** When the next poll or retry is due, in ISO 8601 format. Absent during a pass, or if no timer is set. */
   nextPassAt?: string | undefined;
-  /** Oldest first. */
+  /** The last 10 passes, oldest first. */
   recent: PassSummary[];
 }
 
+/** A pass that has ended. */
 export interface PassSummary {
+  /** When the pass read its object, in ISO 8601 format. */
   startedAt: string;
+  /** Why the pass ran, such as `poll` or `retry 3`. */
   causes: string[];
+  /** `failed` means that the pass threw an error. A pass that a stale read ended counts as `waiting`. */
   outcome: Outcome['type'] | 'failed';
+  /** One CamelCase word that explains the outcome. Absent if the pass converged. */
   reason?: string | undefined;
+  /** The explanation for people, truncated to 300 characters. */
   message?: string | undefined;
 }
 
 export const MEMO_KEY = 'steward';
 
 /**
- * All that must last. It lives in the memo, where a list can read it. A run that replaces a failed one may get the
- * memo that the failed run started with, so nothing here may be more than a forced pass can make up for.
+ * The workflow's durable state. It is kept in the memo, so listing workflows returns it. A run that replaces a failed
+ * run may get the memo that the failed run started with, so a forced pass must be able to make up for any lost update.
  */
 export interface State extends Omit<Status, 'recent'> {
-  /** A long workflow ID is cut, so it does not always tell. */
+  /** Stored because a long workflow ID is truncated, and then does not identify the object. */
   ref?: Ref;
-  /** Written after every pass, so a history has one memo upsert for each. */
+  /** Written after every pass, so a history has one memo upsert for each pass. */
   lastPass?: PassSummary & { duration: number };
-  /** Of the object that the rest is about. */
+  /** The UID of the object that this state is about. */
   uid?: string | undefined;
-  /** Of the objects as the last pass read or wrote them. */
+  /** The revision of the objects as the last pass read or wrote them. */
   revision?: string | undefined;
-  /** Of the object as the last pass left it. If the cluster has an earlier one, it has lost that pass's writes. */
+  /** The object's resourceVersion after the last pass. If the cluster has an older one, it has lost writes. */
   resourceVersion?: string | undefined;
-  /** When the oldest change was seen that no converged pass has answered yet. */
+  /** When the dispatcher saw the oldest change that no converged pass has handled yet. */
   changedAt?: number | undefined;
-  /** A forced pass is owed until a pass ends without throwing. */
+  /** Passes stay forced until one ends without throwing. */
   forced?: boolean | undefined;
   /** The last value seen of the annotation that forces a pass. */
   requestedAt?: string | undefined;
-  /** Passes in a row that were cut short by a stale read. */
+  /** How many passes in a row have ended because of a stale read. */
   restarts?: number | undefined;
   /** What the pass at `nextPassAt` is for, such as `poll` or `retry 3`. */
   nextCause?: string | undefined;
-  /** A worker has booked a turn for that pass at `nextPassAt`. */
+  /** Whether `nextPassAt` is a rate-limit reservation that a worker has made for that pass. */
   booked?: boolean | undefined;
-  /** The one that ran the last pass. */
+  /** The build that ran the last pass. */
   build?: Build | undefined;
-  /** The pass in flight has cancelled its steps for an edit, not for a deletion. Activities tell the two apart by this. */
+  /** Tells activities that the running pass cancelled them because of an edit, and not because of a deletion. */
   superseded?: boolean | undefined;
 }
 
 export interface Input extends Ref {
   /** Run one pass that writes nothing, and return its `Plan`. */
   plan?: boolean;
-  /** Handed from run to run at continue-as-new. */
+  /** Passed to the next run at continue-as-new. */
   carried?: { recent: PassSummary[]; due?: ReconcileRequest | undefined };
-  /** The dispatcher has started this run in place of a stuck one. The memo says why, and the run records that as an Event. */
+  /** The dispatcher started this run to replace a stuck one. The run records the memo's reason as an Event. */
   replacement?: boolean | undefined;
 }
 
@@ -158,11 +172,11 @@ export interface Input extends Ref {
 export interface ReconcileRequest {
   causes: string[];
   forced: boolean;
-  /** Nothing but its timer calls for it. */
+  /** The timer is the only cause. */
   scheduled?: boolean | undefined;
-  /** Nothing but a new build calls for it. */
+  /** A new build is the only cause. */
   newBuild?: boolean | undefined;
-  /** The last one signalled. */
+  /** The state of the object that was last signalled. */
   sighting?: ObservedObject | undefined;
 }
 
@@ -172,11 +186,11 @@ export interface Plan extends Partial<Pick<PassSummary, 'outcome' | 'reason' | '
   stoppedAfter?: string | undefined;
 }
 
-/** The reason in the plan for an object that does not exist, or that the workers leave alone. */
+/** A plan's reason if the object does not exist, or if the workers do not manage it. */
 export const NOT_MANAGED = 'NotManaged';
 
 export interface PlannedStep {
-  /** A write to Kubernetes, a write to an outside system, an Event or the like, or a sleep that the plan skipped. */
+  /** In order: a Kubernetes write, an outside write, a best-effort write such as an Event, or a skipped sleep. */
   type: 'change' | 'call' | 'notice' | 'sleep';
   label: string;
   fields?: FieldChange[];
@@ -186,8 +200,8 @@ export function isWrite({ type }: PlannedStep): boolean {
   return type === 'change' || type === 'call';
 }
 
-/** What every activity gets after its input. */
+/** The second argument of every activity. */
 export interface Envelope {
-  /** Epoch milliseconds after which it must send no write. */
+  /** The activity must send no write after this time, in epoch milliseconds. */
   deadline?: number | undefined;
 }

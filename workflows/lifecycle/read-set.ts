@@ -1,3 +1,10 @@
+/**
+ * Records what one pass read and wrote, and computes the revision that the pass has handled. The signalled revision is
+ * not enough: if a new child is deleted before the dispatcher sees it, the revision returns to the signalled one.
+ *
+ * Guarantees: if two reads disagree, or the effect of a write is unknown, the revision matches no signalled one.
+ * Assumes: it is told of every read and write, and a write succeeds only if its object is unchanged since the read.
+ */
 import type { ControllerConfig } from '../../resources/controller-config.ts';
 import { kindId, type Kind } from '../../resources/kind.ts';
 import { isOlderVersion, keyOf, type ParsedObject, type Ref, type Resource } from '../../resources/object.ts';
@@ -5,36 +12,32 @@ import type { Controller, Follow } from '../api/controller.ts';
 import type { ObservedObject } from './protocol.ts';
 import * as revision from './revision.ts';
 
-/** Stands for a part that the pass cannot vouch for. It equals no real one, so any signal brings another pass. */
+/** Replaces a part of the revision that the pass cannot know. It equals no real part, so any signal starts a pass. */
 const UNKNOWN = '?';
 
 interface FollowedReads {
   follow: Follow;
   target: revision.Target | undefined;
-  /** Digests by UID. Absent until the pass has looked. */
+  /** Digests by UID. Absent until the pass has read this target. */
   seen?: Map<string, string>;
   inconsistent?: boolean;
-  /** The pass has written to an object here. */
+  /** Whether the pass has written to an object at this target. */
   written?: boolean;
 }
 
-/**
- * Keeps the revision of the objects as one pass read or wrote them. The signalled revision would not do: a child that
- * the pass creates, and somebody deletes before the dispatcher sees it, brings that very revision back.
- */
 export class ReadSet {
   /** The pass's own object, as last read or written. */
   own: ParsedObject;
-  /** When it was last read, which is what the deadlines of writes count from. */
+  /** When the pass last read its own object. The deadlines of writes count from this time. */
   readAt: number;
   readonly #controller: Controller;
-  readonly #setup: ControllerConfig;
+  readonly #config: ControllerConfig;
   readonly #followed: FollowedReads[];
   #inconsistent = false;
 
-  constructor(controller: Controller, setup: ControllerConfig, own: ParsedObject, readAt: number) {
+  constructor(controller: Controller, config: ControllerConfig, own: ParsedObject, readAt: number) {
     this.#controller = controller;
-    this.#setup = setup;
+    this.#config = config;
     this.own = own;
     this.readAt = readAt;
     this.#followed = (controller.follows ?? []).map((follow) => ({ follow, target: this.#targetOf(follow) }));
@@ -44,26 +47,26 @@ export class ReadSet {
     return kindId(kind) === kindId(this.#controller.kind) && keyOf(ref) === keyOf(this.own.object.metadata);
   }
 
-  got(kind: Kind, ref: Ref, reading: ParsedObject | undefined, readAt: number): void {
+  recordGet(kind: Kind, ref: Ref, parsed: ParsedObject | undefined, readAt: number): void {
     if (this.isOwn(kind, ref)) {
-      const same = reading?.object.metadata.uid === this.own.object.metadata.uid;
-      this.#inconsistent ||= !reading || this.#ownPart(reading) !== this.#ownPart(this.own);
-      if (reading && same) [this.own, this.readAt] = [reading, readAt];
+      const same = parsed?.object.metadata.uid === this.own.object.metadata.uid;
+      this.#inconsistent ||= !parsed || this.#ownPart(parsed) !== this.#ownPart(this.own);
+      if (parsed && same) [this.own, this.readAt] = [parsed, readAt];
     }
     for (const reads of this.#readsOf(kind)) {
-      if (this.#isOneObject(reads) && reads.target === keyOf(ref)) observe(reads, reading ? [reading] : []);
+      if (this.#isOneObject(reads) && reads.target === keyOf(ref)) observe(reads, parsed ? [parsed] : []);
     }
   }
 
-  listed(kind: Kind, namespace: string | undefined, labels: Record<string, string>, readings: ParsedObject[]): void {
+  recordList(kind: Kind, namespace: string | undefined, labels: Record<string, string>, items: ParsedObject[]): void {
     for (const reads of this.#readsOf(kind)) {
       const name = reads.follow.label && Object.keys(labels).length === 1 && labels[reads.follow.label];
-      if (name && reads.target === keyOf({ namespace, name })) observe(reads, readings);
+      if (name && reads.target === keyOf({ namespace, name })) observe(reads, items);
     }
   }
 
-  /** Writes are guarded, so `result` differs from `base` only by what the pass itself did. */
-  wrote(kind: Kind, base: Resource | undefined, result: ParsedObject): void {
+  /** Writes have preconditions, so `result` differs from `base` only by what the pass itself did. */
+  recordWrite(kind: Kind, base: Resource | undefined, result: ParsedObject): void {
     if (this.isOwn(kind, result.object.metadata)) {
       this.#inconsistent ||= base?.metadata.resourceVersion !== this.own.object.metadata.resourceVersion;
       this.own = result;
@@ -71,22 +74,22 @@ export class ReadSet {
     const { uid, resourceVersion } = result.object.metadata;
     const changed = resourceVersion !== base?.metadata.resourceVersion;
     for (const reads of this.#readsOf(kind)) {
-      reads.written ||= changed && (this.#holds(reads, result.object) || (base && this.#holds(reads, base)));
-      if (this.#holds(reads, result.object)) reads.seen?.set(uid, revision.relatedDigest(reads.follow, result));
+      reads.written ||= changed && (this.#isAtTarget(reads, result.object) || (base && this.#isAtTarget(reads, base)));
+      if (this.#isAtTarget(reads, result.object)) reads.seen?.set(uid, revision.relatedDigest(reads.follow, result));
       else reads.seen?.delete(uid);
     }
   }
 
-  /** It may be gone, or waiting for a finalizer. The dispatcher will see which, and its signal brings a pass. */
-  deleted(kind: Kind, object: Resource): void {
+  /** The object may be gone, or waiting for a finalizer. The dispatcher sees which, and its signal starts a pass. */
+  recordDelete(kind: Kind, object: Resource): void {
     const { uid } = object.metadata;
     for (const reads of this.#readsOf(kind)) {
-      reads.written ||= this.#holds(reads, object);
+      reads.written ||= this.#isAtTarget(reads, object);
       if (reads.seen?.has(uid)) reads.seen.set(uid, UNKNOWN);
     }
   }
 
-  /** Whether the object has asked for something else since the pass read it. */
+  /** Whether the object's desired state has changed since the pass read it. */
   isEdited({ resourceVersion, intent }: ObservedObject): boolean {
     if (intent === undefined || !isOlderVersion(this.own.object.metadata.resourceVersion, resourceVersion))
       return false;
@@ -94,9 +97,9 @@ export class ReadSet {
   }
 
   /** Whether an object has changed that the pass follows by name, and has read but not written. */
-  isInputChanged(sighting: ObservedObject): boolean {
-    if (sighting.intent === undefined || sighting.intent !== this.#intent()) return false;
-    const parts = revision.splitRevision(sighting.revision).slice(1);
+  isInputChanged(observed: ObservedObject): boolean {
+    if (observed.intent === undefined || observed.intent !== this.#intent()) return false;
+    const parts = revision.splitRevision(observed.revision).slice(1);
     return this.#followed.some(
       (reads, index) =>
         this.#isOneObject(reads) &&
@@ -107,8 +110,8 @@ export class ReadSet {
   }
 
   /**
-   * @param signalled Stands in for what the pass did not look at; anything that it read in other ways was newer still.
-   * @returns `torn` if two reads disagreed, so that the pass acted on no one state and another must follow.
+   * Returns the handled revision. `inconsistent` means that two reads disagreed, so another pass must follow.
+   * @param signalled Supplies the parts that the pass did not read. Whatever it read in other ways was at least as new.
    */
   close(signalled: string | undefined): { revision: string; inconsistent: boolean } {
     const fallback = revision.splitRevision(signalled).slice(1);
@@ -119,7 +122,7 @@ export class ReadSet {
       if (target !== reads.target) return UNKNOWN;
       inconsistent ||= reads.inconsistent ?? false;
       if (reads.seen) return revision.followedPart(reads.seen.values());
-      // What was signalled comes from before the write, and would come back if somebody undid that.
+      // The signalled part predates the write, and would match again if the write were undone.
       return reads.written ? UNKNOWN : (fallback[index] ?? UNKNOWN);
     });
     return {
@@ -132,7 +135,7 @@ export class ReadSet {
     return this.#followed.filter((reads) => reads.target !== undefined && kindId(reads.follow.kind) === kindId(kind));
   }
 
-  /** A signal handler asks for this, where an error in the controller's code would wedge the workflow. `close` reports it. */
+  /** This runs in a signal handler, where a controller's error would leave the workflow stuck. `close` throws it. */
   #intent(): string | undefined {
     try {
       return revision.intentOf(this.#controller, this.own);
@@ -145,21 +148,21 @@ export class ReadSet {
     return revision.isOneObject(this.#controller, follow);
   }
 
-  #holds({ follow, target }: FollowedReads, object: Resource): boolean {
+  #isAtTarget({ follow, target }: FollowedReads, object: Resource): boolean {
     return revision.placeOf(this.#controller, follow, object) === target;
   }
 
   #targetOf(follow: Follow): revision.Target | undefined {
-    return revision.targetOf(follow, this.#setup, this.own);
+    return revision.targetOf(follow, this.#config, this.own);
   }
 
-  #ownPart(reading: ParsedObject): string {
-    return revision.ownPart(this.#controller, this.#setup, reading);
+  #ownPart(parsed: ParsedObject): string {
+    return revision.ownPart(this.#controller, this.#config, parsed);
   }
 }
 
-function observe(reads: FollowedReads, readings: readonly ParsedObject[]): void {
-  const seen = new Map(readings.map((one) => [one.object.metadata.uid, revision.relatedDigest(reads.follow, one)]));
+function observe(reads: FollowedReads, items: readonly ParsedObject[]): void {
+  const seen = new Map(items.map((item) => [item.object.metadata.uid, revision.relatedDigest(reads.follow, item)]));
   if (reads.seen && revision.followedPart(reads.seen.values()) !== revision.followedPart(seen.values()))
     reads.inconsistent = true;
   reads.seen = seen;

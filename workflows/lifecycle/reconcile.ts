@@ -1,23 +1,22 @@
-/** The part of a pass that comes after its first read: the finalizer, and the controller's own code. */
+/** The part of a pass that follows its first read: it handles the finalizer, and calls the controller's code. */
+import { workflowInfo } from '@temporalio/workflow';
 import type { InitialRead } from '../../activities/kubernetes/activities.ts';
 import type { ControllerConfig } from '../../resources/controller-config.ts';
-import { CLEANUP_OWED } from '../../resources/object.ts';
+import { kindKey } from '../../resources/kind.ts';
+import { CLEANUP_OWED, type ParsedObject } from '../../resources/object.ts';
 import type { Controller, Pass } from '../api/controller.ts';
 import { blocked, isOutcome, type Outcome } from '../api/outcome.ts';
-import { Cluster } from './cluster.ts';
-import { finalizerAction } from './finalizer.ts';
+import type { Client } from '../api/service.ts';
+import { Cluster, type clusterService } from './cluster.ts';
+import { finalizerAction, holdsFinalizer } from './finalizer.ts';
 import type { ReadSet } from './read-set.ts';
 import { createServiceClient, durableSleep, type StepContext } from './steps.ts';
 
-/** What the first read gave. */
-export interface PassInputs {
+export interface PassContext {
+  controller: Controller;
   setup: ControllerConfig;
   readSet: ReadSet;
   ahead: InitialRead['ahead'];
-}
-
-export interface PassContext extends PassInputs {
-  controller: Controller;
   forced: boolean;
   steps: StepContext;
 }
@@ -39,21 +38,39 @@ export async function runReconcile(context: PassContext): Promise<Outcome> {
   const action = finalizerAction(controller, object.metadata);
 
   if (finalizer && action === 'cleanup') {
-    const outcome = checked('cleanup', await finalizer.cleanup(object, pass));
+    const outcome = checkOutcome('cleanup', await finalizer.cleanup(object, pass));
     if (outcome.type === 'converged') await setFinalizers((names) => names.filter((name) => name !== finalizer.name));
     return outcome;
   }
   if (finalizer && action === 'add-finalizer') {
     object = await setFinalizers((names) => [...names, finalizer.name]);
   }
-  // It is back in the scope, or another installation has handed it over.
+  // The object is back in scope, or another installation has handed it over.
   if (object.metadata.annotations?.[CLEANUP_OWED]?.endsWith(`/${controller.name}`)) {
     object = await pass.cluster.patch(kind, object, { metadata: { annotations: { [CLEANUP_OWED]: null } } });
   }
-  return checked('reconcile', await controller.reconcile(object, pass));
+  return checkOutcome('reconcile', await controller.reconcile(object, pass));
 }
 
-function checked(method: string, outcome: unknown): Outcome {
+/**
+ * Marks an object that has left the selector, so that it comes back into scope for cleanup when it is deleted. The
+ * finalizer alone does not say who must clean up: the replaced controller and other installations use the same one.
+ */
+export async function markCleanupOwed(
+  controller: Controller,
+  { object, digest }: ParsedObject,
+  cluster: Client<typeof clusterService>,
+): Promise<void> {
+  const { namespace, name, uid, resourceVersion, annotations } = object.metadata;
+  if (!holdsFinalizer(controller, object.metadata) || annotations?.[CLEANUP_OWED] !== undefined) return;
+  await cluster.patch({
+    kind: kindKey(controller.kind),
+    base: { namespace, name, uid, resourceVersion, digest },
+    patch: { metadata: { annotations: { [CLEANUP_OWED]: `${workflowInfo().namespace}/${controller.name}` } } },
+  });
+}
+
+function checkOutcome(method: string, outcome: unknown): Outcome {
   if (isOutcome(outcome)) return outcome;
   const expected = 'converged(), waiting(reason, message) or blocked(reason, message)';
   throw new TypeError(`${method} must return ${expected}, but returned ${JSON.stringify(outcome) ?? 'nothing'}`);

@@ -1,20 +1,28 @@
-/** What follows from the way that a pass ended: the phase, and when the next pass is due. */
+/**
+ * Decides the phase and the time of the next pass from the result of the last one.
+ *
+ * Guarantees: only a converged pass can leave nothing scheduled. A forced pass that throws is retried as forced.
+ * Assumes: the caller sets the timer, and starts a pass earlier if something changes.
+ */
 import { backoff } from '../../resources/backoff.ts';
 import { HOUR, MINUTE } from '../../resources/duration.ts';
 import { BlockedError, messageOf, RetryLaterError, StaleError } from '../../resources/errors.ts';
 import { truncate } from '../../resources/event.ts';
+import { SUSPEND, type Resource } from '../../resources/object.ts';
+import type { Controller } from '../api/controller.ts';
 import { blocked, type Outcome } from '../api/outcome.ts';
+import { finalizerAction } from './finalizer.ts';
 import type { PassSummary, Phase, State } from './protocol.ts';
 
 const FIRST_BACKOFF = 250;
 const MAX_BACKOFF = 5 * MINUTE;
 const MAX_WAIT = 10 * MINUTE;
-/** An outside system may name any delay; one mistake there must not park a resource for a year. */
-const MAX_NAMED_DELAY = HOUR;
-/** A poll comes from a user's spec, and may be more than a date or a timer can hold. */
+/** An outside system can ask for any delay, and a mistake there must not stall a resource for a year. */
+const MAX_REQUESTED_DELAY = HOUR;
+/** A poll interval can come from a user's spec, and may be longer than a date or a timer can hold. */
 const NEVER = 50 * 365 * 24 * HOUR;
-/** A stale pass is run again at once. If that keeps happening it backs off, and in the end counts as failed. */
-const FREE_RESTARTS = 3;
+/** A stale pass is repeated immediately. If that keeps happening it backs off, and finally counts as failed. */
+const IMMEDIATE_RESTARTS = 3;
 const MAX_RESTARTS = 8;
 
 const UNSCHEDULED = { nextPassAt: undefined, nextCause: undefined, booked: undefined };
@@ -24,27 +32,29 @@ export type PassResult =
   | { type: 'failed'; reason: string; message: string; delay?: number | undefined }
   | { type: 'stale'; reason: string; message: string };
 
+export const INTERRUPTED: PassResult = {
+  type: 'stale',
+  reason: 'Interrupted',
+  message: 'the object was deleted during the pass',
+};
+
 export function resultOfError(error: unknown): PassResult {
   const message = messageOf(error);
   if (error instanceof BlockedError) return blocked(error.reason, message);
   if (error instanceof StaleError) return { type: 'stale', reason: 'StaleRead', message };
-  return {
-    type: 'failed',
-    reason: 'PassFailed',
-    message,
-    delay: error instanceof RetryLaterError ? error.delay : undefined,
-  };
+  const delay = error instanceof RetryLaterError ? error.delay : undefined;
+  return { type: 'failed', reason: 'PassFailed', message, delay };
 }
 
-export interface RequeueInput {
+interface RequeueInput {
   now: number;
-  /** The controller's interval for this object, if it has one. */
+  /** The controller's poll interval for this object, if it has one. */
   poll?: number | undefined;
   /** Whether a change had been signalled for this pass. */
   changed?: boolean;
 }
 
-export interface RequeueDecision {
+interface RequeueDecision {
   state: State;
   outcome: PassSummary['outcome'];
   /** The next pass is due at once, without a timer. */
@@ -74,10 +84,12 @@ export function decideRequeue(
     state: { ...after, phase, ...next(cause, delay) },
   });
 
-  function failed(named?: number, restarts?: number): RequeueDecision {
+  function failed(requested?: number, restarts?: number): RequeueDecision {
     const failures = before.failures + 1;
     const delay =
-      named === undefined ? backoff(failures, FIRST_BACKOFF, clamp(poll, MAX_BACKOFF)) : clamp(named, MAX_NAMED_DELAY);
+      requested === undefined
+        ? backoff(failures, FIRST_BACKOFF, clamp(poll, MAX_BACKOFF))
+        : clamp(requested, MAX_REQUESTED_DELAY);
     const state: State = { ...after, phase: 'Retrying', failures, restarts, forced: before.forced };
     return { outcome: 'failed', state: { ...state, ...next(`retry ${failures}`, delay) } };
   }
@@ -92,23 +104,31 @@ export function decideRequeue(
     case 'failed':
       return failed(result.delay);
     case 'stale': {
-      // An object that keeps being edited explains any number of conflicts.
-      const restarts = Math.min(before.restarts ?? 0, changed ? FREE_RESTARTS : Infinity) + 1;
+      // Conflicts are expected while an object keeps being edited, so they never add up to a failure.
+      const restarts = Math.min(before.restarts ?? 0, changed ? IMMEDIATE_RESTARTS : Infinity) + 1;
       if (restarts > MAX_RESTARTS) return failed(undefined, restarts);
       const state = { ...after, restarts, failures: before.failures, forced: before.forced };
-      if (restarts <= FREE_RESTARTS)
+      if (restarts <= IMMEDIATE_RESTARTS)
         return { outcome: 'waiting', state: { ...state, phase: 'Reconciling' }, again: true };
-      const delay = backoff(restarts - FREE_RESTARTS, FIRST_BACKOFF, MAX_BACKOFF);
+      const delay = backoff(restarts - IMMEDIATE_RESTARTS, FIRST_BACKOFF, MAX_BACKOFF);
       return { outcome: 'waiting', state: { ...state, phase: 'Waiting', ...next('fresh read', delay) } };
     }
   }
 }
 
-function clamp(delay: number, most: number): number {
-  return Math.max(FIRST_BACKOFF, Math.min(delay, most));
+function clamp(delay: number, max: number): number {
+  return Math.max(FIRST_BACKOFF, Math.min(delay, max));
 }
 
-/** A state in which no pass runs and none is scheduled. */
-export function idleState(phase: 'Suspended' | 'Deleting', reason: string, message: string): Partial<State> {
-  return { phase, reason, message: truncate(message), ...UNSCHEDULED };
+/** Returns the state of an object that is suspended or waits only for other finalizers, and otherwise undefined. */
+export function idleStateOf(controller: Controller, { metadata }: Resource): Partial<State> | undefined {
+  const action = finalizerAction(controller, metadata);
+  if (action === 'cleanup') return undefined;
+  if (action === 'wait-for-others') {
+    const message = truncate(`finalizers left: ${metadata.finalizers?.join(', ') ?? 'none'}`);
+    return { phase: 'Deleting', reason: 'AwaitingFinalizers', message, ...UNSCHEDULED };
+  }
+  const suspension = metadata.annotations?.[SUSPEND];
+  if (suspension === undefined) return undefined;
+  return { phase: 'Suspended', reason: 'Suspended', message: truncate(suspension), ...UNSCHEDULED };
 }

@@ -1,7 +1,10 @@
 /**
- * A revision sums up all that matters to one object's passes: a part for the object and its controller's setup, then
- * a part for each thing that it follows. The dispatcher computes it from its watches, and the workflow from what its
- * pass read and wrote. Both use these functions, so the two agree exactly when no pass is needed.
+ * A revision is a hash of everything that can start a pass for one object. It has one part for the object and the
+ * controller's configuration, and one part for each entry in `follows`.
+ *
+ * Guarantees: the dispatcher computes it from its watches and the workflow from its pass, both with these functions. So
+ * the two revisions are equal when no pass is needed.
+ * Assumes: a controller's `cares`, `where` and `namespace` are pure functions.
  */
 import type { ControllerConfig } from '../../resources/controller-config.ts';
 import { hash } from '../../resources/json.ts';
@@ -20,30 +23,30 @@ export function splitRevision(revision: string | undefined): string[] {
 /** Whether the object gets a workflow. */
 export function manages(controller: Controller, { settings }: ControllerConfig, { object }: ParsedObject): boolean {
   if ((controller.namespace?.(settings) ?? object.metadata.namespace) !== object.metadata.namespace) return false;
-  // One that was deselected still has our finalizer, and nobody else would take it off.
+  // An object that is no longer selected may still have the finalizer, which only this controller removes.
   if (finalizerAction(controller, object.metadata) === 'cleanup') return true;
   return controller.selects?.(object, settings) ?? true;
 }
 
-export function ownPart(controller: Controller, setup: ControllerConfig, { object, flaw }: ParsedObject): string {
+export function ownPart(controller: Controller, config: ControllerConfig, { object, flaw }: ParsedObject): string {
   const { uid, generation, labels, annotations } = object.metadata;
   const state = [isDeleting(object), holdsFinalizer(controller, object.metadata), flaw ?? controller.cares?.(object)];
-  // The spec as well as the generation: after etcd is restored, a generation comes again with another spec.
-  return hash([uid, generation, 'spec' in object && object.spec, labels, annotations, state, sharedConfig(setup)]);
+  // The generation is not enough: after an etcd restore, the same generation can come with a different spec.
+  return hash([uid, generation, 'spec' in object && object.spec, labels, annotations, state, sharedConfig(config)]);
 }
 
-/** What all roles agree on. Which settings are missing depends on the roles of a process, so that is left out. */
-export function sharedConfig(setup: ControllerConfig): ControllerConfig {
-  return { ...setup, missing: [] };
+/** The configuration that all roles share. It omits the missing settings, which depend on a process's roles. */
+export function sharedConfig(config: ControllerConfig): ControllerConfig {
+  return { ...config, missing: [] };
 }
 
-/** What the object asks for, as opposed to its labels, its finalizers and whatever else starts a pass. */
+/** Hashes the object's desired state. Labels and finalizers are left out, although their changes start a pass. */
 export function intentOf(controller: Controller, { object, flaw }: ParsedObject): string {
   const { generation, annotations } = object.metadata;
   return hash([generation, annotations?.[SUSPEND] !== undefined, flaw ?? controller.cares?.(object)]);
 }
 
-/** `<namespace>/<name or label value>`, or only the latter: where an object and those that it follows meet. */
+/** The key that joins an object to those that it follows: `[<namespace>/]<name or label value>`. */
 export type Target = string;
 
 export function targetOf(
@@ -52,7 +55,7 @@ export function targetOf(
   { object, flaw }: ParsedObject,
 ): Target | undefined {
   const name = flaw === undefined ? follow.where(object) : undefined;
-  // It comes from a user's spec. One that no object can have must not pass for a namespace, nor bloat a signal.
+  // The name comes from a user's spec. An invalid one must not be mistaken for a namespace, or bloat a signal.
   if (!name || name.length > 253 || name.includes('/')) return undefined;
   const namespaced = follow.kind.scope === 'Namespaced';
   return keyOf({
@@ -61,7 +64,7 @@ export function targetOf(
   });
 }
 
-/** A cluster-scoped object has no namespace of its own to look in, so unless one is given it follows all of them. */
+/** A cluster-scoped object follows objects in all namespaces, unless the `follow` names one. */
 function spansNamespaces(controller: Controller, follow: Follow): boolean {
   return controller.kind.scope === 'Cluster' && follow.kind.scope === 'Namespaced' && !follow.namespace;
 }
@@ -71,7 +74,7 @@ export function isOneObject(controller: Controller, follow: Follow): boolean {
   return !follow.label && !spansNamespaces(controller, follow);
 }
 
-/** The target under which a related object is found. */
+/** Returns the target under which a related object is found. */
 export function placeOf(controller: Controller, follow: Follow, { metadata }: Resource): Target | undefined {
   const name = follow.label ? metadata.labels?.[follow.label] : metadata.name;
   const namespace = spansNamespaces(controller, follow) ? undefined : metadata.namespace;
@@ -82,14 +85,14 @@ export function relatedDigest(follow: Follow, { object, flaw }: ParsedObject): s
   return hash([object.metadata.uid, isDeleting(object), flaw ?? follow.cares(object)]);
 }
 
-/** @param digests Of all the objects at a target. */
+/** @param digests The digests of all the objects at one target. */
 export function followedPart(digests: Iterable<string> = []): string {
   return hash([...digests].sort());
 }
 
 /**
- * For an object on which the controller's own code throws. That must not stop the watch for all the others, so every
- * change of it counts; its pass then meets the same error, and reports it on the object.
+ * The digest of an object for which the controller's code throws. The watch must continue for the other objects, so
+ * every change of this one starts a pass. That pass gets the same error, and reports it on the object.
  */
 export function fallbackDigest({ object }: ParsedObject): string {
   return hash(object.metadata.resourceVersion);

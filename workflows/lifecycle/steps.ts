@@ -1,4 +1,10 @@
-/** Runs a service's steps as activities, and gives their errors back the types that they were thrown with. */
+/**
+ * Runs a service's steps as Temporal activities.
+ *
+ * Guarantees: a step gets at most three attempts, and the errors of `resources/errors.ts` keep their types. Unless it
+ * is best-effort, a cancelled write is waited for.
+ * Assumes: activities are idempotent, and call `checkDeadline` before each write.
+ */
 import {
   ActivityFailure,
   ApplicationFailure,
@@ -24,31 +30,31 @@ import type { StepReport } from './telemetry.ts';
 
 const LOCAL = { timeout: 10 * SECOND, patience: 30 * SECOND };
 const REMOTE = { timeout: MINUTE, patience: MINUTE };
-/** Workers beat every second; this is how long a dead one's activity goes unnoticed. */
+/** Workers send a heartbeat every second. This is how long it takes to notice that one has died. */
 const HEARTBEAT_TIMEOUT = 5 * SECOND;
-/** Enough to get over a dropped connection or a dead worker. Anything longer is the lifecycle's backoff. */
+/** Enough to survive a dropped connection or a dead worker. The lifecycle's backoff handles longer failures. */
 const QUICK_RETRIES = { maximumAttempts: 3, initialInterval: 100 };
 /**
- * The order on a role's task queue, lowest first. Fresh changes go ahead of retries and polls. Within each, a write goes
- * ahead of reads: what it rests on grows older while it is queued, and a read loses nothing by waiting.
+ * The order on a role's task queue, lowest first. New changes go before retries and polls. Within each group, writes go
+ * before reads, because the read that a write is based on gets older while the write is queued.
  */
 const PRIORITY_KEYS = { fresh: { write: 2, read: 3 }, background: { write: 4, read: 5 } };
 
 export interface StepContext {
-  /** When the read behind the pass's writes was made. Without it, they have no deadline. */
+  /** When the pass last read its own object. Without this, writes have no deadline. */
   readAt?: () => number;
-  /** Called when the pass is about to outlast its workflow task, which is when it first becomes visible. */
+  /** Called before a remote activity or a sleep. These end the workflow task, which makes the pass visible. */
   onSlowStep?: () => void;
-  /** Called when such a step has ended. */
+  /** Called after a remote activity or a sleep. */
   onResumed?: () => void;
-  /** No change and no person calls for the pass, but a timer or a new build. */
+  /** The pass was started by a timer or a new build, and not by a change or a person. */
   background?: boolean | undefined;
   outsideCalls?: OutsideCalls;
   guard?: PassGuard;
   budget?: TaskBudget;
-  /** Takes the place of writes. */
+  /** If set, writes are only described. */
   dryRun?: DryRun | undefined;
-  /** Gets an entry for each step. */
+  /** Each step adds an entry to this list. */
   reports?: StepReport[];
 }
 
@@ -78,11 +84,11 @@ async function run(service: Service, name: string, step: Step<unknown>, input: u
     summary,
     startToCloseTimeout: timeout,
     retry: step.bestEffort ? { maximumAttempts: 1 } : QUICK_RETRIES,
-    // An interrupted write must have ended before clean-up starts, or it could land afterwards and leak.
+    // An interrupted write must end before cleanup starts, or it could take effect afterwards and leak.
     cancellationType: guarded ? 'WAIT_CANCELLATION_COMPLETED' : 'TRY_CANCEL',
   } as const;
 
-  context.dryRun?.proceed();
+  context.dryRun?.throwIfStopped();
   if (context.dryRun && step.effect === 'write') return context.dryRun.outsideWrite(step, summary);
 
   function runRemotely(): Promise<unknown> {
@@ -107,7 +113,7 @@ async function run(service: Service, name: string, step: Step<unknown>, input: u
       return result;
     }
     assertPayloadFits(`the input of "${summary}"`, input);
-    // A notice tells of what has happened, which an edit does not undo.
+    // A best-effort step reports what has already happened, so an edit does not cancel it.
     return await (context.outsideCalls && !step.bestEffort
       ? context.outsideCalls.run(summary, step.effect, runRemotely)
       : runRemotely());
@@ -128,7 +134,6 @@ async function run(service: Service, name: string, step: Step<unknown>, input: u
   }
 }
 
-/** A durable sleep inside a pass. */
 export async function durableSleep(milliseconds: number, label: string, context: StepContext): Promise<void> {
   if (context.dryRun) return context.dryRun.sleep(`sleep ${formatDuration(milliseconds)}: ${label}`);
   const start = Date.now();

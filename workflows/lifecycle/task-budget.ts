@@ -17,7 +17,7 @@ export class TaskBudget {
     this.#spent += sizeOf(payload);
   }
 
-  /** Call it when the workflow is about to wait for something else than a local activity. */
+  /** Call this when the workflow is about to wait for something other than a local activity. */
   reset(): void {
     this.#spent = 0;
   }

@@ -1,4 +1,4 @@
-/** How a workflow tells its worker of a pass. Temporal calls no sink during a replay, so nothing is counted twice. */
+/** How a workflow reports a pass to its worker. Temporal calls no sink during a replay, so nothing is counted twice. */
 import type { PassSummary, Phase } from './protocol.ts';
 
 export type TelemetrySinks = { telemetry: { passEnded(report: PassReport): void } };

@@ -1,19 +1,24 @@
+/**
+ * Merges all the reasons for the next pass into one request, as a work queue does for one key.
+ *
+ * Guarantees: a change is dropped only if the last pass has handled its revision.
+ * Assumes: `clear` is called just before a pass's first read, which then sees everything that was signalled so far.
+ */
 import { truncate } from '../../resources/event.ts';
 import { mergeCauses, type Change, type ObservedObject, type ReconcileRequest } from './protocol.ts';
 
-/** Gathers the reasons for the next pass, and drops the signals that the last one has already answered. */
 export class TriggerQueue {
-  /** Causes that stand whatever the revision. */
+  /** Causes that start a pass regardless of the revision. */
   #causes: string[] = [];
   #forced = false;
   #onlyTimer = true;
   #newBuild = false;
   /**
-   * Every revision signalled, not just the last: a replica that lags may follow a new revision with a handled one.
-   * They are judged when a pass is over, since one may be the echo of that pass's own write.
+   * Every signalled revision, not just the last, because a lagging replica may send a handled revision after a new one.
+   * They are evaluated when the pass has ended, because the pass's own writes may have caused some of them.
    */
   #changes = new Map<string, { causes: string[]; since: number | undefined }>();
-  #sighting: ObservedObject | undefined;
+  #observed: ObservedObject | undefined;
 
   add({ causes, forced, scheduled = false, newBuild, sighting }: ReconcileRequest): void {
     if (newBuild) {
@@ -23,10 +28,10 @@ export class TriggerQueue {
     this.#onlyTimer &&= scheduled;
     this.#causes = mergeCauses(this.#causes, causes);
     this.#forced ||= forced;
-    this.#sighting = sighting ?? this.#sighting;
+    this.#observed = sighting ?? this.#observed;
   }
 
-  note(cause: string): void {
+  addCause(cause: string): void {
     this.add({ causes: [cause], forced: false });
   }
 
@@ -40,34 +45,33 @@ export class TriggerQueue {
     if (!object || newBuild) return;
     const earlier = this.#changes.get(object.revision);
     this.#changes.set(object.revision, { causes: mergeCauses(earlier?.causes ?? [], causes), since: object.since });
-    this.#sighting = object;
+    this.#observed = object;
   }
 
-  /** What calls for a pass, given the revision that the last one handled. */
+  /** Returns the request for the next pass, if one is due, given the revision that the last pass handled. */
   peek(handled: string | undefined): ReconcileRequest | undefined {
-    const unanswered = [...this.#changes].filter(([revision]) => revision !== handled);
-    if (this.#causes.length + unanswered.length === 0) {
+    const unhandled = [...this.#changes].filter(([revision]) => revision !== handled);
+    if (this.#causes.length + unhandled.length === 0) {
       return this.#newBuild ? { causes: ['new build'], forced: false, newBuild: true } : undefined;
     }
     const causes = mergeCauses(
       this.#causes,
-      unanswered.flatMap(([, change]) => change.causes),
+      unhandled.flatMap(([, change]) => change.causes),
     );
     return {
       causes,
       forced: this.#forced,
-      scheduled: this.#onlyTimer && unanswered.length === 0,
-      sighting: this.#sighting && { ...this.#sighting, since: unanswered[0]?.[1].since },
+      scheduled: this.#onlyTimer && unhandled.length === 0,
+      sighting: this.#observed && { ...this.#observed, since: unhandled[0]?.[1].since },
     };
   }
 
-  /** Call it before the pass's first read, which then sees all that the signals so far were about. */
   clear(): void {
     this.#causes = [];
     this.#forced = false;
     this.#onlyTimer = true;
     this.#newBuild = false;
     this.#changes.clear();
-    this.#sighting = undefined;
+    this.#observed = undefined;
   }
 }

@@ -1,3 +1,9 @@
+/**
+ * Holds a workflow's state, and publishes it to the memo, the search attribute, the query, the UI and the log.
+ *
+ * Guarantees: only what has changed is upserted, because each upsert adds an event to the history.
+ * Assumes: callers `publish` before the workflow waits. Until then, an `update` is not in the memo.
+ */
 import {
   log,
   makeContinueAsNewFunc,
@@ -16,9 +22,8 @@ import type { Input, PassSummary, Phase, ReconcileRequest, State, Status } from 
 const RECENT_PASSES = 10;
 const NEW: State = { phase: 'Reconciling', passes: 0, failures: 0 };
 
-/** A workflow's state, and the places where it shows: the memo, the search attribute, the query, the UI and the log. */
 export class WorkflowState {
-  /** Whether no earlier run left a state. */
+  /** True if no earlier run saved a state. */
   readonly isNew: boolean;
   readonly #ref: Ref;
   #state: State;
@@ -55,13 +60,10 @@ export class WorkflowState {
     log[level](`pass ${pass.outcome}`, { causes: pass.causes, phase, reason, detail: message, nextPassAt });
   }
 
-  /**
-   * Each upsert is an event in the history, so only what changed is written.
-   * @param working The phase of the pass in flight, if there is one.
-   */
-  publish(working?: Phase): void {
-    const phase = working ?? this.#state.phase;
-    setCurrentDetails(detailsOf(this.status(working), this.#state.nextCause));
+  /** @param activePhase The phase of the running pass, if there is one. */
+  publish(activePhase?: Phase): void {
+    const phase = activePhase ?? this.#state.phase;
+    setCurrentDetails(detailsOf(this.status(activePhase), this.#state.nextCause));
     const state = { ...this.#state, ref: this.#ref, phase };
     const { memo, typedSearchAttributes } = workflowInfo();
     if (!deepEqual(memo?.[MEMO_KEY], state)) upsertMemo({ [MEMO_KEY]: state });
@@ -69,11 +71,10 @@ export class WorkflowState {
       upsertSearchAttributes([{ key: PHASE_ATTRIBUTE, value: phase }]);
   }
 
-  /** @param working The phase of the pass in flight, if there is one. */
-  status(working: Phase | undefined): Status {
+  status(activePhase: Phase | undefined): Status {
     const { phase, reason, message, passes, failures, nextPassAt } = this.#state;
     const status = { phase, reason, message, passes, failures, recent: this.#recent };
-    return working ? { ...status, phase: working } : { ...status, nextPassAt };
+    return activePhase ? { ...status, phase: activePhase } : { ...status, nextPassAt };
   }
 
   continueAsNew(due: ReconcileRequest | undefined): Promise<never> {

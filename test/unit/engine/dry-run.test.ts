@@ -41,23 +41,23 @@ describe('a described patch', () => {
   });
 });
 
-describe('a preview', () => {
+describe('a dry run', () => {
   test('takes no step after the write whose result is needed, even if the controller catches the stop', async () => {
-    const preview = new DryRun();
-    const ending = await preview.run(async () => {
+    const dryRun = new DryRun();
+    const result = await dryRun.run(async () => {
       for (const label of ['install', 'report the failure'])
         await Promise.resolve()
-          .then(() => preview.outsideWrite({}, label))
+          .then(() => dryRun.outsideWrite({}, label))
           .catch(() => {});
       return blocked('InstallFailed', 'made up from the stop');
     });
-    expect(planOf(preview, ending)).toEqual({ steps: [{ type: 'call', label: 'install' }], stoppedAfter: 'install' });
+    expect(planOf(dryRun, result)).toEqual({ steps: [{ type: 'call', label: 'install' }], stoppedAfter: 'install' });
   });
 
   test('does not count an Event as a change', () => {
-    const preview = new DryRun();
-    preview.outsideWrite({ bestEffort: true }, 'record an Event');
-    expect(observeOnlyResult(preview, converged())).toMatchObject({ type: 'converged' });
+    const dryRun = new DryRun();
+    dryRun.outsideWrite({ bestEffort: true }, 'record an Event');
+    expect(observeOnlyResult(dryRun, converged())).toMatchObject({ type: 'converged' });
   });
 });
 

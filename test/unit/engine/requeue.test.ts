@@ -3,9 +3,9 @@ import { BlockedError, RetryLaterError, StaleError } from '../../../resources/er
 import { blocked, converged, waiting } from '../../../workflows/api/outcome.ts';
 import { decideRequeue, resultOfError } from '../../../workflows/lifecycle/requeue.ts';
 
-const judge = (ending, { poll, changed, ...state } = {}) =>
-  decideRequeue({ passes: 0, failures: 0, ...state }, ending, { now: 0, poll, changed });
-const after = (ending, before) => judge(ending, before).state;
+const decide = (result, { poll, changed, ...state } = {}) =>
+  decideRequeue({ passes: 0, failures: 0, ...state }, result, { now: 0, poll, changed });
+const after = (result, before) => decide(result, before).state;
 const delayOf = ({ nextPassAt }) => nextPassAt && Date.parse(nextPassAt);
 const failure = resultOfError(new Error('broken'));
 
@@ -20,8 +20,8 @@ test.each([
   ['failed with a named delay', resultOfError(new RetryLaterError('m', 20 * MINUTE)), MINUTE, 'Retrying', 20 * MINUTE],
   ['failed with a named delay of zero', resultOfError(new RetryLaterError('m', 0)), undefined, 'Retrying', 250],
   ['failed with an absurd named delay', resultOfError(new RetryLaterError('m', 1e18)), undefined, 'Retrying', HOUR],
-])('%s', (_, ending, poll, phase, delay) => {
-  const state = after(ending, { poll });
+])('%s', (_, result, poll, phase, delay) => {
+  const state = after(result, { poll });
   expect([state.phase, delayOf(state)]).toEqual([phase, delay]);
 });
 
@@ -49,22 +49,22 @@ describe('a stale pass', () => {
   const stale = resultOfError(new StaleError('conflict'));
 
   test('is no failure, and runs again at once', () => {
-    expect(judge(stale, { restarts: 2, forced: true })).toMatchObject({
+    expect(decide(stale, { restarts: 2, forced: true })).toMatchObject({
       again: true,
       state: { failures: 0, forced: true },
     });
   });
 
   test('backs off if that keeps happening', () => {
-    const { again, state } = judge(stale, { restarts: 3 });
+    const { again, state } = decide(stale, { restarts: 3 });
     expect([again, state.phase, delayOf(state) > 0]).toEqual([undefined, 'Waiting', true]);
   });
 
   test('fails in the end, unless edits explain it', () => {
-    expect(judge(stale, { restarts: 8 })).toMatchObject({
+    expect(decide(stale, { restarts: 8 })).toMatchObject({
       outcome: 'failed',
       state: { phase: 'Retrying', restarts: 9, message: 'conflict' },
     });
-    expect(judge(stale, { restarts: 8, changed: true }).outcome).toBe('waiting');
+    expect(decide(stale, { restarts: 8, changed: true }).outcome).toBe('waiting');
   });
 });
