@@ -1,4 +1,5 @@
-# A stand-in for OLM's CRD. Without OLM nothing acts on a ClusterServiceVersion, so no operator pod starts.
+# This CRD stands in for the one that OLM installs. Without OLM, nothing acts on a ClusterServiceVersion, so no
+# operator pod starts.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -14,7 +15,7 @@ spec:
       schema:
         openAPIV3Schema: { type: object, x-kubernetes-preserve-unknown-fields: true }
 ---
-# The images are made from bundle/v1 and bundle/v2.
+# The sandbox builds these two images from the folders bundle/v1 and bundle/v2.
 apiVersion: olm.operatorframework.io/v1alpha1
 kind: Bundle
 metadata:

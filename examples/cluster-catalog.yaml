@@ -1,4 +1,5 @@
-# One image, through both APIs. In the sandbox, registry.example stands for its local registry.
+# Serves one catalog image through both ClusterCatalog APIs.
+# In the sandbox, images under registry.example are pulled from its local registry.
 apiVersion: olm.operatorframework.io/v1
 kind: ClusterCatalog
 metadata:

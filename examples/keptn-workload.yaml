@@ -1,4 +1,4 @@
-# Steward keeps one KeptnWorkloadVersion for each version of this workload: first web-1.0.0.
+# Steward keeps one KeptnWorkloadVersion for each version of this workload. The first one is named web-1.0.0.
 apiVersion: v1
 kind: Namespace
 metadata:

@@ -1,4 +1,5 @@
-# A running Cloud Foundry app and its kpack Image. Steward acts once the Image's status reports a rebase.
+# A running Cloud Foundry app and its kpack Image.
+# Steward starts a rollout when the status of the Image reports a rebase.
 apiVersion: v1
 kind: Namespace
 metadata:

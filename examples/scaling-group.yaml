@@ -1,4 +1,4 @@
-# One group on each cloud. An image belongs to one cloud, so each has a NodeVersion of its own.
+# One scaling group in each cloud. An image works in only one cloud, so each group has its own NodeVersion.
 apiVersion: update.edgeless.systems/v1alpha1
 kind: NodeVersion
 metadata:
