@@ -49,7 +49,7 @@ export type ScalingGroup = ResourceOf<typeof ScalingGroup>;
 const versionSpec = (z: Zod) =>
   z.object({ image: z.string().optional().describe('The image that new machines should boot.') });
 
-/** Constellation's other controllers own this. It is here so that our CRD does not make the API server prune it. */
+/** Constellation's other controllers write this status. The CRD must list its fields, or they would be pruned. */
 function versionStatus(z: Zod) {
   const text = z.string().optional();
   const node = z.object({

@@ -20,7 +20,7 @@ import { NodeVersion, ScalingGroup } from './kinds.ts';
 import type { ConstellationActivities } from './node/activities.ts';
 import { isConfirmed, statusAfter } from './status.ts';
 
-/** One NodeVersion wakes all its groups at once, and the last one's step waits behind those of all the others. */
+/** A change to a NodeVersion wakes all its groups at once, so a step may be queued behind all the others' steps. */
 const patience = 5 * MINUTE;
 const POLL_JITTER = 0.1;
 
@@ -28,8 +28,8 @@ export const cloud = defineService<CloudActivities>({
   name: 'cloud',
   role: 'cloud',
   steps: {
-    readGroupImage: read(({ groupId }) => `read the image of ${nameIn(groupId)}`, { patience }),
-    setGroupImage: write(({ groupId, image }) => `set ${nameIn(groupId)} to ${image}`, {
+    readGroupImage: read(({ groupId }) => `read the image of ${shortName(groupId)}`, { patience }),
+    setGroupImage: write(({ groupId, image }) => `set ${shortName(groupId)} to ${image}`, {
       patience,
       timeout: 10 * MINUTE,
       interruptible: true,
@@ -68,13 +68,13 @@ export const scalingGroup = defineController({
     let found = await readAndReport();
 
     if (!found.upToDate) {
-      await confirm(patcher.object, desired, pass);
+      await requireUnchanged(patcher.object, desired, pass);
       await pass.cloud.setGroupImage({ ...desired, rivals: await pass.constellation.findRivals(desired) });
       found = await readAndReport();
     }
 
     if (!found.upToDate) {
-      const message = `the group was set to ${desired.image}, but launches ${found.image || 'no image'}`;
+      const message = `the group was set to ${desired.image}, but it launches ${found.image || 'no image'}`;
       return blocked('ImageNotApplied', `${message}; something else may be changing it`);
     }
     if (!isConfirmed(patcher.object.status, found)) {
@@ -96,19 +96,16 @@ async function desiredImageOf(
   return { groupId, image: version.spec.image };
 }
 
-/** The cloud's answer may have been minutes in coming. Reading the group again also renews the set's deadline. */
-async function confirm(group: ScalingGroup, desired: DesiredImage, pass: Pass): Promise<void> {
+/** Reading the cloud can take minutes. Reading the group again also renews the deadline of the write that follows. */
+async function requireUnchanged(group: ScalingGroup, desired: DesiredImage, pass: Pass): Promise<void> {
   const latest = await pass.cluster.get(ScalingGroup, group.metadata);
   const content = (one: ScalingGroup) => ({ ...one, metadata: { ...one.metadata, resourceVersion: undefined } });
-  if (
-    !latest ||
-    !deepEqual(content(latest), content(group)) ||
-    !deepEqual(await desiredImageOf(latest, pass), desired)
-  ) {
+  const unchanged = latest && deepEqual(content(latest), content(group));
+  if (!unchanged || !deepEqual(await desiredImageOf(latest, pass), desired)) {
     throw new StaleError('the group or its NodeVersion changed while the cloud was being read');
   }
 }
 
-function nameIn(groupId: string): string {
+function shortName(groupId: string): string {
   return groupId.slice(groupId.lastIndexOf('/') + 1);
 }

@@ -18,12 +18,12 @@ const OUT_OF_DATE = {
   message: 'Scaling group will not use the latest image when creating new nodes',
 } as const;
 
-/** Scaling a group is an update too, so an image that was confirmed earlier stays so. */
+/** The cloud also reports an update while a group scales, so an image that was confirmed earlier stays confirmed. */
 export function isConfirmed(status: Status | undefined, found: GroupImage): boolean {
   return !found.provisional || found.image === status?.imageReference;
 }
 
-/** Constellation replaces nodes as soon as `imageReference` is the wanted image, so it gets only confirmed ones. */
+/** Constellation replaces nodes as soon as `imageReference` is the desired image, so only a confirmed one goes in. */
 export function statusAfter(status: Status | undefined, found: GroupImage, now: number): Status {
   const confirmed = isConfirmed(status, found);
   return {

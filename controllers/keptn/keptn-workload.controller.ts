@@ -43,7 +43,7 @@ export const keptnWorkload = defineController({
   follows: [
     follow(KeptnWorkloadVersion, {
       where: ({ metadata, spec }: KeptnWorkload) => spec && versionName(metadata.name, spec.version),
-      cares: (version) => [sharedFields(version.spec), workloadOf(version)?.uid],
+      cares: (version) => [sharedFields(version.spec), owningWorkload(version)?.uid],
     }),
   ],
 
@@ -54,7 +54,7 @@ export const keptnWorkload = defineController({
 
     const name = versionName(metadata.name, spec.version);
     const version = await cluster.get(KeptnWorkloadVersion, name);
-    const owner = version && workloadOf(version);
+    const owner = version && owningWorkload(version);
 
     if (!version) {
       await createVersion(workload, spec, pass);
@@ -65,7 +65,7 @@ export const keptnWorkload = defineController({
         `KeptnWorkloadVersion ${name} belongs to KeptnWorkload ${owner.name}; ${advice}`,
       );
     } else if (isDeleting(version) || (owner && owner.uid !== metadata.uid)) {
-      return waiting('OldVersionPresent', `an earlier KeptnWorkloadVersion ${name} has yet to go away`);
+      return waiting('OldVersionPresent', `an earlier KeptnWorkloadVersion ${name} has not been deleted yet`);
     } else if (!deepEqual(sharedFields(version.spec), sharedFields(spec))) {
       const current = version.spec ?? {};
       const wanted = { workloadName: metadata.name, ...current, ...sharedFields(spec) };
@@ -100,7 +100,7 @@ async function createVersion(
   }
 }
 
-function workloadOf(version: KeptnWorkloadVersion): OwnerReference | undefined {
+function owningWorkload(version: KeptnWorkloadVersion): OwnerReference | undefined {
   const owner = controllerOf(version);
   return owner?.kind === KeptnWorkload.kind ? owner : undefined;
 }

@@ -2,7 +2,7 @@ import { defineKind, type ResourceOf, type Zod } from '../../workflows/api/index
 
 const stringMap = (z: Zod) => z.record(z.string(), z.string());
 
-/** The eight fields that a version takes over from its workload. */
+/** The eight fields that a version copies from its workload. */
 const workloadSpec = (z: Zod) =>
   z.object({
     app: z.string().describe('The Keptn app that the workload is part of.'),
@@ -42,7 +42,7 @@ export type WorkloadSpec = NonNullable<KeptnWorkload['spec']>;
 const versionSpec = (z: Zod) =>
   workloadSpec(z).extend({ workloadName: z.string(), previousVersion: z.string().optional() });
 
-/** Keptn's other controllers own this. It is here so that our CRD does not make the API server prune it. */
+/** Keptn's other controllers write this status. The CRD must list its fields, or the API server would prune them. */
 function versionStatus(z: Zod) {
   const state = z.string().default('Pending');
   const time = z.string().meta({ format: 'date-time' }).optional();
@@ -101,7 +101,7 @@ export const KeptnWorkloadVersion = defineKind({
 });
 export type KeptnWorkloadVersion = ResourceOf<typeof KeptnWorkloadVersion>;
 
-/** Read only inside an activity: the endpoint's URL may hold a token. */
+/** Read this kind only inside an activity, because the endpoint's URL may contain a token. */
 export const KeptnConfig = defineKind({
   group: 'options.keptn.sh',
   versions: ['v1alpha1'],

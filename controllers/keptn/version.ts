@@ -18,18 +18,18 @@ export function versionName(workload: string, version: string): string {
   return resourceName(253, 80, [workload, version]);
 }
 
-/** The eight fields that a version shares with its workload. An empty list or map counts as an absent one. */
+/** The eight fields that a version shares with its workload. An empty list or map counts as absent. */
 export function sharedFields(spec: Partial<WorkloadSpec> = {}): Partial<WorkloadSpec> {
-  const filled = <T extends object>(value?: T) => (value && Object.keys(value).length > 0 ? value : undefined);
+  const nonEmpty = <T extends object>(value?: T) => (value && Object.keys(value).length > 0 ? value : undefined);
   return {
     app: spec.app,
     version: spec.version,
     resourceReference: spec.resourceReference,
-    preDeploymentTasks: filled(spec.preDeploymentTasks),
-    postDeploymentTasks: filled(spec.postDeploymentTasks),
-    preDeploymentEvaluations: filled(spec.preDeploymentEvaluations),
-    postDeploymentEvaluations: filled(spec.postDeploymentEvaluations),
-    metadata: filled(spec.metadata),
+    preDeploymentTasks: nonEmpty(spec.preDeploymentTasks),
+    postDeploymentTasks: nonEmpty(spec.postDeploymentTasks),
+    preDeploymentEvaluations: nonEmpty(spec.preDeploymentEvaluations),
+    postDeploymentEvaluations: nonEmpty(spec.postDeploymentEvaluations),
+    metadata: nonEmpty(spec.metadata),
   };
 }
 
@@ -55,7 +55,7 @@ export interface CloudEvent {
   data: unknown;
 }
 
-/** How Keptn announces a version that could not be created. Its users' alerts match on this text, spaces and all. */
+/** Keptn's events for a version that could not be created. Users' alerts match this text, including its spaces. */
 export function creationFailure({ metadata, spec }: VersionDraft): { event: Event; cloudEvent: CloudEvent } {
   const { namespace = '', name } = metadata;
   const version = spec.version ? `, Version: ${spec.version}` : '';

@@ -3,7 +3,7 @@ import { defineKind, type ResourceOf } from '../../workflows/api/index.ts';
 export const APP_GUID = 'cloudfoundry.org/app_guid';
 export const DROPLET_GUID = 'cloudfoundry.org/droplet_guid';
 export const PROCESS_TYPE = 'cloudfoundry.org/process_type';
-/** `<droplet guid>=<image>` of the last finished rollout. */
+/** An annotation that marks the last finished rollout, as `<droplet guid>=<image>`. */
 export const ROLLED_OUT = 'kube-steward.io/rolled-out';
 
 export const Image = defineKind({
@@ -14,7 +14,7 @@ export const Image = defineKind({
   scope: 'Namespaced',
   labels: [APP_GUID, DROPLET_GUID],
   annotations: [ROLLED_OUT],
-  // kpack's CRD checks nothing and prunes nothing, so a null can be stored where a field would be left out.
+  // kpack's CRD validates and prunes nothing, so any of these fields can be stored as null.
   schema: (z) =>
     z.object({
       status: z
@@ -38,7 +38,7 @@ export const Image = defineKind({
 });
 export type Image = ResourceOf<typeof Image>;
 
-/** Only the containers' names and images: their `env` holds an app's credentials. */
+/** Only the containers' names and images are read, because their `env` holds the app's credentials. */
 export const StatefulSet = defineKind({
   group: 'apps',
   versions: ['v1'],

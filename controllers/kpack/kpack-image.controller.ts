@@ -17,14 +17,14 @@ import {
   APP_CONTAINER,
   appContainerOf,
   emptyField,
+  markerOf,
   overlapping,
   pendingRollout,
   processTypeOf,
-  receiptOf,
 } from './rollout.ts';
 import type { Rollout } from './rollout.ts';
 
-/** An app that is starting has read its old droplet, but has no StatefulSet yet. */
+/** How long to wait for an app that may be starting: it has read its old droplet, but has no StatefulSet yet. */
 const STARTUP_GRACE = 30 * SECOND;
 
 export const cloudFoundry = defineService<CloudFoundryActivities>({
@@ -67,11 +67,11 @@ export const kpackImage = defineController({
       return blocked('IncompleteImage', `the rebased image cannot be rolled out: ${empty} is missing or empty`);
 
     const first = await findStatefulSets(rollout, pass);
-    if (first.obstacle) return first.obstacle;
+    if (first.outcome) return first.outcome;
     const patcher = new Patcher(pass.cluster, Image, image);
-    // If this rollout is cut short and the Image goes back, the old receipt must not vouch for what is left.
+    // Remove the old marker first. If this rollout is interrupted and the Image is reverted, it would hide the change.
     await patcher.setAnnotation(ROLLED_OUT, undefined);
-    await update(first.sets, rollout, pass);
+    await setImage(first.sets, rollout, pass);
     await pass.cloudFoundry.setDropletImage({ droplet: rollout.droplet, image: rollout.image });
 
     if (first.sets.length === 0) {
@@ -81,37 +81,38 @@ export const kpackImage = defineController({
         return converged();
       patcher.object = latest;
       const second = await findStatefulSets(rollout, pass);
-      if (second.obstacle) return second.obstacle;
-      await update(second.sets, rollout, pass);
+      if (second.outcome) return second.outcome;
+      await setImage(second.sets, rollout, pass);
     }
 
-    await patcher.setAnnotation(ROLLED_OUT, receiptOf(rollout));
+    await patcher.setAnnotation(ROLLED_OUT, markerOf(rollout));
     const message = `rolled ${rollout.image} out to app ${rollout.app} and its droplet ${rollout.droplet}`;
     await pass.cluster.event({ type: 'Normal', reason: 'StackRolledOut', message });
     return converged();
   },
 });
 
+/** Returns an `outcome` too if the StatefulSets cannot be updated now. The pass then ends with it. */
 async function findStatefulSets(
   { app }: Rollout,
   { cluster, settings }: Pass<Settings>,
-): Promise<{ sets: StatefulSet[]; obstacle?: Outcome }> {
+): Promise<{ sets: StatefulSet[]; outcome?: Outcome }> {
   const sets = await cluster.list(StatefulSet, { namespace: settings.workloadsNamespace, labels: { [APP_GUID]: app } });
   const names = (some: StatefulSet[]) => some.map((set) => set.metadata.name).join(', ');
 
   const deploying = overlapping(sets);
   if (deploying.length > 0) {
-    return { sets, obstacle: waiting('DeployInProgress', `StatefulSets ${names(deploying)} share a process type`) };
+    return { sets, outcome: waiting('DeployInProgress', `StatefulSets ${names(deploying)} share a process type`) };
   }
   const running = sets.filter(appContainerOf);
   if (sets.length > 0 && running.length === 0) {
     const message = `no StatefulSet of app ${app} has a container named ${APP_CONTAINER}: ${names(sets)}`;
-    return { sets, obstacle: blocked('AppContainerMissing', message) };
+    return { sets, outcome: blocked('AppContainerMissing', message) };
   }
   return { sets: running };
 }
 
-async function update(sets: StatefulSet[], { image }: Rollout, { cluster }: Pass<Settings>): Promise<void> {
+async function setImage(sets: StatefulSet[], { image }: Rollout, { cluster }: Pass<Settings>): Promise<void> {
   for (const set of sets.filter((candidate) => appContainerOf(candidate)?.image !== image)) {
     const patch = { spec: { template: { spec: { containers: [{ name: APP_CONTAINER, image }] } } } };
     await cluster.patch(StatefulSet, set, patch, { strategic: true });

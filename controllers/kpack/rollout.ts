@@ -2,7 +2,7 @@ import { APP_GUID, DROPLET_GUID, PROCESS_TYPE, ROLLED_OUT, type Image, type Stat
 
 export const APP_CONTAINER = 'opi';
 
-/** A rebased image that has yet to reach its app. Any field may be empty. */
+/** A rebased image that has not been rolled out to its app yet. Any field may be empty. */
 export interface Rollout {
   app: string;
   droplet: string;
@@ -13,7 +13,7 @@ export function pendingRollout({ metadata, status }: Image): Rollout | undefined
   const ready = status?.conditions?.find(({ type }) => type === 'Ready')?.status === 'True';
   if (!ready || status?.latestBuildReason !== 'STACK') return undefined;
 
-  // Behind the spec, the status still names the old push's image while the labels already name the new droplet.
+  // While the status lags the spec, it names the previous push's image, but the labels already name the new droplet.
   if ((status.observedGeneration ?? Infinity) < (metadata.generation ?? 0)) return undefined;
 
   const rollout = {
@@ -21,10 +21,10 @@ export function pendingRollout({ metadata, status }: Image): Rollout | undefined
     droplet: metadata.labels?.[DROPLET_GUID] ?? '',
     image: status.latestImage ?? '',
   };
-  return metadata.annotations?.[ROLLED_OUT] === receiptOf(rollout) ? undefined : rollout;
+  return metadata.annotations?.[ROLLED_OUT] === markerOf(rollout) ? undefined : rollout;
 }
 
-export function receiptOf({ droplet, image }: Rollout): string {
+export function markerOf({ droplet, image }: Rollout): string {
   return `${droplet}=${image}`;
 }
 

@@ -6,7 +6,7 @@ import type { Kind, KubernetesClient, Resource } from '../../../index.ts';
 import { batched } from '../../../lib/batched.ts';
 import { NodeVersion, ScalingGroup } from '../kinds.ts';
 
-/** A list serves many calls, so the signal of none of them may end it. */
+/** Many calls share one list request, so it has its own timeout instead of any caller's signal. */
 const LIST_TIMEOUT = 10 * SECOND;
 
 export type ConstellationActivities = ReturnType<typeof createConstellationActivities>;
@@ -23,8 +23,8 @@ export function createConstellationActivities(api: KubernetesClient) {
 
   return {
     /**
-     * The ScalingGroups that want another image, and that a write to this group might move too. A pass does not list
-     * them itself, since every group's history would then hold all the others.
+     * Finds the ScalingGroups that want another image, and that a write to this group might also change. A pass does
+     * not list them itself, because every group's history would then contain all the other groups.
      */
     async findRivals({ groupId, image }: DesiredImage): Promise<SetGroupImage['rivals']> {
       const others = (await listVersions()).filter(({ spec }) => spec?.image && spec.image !== image);

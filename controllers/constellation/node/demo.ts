@@ -29,7 +29,7 @@ export const demo: DemoFactory = async (site) => {
     },
 
     tryThis: {
-      'See why a resource is as it is, run a pass now, and see its steps': ['describe', 'reconcile', 'history'].map(
+      'Explain the state of a resource, run a pass now, and see its steps': ['describe', 'reconcile', 'history'].map(
         (verb) => `steward ${verb} scalinggroup/aws-workers`,
       ),
       'Move a group on each cloud to a new image': [

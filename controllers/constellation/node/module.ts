@@ -6,7 +6,7 @@ import { createConstellationActivities } from './activities.ts';
 
 const cloudProvider = defineProvider({
   service: cloud,
-  // A read and a set describe a launch template four times between them, and EC2 allows 20 of those a second.
+  // One read and one set together describe a launch template four times, and EC2 allows 20 such calls a second.
   rateLimit: 10,
   configure(env) {
     const config = {
@@ -43,7 +43,7 @@ export default defineModule({
       managers: ['node-operator', 'manager'],
       remedy:
         'Remove update and patch on scalinggroups/status from the ClusterRole constellation-operator-manager-role. ' +
-        'Do not blank its CONSTEL_CSP: it would then delete the ScalingGroups.',
+        'Do not clear its CONSTEL_CSP setting, or it will delete the ScalingGroups.',
     },
   ],
 });

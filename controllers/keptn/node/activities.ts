@@ -6,7 +6,7 @@ import { traceContext } from './trace-context.ts';
 
 export type KeptnActivities = ReturnType<typeof createKeptnActivities>;
 
-/** @param namespace Keptn's own. A KeptnConfig elsewhere is ignored, or any tenant could redirect everybody's events. */
+/** Only a KeptnConfig in Keptn's own `namespace` counts. Otherwise any tenant could redirect all events. */
 export function createKeptnActivities(api: KubernetesClient, namespace: string) {
   async function findEndpoint(signal: AbortSignal): Promise<URL | undefined> {
     for (const raw of await api.list(KeptnConfig, { namespace }, signal)) {
@@ -15,15 +15,13 @@ export function createKeptnActivities(api: KubernetesClient, namespace: string) 
       if (!endpoint) continue;
       const url = URL.parse(endpoint);
       if (url?.protocol === 'http:' || url?.protocol === 'https:') return url;
-      throw new Error(`spec.cloudEventsEndpoint of KeptnConfig ${namespace}/${raw.metadata.name} is no HTTP URL`);
+      throw new Error(`spec.cloudEventsEndpoint of KeptnConfig ${namespace}/${raw.metadata.name} is not an HTTP URL`);
     }
     return undefined;
   }
 
   return {
-    async traceContext(annotations: Record<string, string>): Promise<Record<string, string>> {
-      return traceContext(annotations);
-    },
+    traceContext: async (annotations: Record<string, string>) => traceContext(annotations),
 
     async sendCloudEvent(event: CloudEvent, { signal }: Call): Promise<void> {
       const url = await findEndpoint(signal);

@@ -30,10 +30,10 @@ export default defineModule({
       controller: keptnWorkload,
       name: "Keptn's lifecycle operator",
       deployment: 'lifecycle-operator',
-      // Its webhook writes the spec, and its other controllers write the versions, under this same manager.
+      // Keptn's webhook writes the spec, and its other controllers write the versions, under this same field manager.
       managers: ['manager'],
       harmless: true,
-      remedy: 'Leave it running for its other controllers. Both give a version the same name, so only one creates it.',
+      remedy: 'Leave it running for its other controllers. It names versions as Steward does, so none is duplicated.',
     },
   ],
 });

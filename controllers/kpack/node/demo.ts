@@ -7,7 +7,7 @@ import { displayPath } from '../../../lib/paths.ts';
 const DROPLET = 'droplet-1';
 const imageOn = (stack: string) => `registry.example/billing:${stack}`;
 
-/** Writes the status that kpack would, after rebasing the image. */
+/** The kubectl arguments that write the status that kpack would write after rebasing the image. */
 function rebase(stack: string): string[] {
   const conditions = [{ type: 'Ready', status: 'True' }];
   const patch = JSON.stringify({ status: { conditions, latestBuildReason: 'STACK', latestImage: imageOn(stack) } });

@@ -45,7 +45,7 @@ export default defineModule({
       controller: kpackImage,
       name: "Cloud Foundry's Image controller",
       deployment: 'cf-api-controllers',
-      // It never writes an Image: only kpack and the CF API do.
+      // The upstream controller never writes an Image. Only kpack and the CF API do.
       writes: { kind: StatefulSet },
       managers: ['cf-api-controllers'],
       remedy:
