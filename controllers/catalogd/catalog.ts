@@ -1,13 +1,13 @@
-/** What the two ClusterCatalog APIs have in common. */
+/** Types and helpers that the two ClusterCatalog APIs share. */
 import { isDeleting, type Kind, type Resource } from '../../workflows/api/index.ts';
 
 /**
- * `<repository>@<digest>` of the content that every replica serves. It names the repository too, because the spec may
- * have moved on to another that does not work.
+ * The annotation that names the content that every replica serves, as `<repository>@<digest>`. It includes the
+ * repository because the spec may since have changed to another repository that does not work.
  */
 export const SERVED = 'kube-steward.io/served';
 
-/** Each may have a catalog of the same name. */
+/** Each API can have its own catalog with a given name. */
 export type ApiVersion = 'v1alpha1' | 'v1';
 
 export interface CatalogSettings {
@@ -15,7 +15,6 @@ export interface CatalogSettings {
   url: string | undefined;
 }
 
-/** An image, and how to get at it. */
 export interface Source {
   ref: string;
   pullSecret?: { namespace: string; name: string } | undefined;
@@ -25,13 +24,13 @@ export interface Source {
 export interface Failure {
   stage: 'pull' | 'store';
   message: string;
-  /** Only a change of the spec can mend it. */
+  /** The failure is permanent: only a change of the spec can fix it. */
   lasting?: boolean;
-  /** The milliseconds that the registry asked us to wait. */
+  /** How long the registry asked clients to wait, in milliseconds. */
   delay?: number | undefined;
 }
 
-/** The rows of a status table. `image` is `<repository>@<digest>`, and `base` the catalog's URL. */
+/** The states that a status can report. `image` is `<repository>@<digest>`, and `base` is the catalog's URL. */
 export type CatalogState =
   | { type: 'accepted' | 'unpacking' | 'unavailable' | 'deleted' }
   | { type: 'stored'; image: string; base: string }
@@ -42,7 +41,7 @@ export interface CatalogBody {
   status?: object | undefined;
 }
 
-/** All that tells one API from the other: how it reads the spec, and how it writes the status. */
+/** Everything that differs between the two APIs: how the spec is read, and how the status is written. */
 export interface CatalogApi<
   Body extends CatalogBody = CatalogBody,
   Settings extends CatalogSettings = CatalogSettings,
@@ -50,26 +49,26 @@ export interface CatalogApi<
   api: ApiVersion;
   controller: string;
   kind: Kind<Body>;
-  /** A malformed catalog is shown with its metadata alone. */
+  /** A malformed catalog is passed with only its metadata. */
   sourceOf(catalog: Resource<Partial<Body>>, settings: Settings): Source | undefined;
   /** The image of the last attempt, if the status says that it succeeded. */
   storedImage(catalog: Resource<Body>): string | undefined;
-  /** The image that the status tells clients to expect, unless the spec withdraws it. */
-  promisedImage(catalog: Resource<Partial<Body>>): string | undefined;
-  statusIn(state: CatalogState, catalog: Resource<Body>, now: number): NonNullable<Body['status']>;
+  /** The image that the status tells clients to expect, unless the spec makes the catalog unavailable. */
+  advertisedImage(catalog: Resource<Partial<Body>>): string | undefined;
+  statusFor(state: CatalogState, catalog: Resource<Body>, now: number): NonNullable<Body['status']>;
 }
 
 export function servedImage({ metadata }: Resource): string | undefined {
   return metadata.annotations?.[SERVED];
 }
 
-/** The annotation can be missing where the status is not: after a move from upstream, or a `kubectl replace`. */
+/** Falls back to the status, because the annotation is missing after a move from upstream or a `kubectl replace`. */
 export function sourceToServe(
   catalogApi: CatalogApi,
   catalog: Resource,
   settings: CatalogSettings,
 ): Source | undefined {
-  const ref = servedImage(catalog) ?? (isDeleting(catalog) ? undefined : catalogApi.promisedImage(catalog));
+  const ref = servedImage(catalog) ?? (isDeleting(catalog) ? undefined : catalogApi.advertisedImage(catalog));
   return ref ? { ...catalogApi.sourceOf(catalog, settings), ref } : undefined;
 }
 
@@ -81,7 +80,7 @@ export function baseUrl({ metadata }: Resource, { url }: CatalogSettings): strin
   return url && `${url}/catalogs/${metadata.name}`;
 }
 
-/** In whole seconds, which is all that Go's clients keep. */
+/** Rounds down to whole seconds, because Go's clients drop anything finer. */
 export function timestamp(now: number): string {
   return new Date(now).toISOString().replace(/\.\d+/, '');
 }

@@ -1,6 +1,6 @@
 import { converged, defineController } from '../../workflows/api/index.ts';
 import { NAME_LABEL } from './kinds.ts';
-import { CatalogReconciler, catalogs } from './reconciler.ts';
+import { catalogReconciler, catalogs } from './reconciler.ts';
 import { GLOBAL_PULL_SECRET, readCatalogUrl } from './settings.ts';
 import { isAvailable, isCurrent, lacksNameLabel, pollInterval, v1 } from './v1.ts';
 
@@ -12,7 +12,7 @@ export const clusterCatalogV1 = defineController({
   poll: pollInterval,
 
   async reconcile(object, pass) {
-    const catalog = new CatalogReconciler(v1, object, pass);
+    const catalog = catalogReconciler(v1, object, pass);
     if (lacksNameLabel(object)) await catalog.patcher.setLabel(NAME_LABEL, object.metadata.name);
     if (!isAvailable(object)) return catalog.withdraw('unavailable');
     if (pass.forced || !isCurrent(object, pass.settings)) await catalog.refresh();
@@ -21,6 +21,6 @@ export const clusterCatalogV1 = defineController({
 
   finalizer: {
     name: 'olm.operatorframework.io/delete-server-cache',
-    cleanup: (object, pass) => new CatalogReconciler(v1, object, pass).withdraw('deleted'),
+    cleanup: (object, pass) => catalogReconciler(v1, object, pass).withdraw('deleted'),
   },
 });

@@ -1,7 +1,7 @@
 import { converged, defineController } from '../../workflows/api/index.ts';
-import { CatalogReconciler, catalogs } from './reconciler.ts';
+import { catalogReconciler, catalogs } from './reconciler.ts';
 import { readCatalogUrl } from './settings.ts';
-import { isCurrent, pollInterval, untilPoll, v1alpha1 } from './v1alpha1.ts';
+import { isCurrent, pollInterval, timeUntilPoll, v1alpha1 } from './v1alpha1.ts';
 
 export const clusterCatalog = defineController({
   name: v1alpha1.controller,
@@ -11,13 +11,13 @@ export const clusterCatalog = defineController({
   poll: pollInterval,
 
   async reconcile(object, pass) {
-    const catalog = new CatalogReconciler(v1alpha1, object, pass);
+    const catalog = catalogReconciler(v1alpha1, object, pass);
     if (pass.forced || !isCurrent(object, pass.settings, pass.now)) await catalog.refresh();
-    return converged({ pollAfter: untilPoll(catalog.patcher.object, pass.now, Math.random()) });
+    return converged({ pollAfter: timeUntilPoll(catalog.patcher.object, pass.now, Math.random()) });
   },
 
   finalizer: {
     name: 'catalogd.operatorframework.io/delete-server-cache',
-    cleanup: (object, pass) => new CatalogReconciler(v1alpha1, object, pass).withdraw('deleted'),
+    cleanup: (object, pass) => catalogReconciler(v1alpha1, object, pass).withdraw('deleted'),
   },
 });

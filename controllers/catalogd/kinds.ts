@@ -1,10 +1,10 @@
 import { conditionsSchema, defineKind, type ResourceOf, type Zod } from '../../workflows/api/index.ts';
 import { SERVED } from './catalog.ts';
 
-/** OLM selects catalogs by it. */
+/** OLM selects catalogs by this label. */
 export const NAME_LABEL = 'olm.operatorframework.io/metadata.name';
 
-/** From CEL rules, by the message for a value that breaks each. */
+/** Builds CEL validations. Each key is the error message, and its value is the rule. */
 const rules = (byMessage: Record<string, string>) => ({
   'x-kubernetes-validations': Object.entries(byMessage).map(([message, rule]) => ({ message, rule })),
 });

@@ -1,4 +1,4 @@
-/** What the two ClusterCatalog controllers share. */
+/** The steps that the two ClusterCatalog controllers share. */
 import {
   BlockedError,
   converged,
@@ -21,7 +21,7 @@ import type { CatalogActivities } from './node/activities.ts';
 export const catalogs = defineService<CatalogActivities>({
   name: 'catalogs',
   role: 'registry',
-  // A silent registry is noticed by the client, long before these.
+  // The registry client detects a stalled registry long before these timeouts.
   steps: {
     resolve: read(({ ref }) => `resolve ${ref}`, { timeout: 5 * MINUTE }),
     unpack: write(({ ref }) => `unpack ${ref}`, { timeout: HOUR, interruptible: true }),
@@ -29,80 +29,65 @@ export const catalogs = defineService<CatalogActivities>({
   },
 });
 
-/** One catalog during one pass.  */
-export class CatalogReconciler<Body extends CatalogBody, Settings extends CatalogSettings> {
-  readonly patcher: Patcher<Body>;
-  readonly #catalogApi: CatalogApi<Body, Settings>;
-  readonly #pass: Pass<Settings, { catalogs: typeof catalogs }>;
+/** Reconciles one catalog during one pass. */
+export function catalogReconciler<Body extends CatalogBody, Settings extends CatalogSettings>(
+  catalogApi: CatalogApi<Body, Settings>,
+  object: Resource<NoInfer<Body>>,
+  pass: Pass<NoInfer<Settings>, { catalogs: typeof catalogs }>,
+) {
+  const patcher = new Patcher(pass.cluster, catalogApi.kind, object);
+  const report = (state: CatalogState) => patcher.setStatus(catalogApi.statusFor(state, patcher.object, pass.now));
 
-  constructor(
-    catalogApi: CatalogApi<Body, Settings>,
-    object: Resource<NoInfer<Body>>,
-    pass: Pass<NoInfer<Settings>, { catalogs: typeof catalogs }>,
-  ) {
-    this.patcher = new Patcher(pass.cluster, catalogApi.kind, object);
-    this.#catalogApi = catalogApi;
-    this.#pass = pass;
-  }
-
-  /** Serves what the spec's reference stands for now. A failure is thrown once it is in the status. */
-  async refresh(): Promise<void> {
-    const base = baseUrl(this.patcher.object, this.#pass.settings);
+  /** Serves the image that the spec's reference resolves to now. A failure is written to the status, then thrown. */
+  async function refresh(): Promise<void> {
+    const base = baseUrl(patcher.object, pass.settings);
     if (!base)
       throw new BlockedError('SettingMissing', 'STEWARD_CATALOG_URL must say where clients reach the catalogs');
-    await this.#report({ type: 'accepted' });
+    await report({ type: 'accepted' });
 
-    const result = await this.#pull();
+    const result = await pull();
     if ('failure' in result) {
-      await this.#report({ type: 'failed', failure: result.failure });
+      await report({ type: 'failed', failure: result.failure });
       throw errorFor(result.failure);
     }
-    // In this order, a client that has read a digest in the status cannot be served an older one.
-    await this.patcher.setAnnotation(SERVED, result.image);
-    await this.#report({ type: 'stored', image: result.image, base });
+    // The annotation comes first, so that a client that has read a digest in the status is never served an older one.
+    await patcher.setAnnotation(SERVED, result.image);
+    await report({ type: 'stored', image: result.image, base });
   }
 
-  /** Stops serving it. One replica removes the content now, and the others when they see the annotation gone. */
-  async withdraw(type: 'unavailable' | 'deleted'): Promise<Outcome> {
-    await this.patcher.setAnnotation(SERVED, undefined);
-    const { api } = this.#catalogApi;
-    const result = await attempt(this.#pass.catalogs.release({ api, name: this.patcher.object.metadata.name }));
+  /** Stops serving the catalog. One replica removes the content now, and the others once the annotation is gone. */
+  async function withdraw(type: 'unavailable' | 'deleted'): Promise<Outcome> {
+    await patcher.setAnnotation(SERVED, undefined);
+    const result = await attempt(pass.catalogs.release({ api: catalogApi.api, name: object.metadata.name }));
     if (result) {
-      await this.#report({ type: 'undeletable', message: result.failure.message });
+      await report({ type: 'undeletable', message: result.failure.message });
       throw errorFor(result.failure);
     }
-    await this.#report({ type });
+    await report({ type });
     return converged();
   }
 
-  async #pull(): Promise<{ image: string } | { failure: Failure }> {
-    const [catalogApi, pass] = [this.#catalogApi, this.#pass];
-    const source = catalogApi.sourceOf(this.patcher.object, pass.settings);
+  async function pull(): Promise<{ image: string } | { failure: Failure }> {
+    const source = catalogApi.sourceOf(patcher.object, pass.settings);
     if (!source) return { failure: { stage: 'pull', message: 'spec.source has no image', lasting: true } };
 
     const resolved = await attempt(pass.catalogs.resolve(source));
     if ('failure' in resolved) return resolved;
     const { image, pinned } = resolved;
-    // A replica that lacks what is served fetches it by itself.
-    if (
-      !pass.forced &&
-      image === servedImage(this.patcher.object) &&
-      image === catalogApi.storedImage(this.patcher.object)
-    )
-      return resolved;
+    // An unchanged image needs no unpacking, because a replica that lacks the content fetches it by itself.
+    const unchanged = image === servedImage(patcher.object) && image === catalogApi.storedImage(patcher.object);
+    if (unchanged && !pass.forced) return resolved;
 
-    await this.#report({ type: 'unpacking' });
+    await report({ type: 'unpacking' });
     const unpacked = await attempt(pass.catalogs.unpack({ ...source, ref: image }));
-    // A tag can still move on to an image that works.
+    // The failure is permanent only for a digest, because a tag can be moved to an image that works.
     return unpacked ? { failure: { ...unpacked.failure, lasting: pinned && unpacked.failure.lasting } } : resolved;
   }
 
-  #report(state: CatalogState): Promise<void> {
-    return this.patcher.setStatus(this.#catalogApi.statusIn(state, this.patcher.object, this.#pass.now));
-  }
+  return { patcher, refresh, withdraw };
 }
 
-/** A step that found no worker, or timed out, belongs in the status like any other failure. */
+/** Returns a thrown error as a failure, so that a step that timed out or found no worker shows in the status too. */
 async function attempt<T>(step: Promise<T>): Promise<T | { failure: Failure }> {
   try {
     return await step;

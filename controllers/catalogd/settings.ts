@@ -10,7 +10,7 @@ export function readServerSettings(env: Environment) {
   };
 }
 
-/** By default the server's own address, unless that is one that no client could use. */
+/** Defaults to the server's own address, unless that has a wildcard host or port 0, which no client could use. */
 export function readCatalogUrl(env: Environment): string | undefined {
   const { address, certFile } = readServerSettings(env);
   const host = address.host.includes(':') ? `[${address.host}]` : address.host;

@@ -1,4 +1,4 @@
-/** How `olm.operatorframework.io/v1` is read and written. */
+/** Reads the spec and writes the status of a ClusterCatalog in `olm.operatorframework.io/v1`. */
 import { findCondition, MINUTE, withCondition, type Condition } from '../../workflows/api/index.ts';
 import { baseUrl, digestOf, servedImage, timestamp } from './catalog.ts';
 import type { CatalogApi, CatalogSettings, CatalogState, Source } from './catalog.ts';
@@ -9,9 +9,10 @@ export interface V1Settings extends CatalogSettings {
 }
 
 type Status = NonNullable<V1Catalog['status']>;
-type Row = Partial<Record<'Progressing' | 'Serving', [Condition['status'], reason: string, message: string]>>;
+type Change = [Condition['status'], reason: string, message: string];
 
 const MAX_LABEL_LENGTH = 63;
+const UNAVAILABLE: Change = ['False', 'Unavailable', ''];
 const NOTHING_SERVED = { resolvedSource: undefined, urls: undefined, lastUnpacked: undefined };
 
 export const v1: CatalogApi<Pick<V1Catalog, 'spec' | 'status'>, V1Settings> = {
@@ -21,9 +22,9 @@ export const v1: CatalogApi<Pick<V1Catalog, 'spec' | 'status'>, V1Settings> = {
   sourceOf: ({ spec }, { pullSecret }) => spec?.source.image && { ref: spec.source.image.ref, pullSecret },
   storedImage: (catalog) =>
     progressOf(catalog)?.reason === 'Succeeded' ? catalog.status?.resolvedSource?.image.ref : undefined,
-  promisedImage: ({ spec, status }) =>
+  advertisedImage: ({ spec, status }) =>
     spec?.availabilityMode === 'Available' ? status?.resolvedSource?.image.ref : undefined,
-  statusIn,
+  statusFor,
 };
 
 export function isAvailable({ spec }: V1Catalog): boolean {
@@ -35,12 +36,12 @@ export function pollInterval(catalog: V1Catalog): number | undefined {
   return minutes && isAvailable(catalog) ? minutes * MINUTE : undefined;
 }
 
-/** A name may be longer than a label can be, and such a catalog is served without it. */
+/** A catalog whose name is too long for a label's value is served without the label. */
 export function lacksNameLabel({ metadata: { name, labels } }: V1Catalog): boolean {
   return labels?.[NAME_LABEL] !== name && name.length <= MAX_LABEL_LENGTH;
 }
 
-/** Whether the status and what is served both follow from this spec. No time of a poll is kept, so one is always due. */
+/** Whether the status and the served image match the spec. v1 records no poll time, so a poll is always due. */
 export function isCurrent(catalog: V1Catalog, settings: V1Settings): boolean {
   return (
     progressOf(catalog)?.observedGeneration === catalog.metadata.generation &&
@@ -55,11 +56,11 @@ function progressOf({ status }: V1Catalog): Condition | undefined {
   return findCondition(status?.conditions, 'Progressing');
 }
 
-function statusIn(state: CatalogState, { metadata, status = {} }: V1Catalog, now: number): Status {
-  function row(changes: Row, fields?: Status): Status {
+function statusFor(state: CatalogState, { metadata, status = {} }: V1Catalog, now: number): Status {
+  function withChanges(changes: { Progressing?: Change; Serving?: Change }, fields?: Status): Status {
     let { conditions } = status;
-    for (const [type, [truth, reason, message]] of Object.entries(changes)) {
-      const condition = { type, status: truth, reason, message, observedGeneration: metadata.generation };
+    for (const [type, [value, reason, message]] of Object.entries(changes)) {
+      const condition = { type, status: value, reason, message, observedGeneration: metadata.generation };
       conditions = withCondition(conditions, condition, now);
     }
     return { ...status, ...fields, conditions };
@@ -73,7 +74,7 @@ function statusIn(state: CatalogState, { metadata, status = {} }: V1Catalog, now
       const { image, base } = state;
       const unchanged = digestOf(status.resolvedSource?.image.ref ?? '') === digestOf(image);
       const lastUnpacked = (unchanged && status.lastUnpacked) || timestamp(now);
-      return row(
+      return withChanges(
         {
           Progressing: ['True', 'Succeeded', 'Successfully unpacked and stored content from resolved source'],
           Serving: ['True', 'Available', 'Serving desired content from resolved source'],
@@ -84,22 +85,22 @@ function statusIn(state: CatalogState, { metadata, status = {} }: V1Catalog, now
     case 'failed': {
       const { stage, message, lasting } = state.failure;
       const prefix = stage === 'pull' ? 'source catalog content' : 'error storing fbc';
-      return row({
+      return withChanges({
         Progressing: lasting ? ['False', 'Blocked', message] : ['True', 'Retrying', `${prefix}: ${message}`],
       });
     }
     case 'unavailable': {
       const message = 'Catalog availability mode is set to Unavailable';
-      return row(
+      return withChanges(
         { Progressing: ['True', 'Succeeded', message], Serving: ['False', 'UserSpecifiedUnavailable', message] },
         NOTHING_SERVED,
       );
     }
     case 'deleted':
-      return row({ Serving: ['False', 'Unavailable', ''] }, NOTHING_SERVED);
+      return withChanges({ Serving: UNAVAILABLE }, NOTHING_SERVED);
     case 'undeletable': {
       const message = `failed to delete storage: ${state.message}`;
-      return row({ Progressing: ['True', 'Retrying', message], Serving: ['False', 'Unavailable', ''] }, NOTHING_SERVED);
+      return withChanges({ Progressing: ['True', 'Retrying', message], Serving: UNAVAILABLE }, NOTHING_SERVED);
     }
   }
 }

@@ -1,19 +1,30 @@
-/** How `catalogd.operatorframework.io/v1alpha1` is read and written. */
-import { withCondition } from '../../workflows/api/index.ts';
+/** Reads the spec and writes the status of a ClusterCatalog in `catalogd.operatorframework.io/v1alpha1`. */
+import { HOUR, MINUTE, SECOND, withCondition } from '../../workflows/api/index.ts';
 import { baseUrl, servedImage, timestamp } from './catalog.ts';
 import type { CatalogApi, CatalogSettings, CatalogState } from './catalog.ts';
 import { AlphaCatalog } from './kinds.ts';
-import { parsePollInterval } from './poll-interval.ts';
 
 export interface AlphaSettings extends CatalogSettings {
-  /** Where pull secrets live. */
+  /** The namespace of the pull secrets. */
   namespace: string;
 }
 
 type Status = NonNullable<AlphaCatalog['status']>;
 
-/** Of the interval, so that catalogs that were created together drift apart. */
+/** A fraction of the interval. It spreads out the polls of catalogs that were created together. */
 const JITTER = 0.01;
+
+/** A CRD's `format: duration` accepts more than Go's notation does, such as `1d`, `2w` and `30 minutes`. */
+const UNITS: [RegExp, number][] = [
+  [/^(ns$|nano)/, 1e-6],
+  [/^([uµμ]s$|micro)/, 1e-3],
+  [/^(ms$|milli)/, 1],
+  [/^(s$|sec)/, SECOND],
+  [/^(m$|min)/, MINUTE],
+  [/^(hr?$|hour)/, HOUR],
+  [/^(d$|day)/, 24 * HOUR],
+  [/^(wk?$|week)/, 7 * 24 * HOUR],
+];
 
 export const v1alpha1: CatalogApi<Pick<AlphaCatalog, 'spec' | 'status'>, AlphaSettings> = {
   api: 'v1alpha1',
@@ -25,31 +36,34 @@ export const v1alpha1: CatalogApi<Pick<AlphaCatalog, 'spec' | 'status'>, AlphaSe
     return { ref, pullSecret: name ? { namespace, name } : undefined, skipTlsVerify: insecureSkipTLSVerify };
   },
   storedImage: resolvedImage,
-  promisedImage: resolvedImage,
-  statusIn,
+  advertisedImage: resolvedImage,
+  statusFor,
 };
 
 function resolvedImage({ status }: Pick<AlphaCatalog, 'status'>): string | undefined {
   return status?.resolvedSource?.image?.resolvedRef;
 }
 
+/** In milliseconds, and at least a second. An interval of zero or less means no polling, and returns undefined. */
 export function pollInterval({ spec }: AlphaCatalog): number | undefined {
-  return parsePollInterval(spec?.source.image?.pollInterval);
+  const text = spec?.source.image?.pollInterval ?? '';
+  let total = 0;
+  for (const [, amount, unit = ''] of text.toLowerCase().matchAll(/(\d+\.?\d*|\.\d+)\s*([a-zµμ]+)/g)) {
+    total += Number(amount) * (UNITS.find(([pattern]) => pattern.test(unit))?.[1] ?? 0);
+  }
+  return total > 0 && !text.trim().startsWith('-') ? Math.max(SECOND, total) : undefined;
 }
 
-/**
- * The milliseconds left, which may be less than none. Undefined for a catalog that is not polled.
- * @param random From 0 up to 1.
- */
-export function untilPoll(catalog: AlphaCatalog, now: number, random = 0): number | undefined {
+/** In milliseconds, negative if overdue, and undefined without polling. `random`, from 0 to 1, sets the jitter. */
+export function timeUntilPoll(catalog: AlphaCatalog, now: number, random = 0): number | undefined {
   const interval = pollInterval(catalog);
   const last = Date.parse(catalog.status?.resolvedSource?.image?.lastPollAttempt ?? '');
-  // A time far ahead of ours came from a clock that is wrong, and must not put polling off until then.
+  // A time far in the future came from a wrong clock, and must not delay polling until then.
   const elapsed = Number.isNaN(last) ? Infinity : Math.abs(now - last);
   return interval && Math.ceil(interval * (1 + random * JITTER)) - elapsed;
 }
 
-/** Whether the status and what is served both follow from this spec, and no poll is due. */
+/** Whether the status and the served image match the spec, and no poll is due. */
 export function isCurrent(catalog: AlphaCatalog, settings: AlphaSettings, now: number): boolean {
   const { metadata, status } = catalog;
   return (
@@ -58,12 +72,12 @@ export function isCurrent(catalog: AlphaCatalog, settings: AlphaSettings, now: n
     status.contentURL === `${baseUrl(catalog, settings)}/all.json` &&
     servedImage(catalog) !== undefined &&
     servedImage(catalog) === v1alpha1.storedImage(catalog) &&
-    (untilPoll(catalog, now) ?? Infinity) > 0
+    (timeUntilPoll(catalog, now) ?? Infinity) > 0
   );
 }
 
-function statusIn(state: CatalogState, { metadata, spec, status = {} }: AlphaCatalog, now: number): Status {
-  const row = (phase: string, reason: string, message = ''): Status => {
+function statusFor(state: CatalogState, { metadata, spec, status = {} }: AlphaCatalog, now: number): Status {
+  const inPhase = (phase: string, reason: string, message = ''): Status => {
     const condition = { type: 'Unpacked', status: phase === 'Unpacked' ? 'True' : 'False', reason, message } as const;
     return { ...status, phase, conditions: withCondition(status.conditions, condition, now) };
   };
@@ -71,9 +85,9 @@ function statusIn(state: CatalogState, { metadata, spec, status = {} }: AlphaCat
   switch (state.type) {
     // Only the first attempt shows its progress, so that a retry or a poll never flaps the phase.
     case 'accepted':
-      return status.phase ? status : row('Pending', 'UnpackPending');
+      return status.phase ? status : inPhase('Pending', 'UnpackPending');
     case 'unpacking':
-      return status.phase === 'Pending' ? row('Unpacking', 'Unpacking') : status;
+      return status.phase === 'Pending' ? inPhase('Unpacking', 'Unpacking') : status;
     case 'stored': {
       const image = {
         ref: spec?.source.image?.ref ?? '',
@@ -81,7 +95,7 @@ function statusIn(state: CatalogState, { metadata, spec, status = {} }: AlphaCat
         lastPollAttempt: timestamp(now),
       };
       return {
-        ...row('Unpacked', 'UnpackSuccessful'),
+        ...inPhase('Unpacked', 'UnpackSuccessful'),
         resolvedSource: { type: 'image', image },
         contentURL: `${state.base}/all.json`,
         observedGeneration: metadata.generation,
@@ -91,8 +105,8 @@ function statusIn(state: CatalogState, { metadata, spec, status = {} }: AlphaCat
       const { stage, message } = state.failure;
       const failing =
         stage === 'pull'
-          ? row('Failing', 'UnpackFailed', `source bundle content: ${message}`)
-          : row('Failing', 'FailedToStore', `failed to store bundle: error storing fbc: ${message}`);
+          ? inPhase('Failing', 'UnpackFailed', `source bundle content: ${message}`)
+          : inPhase('Failing', 'FailedToStore', `failed to store bundle: error storing fbc: ${message}`);
       return { ...failing, resolvedSource: undefined };
     }
     case 'undeletable': {

@@ -52,7 +52,7 @@ async function serve(replica: Replica, listener: Listener, host: Host, signal: A
   const onError = (error: unknown) => host.log.warn({ error: messageOf(error) }, 'the catalog server met an error');
   const onServed = host.counter('steward_catalog_requests_total', 'Requests to the catalog server.', 'api', 'status');
   const options = { ...listener, catalogs: replica, onError, onServed };
-  // It listens first: a second process that was started by mistake must end before it touches the data folder.
+  // Listen first, so that a second process that was started by mistake exits before it touches the data folder.
   const server = await startCatalogServer(options).catch((error: unknown) => {
     throw new SettingError(codeOf(error) ? 'STEWARD_CATALOG_ADDRESS' : TLS_SETTINGS, messageOf(error));
   });

@@ -1,4 +1,4 @@
-import type { ImageSource, RegistryClient } from '../../../activities/registry/client.ts';
+import type { RegistryClient } from '../../../activities/registry/client.ts';
 import { PullError } from '../../../activities/registry/errors.ts';
 import { readPullSecrets } from '../../../activities/registry/pull-secrets.ts';
 import { parseReference, pinnedName } from '../../../activities/registry/reference.ts';
@@ -8,31 +8,27 @@ import type { CatalogStore } from './store/store.ts';
 
 export type Puller = ReturnType<typeof createPuller>;
 
-/** Pulls what a catalog names, with its Secret as it is now. It fails with an `ImageError` or an abort. */
+/** Pulls a catalog's image, reading its pull secret each time. It rejects with an `ImageError`, or when aborted. */
 export function createPuller(api: KubernetesClient, registry: RegistryClient, store: CatalogStore) {
-  async function open({ ref, pullSecret, skipTlsVerify }: Source, signal: AbortSignal): Promise<ImageSource> {
+  async function withCredentials({ ref, pullSecret, skipTlsVerify }: Source, signal: AbortSignal) {
     const reference = parseReference(ref);
-    return {
-      reference,
-      skipTlsVerify,
-      credentials: await readPullSecrets(api, pullSecret ? [pullSecret] : [], signal),
-    };
+    const credentials = await readPullSecrets(api, pullSecret ? [pullSecret] : [], signal);
+    return { reference, skipTlsVerify, credentials };
   }
 
   return {
-    /** `image` is `<repository>@<digest>`. It is `pinned` if the reference already had that digest. */
+    /** `image` is `<repository>@<digest>`. `pinned` is true if the reference already had a digest. */
     async resolve(source: Source, signal: AbortSignal): Promise<{ image: string; pinned: boolean }> {
-      const opened = await open(source, signal);
-      const image = pinnedName(opened.reference, await registry.resolve(opened, signal));
-      return { image, pinned: opened.reference.digest !== undefined };
+      const imageSource = await withCredentials(source, signal);
+      const image = pinnedName(imageSource.reference, await registry.resolve(imageSource, signal));
+      return { image, pinned: imageSource.reference.digest !== undefined };
     },
 
-    /** Puts a reference with a digest into the store. */
     async unpack(source: Source, signal: AbortSignal): Promise<void> {
-      const opened = await open(source, signal);
-      const { digest } = opened.reference;
+      const imageSource = await withCredentials(source, signal);
+      const { digest } = imageSource.reference;
       if (!digest) throw new PullError(`${source.ref} has no digest`, { lasting: true });
-      await store.ensure(opened, digest, signal);
+      await store.ensure(imageSource, digest, signal);
     },
   };
 }

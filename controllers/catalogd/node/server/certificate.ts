@@ -10,7 +10,7 @@ export interface TlsOptions {
   reloadInterval?: number;
 }
 
-export interface Certificate {
+interface Certificate {
   cert: string;
   key: string;
 }
@@ -18,7 +18,7 @@ export interface Certificate {
 export async function readCertificate({ certFile, keyFile }: TlsOptions): Promise<Certificate> {
   try {
     const certificate = { cert: await readFile(certFile, 'utf8'), key: await readFile(keyFile, 'utf8') };
-    // Node accepts an empty file, as one is for a moment while it is written, and then fails every handshake.
+    // A file is briefly empty while it is being written. Node would accept it, and then fail every handshake.
     if (!certificate.cert || !certificate.key) throw new Error('a file is empty');
     createSecureContext(certificate);
     return certificate;
@@ -27,8 +27,8 @@ export async function readCertificate({ certFile, keyFile }: TlsOptions): Promis
   }
 }
 
-/** Polls until the signal is aborted: the kubelet swaps a mounted Secret by a link, which a file watch misses. */
-export async function followCertificate(
+/** Polls until the signal is aborted. The kubelet updates a Secret by swapping a symlink, which a file watch misses. */
+export async function watchCertificate(
   options: TlsOptions,
   current: Certificate,
   on: { change(certificate: Certificate): void; error(error: unknown): void },

@@ -1,8 +1,8 @@
 import { SECOND } from '../../../../index.ts';
 
 /**
- * Dates a catalog's content from when this replica learned that the catalog has it. A catalog can go back to earlier
- * content, so with the time of unpacking, or of the first request, `If-Modified-Since` would hide the change.
+ * Keeps each catalog's `Last-Modified` time, which is when this replica learned of the current digest. The time of
+ * unpacking, or of the first request, would let `If-Modified-Since` hide a change back to earlier content.
  */
 export class LastModified {
   readonly #served = new Map<string, { digest: string; since: number }>();
@@ -10,7 +10,7 @@ export class LastModified {
   of(catalog: string, digest: string): number {
     const last = this.#served.get(catalog);
     if (last?.digest === digest) return last.since;
-    // HTTP dates count whole seconds, and two changes must not share one.
+    // HTTP dates have whole seconds, and two changes must not get the same date.
     const since = Math.max(Math.floor(Date.now() / SECOND) * SECOND, (last?.since ?? 0) + SECOND);
     this.#served.set(catalog, { digest, since });
     return since;

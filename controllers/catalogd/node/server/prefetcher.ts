@@ -6,19 +6,18 @@ import { pause } from '../../../../lib/async.ts';
 const RECHECK_INTERVAL = 30 * SECOND;
 
 export interface PrefetchSteps {
-  /** Fetches the content if it is missing. */
-  fill(signal: AbortSignal): Promise<void>;
+  fetchIfMissing(signal: AbortSignal): Promise<void>;
   /** Forces a pass, which may find other content to serve. */
   force(): Promise<void>;
   log: Logger;
 }
 
-/** Keeps one catalog's content on this replica until it is stopped, whether or not anybody asks for it. */
+/** Keeps one catalog's content on this replica until it is stopped, even if no client requests it. */
 export class Prefetcher {
   readonly #steps: PrefetchSteps;
   readonly #stop = new AbortController();
   readonly #events = new EventEmitter().setMaxListeners(0);
-  #nudge = new AbortController();
+  #wake = new AbortController();
   #forced = false;
 
   constructor(steps: PrefetchSteps) {
@@ -26,10 +25,10 @@ export class Prefetcher {
     void this.#run();
   }
 
-  /** For one who found the content missing: resolves when it is worth looking again. It never cuts a backoff short. */
+  /** Call this if the content is missing. It resolves when it is worth checking again, and never shortens a backoff. */
   async progress(signal: AbortSignal): Promise<void> {
     if (this.#stop.signal.aborted) return;
-    this.#nudge.abort();
+    this.#wake.abort();
     await once(this.#events, 'progress', { signal });
   }
 
@@ -43,23 +42,23 @@ export class Prefetcher {
     let failures = 0;
     while (!signal.aborted) {
       try {
-        await this.#steps.fill(signal);
+        await this.#steps.fetchIfMissing(signal);
         failures = 0;
         this.#forced = false;
-        this.#nudge = new AbortController();
+        this.#wake = new AbortController();
         this.#events.emit('progress');
-        await pause(RECHECK_INTERVAL, AbortSignal.any([signal, this.#nudge.signal]));
+        await pause(RECHECK_INTERVAL, AbortSignal.any([signal, this.#wake.signal]));
       } catch (error) {
         if (signal.aborted) return;
         this.#warn('could not fetch a catalog that this replica lacks; will try again', error);
         if (error instanceof PullError && error.notFound) this.#forceOnce();
-        const asked = error instanceof PullError ? Math.min(error.delay ?? 0, HOUR) : 0;
-        await pause(Math.max(asked, backoff(++failures, SECOND, MINUTE)), signal);
+        const retryAfter = error instanceof PullError ? Math.min(error.delay ?? 0, HOUR) : 0;
+        await pause(Math.max(retryAfter, backoff(++failures, SECOND, MINUTE)), signal);
       }
     }
   }
 
-  /** A pass that fails retries by itself. One that succeeds on a replica that has the content would never mend ours. */
+  /** Once is enough: a failed pass retries by itself, and one that succeeds elsewhere does not help this replica. */
   #forceOnce(): void {
     if (this.#forced) return;
     this.#forced = true;
@@ -69,7 +68,7 @@ export class Prefetcher {
     });
   }
 
-  #warn(what: string, error: unknown): void {
-    this.#steps.log.warn({ error: truncate(messageOf(error)) }, what);
+  #warn(message: string, error: unknown): void {
+    this.#steps.log.warn({ error: truncate(messageOf(error)) }, message);
   }
 }

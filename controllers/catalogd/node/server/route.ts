@@ -5,11 +5,11 @@ export interface Route {
   api: ApiVersion;
   name: string;
   contentType: string;
-  /** Absent when all lines are wanted. */
+  /** Absent if the request is for the whole catalog. */
   query?: Meta;
 }
 
-export interface Refusal {
+export interface ErrorResponse {
   status: number;
   message: string;
   headers?: Record<string, string>;
@@ -17,7 +17,7 @@ export interface Refusal {
 
 const PATH = /^\/catalogs\/([a-z0-9][a-z0-9.-]{0,252})\/(all\.json|api\/v1\/all|api\/v1\/metas)$/;
 
-export function route(method: string, target: string): Route | Refusal {
+export function route(method: string, target: string): Route | ErrorResponse {
   const url = URL.parse(target.startsWith('/') ? `http://localhost${target}` : target);
   const [, name, endpoint] = PATH.exec(url?.pathname ?? '') ?? [];
   if (!url || !name) return { status: 404, message: 'no such path' };

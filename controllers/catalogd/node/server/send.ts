@@ -1,15 +1,19 @@
 import type { FileHandle } from 'node:fs/promises';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { readExtent, type Extent } from '../../../../activities/registry/extents.ts';
-import { findLines, FORMAT, openContent } from '../store/content.ts';
-import type { ServedContent } from './catalogs.ts';
+import { findLines, FORMAT, openContent, type Content } from '../store/content.ts';
 import { negotiate, wantsGzip } from './negotiate.ts';
-import type { Refusal, Route } from './route.ts';
+import type { ErrorResponse, Route } from './route.ts';
+
+export interface ServedContent extends Content {
+  /** The `Last-Modified` time, in epoch milliseconds, rounded to a whole second. */
+  since: number;
+}
 
 /** Each download holds one buffer of this size. */
 const CHUNK_SIZE = 512 * 1024;
 
-/** Everything is opened before the first byte goes out, so collecting the content cannot cut a response short. */
+/** Opens all files before it sends the first byte, so that removing the content cannot truncate a response. */
 export async function sendContent(
   request: IncomingMessage,
   response: ServerResponse,
@@ -51,20 +55,20 @@ export async function sendContent(
   }
 }
 
-export function sendRefusal(response: ServerResponse, { status, message, headers }: Refusal): void {
+export function sendError(response: ServerResponse, { status, message, headers }: ErrorResponse): void {
   const plain = { 'content-type': 'text/plain; charset=utf-8', 'x-content-type-options': 'nosniff' };
   response.writeHead(status, { ...plain, ...headers }).end(`${message}\n`);
 }
 
-/** Resolves once the chunk's memory may be used again. False if the client has left. */
+/** Resolves once the chunk's buffer can be reused. Returns false if the client has disconnected. */
 function write(response: ServerResponse, chunk: Buffer): Promise<boolean> {
   const { promise, resolve } = Promise.withResolvers<boolean>();
-  const left = () => resolve(false);
-  response.once('close', left).write(chunk, (error) => resolve(!error));
-  return promise.finally(() => response.off('close', left));
+  const onClose = () => resolve(false);
+  response.once('close', onClose).write(chunk, (error) => resolve(!error));
+  return promise.finally(() => response.off('close', onClose));
 }
 
-/** A part of what the extents hold when they are laid end to end. Each chunk overwrites the last. */
+/** Reads one part of the concatenated extents. All chunks share one buffer, so each overwrites the previous one. */
 async function* read(file: FileHandle, extents: Extent[], part: Extent): AsyncGenerator<Buffer> {
   const buffer = Buffer.allocUnsafe(Math.min(CHUNK_SIZE, part.size));
   let position = 0;

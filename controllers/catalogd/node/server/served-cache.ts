@@ -17,7 +17,7 @@ const Served = z.array(
 );
 type Served = z.infer<typeof Served>;
 
-/** What each catalog last served, for a replica that starts while the API server is down. */
+/** Saves what each catalog serves, so that a replica can start serving while the API server is down. */
 export class ServedCache {
   readonly #file: string;
 
@@ -25,7 +25,7 @@ export class ServedCache {
     this.#file = path.join(dataDir, 'served.json');
   }
 
-  /** It is only a cache, so a file that is missing or damaged holds nothing. */
+  /** A missing or damaged file counts as empty, because it is only a cache. */
   read(): Served {
     try {
       return Served.parse(readJson(this.#file));

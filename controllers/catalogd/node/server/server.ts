@@ -4,41 +4,36 @@ import https from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { codeOf, MINUTE, SECOND } from '../../../../index.ts';
 import { abortable } from '../../../../lib/async.ts';
-import type { Catalogs } from './catalogs.ts';
-import { followCertificate, readCertificate, type TlsOptions } from './certificate.ts';
+import { readCertificate, watchCertificate, type TlsOptions } from './certificate.ts';
+import type { Replica } from './replica.ts';
 import { route } from './route.ts';
-import { sendContent, sendRefusal } from './send.ts';
+import { sendContent, sendError } from './send.ts';
 
 export interface CatalogServerOptions {
-  catalogs: Catalogs;
+  /** If a lookup returns undefined, the response is 404. If it rejects or takes too long, the response is 503. */
+  catalogs: Pick<Replica, 'lookup'>;
   /** Default: loopback. */
   host?: string;
-  /** Default: any free one. */
+  /** Default: any free port. */
   port?: number;
   tls?: TlsOptions;
   /** How many milliseconds a request waits for content that is being fetched. Default: 8 seconds. */
   wait?: number;
-  /** Told of failed lookups, reads and certificate reloads, none of which stops the server. */
+  /** Called when a lookup, a read or a certificate reload fails. The server keeps running. */
   onError(this: void, error: unknown): void;
-  /** Told of each request once it is over. The API is `none` for one that is malformed. */
+  /** Called when a request ends. `api` is `none` for a malformed request. */
   onServed?(this: void, request: { api: string; status: number }): void;
-}
-
-export interface CatalogServer {
-  port: number;
-  /** Stops listening, and gives downloads under way `grace` milliseconds to finish. */
-  close(grace?: number): Promise<void>;
 }
 
 const RETRY_AFTER_SECONDS = 5;
 
-/** Never sent. It is nginx's status for a client that left before its answer. */
+/** Only counted, never sent. It is nginx's status for a client that disconnected before the response. */
 const CLIENT_LEFT = 499;
 
-/** A client that stops reading would keep a collected catalog's disk space for ever. */
+/** Without this, a client that stops reading would hold the disk space of a removed catalog forever. */
 const IDLE_TIMEOUT = 2 * MINUTE;
 
-export async function startCatalogServer(options: CatalogServerOptions): Promise<CatalogServer> {
+export async function startCatalogServer(options: CatalogServerOptions) {
   const { host = '127.0.0.1', port = 0, tls, onError } = options;
   const certificate = tls && (await readCertificate(tls));
   const server = certificate ? https.createServer(certificate) : http.createServer();
@@ -54,11 +49,12 @@ export async function startCatalogServer(options: CatalogServerOptions): Promise
   server.on('error', onError);
   if (tls && certificate && server instanceof https.Server) {
     const on = { change: server.setSecureContext.bind(server), error: onError };
-    void followCertificate(tls, certificate, on, closing.signal);
+    void watchCertificate(tls, certificate, on, closing.signal);
   }
 
   return {
     port: (server.address() as AddressInfo).port,
+    /** Stops listening, and gives running downloads `grace` milliseconds to finish. */
     async close(grace = 0) {
       closing.abort();
       const deadline = setTimeout(() => server.closeAllConnections(), grace);
@@ -76,7 +72,7 @@ async function serve(
   const target = route(request.method ?? '', request.url ?? '');
   const api = 'api' in target ? target.api : 'none';
   response.once('close', () => onServed?.({ api, status: response.headersSent ? response.statusCode : CLIENT_LEFT }));
-  if ('status' in target) return sendRefusal(response, target);
+  if ('status' in target) return sendError(response, target);
 
   const waiting = new AbortController();
   const deadline = setTimeout(() => waiting.abort(), wait);
@@ -84,19 +80,19 @@ async function serve(
 
   const attempt = async () => {
     const content = await abortable(catalogs.lookup(target.api, target.name, waiting.signal), waiting.signal);
-    if (!content) return sendRefusal(response, { status: 404, message: `no catalog named ${target.name} is served` });
+    if (!content) return sendError(response, { status: 404, message: `no catalog named ${target.name} is served` });
     await sendContent(request, response, target, content);
   };
   try {
     await attempt().catch((error: unknown) => {
-      // Collected between the lookup and the opening: the catalog has moved on, so ask again.
+      // The content was removed after the lookup, because the catalog has changed. Look it up again.
       if (codeOf(error) !== 'ENOENT' || response.headersSent) throw error;
       return attempt();
     });
   } catch (error) {
     if (error !== waiting.signal.reason) onError(error);
     if (response.headersSent) return void response.destroy();
-    sendRefusal(response, {
+    sendError(response, {
       status: 503,
       message: `catalog ${target.name} is not ready on this replica yet`,
       headers: { 'retry-after': String(RETRY_AFTER_SECONDS) },

@@ -6,17 +6,14 @@ import { DIGEST } from '../../../../activities/registry/reference.ts';
 import { codeOf } from '../../../../index.ts';
 import { FORMAT, isComplete, type Content } from './content.ts';
 
-/** The data folder may have had a `catalogs` of its owner's before we came. */
-const OURS = /^(tmp-[0-9a-f-]{36}|v\d+-sha\d+-[0-9a-f]+)$/;
+/** The names that the store creates. Other entries are left alone, because the folder may hold a user's own files. */
+const STORE_ENTRY = /^(tmp-[0-9a-f-]{36}|v\d+-sha\d+-[0-9a-f]+)$/;
 
-/**
- * The store's folder. Content appears in it and leaves it by a rename, so whatever bears a digest's name is whole.
- * It assumes that no other process writes there.
- */
+/** The store's folder. Content is added and removed by renaming, so a folder that is named after a digest is whole. */
 export class ContentDir {
   readonly #root: string;
   readonly #inUse = new Set<string>();
-  /** One at a time, or two pulls of a digest could each remove what the other has just put there. */
+  /** Publishes one at a time. Otherwise two pulls of one digest could each remove what the other has just published. */
   readonly #publishing = new PQueue({ concurrency: 1 });
 
   constructor(dataDir: string) {
@@ -29,7 +26,7 @@ export class ContentDir {
     return (await isComplete(content)) ? content : undefined;
   }
 
-  /** `fill` writes into a folder that becomes the digest's if it succeeds, and is removed if not. */
+  /** `fill` writes into a temporary folder, which is published under the digest on success and removed on failure. */
   put(digest: string, fill: (folder: string) => Promise<void>): Promise<Content> {
     return this.#withScratch(async (scratch) => {
       await mkdir(scratch, { recursive: true });
@@ -38,11 +35,11 @@ export class ContentDir {
     });
   }
 
-  /** Removes debris, other formats, and the digests that `wanted` lacks. That is asked anew before each removal. */
+  /** Removes leftovers, other formats, and digests that are not `wanted`, which is called again before each removal. */
   async sweep(wanted: () => string[]): Promise<void> {
     for (const name of (await readdir(this.#root).catch(ignoreMissing)) ?? []) {
       const path = join(this.#root, name);
-      if (!OURS.test(name) || this.#inUse.has(path)) continue;
+      if (!STORE_ENTRY.test(name) || this.#inUse.has(path)) continue;
       if (wanted().some((digest) => this.#contentOf(digest).folder === path)) continue;
       await this.#remove(path);
     }
@@ -50,7 +47,7 @@ export class ContentDir {
 
   async #publish(scratch: string, content: Content): Promise<Content> {
     if (await isComplete(content)) return content;
-    // Somebody may have deleted a file of an earlier copy, and left the others.
+    // An earlier copy may still be there with a file missing.
     await this.#remove(content.folder);
     await rename(scratch, content.folder);
     return content;
@@ -61,7 +58,7 @@ export class ContentDir {
   }
 
   #remove(path: string): Promise<void> {
-    // On a full disk even a rename can fail, and that is when the room is needed most.
+    // On a full disk even a rename can fail, and that is when the space is needed most.
     return this.#withScratch((scratch) =>
       rename(path, scratch).catch(() => rm(path, { recursive: true, force: true })),
     );

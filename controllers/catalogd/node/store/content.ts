@@ -12,12 +12,12 @@ import { encode } from './encode.ts';
 import type { Lines } from './encoder-thread.ts';
 import { META_FIELDS, type Meta } from './meta.ts';
 
-/** Raise it when the files below or the encoding change: content of another format is unpacked anew. */
+/** Increase this when the files below or their encoding change. Content in another format is unpacked again. */
 export const FORMAT = 1;
 
 const FILES = { plain: 'all.json', gzip: 'all.json.gz', index: 'index.jsonl' };
 
-/** A finished catalog on disk. It never changes, but it may be collected: files that are open stay readable. */
+/** A complete catalog on disk. It never changes. It can be removed, but files that are already open stay readable. */
 export interface Content {
   digest: string;
   folder: string;
@@ -25,10 +25,10 @@ export interface Content {
 
 const BUFFER_BYTES = 2 * 1024 * 1024;
 
-/** The default level saves a sixth of the bytes, for half as much time again. */
+/** The default level makes the file a sixth smaller, but takes 50% longer. */
 const GZIP = { level: 2, chunkSize: BUFFER_BYTES / 4, writableHighWaterMark: BUFFER_BYTES };
 
-/** Writes the catalog, its gzip and its index in one pass, and flushes them to the disk. */
+/** Writes the catalog, its gzip and its index at the same time, and flushes them to disk. */
 export async function writeContent(folder: string, lines: AsyncIterable<Lines>, limits: Limits): Promise<void> {
   const plain = new PassThrough({ highWaterMark: BUFFER_BYTES });
   const index = new PassThrough();
@@ -75,14 +75,14 @@ export function openContent({ folder }: Content, form: keyof typeof FILES): Prom
   return open(join(folder, FILES[form]));
 }
 
-/** Where in the plain catalog the lines lie whose fields equal the query's non-empty ones, with neighbours joined. */
+/** Returns the byte ranges of the lines that match all the query's non-empty fields. Adjacent ranges are merged. */
 export async function findLines(content: Content, query: Meta): Promise<Extent[]> {
   const wanted = META_FIELDS.filter((field) => query[field]).map((field) => `"${field}":${encode(query[field])},`);
   const extents: Extent[] = [];
   const index = await openContent(content, 'index');
   try {
     for await (const record of index.readLines()) {
-      // Quotes inside a value are escaped, so this text can only be the field itself.
+      // Quotes inside a value are escaped, so this text can only match the field itself.
       if (!wanted.every((member) => record.includes(member))) continue;
       const { offset, size } = JSON.parse(record) as Extent;
       const last = extents.at(-1);

@@ -1,15 +1,15 @@
 import { byteOrder } from '../../../../lib/byte-order.ts';
 import type { Json } from '../../../../lib/documents/source.ts';
 
-/** Compact JSON, byte for byte as Go writes a map when it does not escape HTML. Throws a RangeError for infinity. */
+/** Returns compact JSON, exactly as Go encodes a map with HTML escaping off. Throws a RangeError for infinity. */
 export function encode(value: Json): string {
   const native = isInOrder(value) ? JSON.stringify(value) : undefined;
-  // JavaScript escapes a lone surrogate, where Go has replaced it.
+  // JavaScript escapes a lone surrogate, whereas Go replaces it.
   const json = native === undefined || native.includes('\\ud') ? encodeSorted(value) : native;
   return json.replaceAll('\u2028', '\\u2028').replaceAll('\u2029', '\\u2029');
 }
 
-/** Whether the much faster `JSON.stringify` gets keys and numbers right, as it does for the YAML that `opm` writes. */
+/** Whether the much faster `JSON.stringify` writes keys and numbers as Go does. It does for what `opm` generates. */
 function isInOrder(value: Json | undefined): boolean {
   if (typeof value === 'number') return Number.isFinite(value) && !Object.is(value, -0);
   if (typeof value !== 'object' || value === null) return true;

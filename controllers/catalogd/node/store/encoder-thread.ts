@@ -10,14 +10,14 @@ export interface Job {
   limits: Limits;
 }
 
-/** Some lines of a catalog, and what the index needs to know of each. */
+/** A batch of a catalog's lines, with the index entry of each. */
 export interface Lines {
   bytes: Uint8Array;
   metas: (Meta & { size: number })[];
 }
 
-/** An error loses its class between threads, so a refusal travels as a value. */
-export type Result = Lines | { refusal: string };
+/** An error loses its class between threads, so a `ContentError` is returned as a value. */
+export type Result = Lines | { contentError: string };
 
 export default function encodeJob({ sources, limits }: Job): Result {
   const lines: Buffer[] = [];
@@ -33,7 +33,7 @@ export default function encodeJob({ sources, limits }: Job): Result {
     }
   } catch (thrown) {
     const error = asImageError(thrown);
-    if (error instanceof ContentError) return { refusal: error.message };
+    if (error instanceof ContentError) return { contentError: error.message };
     throw error;
   }
   return { bytes: Buffer.concat(lines), metas };

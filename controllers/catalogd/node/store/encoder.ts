@@ -16,7 +16,7 @@ const JOB_DOCUMENTS = 1000;
 /** The extension is `.ts` in a checkout and `.js` in the package. */
 const THREAD = new URL(`./encoder-thread${extname(import.meta.url)}`, import.meta.url);
 
-/** Turns a catalog's files into lines, on threads that all catalogs share and that end when there is no work. */
+/** Turns a catalog's files into JSON lines, on worker threads that all catalogs share and that exit when idle. */
 export class Encoder {
   readonly #pool: Piscina<Job, Result>;
   readonly #limits: Limits;
@@ -28,17 +28,17 @@ export class Encoder {
       minThreads: 0,
       maxThreads: threads,
       idleTimeout: 2 * SECOND,
-      // Room for the largest document allowed, and no more: V8 lets garbage pile up in proportion to these.
+      // Just enough for the largest allowed document, because V8 lets garbage grow in proportion to these limits.
       resourceLimits: {
         maxYoungGenerationSizeMb: 24,
         maxOldGenerationSizeMb: Math.max(128, (8 * limits.documentBytes + 512 * limits.documentValues) / MIB),
       },
     });
-    // Raised for a thread that dies while it has no job, which harms nobody: the pool starts another.
+    // The pool emits this when an idle thread dies. That is harmless, because the pool starts another.
     this.#pool.on('error', () => {});
   }
 
-  /** The lines come in the files' order, and so does the first error, however the threads race. */
+  /** Yields lines in file order, and throws the first error in file order, whichever thread finishes first. */
   async *encode(files: ImageFiles, paths: string[], signal: AbortSignal): AsyncGenerator<Lines> {
     const finished = new AbortController();
     const window: Promise<Lines>[] = [];
@@ -83,13 +83,13 @@ export class Encoder {
 
   async #run(job: Job, signals: AbortSignal[]): Promise<Lines> {
     const result = await this.#pool.run(job, { signal: AbortSignal.any(signals) }).catch((error: unknown) => {
-      // A document that is large enough for this ends its job.
+      // A document that is large enough to exhaust the memory is always the last one in its job.
       const largest = job.sources.at(-1);
       if (codeOf(error) !== 'ERR_WORKER_OUT_OF_MEMORY' || !largest) throw error;
       const problem = `the document needs more memory than ${LIMIT_SETTINGS.documentBytes} allows`;
-      return { refusal: `${placeName(largest)}: ${problem}` };
+      return { contentError: `${placeName(largest)}: ${problem}` };
     });
-    if ('refusal' in result) throw new ContentError(result.refusal);
+    if ('contentError' in result) throw new ContentError(result.contentError);
     return result;
   }
 }

@@ -2,16 +2,16 @@ import { errorAt, type Document } from '../../../../lib/documents/source.ts';
 
 export const META_FIELDS = ['schema', 'package', 'name'] as const;
 
-/** What a catalog can be searched by. A field that a document lacks is empty. */
+/** The fields that a catalog can be searched by. A field that a document lacks is an empty string. */
 export type Meta = Record<(typeof META_FIELDS)[number], string>;
 
-/** Checks a document, and reads its fields as OLM does: in any case, so `Schema` is `schema`. */
+/** Validates a document and returns its fields. As in OLM, keys ignore case, so `Schema` counts as `schema`. */
 export function metaOf(document: Document): Meta {
   const keys = new Map<string, string>();
   for (const key of Object.keys(document.value)) {
     const folded = key.toUpperCase().toLowerCase();
-    const twin = keys.get(folded);
-    if (twin !== undefined) throw errorAt(document, `the keys "${twin}" and "${key}" differ only in case`);
+    const duplicate = keys.get(folded);
+    if (duplicate !== undefined) throw errorAt(document, `the keys "${duplicate}" and "${key}" differ only in case`);
     keys.set(folded, key);
   }
 

@@ -1,3 +1,11 @@
+/**
+ * The catalog store: this replica's on-disk cache of unpacked catalogs, keyed by image digest.
+ *
+ * Guarantees: it returns only complete content, even after a crash. A slow or failing pull holds up only the callers
+ * that share it. Content is removed only if it is incomplete or `collect` finds it unused. A failed pull rejects with
+ * an `ImageError`, or with the reason for an abort.
+ * Assumes: no other process writes to its folder. It notices that a file is missing, but not that one was edited.
+ */
 import { hash } from 'node:crypto';
 import type { ImageSource, RegistryClient } from '../../../../activities/registry/client.ts';
 import { asImageError, ImageError, PullError } from '../../../../activities/registry/errors.ts';
@@ -11,35 +19,33 @@ import { Encoder } from './encoder.ts';
 import { unpackCatalog } from './unpack.ts';
 
 export interface StoreOptions {
-  /** The store takes the folder `catalogs` in it. One process at a time. */
+  /** The store uses the folder `catalogs` inside it. */
   dataDir: string;
   registry: RegistryClient;
   limits?: Partial<Limits>;
-  /** For parsing. Default: 2, or 1 on a single core. */
+  /** The number of threads for parsing. Default: 2, or 1 on a single core. */
   threads?: number;
-  /** How many milliseconds new content is safe from `collect` while no catalog names it yet. Default: 10 minutes. */
+  /** How long `collect` spares new content that no catalog names yet, in milliseconds. Default: 10 minutes. */
   grace?: number;
 }
 
-const MAX_REFUSALS = 256;
-/** Why a pull is stopped when another has brought the same digest. */
-const OVERTAKEN = new Error('another pull of the digest has finished');
+const MAX_PERMANENT_ERRORS = 256;
+const SUPERSEDED = new Error('another pull of the digest has finished');
 
-/** This replica's catalogs: a cache, keyed by the image's digest. It fails with an `ImageError` or an abort. */
 export class CatalogStore {
   readonly #registry: RegistryClient;
   readonly #limits: Limits;
   readonly #grace: number;
   readonly #contentDir: ContentDir;
   readonly #encoder: Encoder;
-  /** By `pullKey`, as the refusals are. */
+  /** Keyed by `pullKey`, like `#permanentErrors`. */
   readonly #pulls = new Map<string, { digest: string; work: SharedWork<Content> }>();
-  /** When each digest was unpacked that no keep-set has named since. */
-  readonly #unclaimed = new Map<string, number>();
-  /** A tag that stays on a broken image is retried for ever, and must not cost a download each time. */
-  readonly #refusals = new Map<string, ImageError>();
+  /** The time at which each digest was unpacked, until `collect` is first told to keep it. */
+  readonly #unreferenced = new Map<string, number>();
+  /** A tag that points at a broken image is retried forever, and the retries must not download it again. */
+  readonly #permanentErrors = new Map<string, ImageError>();
   readonly #closing = new AbortController();
-  /** The latest keep-set, which also binds a sweep that began under an earlier one. */
+  /** The digests from the latest `collect`. A sweep that started earlier uses them too. */
   #keep: ReadonlySet<string> = new Set();
 
   constructor({ dataDir, registry, limits, threads, grace = 10 * MINUTE }: StoreOptions) {
@@ -50,14 +56,14 @@ export class CatalogStore {
     this.#encoder = new Encoder(this.#limits, threads);
   }
 
-  /** What is on disk. It never pulls. */
+  /** Returns the content if it is on disk. It never pulls. */
   find(digest: string): Promise<Content | undefined> {
     return this.#contentDir.find(digest);
   }
 
   /**
-   * Pulls the digest from the source's repository unless it is on disk. Callers share a pull only if they have the same
-   * repository and credentials, since another's may be slow or refused. The first pull to finish serves them all.
+   * Pulls the digest, unless it is on disk. Callers share a pull only if their repository and credentials are the same,
+   * because another caller's may be slow or denied. The first pull of a digest to finish serves all of its callers.
    */
   async ensure(source: ImageSource, digest: string, signal: AbortSignal): Promise<Content> {
     if (!DIGEST.test(digest)) throw new PullError(`${JSON.stringify(digest)} is not a digest`, { lasting: true });
@@ -65,37 +71,36 @@ export class CatalogStore {
     for (;;) {
       signal.throwIfAborted();
       this.#closing.signal.throwIfAborted();
-      const refusal = this.#refusals.get(key);
-      if (refusal) throw refusal;
+      const permanentError = this.#permanentErrors.get(key);
+      if (permanentError) throw permanentError;
 
       const pull = this.#pulls.get(key) ?? this.#start(key, source, digest);
       const abandoned = pull.work.stopped;
       try {
         return await pull.work.join(signal);
       } catch (error) {
-        if (!abandoned && error !== OVERTAKEN) throw error;
+        if (!abandoned && error !== SUPERSEDED) throw error;
       }
     }
   }
 
   /**
-   * Removes the leftovers of crashes, and all content but that of `keep`. Unpacks under way are spared, and so is new
-   * content, until a keep-set has named it or the grace is over. Downloads under way run to their end.
+   * Removes what crashes left behind, and all content that is not in `keep`. It spares running pulls, and spares new
+   * content until `keep` has named it once or the grace period is over. Running downloads can still finish.
    */
   async collect(keep: ReadonlySet<string>): Promise<void> {
     this.#keep = keep;
-    for (const [digest, unpackedAt] of this.#unclaimed) {
-      if (keep.has(digest) || Date.now() - unpackedAt >= this.#grace) this.#unclaimed.delete(digest);
+    for (const [digest, unpackedAt] of this.#unreferenced) {
+      if (keep.has(digest) || Date.now() - unpackedAt >= this.#grace) this.#unreferenced.delete(digest);
     }
     try {
       const pulling = () => [...this.#pulls.values()].map(({ digest }) => digest);
-      await this.#contentDir.sweep(() => [...this.#keep, ...this.#unclaimed.keys(), ...pulling()]);
+      await this.#contentDir.sweep(() => [...this.#keep, ...this.#unreferenced.keys(), ...pulling()]);
     } catch (error) {
       throw asImageError(error);
     }
   }
 
-  /** Stops the unpacks under way, and the threads. */
   async close(): Promise<void> {
     this.#closing.abort(new Error('the catalog store is closing'));
     await Promise.all([...this.#pulls.values()].map(({ work }) => work.stop(this.#closing.signal.reason)));
@@ -104,31 +109,31 @@ export class CatalogStore {
 
   #start(key: string, source: ImageSource, digest: string) {
     const work = new SharedWork((signal) =>
-      this.#obtain(key, source, digest, signal).finally(() => this.#pulls.delete(key)),
+      this.#findOrPull(key, source, digest, signal).finally(() => this.#pulls.delete(key)),
     );
     const pull = { digest, work };
     this.#pulls.set(key, pull);
     return pull;
   }
 
-  async #obtain(key: string, source: ImageSource, digest: string, signal: AbortSignal): Promise<Content> {
+  async #findOrPull(key: string, source: ImageSource, digest: string, signal: AbortSignal): Promise<Content> {
     try {
       const found = await this.#contentDir.find(digest);
       if (found) return found;
       const image = await this.#registry.image(source, digest, signal);
       const tools = { encoder: this.#encoder, limits: this.#limits, signal };
       const content = await this.#contentDir.put(digest, (folder) => unpackCatalog(image, folder, tools));
-      this.#unclaimed.set(digest, Date.now());
+      this.#unreferenced.set(digest, Date.now());
       for (const [other, pull] of this.#pulls) {
-        if (other !== key && pull.digest === digest) void pull.work.stop(OVERTAKEN);
+        if (other !== key && pull.digest === digest) void pull.work.stop(SUPERSEDED);
       }
       return content;
     } catch (thrown) {
       signal.throwIfAborted();
       const error = asImageError(thrown);
       if (error instanceof ImageError && error.lasting) {
-        if (this.#refusals.size >= MAX_REFUSALS) this.#refusals.clear();
-        this.#refusals.set(key, error);
+        if (this.#permanentErrors.size >= MAX_PERMANENT_ERRORS) this.#permanentErrors.clear();
+        this.#permanentErrors.set(key, error);
       }
       throw error;
     }

@@ -9,7 +9,7 @@ import { catalogFiles } from './walk.ts';
 
 export const CONFIGS_LABEL = 'operators.operatorframework.io.index.configs.v1';
 
-/** Turns a catalog image into the files of `content.ts`, in `folder`. */
+/** Unpacks a catalog image into `folder`, in the format that `content.ts` defines. */
 export async function unpackCatalog(
   image: Image,
   folder: string,

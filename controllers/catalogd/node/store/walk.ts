@@ -1,15 +1,19 @@
 import { text } from 'node:stream/consumers';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
+import ignore from 'ignore';
 import { asImageError, ContentError, imageLimitError } from '../../../../activities/registry/errors.ts';
 import type { ImageFiles } from '../../../../activities/registry/image-files.ts';
 import type { Limits } from '../../../../activities/registry/limits.ts';
 import { asUtf8 } from '../../../../lib/documents/encoding.ts';
 import { limitError } from '../../../../lib/documents/limits.ts';
-import { INDEX_IGNORE, isIgnored, parseRules, type Rule } from './index-ignore.ts';
 
+const INDEX_IGNORE = '.indexignore';
 const MAX_INDEX_IGNORE_BYTES = 64 * 1024;
 
-/** The paths of a catalog's files, depth first and in byte order. Sizes are checked here, before any is parsed. */
+/** One line of an `.indexignore`. If several match a file, the last one decides. */
+type Rule = { keeps: boolean; matches(path: string): boolean };
+
+/** Lists a catalog's files, depth first and in byte order. It checks their sizes before any file is parsed. */
 export async function catalogFiles(files: ImageFiles, root: string, limits: Limits, signal: AbortSignal) {
   const paths: string[] = [];
   let bytes = 0;
@@ -18,8 +22,8 @@ export async function catalogFiles(files: ImageFiles, root: string, limits: Limi
     if (depth > limits.depth) throw asImageError(limitError(limits, 'depth', directory));
     const rules = [...inherited, ...(await rulesIn(files, directory))];
     for (const { name, type } of files.list(directory)) {
-      // The tree is in memory, so nothing else in this loop would let the process breathe.
-      await nextTurn();
+      // The tree is in memory, so nothing else in this loop yields to the event loop.
+      await yieldToEventLoop();
       signal.throwIfAborted();
       const path = directory + name;
       if (type === 'directory') {
@@ -41,5 +45,18 @@ async function rulesIn(files: ImageFiles, directory: string): Promise<Rule[]> {
   if (files.sizeOf(path) > MAX_INDEX_IGNORE_BYTES) {
     throw new ContentError(`${path}: more than ${MAX_INDEX_IGNORE_BYTES} bytes of patterns`);
   }
-  return parseRules(directory, await text(asUtf8(path, files.read(path))));
+  const lines = (await text(asUtf8(path, files.read(path)))).split('\n').map((line) => line.trim());
+  return lines.filter((line) => line !== '' && !line.startsWith('#')).map((line) => parseRule(directory, line));
+}
+
+/** Each line gets its own matcher. A shared one would act like Git, where `!` cannot undo an ignored directory. */
+function parseRule(directory: string, line: string): Rule {
+  const keeps = line.startsWith('!');
+  const pattern = keeps ? line.slice(1).replace(/^[!#]/, '\\$&') : line;
+  const matcher = ignore({ ignoreCase: false }).add(pattern);
+  return { keeps, matches: (path) => matcher.ignores(path.slice(directory.length)) };
+}
+
+function isIgnored(path: string, rules: readonly Rule[]): boolean {
+  return rules.findLast((rule) => rule.matches(path))?.keeps === false;
 }

@@ -1,6 +1,5 @@
 import { readRegistrySettings } from '../../../../activities/registry/settings.ts';
 import { SERVED } from '../../../../controllers/catalogd/catalog.ts';
-import { parsePollInterval } from '../../../../controllers/catalogd/poll-interval.ts';
 import * as v1 from '../../../../controllers/catalogd/v1.ts';
 import * as alpha from '../../../../controllers/catalogd/v1alpha1.ts';
 import { steward } from '../../../../controllers/index.ts';
@@ -14,12 +13,12 @@ const settings = { url: 'http://catalogs.example' };
 const stored = (image) => ({ type: 'stored', image, base: `${settings.url}/catalogs/demo` });
 
 /** A catalog as a successful pass at `NOW` leaves it. */
-function unpacked(dialect, image) {
+function unpacked(catalogApi, image) {
   const catalog = {
     metadata: { name: 'demo', generation: 1, annotations: { [SERVED]: IMAGE } },
     spec: { availabilityMode: 'Available', source: { image: { ref: 'registry.example/catalog:latest', ...image } } },
   };
-  return { ...catalog, status: dialect.statusIn(stored(IMAGE), catalog, NOW) };
+  return { ...catalog, status: catalogApi.statusFor(stored(IMAGE), catalog, NOW) };
 }
 
 test.each([
@@ -38,14 +37,14 @@ test.each([
   ['-5m', undefined],
   [undefined, undefined],
 ])('a poll interval of %j is %j', (text, expected) => {
-  expect(parsePollInterval(text)).toBe(expected);
+  expect(alpha.pollInterval({ spec: { source: { image: { pollInterval: text } } } })).toBe(expected);
 });
 
 describe.each([
   ['v1alpha1', alpha.v1alpha1, alpha.isCurrent],
   ['v1', v1.v1, v1.isCurrent],
-])('a %s catalog that is not polled', (_, dialect, isCurrent) => {
-  const catalog = unpacked(dialect);
+])('a %s catalog that is not polled', (_, catalogApi, isCurrent) => {
+  const catalog = unpacked(catalogApi);
   const withMetadata = (changes) => ({ ...catalog, metadata: { ...catalog.metadata, ...changes } });
   const failed = { type: 'failed', failure: { stage: 'pull', message: 'down' } };
 
@@ -59,7 +58,7 @@ describe.each([
       withMetadata({ annotations: { [SERVED]: `${IMAGE}2` } }),
       settings,
     ],
-    ['a failure', { ...catalog, status: dialect.statusIn(failed, catalog, NOW) }, settings],
+    ['a failure', { ...catalog, status: catalogApi.statusFor(failed, catalog, NOW) }, settings],
     ['a change of the URL', catalog, { url: 'http://elsewhere.example' }],
   ])('is pulled again after %s', (_cause, changed, current) => {
     expect(isCurrent(changed, current, NOW)).toBe(false);
@@ -70,7 +69,9 @@ describe('a v1alpha1 poll', () => {
   const catalog = unpacked(alpha.v1alpha1, { pollInterval: '100s' });
 
   test('counts from the last attempt, with up to a hundredth as jitter', () => {
-    expect([0, 0.999].map((random) => alpha.untilPoll(catalog, NOW + 40 * SECOND, random))).toEqual([60_000, 60_999]);
+    expect([0, 0.999].map((random) => alpha.timeUntilPoll(catalog, NOW + 40 * SECOND, random))).toEqual([
+      60_000, 60_999,
+    ]);
   });
 
   test('is due after the interval, and at once if the last attempt lies far in the future', () => {
@@ -80,7 +81,7 @@ describe('a v1alpha1 poll', () => {
 });
 
 test('lastUnpacked moves only with the digest', () => {
-  const after = (image) => v1.v1.statusIn(stored(image), unpacked(v1.v1), NOW + HOUR).lastUnpacked;
+  const after = (image) => v1.v1.statusFor(stored(image), unpacked(v1.v1), NOW + HOUR).lastUnpacked;
   expect([IMAGE, 'mirror.example/catalog@sha256:1', `${IMAGE}2`].map(after)).toEqual([
     '2026-01-05T09:30:00Z',
     '2026-01-05T09:30:00Z',
@@ -88,8 +89,8 @@ test('lastUnpacked moves only with the digest', () => {
   ]);
 });
 
-test('a v1 clean-up that fails says why, and no longer claims to serve', () => {
-  const status = v1.v1.statusIn({ type: 'undeletable', message: 'EIO' }, unpacked(v1.v1), NOW);
+test('a v1 cleanup that fails says why, and no longer claims to serve', () => {
+  const status = v1.v1.statusFor({ type: 'undeletable', message: 'EIO' }, unpacked(v1.v1), NOW);
   expect(status).toEqual({
     conditions: [
       expect.objectContaining({ status: 'True', reason: 'Retrying', message: 'failed to delete storage: EIO' }),

@@ -26,7 +26,7 @@ afterEach(async () => {
 });
 
 /** A replica that has listed `first`. From then on, what its reads and its watch say is up to the test. */
-async function start(first, dialect = v1) {
+async function start(first, catalogApi = v1) {
   const running = new AbortController();
   const events = new PassThrough({ objectMode: true });
   const disk = new Set();
@@ -50,14 +50,14 @@ async function start(first, dialect = v1) {
     },
   };
   const log = { child: () => log, info() {}, warn: world.warn };
-  const replica = new Replica([dialect], {
+  const replica = new Replica([catalogApi], {
     host: {
       log,
       kubernetes: () => api,
       force: world.force,
       watch: (source, options) =>
         new Reflector(source, { api, log, check: { pass() {}, fail() {} }, relistInterval: HOUR, ...options }).run(),
-      configs: new Map([[dialect.controller, { settings: {} }]]),
+      configs: new Map([[catalogApi.controller, { settings: {} }]]),
     },
     store: {
       find: async (digest) => (disk.has(digest) ? { digest } : undefined),
@@ -75,7 +75,7 @@ async function start(first, dialect = v1) {
   };
   await Promise.race([informed.promise, done]);
   await new Promise(setImmediate);
-  return Object.assign(world, { lookup: () => replica.lookup(dialect.api, 'demo', never) });
+  return Object.assign(world, { lookup: () => replica.lookup(catalogApi.api, 'demo', never) });
 }
 
 const down = () => Promise.reject(new Error('down'));
@@ -126,13 +126,13 @@ describe('without the annotation', () => {
     ['a v1alpha1 catalog serves what its status names', v1alpha1, alpha, ['a']],
     ['an unavailable catalog serves nothing', v1, { status, spec: { ...spec, availabilityMode: 'Unavailable' } }, []],
     ['a deleted catalog serves nothing', v1, { status, metadata }, []],
-  ])('%s', async (_, dialect, fields, digests) => {
-    const world = await start(catalog(1, undefined, fields), dialect);
+  ])('%s', async (_, catalogApi, fields, digests) => {
+    const world = await start(catalog(1, undefined, fields), catalogApi);
     expect([(await world.lookup())?.digest, world.kept]).toEqual([digests[0], digests]);
   });
 });
 
-test('a return to earlier content is dated anew, though no request came in between', async () => {
+test('a return to earlier content gets a new date, though no request came in between', async () => {
   const world = await start(catalog(1, 'a'));
   const { since } = await world.lookup();
   await world.watchSees('MODIFIED', catalog(2, 'b'));
