@@ -19,35 +19,35 @@ import {
 } from '../../workflows/api/index.ts';
 import type { Environment, Outcome, Pass } from '../../workflows/api/index.ts';
 import { basisOf, decide, formatRejection, parseRejection, type Action } from './decision.ts';
-import { Bundle, BundleInstance, isOurs, REJECTED } from './kinds.ts';
-import type { HelmActivities, ReleaseActionInput, Subject } from './node/release/activities.ts';
+import { Bundle, BundleInstance, hasOurProvisioner, REJECTED } from './kinds.ts';
+import type { HelmActivities, ReleaseActionInput } from './node/release/activities.ts';
+import type { InstanceRef } from './node/release/state.ts';
 import { bundleProblem, type Problem } from './problem.ts';
 
-/** Helm has a limit of its own, which is a setting, and a dead worker is noticed by its heartbeat. */
+/** This can be generous: STEWARD_HELM_TIMEOUT limits Helm itself, and missed heartbeats reveal a dead worker. */
 const RUNS_HELM = { timeout: HOUR };
-/** More than the longest way from a crashed upgrade to a failed one that is rolled back. */
+/** More than the longest real sequence: recovering from a crashed upgrade, upgrading, failing and rolling back. */
 const MAX_ACTIONS = 10;
 
-const titled = (text: string) => (input: ReleaseActionInput) => `${text} ${input.name}`;
+const labelled = (text: string) => (input: ReleaseActionInput) => `${text} ${input.name}`;
 
 export const helm = defineService<HelmActivities>({
   name: 'helm',
   role: 'helm',
   steps: {
     inspect: read(({ name }) => `inspect release ${name}`),
-    secure: write(titled('secure the CRDs and Secrets of release')),
-    abandon: write(titled('mark as failed the pending revision of release')),
-    discard: write(titled('remove what is left of release')),
-    rollBack: write(titled('roll back release'), RUNS_HELM),
-    install: write(titled('install release'), RUNS_HELM),
-    upgrade: write(titled('upgrade release'), RUNS_HELM),
-    repair: write(titled('restore the objects of release'), { timeout: 5 * MINUTE }),
+    secure: write(labelled('secure the CRDs and Secrets of release')),
+    abandon: write(labelled('mark as failed the pending revision of release')),
+    discard: write(labelled('remove what is left of release')),
+    rollBack: write(labelled('roll back release'), RUNS_HELM),
+    install: write(labelled('install release'), RUNS_HELM),
+    upgrade: write(labelled('upgrade release'), RUNS_HELM),
+    repair: write(labelled('restore the objects of release'), { timeout: 5 * MINUTE }),
   },
 });
 
 const readSettings = (env: Environment) => ({ poll: env.duration('STEWARD_BUNDLE_POLL') ?? 5 * MINUTE });
 type InstancePass = Pass<ReturnType<typeof readSettings>, { helm: typeof helm }>;
-
 type InstancePatcher = Patcher<Pick<BundleInstance, 'spec' | 'status'>>;
 
 export const bundleInstance = defineController({
@@ -55,7 +55,7 @@ export const bundleInstance = defineController({
   kind: BundleInstance,
   settings: readSettings,
   uses: { helm },
-  selects: isOurs,
+  selects: hasOurProvisioner,
   poll: (_, settings) => settings.poll,
   follows: [
     follow(Bundle, {
@@ -78,15 +78,15 @@ export const bundleInstance = defineController({
     const done: { action: Action; basis: string }[] = [];
 
     while (done.length < MAX_ACTIONS) {
-      const found = await inspect(patcher, instanceRef, pass);
-      const basis = basisOf(found);
+      const inspection = await inspect(patcher, instanceRef, pass);
+      const basis = basisOf(inspection);
       const tried = done.filter((step) => step.basis === basis).map((step) => step.action);
-      const { action, ...verdict } = decide(found, { tried, problem, rejection });
-      if (!action) return conclude(patcher, verdict.problem, pass);
+      const { action, ...decision } = decide(inspection, { tried, problem, rejection });
+      if (!action) return conclude(patcher, decision.problem, pass);
 
       const failure = await pass.helm[action]({ ...instanceRef, basis });
       done.push({ action, basis });
-      // A failed rollback must not stand in the way of the upgrade that mends it.
+      // A failed rollback must not block the upgrade that would fix the release.
       if (action !== 'rollBack') problem ??= failure;
       else if (failure)
         await pass.cluster.event({ type: 'Warning', reason: 'RollbackFailed', message: failure.message });
@@ -96,7 +96,7 @@ export const bundleInstance = defineController({
   },
 });
 
-async function inspect(patcher: InstancePatcher, instanceRef: Subject, pass: InstancePass) {
+async function inspect(patcher: InstancePatcher, instanceRef: InstanceRef, pass: InstancePass) {
   try {
     return await pass.helm.inspect(instanceRef);
   } catch (error) {
@@ -106,7 +106,7 @@ async function inspect(patcher: InstancePatcher, instanceRef: Subject, pass: Ins
   }
 }
 
-/** Helm takes its time, and the next write needs a recent read. */
+/** Helm can take minutes, and the next write needs a recent read. */
 async function reread({ metadata }: BundleInstance, { cluster }: InstancePass): Promise<BundleInstance> {
   const latest = await cluster.get(BundleInstance, metadata);
   if (latest?.metadata.uid === metadata.uid && latest.metadata.generation === metadata.generation) return latest;
@@ -135,7 +135,7 @@ async function report(
     : ({ status: 'True', reason: 'InstallationSucceeded', message: `installed Bundle ${spec.bundleName}` } as const);
   const condition = { type: 'Installed', observedGeneration: metadata.generation, ...state };
   const conditions = withCondition(status?.conditions, condition, now);
-  // Upstream's older CRD prunes `installedBundleName`, so only the condition, which names it too, is compared.
+  // Upstream's older CRD prunes `installedBundleName`, so compare only the condition, which names the Bundle too.
   if (deepEqual(conditions, status?.conditions)) return;
   await patcher.setStatus({ ...status, conditions, ...(!problem && { installedBundleName: spec.bundleName }) });
 }

@@ -16,11 +16,11 @@ import {
   write,
 } from '../../workflows/api/index.ts';
 import type { Environment, Pass } from '../../workflows/api/index.ts';
-import { Bundle, BUNDLE_LABEL, ConfigMap, isOurs } from './kinds.ts';
+import { Bundle, BUNDLE_LABEL, ConfigMap, hasOurProvisioner } from './kinds.ts';
 import type { BundleActivities } from './node/unpack/activities.ts';
 import { bundleNameProblem, isComplete, readStorageNamespace } from './storage.ts';
 
-/** The download comes before the writes, so they may be as late as the step is long. */
+/** The ConfigMaps are written after the download, so `patience`, the deadline for writes, is as long as the step. */
 const UNPACKING = { timeout: 5 * MINUTE, patience: 5 * MINUTE, interruptible: true };
 
 export const bundles = defineService<BundleActivities>({
@@ -50,7 +50,7 @@ export const bundle = defineController({
   kind: Bundle,
   settings: readSettings,
   uses: { bundles },
-  selects: isOurs,
+  selects: hasOurProvisioner,
   follows: [
     follow(ConfigMap, {
       label: BUNDLE_LABEL,
@@ -61,20 +61,20 @@ export const bundle = defineController({
   ],
 
   async reconcile(object, pass) {
-    const { name, generation } = object.metadata;
+    const { name } = object.metadata;
     const patcher = new Patcher(pass.cluster, Bundle, object);
     const enter = (phase: Phase, message: string, result?: Status) =>
-      patcher.setStatus({ ...statusIn(phase, message, patcher.object, pass.now), ...result });
+      patcher.setStatus({ ...statusFor(phase, message, patcher.object, pass.now), ...result });
     const tooLong = bundleNameProblem(name);
     if (tooLong) {
       await enter('Failing', tooLong);
       return blocked(REASONS.Failing, tooLong);
     }
 
-    const { phase, digest } = statusAt(object, generation);
-    if (phase === 'Unpacked' && isComplete(object, await mapsOf(object, pass))) return converged();
+    const { phase, digest } = currentStatus(object);
+    if (phase === 'Unpacked' && isComplete(object, await listConfigMaps(object, pass))) return converged();
 
-    // A retry stays `Failing`, or each one would write three statuses and wake every instance.
+    // A retry stays in `Failing`. Otherwise each retry would write three statuses and wake every instance.
     const announce = phase === 'Failing' ? async () => {} : enter;
     const { image, imagePullSecrets: secrets = [] } = object.spec;
     try {
@@ -88,27 +88,27 @@ export const bundle = defineController({
       if (!(error instanceof StaleError)) await enter('Failing', messageOf(error));
       throw error;
     }
-    if (isComplete(patcher.object, await mapsOf(object, pass))) return converged();
+    if (isComplete(patcher.object, await listConfigMaps(object, pass))) return converged();
     throw new StaleError(`the ConfigMaps of Bundle ${name} changed while they were written`);
   },
 });
 
-/** A status says nothing about another generation than its own. */
-function statusAt({ status }: Bundle, generation: number | undefined): Status {
-  return status && status.observedGeneration === generation ? status : {};
+/** Returns the status only if it describes the current generation. */
+function currentStatus({ metadata, status }: Bundle): Status {
+  return status && status.observedGeneration === metadata.generation ? status : {};
 }
 
-/** Those of an earlier Bundle of this name do not count: they are about to be collected. */
-async function mapsOf({ metadata }: Bundle, { cluster, settings }: Pass<Settings>) {
+/** Leaves out the ConfigMaps of an earlier Bundle with this name, which are about to be garbage-collected. */
+async function listConfigMaps({ metadata }: Bundle, { cluster, settings }: Pass<Settings>) {
   const labels = { [BUNDLE_LABEL]: metadata.name };
   const maps = await cluster.list(ConfigMap, { namespace: settings.namespace, labels });
   return maps.filter((map) => controllerOf(map)?.uid === metadata.uid);
 }
 
-function statusIn(phase: Phase, message: string, object: Bundle, now: number): Status {
+function statusFor(phase: Phase, message: string, object: Bundle, now: number): Status {
   const observedGeneration = object.metadata.generation;
   const condition = { type: 'Unpacked', reason: REASONS[phase], message: truncate(message), observedGeneration };
-  const truth = phase === 'Unpacked' ? 'True' : 'False';
-  const conditions = withCondition(object.status?.conditions, { ...condition, status: truth }, now);
-  return { ...statusAt(object, observedGeneration), phase, observedGeneration, conditions };
+  const status = phase === 'Unpacked' ? 'True' : 'False';
+  const conditions = withCondition(object.status?.conditions, { ...condition, status }, now);
+  return { ...currentStatus(object), phase, observedGeneration, conditions };
 }

@@ -1,25 +1,25 @@
-/** What to do about an instance, given what was found in the cluster. */
+/** Decides the next action on a BundleInstance's release, from an inspection of the cluster. */
 import { SECOND } from '../../workflows/api/index.ts';
 import type { Problem } from './problem.ts';
 
-/** A Helm that outlived its worker may finish long before its limit, and nothing would tell us. */
+/** A Helm process that outlived its worker may finish long before its time limit, and no event reports that. */
 const PENDING_POLL = 2 * SECOND;
 
-export interface Found {
+export interface Inspection {
   /** The release's last revision. Absent if there is no release. */
   release?: Release | undefined;
-  /** Absent if there is a problem with it, or the Bundle was not looked at. */
+  /** The Bundle's content. Absent if it has a problem, or if the Bundle was not read. */
   content?: Content | undefined;
   problem?: Problem | undefined;
-  /** Titles of CRDs that could be deleted, and of release Secrets that would be left behind. */
+  /** The names of the objects that lack a safeguard: CRDs that could be deleted, and Secrets that have no owner. */
   exposed: string[];
 }
 
 export type Release = { revision: number } & (
   | { state: 'deployed' }
-  /** `expiresIn` counts down to when the Helm that wrote it is certain to have ended. */
+  /** `expiresIn` is the time in milliseconds until the Helm process that wrote the revision has certainly ended. */
   | { state: 'pending'; status: string; expiresIn: number }
-  /** `undo` is absent if the only way out is forward, as after a rollback that failed. */
+  /** `undo` is absent if only another upgrade can fix the release, as after a failed rollback. */
   | { state: 'failed'; undo?: 'discard' | 'rollBack' | undefined }
 );
 
@@ -27,18 +27,18 @@ export interface Content {
   digest: string;
   /** Whether the last revision has exactly these objects. */
   released: boolean;
-  /** Titles of the released objects that are missing or were edited. */
+  /** The names of the released objects that are missing or were edited. */
   drifted: string[];
 }
 
 export type Action = 'secure' | 'abandon' | 'discard' | 'rollBack' | 'install' | 'upgrade' | 'repair';
 
 export interface PassProgress {
-  /** What this pass has already done about the same revision and content. */
+  /** The actions that this pass has already tried on the same revision and content. */
   tried: readonly Action[];
-  /** What this pass has run into. */
+  /** A problem that this pass has already met. */
   problem?: Problem | undefined;
-  /** Content that an earlier pass found to be rejected. */
+  /** Content that the API server rejected in an earlier pass. */
   rejection?: Rejection | undefined;
 }
 
@@ -47,18 +47,18 @@ export interface Rejection {
   message: string;
 }
 
-/** With neither field, the instance is installed. */
+/** If neither field is set, the instance is installed. */
 export type Decision = { action: Action; problem?: undefined } | { action?: undefined; problem?: Problem };
 
 export function decide(
-  { release, content, exposed, ...found }: Found,
+  { release, content, exposed, ...inspection }: Inspection,
   { tried, rejection, ...pass }: PassProgress,
 ): Decision {
-  // These come first and need no content, so that a broken Bundle leaves no CRD exposed and no release half done.
+  // These cases come first and need no content, so that a broken Bundle cannot delay a safeguard or a recovery.
   if (exposed.length > 0 && !tried.includes('secure')) return { action: 'secure' };
   if (release?.state === 'pending') {
     if (release.expiresIn <= 0) return { action: 'abandon' };
-    // Our own Helm was cut off, and people should hear why.
+    // This pass's own Helm run was interrupted. Report that error, instead of only saying that the pass is waiting.
     if (pass.problem?.remedy === 'retry') return { problem: pass.problem };
     const message = `revision ${release.revision} is ${release.status}: waiting for Helm to finish, or to reach its time limit`;
     const delay = Math.min(release.expiresIn, PENDING_POLL);
@@ -66,7 +66,7 @@ export function decide(
   }
   if (release?.state === 'failed' && release.undo && !tried.includes(release.undo)) return { action: release.undo };
 
-  const problem = pass.problem ?? found.problem;
+  const problem = pass.problem ?? inspection.problem;
   if (problem) return { problem };
   if (!content) throw new Error('neither content nor a problem was found');
 
@@ -89,7 +89,7 @@ export function parseRejection(annotation = ''): Rejection | undefined {
   return digest && message ? { digest, message } : undefined;
 }
 
-/** A write is refused unless this is still what it finds. */
-export function basisOf({ release, content }: Found): string {
+/** Summarises what a decision was based on. A write activity fails as stale if this has changed. */
+export function basisOf({ release, content }: Inspection): string {
   return [release?.revision ?? 0, release?.state ?? 'none', content?.digest ?? 'none'].join('/');
 }

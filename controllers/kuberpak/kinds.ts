@@ -2,15 +2,13 @@ import { conditionsSchema, defineKind, type Resource, type ResourceOf } from '..
 
 const PROVISIONER = 'kuberpak.io/registry+v1';
 
-/** On a Bundle's ConfigMaps. */
 export const BUNDLE_LABEL = 'kuberpak.io/bundle-name';
-/** On an instance's objects. */
 export const INSTANCE_LABEL = 'kuberpak.io/bundle-instance-name';
 
 export const INSTALL_NAMESPACE = 'kuberpak.io/install-namespace';
-/** With `true`, an instance owns its CRDs, and their resources are lost when it is deleted. */
+/** If this annotation is `true`, the instance owns its CRDs. Deleting it then deletes them and their resources. */
 export const DELETE_CRDS = 'kube-steward.io/delete-crds';
-/** `<digest of the content> <the API server's objection>`. */
+/** This annotation records rejected content, as `<digest of the content> <the API server's error>`. */
 export const REJECTED = 'kube-steward.io/rejected';
 
 export const Bundle = defineKind({
@@ -79,7 +77,7 @@ export const BundleInstance = defineKind({
 });
 export type BundleInstance = ResourceOf<typeof BundleInstance>;
 
-/** Only its metadata: the rest is a manifest. */
+/** Only the metadata is read, so that the manifest in its data never enters a workflow history. */
 export const ConfigMap = defineKind({
   group: '',
   versions: ['v1'],
@@ -90,6 +88,6 @@ export const ConfigMap = defineKind({
   schema: (z) => z.object({}),
 });
 
-export function isOurs({ spec }: Resource<{ spec?: { provisionerClassName: string } }>): boolean {
+export function hasOurProvisioner({ spec }: Resource<{ spec?: { provisionerClassName: string } }>): boolean {
   return spec?.provisionerClassName === PROVISIONER;
 }

@@ -1,5 +1,5 @@
 import { findCondition, isDeleting } from '../../workflows/api/index.ts';
-import { isOurs, type Bundle } from './kinds.ts';
+import { hasOurProvisioner, type Bundle } from './kinds.ts';
 import { bundleNameProblem } from './storage.ts';
 
 export type FailureReason = 'InstallFailed' | 'UpgradeFailed' | 'ReconcileFailed';
@@ -11,7 +11,7 @@ export interface Problem {
     | `Bundle${'LookupFailed' | 'UnpackPending' | 'UnpackRunning' | 'UnpackFailing'}`
     | 'ErrorGettingReleaseState';
   message: string;
-  /** `retry` is for what may be mended without a change to the instance or its Bundle. */
+  /** `retry`: it may be fixed without a change to the instance or its Bundle. `person`: the instance is blocked. */
   remedy: 'wait' | 'retry' | 'person';
   /** How long to wait, in milliseconds. */
   delay?: number;
@@ -19,15 +19,15 @@ export interface Problem {
   rejected?: string;
 }
 
-/** Why nothing can be installed from a Bundle as it is now, if that is so. */
+/** Returns the reason why the Bundle cannot be installed now, or undefined if it can. */
 export function bundleProblem(name: string, bundle: Bundle | undefined): Problem | undefined {
   const lookup = (message: string): Problem => ({ reason: 'BundleLookupFailed', message, remedy: 'person' });
   const tooLong = bundleNameProblem(name);
   if (tooLong) return lookup(tooLong);
   if (!bundle) return lookup(`Bundle ${JSON.stringify(name)} does not exist`);
-  // Its ConfigMaps are going one by one.
+  // Its ConfigMaps are being deleted one by one, so they may be incomplete.
   if (isDeleting(bundle)) return lookup(`Bundle ${name} is being deleted`);
-  if (!isOurs(bundle)) return undefined;
+  if (!hasOurProvisioner(bundle)) return undefined;
 
   const { phase, observedGeneration, conditions } = bundle.status ?? {};
   switch (observedGeneration === bundle.metadata.generation ? phase : 'Pending') {

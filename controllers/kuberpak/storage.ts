@@ -1,16 +1,12 @@
-/** How an unpacked Bundle lies in ConfigMaps. Other provisioners write this layout too. */
+/** How an unpacked Bundle is stored in ConfigMaps. Other provisioners write this layout too. */
 import type { Environment, Resource } from '../../workflows/api/index.ts';
 import type { Bundle } from './kinds.ts';
 
-export const TYPE_LABEL = 'kuberpak.io/configmap-type';
-
-/** Bytes of YAML. They are far above what a release's Secret holds, and only bound a worker's memory. */
+/** Limits in bytes of YAML. They are far above what a release's Secret can hold, and only protect a worker's memory. */
 export const MAX_OBJECT_BYTES = 4 * 1024 * 1024;
 export const MAX_BUNDLE_BYTES = 32 * 1024 * 1024;
 
 const MAX_LABEL_LENGTH = 63;
-
-export type StoredMap = Resource<{ data?: Record<string, string>; binaryData?: Record<string, string> }>;
 
 export const STORAGE_NAMESPACE = { setting: 'KUBERPAK_NAMESPACE', default: 'kuberpak-system' };
 
@@ -20,10 +16,6 @@ export function readStorageNamespace(env: Environment): string {
 
 export function indexName(bundle: string): string {
   return `bundle-metadata-${bundle}`;
-}
-
-export function objectMapName(bundle: string, sha256: string): string {
-  return `bundle-object-${bundle}-${sha256.slice(0, 8)}`;
 }
 
 export function bundleNameProblem(name: string): string | undefined {

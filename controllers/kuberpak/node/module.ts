@@ -1,12 +1,40 @@
-import { HELM_BINARY } from '../../../activities/helm/binary.ts';
+import { HELM_BINARY, readHelmProgram } from '../../../activities/helm/binary.ts';
 import { Namespace, Secret } from '../../../activities/kubernetes/kinds.ts';
-import { allow, defineModule } from '../../../index.ts';
+import { readRegistrySettings } from '../../../activities/registry/settings.ts';
+import { allow, defineModule, defineProvider, formatDuration, MINUTE, SettingError } from '../../../index.ts';
 import { bundleInstance, helm } from '../bundle-instance.controller.ts';
-import { bundle } from '../bundle.controller.ts';
+import { bundle, bundles } from '../bundle.controller.ts';
 import { Bundle, BundleInstance, ConfigMap } from '../kinds.ts';
-import { STORAGE_NAMESPACE } from '../storage.ts';
-import { helmProvider } from './release/provider.ts';
-import { bundleProvider } from './unpack/provider.ts';
+import { readStorageNamespace, STORAGE_NAMESPACE } from '../storage.ts';
+import { createHelmActivities } from './release/activities.ts';
+import { createBundleActivities } from './unpack/activities.ts';
+
+/** This must stay well below the timeout of the steps that run Helm. */
+const MAX_TIME_LIMIT = 30 * MINUTE;
+
+const helmProvider = defineProvider({
+  service: helm,
+  configure(env) {
+    const options = {
+      program: readHelmProgram(env),
+      timeLimit: env.duration('STEWARD_HELM_TIMEOUT') ?? 2 * MINUTE,
+      concurrency: env.count('STEWARD_HELM_CONCURRENCY') ?? 4,
+      storageNamespace: readStorageNamespace(env),
+    };
+    if (options.timeLimit > MAX_TIME_LIMIT) {
+      throw new SettingError('STEWARD_HELM_TIMEOUT', `expected at most ${formatDuration(MAX_TIME_LIMIT)}`);
+    }
+    return { create: (host) => createHelmActivities(host.kubernetes(), options) };
+  },
+});
+
+const bundleProvider = defineProvider({
+  service: bundles,
+  configure(env) {
+    const settings = readRegistrySettings(env);
+    return { create: (host) => createBundleActivities(host, settings) };
+  },
+});
 
 export default defineModule({
   controllers: new URL('..', import.meta.url),
@@ -16,15 +44,15 @@ export default defineModule({
       controller: [allow(['patch'], Bundle, { subresource: 'status' })],
       registry: [
         allow(['list', 'create', 'delete'], ConfigMap, { namespace: STORAGE_NAMESPACE }),
-        // It needs no `create`: if permissions were granted in that namespace, the namespace exists.
+        // The role needs no `create`: if it was granted permissions in that namespace, the namespace exists.
         allow(['get'], Namespace, { name: STORAGE_NAMESPACE }),
-        // A Bundle names the namespace of each of its pull secrets.
+        // A Bundle can name pull secrets in any namespace.
         allow(['get'], Secret),
       ],
     },
     [bundleInstance.name]: {
       controller: [allow(['patch'], BundleInstance, { subresource: 'status' }), allow(['patch'], BundleInstance)],
-      // A bundle may hold any object, and Kubernetes lets nobody grant a permission that they lack themselves.
+      // A bundle may contain any object, and Kubernetes only lets an account grant permissions that it has itself.
       helm: [allow(['*'], { group: '*', plural: '*' })],
     },
   },

@@ -1,4 +1,4 @@
-/** Keeps an instance's Helm release. The activities take its name and read the manifests for themselves. */
+/** The activities that manage an instance's Helm release. Each one reads the manifests from the cluster itself. */
 import PQueue from 'p-queue';
 import { Helm, type HelmConfig } from '../../../../activities/helm/helm.ts';
 import { LiveObjects } from '../../../../activities/helm/live-objects.ts';
@@ -6,19 +6,17 @@ import { lastGood } from '../../../../activities/helm/revisions.ts';
 import { hasStatus } from '../../../../activities/kubernetes/api-error.ts';
 import { ensureNamespace } from '../../../../activities/kubernetes/namespaces.ts';
 import { StaleError, type Call, type KubernetesClient } from '../../../../index.ts';
-import { basisOf, type Found } from '../../decision.ts';
+import { basisOf, type Inspection } from '../../decision.ts';
 import type { FailureReason, Problem } from '../../problem.ts';
-import { prepare, repair } from './apply.ts';
+import { prepareForHelm, repair } from './apply.ts';
 import { problemOf } from './failure.ts';
-import { findReleases } from './find-release.ts';
+import { findReleases } from './ownership.ts';
 import { missingOwners } from './safeguards.ts';
 import { readReleaseState, type InstanceRef, type ReleaseSettings, type ReleaseState } from './state.ts';
 import { discard, prepareRollback } from './undo.ts';
 
-export type { InstanceRef as Subject };
-
 export interface ReleaseActionInput extends InstanceRef {
-  /** Of the inspection that called for it. */
+  /** What `basisOf` returned for the inspection that led to this action. */
   basis: string;
 }
 
@@ -29,10 +27,11 @@ export interface HelmOptions extends HelmConfig, ReleaseSettings {
 
 export type HelmActivities = ReturnType<typeof createHelmActivities>;
 
+type Action = (state: ReleaseState, objects: LiveObjects, call: Call) => Promise<unknown>;
 type Write = (input: ReleaseActionInput, call: Call) => Promise<Problem | undefined>;
 
-/** For a write that holds whatever has happened since, and must be made even if the step is called off. */
-const REGARDLESS: Call = {
+/** For a write that is correct whatever has happened since, and must be made even if the step is cancelled. */
+const UNCANCELLABLE: Call = {
   signal: new AbortController().signal,
   writeSignal: new AbortController().signal,
   checkDeadline() {},
@@ -44,64 +43,60 @@ export function createHelmActivities(api: KubernetesClient, options: HelmOptions
   const helm = new Helm(options, api);
   const helmRuns = new PQueue({ concurrency: options.concurrency });
 
-  /** Every write looks again, and guards the CRDs before anything else. Its failure is its result. */
-  function write(
-    action: (now: ReleaseState, objects: LiveObjects, call: Call) => Promise<unknown>,
-    as?: FailureReason,
-  ): Write {
+  /** Every write reads the state again and applies the safeguards first. A failure is returned, not thrown. */
+  function write(action: Action, reason: FailureReason = 'ReconcileFailed'): Write {
     return async (input, call) => {
-      const now = await readReleaseState(api, options, input, call);
-      if (basisOf(now.found) !== input.basis) throw new StaleError(`release ${input.name} changed during the pass`);
-      const objects = new LiveObjects(api, now.history.at(-1)?.namespace ?? '', call);
+      const state = await readReleaseState(api, options, input, call);
+      if (basisOf(state.inspection) !== input.basis)
+        throw new StaleError(`release ${input.name} changed during the pass`);
+      const objects = new LiveObjects(api, state.history.at(-1)?.namespace ?? '', call);
       try {
-        for (const { live, patch } of now.safeguards) await objects.patch(live, patch);
-        await action(now, objects, call);
+        for (const { live, patch } of state.safeguards) await objects.patch(live, patch);
+        await action(state, objects, call);
         return undefined;
       } catch (error) {
         call.signal.throwIfAborted();
         if (error instanceof StaleError) throw error;
         if (hasStatus(error, 409)) throw new StaleError(`an object of release ${input.name} changed during the pass`);
-        return problemOf(error, as ?? 'ReconcileFailed', now);
+        return problemOf(error, reason, state);
       }
     };
   }
 
-  /** The instance may be deleted while Helm runs. Its new Secret then still needs the owner, to be collected. */
-  function withHelm(
-    action: (now: ReleaseState, objects: LiveObjects, call: Call) => Promise<void>,
-    as: FailureReason,
-  ): Write {
-    const run = write(async (now, objects, call) => {
+  /** The instance may be deleted while Helm runs. The new Secret then still needs an owner, to be garbage-collected. */
+  function withHelm(action: Action, reason: FailureReason): Write {
+    const run = write(async (state, objects, call) => {
       try {
-        await action(now, objects, call);
+        await action(state, objects, call);
       } finally {
-        const { history } = await findReleases(api, now.instance, REGARDLESS.signal);
-        const secrets = new LiveObjects(api, '', REGARDLESS);
-        // The next inspection finds any that this misses.
-        await Promise.allSettled(missingOwners(now.instance, history).map((one) => secrets.patch(one.live, one.patch)));
+        const { history } = await findReleases(api, state.instance, UNCANCELLABLE.signal);
+        const secrets = new LiveObjects(api, '', UNCANCELLABLE);
+        // If a patch fails, the next inspection finds that Secret again.
+        const patches = missingOwners(state.instance, history);
+        await Promise.allSettled(patches.map(({ live, patch }) => secrets.patch(live, patch)));
       }
-    }, as);
+    }, reason);
     return (input, call) => helmRuns.add(() => run(input, call));
   }
 
-  function deploy(verb: 'install' | 'upgrade', as: FailureReason): Write {
-    return withHelm(async ({ instance, work }, _, call) => {
-      if (!work) throw new StaleError(`there is nothing to ${verb}`);
-      const { namespace } = work.target;
-      await prepare(work, instance);
+  function deploy(verb: 'install' | 'upgrade', reason: FailureReason): Write {
+    return withHelm(async ({ instance, prepared }, _, call) => {
+      if (!prepared) throw new StaleError(`there is nothing to ${verb}`);
+      const { namespace } = prepared.target;
+      await prepareForHelm(prepared, instance);
       await ensureNamespace(api, namespace, call);
-      await helm[verb]({ name: instance.metadata.name, namespace }, work.chart, call);
-    }, as);
+      await helm[verb]({ name: instance.metadata.name, namespace }, prepared.chart, call);
+    }, reason);
   }
 
   return {
-    inspect: async (instanceRef: InstanceRef, call: Call): Promise<Found> =>
-      (await readReleaseState(api, options, instanceRef, call)).found,
+    inspect: async (instanceRef: InstanceRef, call: Call): Promise<Inspection> =>
+      (await readReleaseState(api, options, instanceRef, call)).inspection,
 
     secure: write(async () => {}),
     install: deploy('install', 'InstallFailed'),
     upgrade: deploy('upgrade', 'UpgradeFailed'),
-    repair: write(async ({ work }) => work && repair(work)),
+    repair: write(async ({ prepared }) => prepared && repair(prepared)),
     discard: write(({ history, instance }, objects) => discard(history, instance, objects), 'InstallFailed'),
 
     abandon: write(async ({ history }, objects) => {

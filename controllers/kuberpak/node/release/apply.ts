@@ -1,18 +1,18 @@
-/** The writes to an instance's objects that Helm does not make. */
+/** The writes to an instance's objects that Steward makes itself, without Helm. */
 import { driftOf } from '../../../../activities/helm/drift.ts';
 import type { LiveObjects } from '../../../../activities/helm/live-objects.ts';
 import { defines, holdsData, isCrd } from '../../../../activities/helm/manifest.ts';
 import { deepEqual, type Resource } from '../../../../index.ts';
-import { marksOf } from './ownership.ts';
-import type { Placed } from './observed-objects.ts';
-import type { Work } from './state.ts';
+import type { ObservedManifest } from './observed-objects.ts';
+import { ownershipMarks } from './ownership.ts';
+import type { PreparedContent } from './state.ts';
 
-/** Makes the cluster such that Helm accepts the chart. */
-export async function prepare({ target, objects, placed }: Work, instance: Resource): Promise<void> {
-  const marks = marksOf(instance, target.namespace);
-  for (const one of placed) {
+/** Creates the objects that must exist before Helm runs, and marks existing objects so that Helm adopts them. */
+export async function prepareForHelm({ target, objects, observed }: PreparedContent, instance: Resource) {
+  const marks = ownershipMarks(instance, target.namespace);
+  for (const one of observed) {
     const { manifest, live } = one;
-    // Helm looks up every kind before it creates anything, so it cannot bring a CRD together with its resources.
+    // Helm looks up every kind before it creates anything, so it cannot install a CRD together with its resources.
     const users = target.objects.filter((object) => defines(manifest, object));
     const isInstallNamespace = holdsData(manifest) && !isCrd(manifest) && manifest.metadata.name === target.namespace;
     if (users.length > 0 || isInstallNamespace) {
@@ -26,11 +26,11 @@ export async function prepare({ target, objects, placed }: Work, instance: Resou
   }
 }
 
-/** One object that cannot be restored does not hold up the others. Throws the first failure. */
-export async function repair({ objects, drifted }: Work): Promise<void> {
-  const holders = drifted.filter(({ manifest }) => holdsData(manifest));
+/** Restores drifted objects, starting with CRDs and Namespaces. It tries them all, then throws the first failure. */
+export async function repair({ objects, drifted }: PreparedContent): Promise<void> {
+  const first = drifted.filter(({ manifest }) => holdsData(manifest));
   const failures: unknown[] = [];
-  for (const one of new Set([...holders, ...drifted])) {
+  for (const one of new Set([...first, ...drifted])) {
     try {
       if (!one.live) await objects.awaitKind(one.manifest);
       await restore(one, objects);
@@ -41,7 +41,7 @@ export async function repair({ objects, drifted }: Work): Promise<void> {
   if (failures.length > 0) throw failures[0];
 }
 
-async function restore({ manifest, live }: Placed, objects: LiveObjects): Promise<void> {
+async function restore({ manifest, live }: ObservedManifest, objects: LiveObjects): Promise<void> {
   const patch = live && driftOf(manifest, live);
   if (!live) await objects.create(manifest);
   else if (patch) await objects.restore(live, patch);

@@ -6,17 +6,31 @@ import { messageOf, truncate } from '../../../../index.ts';
 import type { FailureReason, Problem } from '../../problem.ts';
 import type { ReleaseState } from './state.ts';
 
-/** Helm gives only text. A missing right or a full quota may pass, and is none of these. */
+/** Helm reports errors only as text. A missing permission or a full quota is transient, and must not match this. */
 const REJECTION = /\bis invalid\b|cannot be handled as|error validating|cannot unmarshal/;
 
-/** What may be said about a failed write, outside the activity. */
-export function problemOf(error: unknown, reason: FailureReason, { work, history }: ReleaseState): Problem {
+/** A problem that was found before any write. It becomes the instance's `Problem`. */
+export class PreconditionError extends Error {
+  override readonly name = 'PreconditionError';
+  readonly remedy: Problem['remedy'];
+  /** Default: the reason of the install, upgrade or repair that this error prevents. */
+  readonly reason: Problem['reason'] | undefined;
+
+  constructor(message: string, remedy: Problem['remedy'], reason?: Problem['reason']) {
+    super(message);
+    this.remedy = remedy;
+    this.reason = reason;
+  }
+}
+
+/** Describes a failed write. The message leaves the activity, so values from the manifests are redacted. */
+export function problemOf(error: unknown, reason: FailureReason, { prepared, history }: ReleaseState): Problem {
   const released = [history.at(-1), lastGood(history)].flatMap((revision) => revision?.objects ?? []);
-  const message = truncate(redact(messageOf(error), [...(work?.target.objects ?? []), ...released]));
-  // A denial may be lifted while the content stays the same, and its message may read like that of a validation.
+  const message = truncate(redact(messageOf(error), [...(prepared?.target.objects ?? []), ...released]));
+  // An admission denial can be lifted while the content stays the same, even if it reads like a validation error.
   const rejected =
     (error instanceof HelmError && REJECTION.test(error.message) && !mentionsAdmission(error.message)) ||
     [400, 413, 422].some((status) => hasStatus(error, status));
   if (!rejected || reason === 'ReconcileFailed') return { reason, message, remedy: 'retry' };
-  return { reason, message, remedy: 'person', rejected: work?.target.digest };
+  return { reason, message, remedy: 'person', rejected: prepared?.target.digest };
 }

@@ -1,19 +1,19 @@
-/** How a target's objects stand in the cluster. */
+/** Reads a target's objects from the cluster, and checks them for other owners and for drift. */
 import pMap, { pMapSkip } from 'p-map';
 import { driftOf } from '../../../../activities/helm/drift.ts';
 import { unknownKind, type LiveObject, type LiveObjects } from '../../../../activities/helm/live-objects.ts';
 import { defines, holdsData, identityOf, manifestName, type Manifest } from '../../../../activities/helm/manifest.ts';
 import { ApiError, deepEqual, isDeleting, type KubernetesClient } from '../../../../index.ts';
 import { BundleInstance } from '../../kinds.ts';
-import { claimOn, isKept } from './ownership.ts';
-import { PreconditionError } from './precondition-error.ts';
+import { PreconditionError } from './failure.ts';
+import { isKept, ownerOf } from './ownership.ts';
 import type { Target } from './target.ts';
 
 const PARALLEL_READS = 8;
 
-export interface Placed {
+export interface ObservedManifest {
   manifest: Manifest;
-  /** It is the instance's own, or free to be adopted. */
+  /** If the object exists, it belongs to the instance or can be adopted. */
   live: LiveObject | undefined;
 }
 
@@ -21,13 +21,13 @@ interface Context {
   api: KubernetesClient;
   objects: LiveObjects;
   instance: BundleInstance;
-  /** The objects of the revision that last worked. */
+  /** The objects of the last good revision. */
   released: readonly Manifest[];
   signal: AbortSignal;
 }
 
-/** Throws an `Obstacle` for a kind that the cluster lacks, and for an object that is somebody else's. */
-export async function place(target: Target, { api, objects, instance, released, signal }: Context): Promise<Placed[]> {
+/** Throws a `PreconditionError` if the cluster lacks a kind, or if an object has another owner. */
+export async function observeObjects(target: Target, { api, objects, instance, released, signal }: Context) {
   const known = new Set(released.map((manifest) => identityOf(manifest, target.namespace)));
   for (const manifest of target.objects) {
     if (!(await objects.serves(manifest)) && !target.objects.some((crd) => defines(crd, manifest))) {
@@ -36,50 +36,50 @@ export async function place(target: Target, { api, objects, instance, released, 
   }
 
   const read = async (manifest: Manifest) => ({ manifest, live: await objects.get(manifest) });
-  const placed = await pMap(target.objects, read, { concurrency: PARALLEL_READS });
-  for (const { manifest, live } of placed) {
+  const observed = await pMap(target.objects, read, { concurrency: PARALLEL_READS });
+  for (const { manifest, live } of observed) {
     if (!live) continue;
-    const claim = claimOn(live, instance, known.has(identityOf(manifest, target.namespace)));
-    if (claim.by === 'stranger') throw new PreconditionError(`${manifestName(live)} ${claim.why}`, 'retry');
-    if (claim.by === 'instance' && (await api.get(BundleInstance, claim, signal))) {
-      throw new PreconditionError(`${manifestName(live)} belongs to BundleInstance ${claim.name}`, 'retry');
+    const owner = ownerOf(live, instance, known.has(identityOf(manifest, target.namespace)));
+    if (owner.type === 'other') throw new PreconditionError(`${manifestName(live)} ${owner.why}`, 'retry');
+    if (owner.type === 'instance' && (await api.get(BundleInstance, owner, signal))) {
+      throw new PreconditionError(`${manifestName(live)} belongs to BundleInstance ${owner.name}`, 'retry');
     }
   }
 
   const wanted = new Set(target.objects.map((manifest) => identityOf(manifest, target.namespace)));
   const dropped = released.filter((old) => !wanted.has(identityOf(old, target.namespace)) && !holdsData(old));
   for (const manifest of dropped) checkDeletable(await objects.get(manifest), instance);
-  return placed;
+  return observed;
 }
 
-/** Helm deletes what a new revision lacks by its name, even if somebody else has it by now. */
+/** Helm deletes by name every object that the new revision lacks, even one that now has another owner. */
 function checkDeletable(live: LiveObject | undefined, instance: BundleInstance): void {
   if (!live || isKept(live) || isDeleting(live)) return;
-  const claim = claimOn(live, instance, true);
-  if (claim.by !== 'stranger') return;
+  const owner = ownerOf(live, instance, true);
+  if (owner.type !== 'other') return;
   const remedy = 'annotate it helm.sh/resource-policy=keep';
-  throw new PreconditionError(`the upgrade would delete ${manifestName(live)}, which ${claim.why}; ${remedy}`, 'retry');
+  throw new PreconditionError(`the upgrade would delete ${manifestName(live)}, which ${owner.why}; ${remedy}`, 'retry');
 }
 
-/** Those that are missing or were edited. */
-export function drifted(placed: readonly Placed[], objects: LiveObjects): Promise<Placed[]> {
-  return pMap(placed, async (one) => ((await hasDrifted(one, objects)) ? one : pMapSkip), { concurrency: 1 });
+/** Returns the objects that are missing or were edited. */
+export function findDrifted(observed: readonly ObservedManifest[], objects: LiveObjects): Promise<ObservedManifest[]> {
+  return pMap(observed, async (one) => ((await hasDrifted(one, objects)) ? one : pMapSkip), { concurrency: 1 });
 }
 
-/** Only the API server knows that `0.5` is `500m`, or that it prunes a field, so a dry run has the last word. */
-async function hasDrifted({ manifest, live }: Placed, objects: LiveObjects): Promise<boolean> {
+/** A dry run decides, because only the API server knows that `0.5` equals `500m`, or that it prunes a field. */
+async function hasDrifted({ manifest, live }: ObservedManifest, objects: LiveObjects): Promise<boolean> {
   if (!live) return true;
   const patch = driftOf(manifest, live);
   if (!patch) return false;
   try {
-    return !deepEqual(substanceOf(await objects.restore(live, patch, { dryRun: true })), substanceOf(live));
+    return !deepEqual(comparable(await objects.restore(live, patch, { dryRun: true })), comparable(live));
   } catch (error) {
-    // The repair meets the same refusal, and reports it.
+    // The repair will get the same error, and report it.
     if (error instanceof ApiError) return true;
     throw error;
   }
 }
 
-function substanceOf(live: LiveObject): object {
+function comparable(live: LiveObject): object {
   return { ...live, metadata: { ...live.metadata, managedFields: undefined, generation: undefined } };
 }

@@ -1,6 +1,11 @@
 /**
- * Two things delete a CRD: Helm, when a revision lacks it and the live object is not annotated `keep`; and the garbage
- * collector, when its owner goes. Both look only at the live object, so that is where it is guarded.
+ * Works out the patches that protect CRDs and Namespaces, whose deletion would destroy users' data. Helm deletes an
+ * object that a new revision lacks unless it is annotated `keep`, and the garbage collector deletes one whose owner is
+ * gone. Both look only at the live object, so the patches go there.
+ *
+ * Guarantees: after the patches, the instance's CRDs and Namespaces have `keep`. The instance owns the release's
+ * Secrets, but none of those Namespaces, and it owns its CRDs only if it has the `DELETE_CRDS` annotation.
+ * Assumes: the caller applies the patches before it runs Helm, and nothing undoes them while Helm runs.
  */
 import { LiveObjects, type LiveObject } from '../../../../activities/helm/live-objects.ts';
 import { holdsData, isCrd, manifestName } from '../../../../activities/helm/manifest.ts';
@@ -8,7 +13,7 @@ import { lastGood, type Revision } from '../../../../activities/helm/revisions.t
 import { CustomResourceDefinition } from '../../../../activities/kubernetes/kinds.ts';
 import { controlledBy, type Call, type KubernetesClient } from '../../../../index.ts';
 import { DELETE_CRDS, INSTANCE_LABEL, type BundleInstance } from '../../kinds.ts';
-import { claimOn, isKept, isOwnedBy, KEEP } from './ownership.ts';
+import { isKept, isOwnedBy, KEEP, ownerOf } from './ownership.ts';
 
 const CRD = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' };
 
@@ -17,7 +22,6 @@ export interface Safeguard {
   patch: Record<string, unknown>;
 }
 
-/** The patches that are still needed. */
 export async function missingSafeguards(
   api: KubernetesClient,
   instance: BundleInstance,
@@ -28,39 +32,44 @@ export async function missingSafeguards(
   const disposable =
     instance.metadata.annotations?.[DELETE_CRDS] === 'true' ? good.filter(isCrd).map(manifestName) : [];
 
-  const guards = (await liveHolders(api, instance, history, call)).flatMap((live) => {
+  const patches = (await objectsToProtect(api, instance, history, call)).flatMap((live) => {
     const owned = isOwnedBy(live, instance);
-    // A release that names a CRD is not proof enough for a step that ends in its deletion.
-    const own = disposable.includes(manifestName(live)) && (owned || claimOn(live, instance, false).by === 'us');
-    if (isKept(live) && own === owned) return [];
+    // Owning a CRD leads to its deletion, so it is not enough that a release lists it. The live object must agree.
+    const shouldOwn =
+      disposable.includes(manifestName(live)) && (owned || ownerOf(live, instance, false).type === 'self');
+    if (isKept(live) && shouldOwn === owned) return [];
     const others = (live.metadata.ownerReferences ?? []).filter(({ uid }) => uid !== instance.metadata.uid);
-    const ownerReferences = own ? [...others, controlledBy(instance)] : others;
+    const ownerReferences = shouldOwn ? [...others, controlledBy(instance)] : others;
     return { live, patch: { metadata: { annotations: KEEP, ownerReferences } } };
   });
-  return [...guards, ...missingOwners(instance, history)];
+  return [...patches, ...missingOwners(instance, history)];
 }
 
-/** So that the release goes when the instance does. */
+/** Makes the instance own the release's Secrets, so that they are deleted with it. */
 export function missingOwners(instance: BundleInstance, history: readonly Revision[]): Safeguard[] {
   const patch = { metadata: { ownerReferences: [controlledBy(instance)] } };
   return history.filter(({ secret }) => !isOwnedBy(secret, instance)).map(({ secret }) => ({ live: secret, patch }));
 }
 
-/** Those with the instance's label, and those that Helm's next command could delete, whoever has them now. */
-async function liveHolders(api: KubernetesClient, instance: BundleInstance, history: readonly Revision[], call: Call) {
+/** The CRDs with the instance's label, and the CRDs and Namespaces that Helm could delete, whoever owns them now. */
+async function objectsToProtect(
+  api: KubernetesClient,
+  instance: BundleInstance,
+  history: readonly Revision[],
+  call: Call,
+) {
   const labelSelector = `${INSTANCE_LABEL}=${instance.metadata.name}`;
   const items = await api.list<LiveObject>(CustomResourceDefinition, { labelSelector }, call.signal);
-  const holders = new Map(
-    items.map((item) => ({ ...item, ...CRD })).map((crd): [string, LiveObject] => [manifestName(crd), crd]),
-  );
+  const crds = items.map((item): LiveObject => ({ ...item, ...CRD }));
+  const found = new Map(crds.map((crd) => [manifestName(crd), crd]));
 
   const objects = new LiveObjects(api, '', call);
   const released = [history.at(-1), lastGood(history)].flatMap((revision) => revision?.objects ?? []);
   for (const { kind, metadata, apiVersion } of released.filter(holdsData)) {
     // An old release may name a version that is no longer served.
     const ref = { apiVersion, kind, ...(kind === CRD.kind && CRD), metadata: { name: metadata.name } };
-    const live = holders.get(manifestName(ref)) ?? (await objects.get(ref));
-    if (live) holders.set(manifestName(ref), live);
+    const live = found.get(manifestName(ref)) ?? (await objects.get(ref));
+    if (live) found.set(manifestName(ref), live);
   }
-  return [...holders.values()];
+  return [...found.values()];
 }

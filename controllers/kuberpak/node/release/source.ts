@@ -1,12 +1,14 @@
-/** Reads a Bundle's objects from its ConfigMaps: all of them, or none. Helm deletes whatever a new chart lacks. */
+/** Reads all of a Bundle's objects from its ConfigMaps, or throws. Helm would delete whatever a partial set lacks. */
 import { hash } from 'node:crypto';
 import { gunzipSync } from 'node:zlib';
 import { manifestProblem, type Manifest } from '../../../../activities/helm/manifest.ts';
-import { codeOf, displayName, messageOf, type KubernetesClient } from '../../../../index.ts';
+import { codeOf, displayName, messageOf, type KubernetesClient, type Resource } from '../../../../index.ts';
 import { decodeFile } from '../../../../lib/documents/decode.ts';
-import { BUNDLE_LABEL, ConfigMap, isOurs, type Bundle } from '../../kinds.ts';
-import { indexName, MAX_BUNDLE_BYTES, MAX_OBJECT_BYTES, type StoredMap } from '../../storage.ts';
-import { PreconditionError } from './precondition-error.ts';
+import { BUNDLE_LABEL, ConfigMap, hasOurProvisioner, type Bundle } from '../../kinds.ts';
+import { indexName, MAX_BUNDLE_BYTES, MAX_OBJECT_BYTES } from '../../storage.ts';
+import { PreconditionError } from './failure.ts';
+
+type StoredMap = Resource<{ data?: Record<string, string>; binaryData?: Record<string, string> }>;
 
 export interface Source {
   name: string;
@@ -15,7 +17,7 @@ export interface Source {
   manifests: Manifest[];
 }
 
-/** ConfigMaps are not followed, so only another try finds them mended. */
+/** The instance does not follow the ConfigMaps, so only a retry notices that they were fixed. */
 const unusable = (message: string) => new PreconditionError(message, 'retry', 'BundleLookupFailed');
 
 export async function readSource(api: KubernetesClient, bundle: Bundle, namespace: string, signal: AbortSignal) {
@@ -23,8 +25,8 @@ export async function readSource(api: KubernetesClient, bundle: Bundle, namespac
   const all: StoredMap[] = await api.list(ConfigMap, { namespace, labelSelector: `${BUNDLE_LABEL}=${name}` }, signal);
   const maps = all.filter(({ binaryData }) => binaryData?.object !== undefined);
   const index = all.find(({ metadata }) => metadata.name === indexName(name));
-  const gap = gapIn(bundle, maps, index);
-  if (gap) throw unusable(`the ConfigMaps of Bundle ${name} in namespace ${namespace} are incomplete: ${gap}`);
+  const why = whyIncomplete(bundle, maps, index);
+  if (why) throw unusable(`the ConfigMaps of Bundle ${name} in namespace ${namespace} are incomplete: ${why}`);
 
   const manifests: Manifest[] = [];
   let total = 0;
@@ -34,18 +36,19 @@ export async function readSource(api: KubernetesClient, bundle: Bundle, namespac
     if (total > MAX_BUNDLE_BYTES) throw unusable(`Bundle ${name} has more than ${MAX_BUNDLE_BYTES} bytes of manifests`);
     manifests.push(...(await parse(map, yaml)));
   }
-  const about = (key: string) => all.find(({ data }) => data?.[key])?.data?.[key];
-  return { name, package: about('package-name'), version: about('bundle-version') ?? '', manifests } satisfies Source;
+  const dataValue = (key: string) => all.find(({ data }) => data?.[key])?.data?.[key];
+  const version = dataValue('bundle-version') ?? '';
+  return { name, package: dataValue('package-name'), version, manifests } satisfies Source;
 }
 
-function gapIn(bundle: Bundle, maps: StoredMap[], index: StoredMap | undefined): string | undefined {
+function whyIncomplete(bundle: Bundle, maps: StoredMap[], index: StoredMap | undefined): string | undefined {
   const present = maps.map(({ metadata }) => metadata.name);
   const named = namesIn(index);
-  // Another provisioner need not write an index, but if it does, that shows what is missing.
+  // Another provisioner does not have to write an index. If it does, the index shows what is missing.
   const missing = named?.find((name) => !present.includes(name));
   if (missing) return `${missing} is missing`;
   if (maps.length === 0) return 'none holds an object';
-  if (!isOurs(bundle)) return undefined;
+  if (!hasOurProvisioner(bundle)) return undefined;
 
   if (!index || !named) return `${indexName(bundle.metadata.name)} is missing or unreadable`;
   const stale = [index, ...maps].find(({ data }) => data?.['bundle-image'] !== bundle.status?.digest);
@@ -64,16 +67,16 @@ function namesIn(index: StoredMap | undefined): string[] | undefined {
 }
 
 function unzip({ metadata, data, binaryData }: StoredMap): Buffer {
-  const flawed = (why: string) => unusable(`${displayName(ConfigMap, metadata)}: ${why}`);
+  const invalid = (why: string) => unusable(`${displayName(ConfigMap, metadata)}: ${why}`);
   let yaml: Buffer;
   try {
     yaml = gunzipSync(Buffer.from(binaryData?.object ?? '', 'base64'), { maxOutputLength: MAX_OBJECT_BYTES });
   } catch (error) {
-    if (codeOf(error) === 'ERR_BUFFER_TOO_LARGE') throw flawed(`its gzip holds more than ${MAX_OBJECT_BYTES} bytes`);
-    throw flawed(`its gzip is corrupt (${messageOf(error)})`);
+    if (codeOf(error) === 'ERR_BUFFER_TOO_LARGE') throw invalid(`its gzip holds more than ${MAX_OBJECT_BYTES} bytes`);
+    throw invalid(`its gzip is corrupt (${messageOf(error)})`);
   }
   const sha256 = data?.['object-sha256'];
-  if (sha256 && sha256 !== hash('sha256', yaml)) throw flawed('its object does not match object-sha256');
+  if (sha256 && sha256 !== hash('sha256', yaml)) throw invalid('its object does not match object-sha256');
   return yaml;
 }
 

@@ -1,55 +1,63 @@
-/** Finds out how an instance stands, and writes nothing. Every write starts from a survey of its own. */
+/**
+ * Reads the state of a BundleInstance: its Helm release, its Bundle's content and the live objects. The `inspect` step
+ * reports this state, and every write reads it again first.
+ *
+ * Guarantees: it changes nothing in the cluster. It returns content only if the Bundle's ConfigMaps are complete and no
+ * object has another owner. It reports missing safeguards even if the content is unusable. It throws a `StaleError` if
+ * the instance has changed since the pass read it.
+ * Assumes: a Helm process ends within `timeLimit`, and the pods' clocks differ by less than a tenth of that.
+ */
 import type { Chart } from '../../../../activities/helm/helm.ts';
 import { LiveObjects } from '../../../../activities/helm/live-objects.ts';
 import { manifestName } from '../../../../activities/helm/manifest.ts';
 import { lastGood, type Revision } from '../../../../activities/helm/revisions.ts';
 import { UnconfirmedNotFoundError } from '../../../../activities/kubernetes/discovery.ts';
 import { ApiError, isDeleting, parseObject, StaleError, type Call, type KubernetesClient } from '../../../../index.ts';
-import type { Found, Release } from '../../decision.ts';
+import type { Inspection, Release } from '../../decision.ts';
 import { Bundle, BundleInstance, INSTALL_NAMESPACE } from '../../kinds.ts';
 import { bundleProblem, type FailureReason } from '../../problem.ts';
-import { findReleases } from './find-release.ts';
-import { drifted, place, type Placed } from './observed-objects.ts';
-import { PreconditionError } from './precondition-error.ts';
+import { PreconditionError } from './failure.ts';
+import { findDrifted, observeObjects, type ObservedManifest } from './observed-objects.ts';
+import { findReleases } from './ownership.ts';
 import { missingSafeguards, type Safeguard } from './safeguards.ts';
 import { readSource } from './source.ts';
 import { hasObjects, targetOf, type Target } from './target.ts';
 
 const MAX_RELEASE_NAME = 53;
-/** For clocks that differ between pods, and for requests that were under way when Helm was killed. */
+/** Allows for clock skew between pods, and for requests that were in flight when Helm was killed. */
 const LIMIT_MARGIN = 1.1;
-/** Of the titles that are shown to people. */
-const MAX_TITLES = 20;
+/** The most object names that an inspection lists. */
+const MAX_NAMES = 20;
 
 /** An instance as a pass read it. */
 export interface InstanceRef {
   name: string;
   uid: string;
   generation: number | undefined;
-  /** Otherwise only the release is looked at. */
+  /** If this is false, only the release is read, and not the Bundle. */
   bundleReady: boolean;
 }
 
 export interface ReleaseSettings {
-  /** Where Bundles' ConfigMaps are. */
+  /** The namespace of the Bundles' ConfigMaps. */
   storageNamespace: string;
   timeLimit: number;
 }
 
 export interface ReleaseState {
-  found: Found;
+  inspection: Inspection;
   instance: BundleInstance;
   history: Revision[];
   safeguards: Safeguard[];
-  /** Present exactly if `found.content` is. */
-  work?: Work;
+  /** Present exactly if `inspection.content` is. */
+  prepared?: PreparedContent;
 }
 
-export interface Work {
+export interface PreparedContent {
   target: Target;
   objects: LiveObjects;
-  placed: Placed[];
-  drifted: Placed[];
+  observed: ObservedManifest[];
+  drifted: ObservedManifest[];
   /** Empty if the content is deployed already. */
   chart: Chart;
 }
@@ -63,19 +71,19 @@ export async function readReleaseState(
   const { signal } = call;
   const instance = await readInstance(api, instanceRef, signal);
   if (instanceRef.name.length > MAX_RELEASE_NAME) {
-    const message = `the name has ${instanceRef.name.length} characters, and a Helm release's has at most ${MAX_RELEASE_NAME}`;
-    const found: Found = { exposed: [], problem: { reason: 'InstallFailed', message, remedy: 'person' } };
-    return { found, instance, history: [], safeguards: [] };
+    const message = `the name has ${instanceRef.name.length} characters, and a Helm release's name can have at most ${MAX_RELEASE_NAME}`;
+    const inspection: Inspection = { exposed: [], problem: { reason: 'InstallFailed', message, remedy: 'person' } };
+    return { inspection, instance, history: [], safeguards: [] };
   }
 
   const { history, others } = await findReleases(api, instance, signal);
   const safeguards = await missingSafeguards(api, instance, history, call);
   const last = history.at(-1);
-  const exposed = safeguards.slice(0, MAX_TITLES).map(({ live }) => manifestName(live));
+  const exposed = safeguards.slice(0, MAX_NAMES).map(({ live }) => manifestName(live));
   let namespace = instance.metadata.annotations?.[INSTALL_NAMESPACE];
-  const result = (more?: Pick<Found, 'content' | 'problem'>): ReleaseState => {
+  const result = (more?: Pick<Inspection, 'content' | 'problem'>): ReleaseState => {
     const release = last && stateOf(last, history, namespace, settings);
-    return { found: { release, exposed, ...more }, instance, history, safeguards };
+    return { inspection: { release, exposed, ...more }, instance, history, safeguards };
   };
   if (!instanceRef.bundleReady || last?.isPending) return result();
 
@@ -90,12 +98,14 @@ export async function readReleaseState(
     const chart = released ? {} : target.chart();
 
     const objects = new LiveObjects(api, target.namespace, call);
-    const placed = await place(target, { api, objects, instance, released: lastGood(history)?.objects ?? [], signal });
-    const work = { target, objects, placed, chart, drifted: released ? await drifted(placed, objects) : [] };
-    const titles = work.drifted.slice(0, MAX_TITLES).map(({ manifest }) => manifestName(manifest));
-    return { ...result({ content: { digest: target.digest, released, drifted: titles } }), work };
+    const context = { api, objects, instance, released: lastGood(history)?.objects ?? [], signal };
+    const observed = await observeObjects(target, context);
+    const drifted = released ? await findDrifted(observed, objects) : [];
+    const names = drifted.slice(0, MAX_NAMES).map(({ manifest }) => manifestName(manifest));
+    const prepared = { target, objects, observed, chart, drifted };
+    return { ...result({ content: { digest: target.digest, released, drifted: names } }), prepared };
   } catch (error) {
-    // One object that cannot be read, say for a webhook that is down, must not keep the CRDs from being guarded.
+    // An object that cannot be read, for example because a webhook is down, must not stop the safeguards.
     if (error instanceof ApiError || error instanceof UnconfirmedNotFoundError) {
       return result({ problem: { reason, message: error.message, remedy: 'retry' } });
     }
@@ -104,7 +114,7 @@ export async function readReleaseState(
   }
 }
 
-/** @param namespace The install namespace, if it is known. */
+/** `namespace` is the install namespace, if it is known. */
 function stateOf(
   last: Revision,
   history: Revision[],
@@ -117,7 +127,7 @@ function stateOf(
     const expiresIn = Math.ceil(last.startedAt + timeLimit * LIMIT_MARGIN - Date.now());
     return { revision, state: 'pending', status, expiresIn };
   }
-  // Anybody can write what looks like a release in a namespace of their own, and undoing it would act on its manifests.
+  // A tenant can forge a release in their own namespace, and undoing that release would act on its manifests.
   if (last.namespace !== namespace) return { revision, state: 'failed' };
   if (revision === 1 || status === 'uninstalled') return { revision, state: 'failed', undo: 'discard' };
   return { revision, state: 'failed', undo: lastGood(history) && !last.isRollback ? 'rollBack' : undefined };
@@ -126,32 +136,27 @@ function stateOf(
 function checkNamespace({ namespace }: Target, last: Revision | undefined, others: string[], name: string): void {
   if (last && last.namespace !== namespace) {
     const message = `the release is in namespace ${last.namespace}, and cannot move to ${namespace}`;
-    throw new PreconditionError(
-      `${message}; name the first again, or delete the instance and create it anew`,
-      'person',
-    );
+    throw new PreconditionError(`${message}; change the namespace back, or delete and recreate the instance`, 'person');
   }
   if (others.includes(namespace)) {
-    throw new PreconditionError(
-      `namespace ${namespace} has a Helm release ${name} that is not this instance's`,
-      'retry',
-    );
+    const message = `namespace ${namespace} has a Helm release ${name} that is not this instance's`;
+    throw new PreconditionError(message, 'retry');
   }
 }
 
 async function readInstance(api: KubernetesClient, { name, uid, generation }: InstanceRef, signal: AbortSignal) {
   const raw = await api.get(BundleInstance, { name }, signal);
-  const reading = raw && parseObject(BundleInstance, raw);
-  if (reading && reading.flaw === undefined && !isDeleting(reading.object)) {
-    const { metadata } = reading.object;
-    if (metadata.uid === uid && metadata.generation === generation) return reading.object;
+  const parsed = raw && parseObject(BundleInstance, raw);
+  if (parsed && parsed.flaw === undefined && !isDeleting(parsed.object)) {
+    const { metadata } = parsed.object;
+    if (metadata.uid === uid && metadata.generation === generation) return parsed.object;
   }
   throw new StaleError(`BundleInstance ${name} changed during the pass`);
 }
 
 async function readBundle(api: KubernetesClient, { spec: { bundleName: name } }: BundleInstance, signal: AbortSignal) {
   const raw = await api.get(Bundle, { name }, signal);
-  const reading = raw && parseObject(Bundle, raw);
-  if (reading && reading.flaw === undefined && !bundleProblem(name, reading.object)) return reading.object;
+  const parsed = raw && parseObject(Bundle, raw);
+  if (parsed && parsed.flaw === undefined && !bundleProblem(name, parsed.object)) return parsed.object;
   throw new StaleError(`Bundle ${name} changed during the pass`);
 }

@@ -1,4 +1,4 @@
-/** What an instance is to have installed. */
+/** The desired state of an instance: the objects to install, and their namespace. */
 import { hash } from 'node:crypto';
 import { chartOf, releaseSize } from '../../../../activities/helm/chart.ts';
 import type { Chart } from '../../../../activities/helm/helm.ts';
@@ -7,8 +7,8 @@ import { deepEqual } from '../../../../index.ts';
 import { byteOrder } from '../../../../lib/byte-order.ts';
 import { INSTALL_NAMESPACE, type BundleInstance } from '../../kinds.ts';
 import { isCsv } from '../csv.ts';
-import { stamp } from './ownership.ts';
-import { PreconditionError } from './precondition-error.ts';
+import { PreconditionError } from './failure.ts';
+import { manifestToInstall } from './ownership.ts';
 import type { Source } from './source.ts';
 
 const SUGGESTED_NAMESPACE = 'operatorframework.io/suggested-namespace';
@@ -19,28 +19,24 @@ export interface Target {
   /** In a stable order. */
   objects: Manifest[];
   digest: string;
-  /** Throws if the release would not fit. */
+  /** Throws if the release would not fit in its Secret. */
   chart(): Chart;
 }
 
 export function targetOf(instance: BundleInstance, source: Source): Target {
   const namespace = namespaceFor(instance, source);
-  const objects = sorted(
-    source.manifests.map((manifest) => stamp(manifest, instance, namespace)),
-    namespace,
-  );
+  const manifests = source.manifests.map((manifest) => manifestToInstall(manifest, instance, namespace));
+  const objects = sorted(manifests, namespace);
   const identities = objects.map((object) => identityOf(object, namespace));
-  const twice = objects.find((_, at) => identities[at] === identities[at + 1]);
-  if (twice) throw new PreconditionError(`Bundle ${source.name} holds ${manifestName(twice)} twice`, 'person');
+  const duplicate = objects.find((_, at) => identities[at] === identities[at + 1]);
+  if (duplicate) throw new PreconditionError(`Bundle ${source.name} holds ${manifestName(duplicate)} twice`, 'person');
 
   function chart(): Chart {
     const files = chartOf(source.name, source.version, objects);
     const size = releaseSize(files);
     if (size <= MAX_RELEASE_BYTES) return files;
-    throw new PreconditionError(
-      `the release would take about ${size} bytes, and its Secret holds at most 1 MiB`,
-      'person',
-    );
+    const message = `the release would take about ${size} bytes, and its Secret holds at most 1 MiB`;
+    throw new PreconditionError(message, 'person');
   }
   return { namespace, objects, chart, digest: hash('sha256', JSON.stringify(objects)).slice(0, 16) };
 }

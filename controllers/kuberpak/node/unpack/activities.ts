@@ -1,14 +1,16 @@
 import { mkdir } from 'node:fs/promises';
-import type { ImageSource, RegistryClient } from '../../../../activities/registry/client.ts';
+import path from 'node:path';
+import type { ImageSource } from '../../../../activities/registry/client.ts';
+import { requireWritable } from '../../../../activities/registry/data-dir.ts';
 import { asImageError, ImageError, PullError } from '../../../../activities/registry/errors.ts';
 import { unpackLayers } from '../../../../activities/registry/layers.ts';
-import type { Limits } from '../../../../activities/registry/limits.ts';
 import { readPullSecrets, type SecretRef } from '../../../../activities/registry/pull-secrets.ts';
 import { parseReference, pinnedName } from '../../../../activities/registry/reference.ts';
-import { BlockedError, RetryLaterError, type Call, type KubernetesClient } from '../../../../index.ts';
+import { registryClient, type readRegistrySettings } from '../../../../activities/registry/settings.ts';
+import { BlockedError, RetryLaterError, type Call, type Host } from '../../../../index.ts';
 import type { BundleInfo } from '../../kinds.ts';
+import { buildConfigMaps, type Destination } from './config-maps.ts';
 import { readContents } from './contents.ts';
-import { layOut, type Destination } from './config-maps.ts';
 import { storeMaps } from './store.ts';
 
 export interface Pull {
@@ -16,39 +18,40 @@ export interface Pull {
   secrets: SecretRef[];
 }
 
-export interface BundleOptions {
-  api: KubernetesClient;
-  registry: RegistryClient;
-  limits: Limits;
-  /** A folder for layers while they are read. */
-  scratch: string;
-}
+/** The folder, inside the data folder, that holds layers while they are being read. */
+const SCRATCH = 'bundles';
 
 export type BundleActivities = ReturnType<typeof createBundleActivities>;
 
-export function createBundleActivities({ api, registry, limits, scratch }: BundleOptions) {
-  async function pulling<T>({ image, secrets }: Pull, call: Call, action: (source: ImageSource) => Promise<T>) {
-    let movable = false;
+export function createBundleActivities(host: Host, settings: ReturnType<typeof readRegistrySettings>) {
+  const { dataDir, limits } = settings;
+  requireWritable(dataDir, SCRATCH);
+  const scratch = path.join(dataDir, SCRATCH);
+  const api = host.kubernetes();
+  const registry = registryClient(host, settings);
+
+  async function withImage<T>(pull: Pull, signal: AbortSignal, action: (source: ImageSource) => Promise<T>) {
+    let isTag = false;
     try {
-      const reference = parseReference(image);
-      movable = reference.digest === undefined;
-      return await action({ reference, credentials: await readPullSecrets(api, secrets, call.signal) });
+      const reference = parseReference(pull.image);
+      isTag = reference.digest === undefined;
+      return await action({ reference, credentials: await readPullSecrets(api, pull.secrets, signal) });
     } catch (thrown) {
       const error = asImageError(thrown);
       if (!(error instanceof ImageError)) throw error;
-      // A tag may yet be moved to an image that is in order.
-      if (error.lasting && !movable) throw new BlockedError('UnpackFailed', error.message);
+      // Only a digest blocks, because a tag can still be moved to an image that works.
+      if (error.lasting && !isTag) throw new BlockedError('UnpackFailed', error.message);
       throw new RetryLaterError(error.message, error instanceof PullError ? error.delay : undefined);
     }
   }
 
   return {
-    /** Gives `<repository>@<digest>`. */
-    resolve: (pull: Pull, call: Call): Promise<string> =>
-      pulling(pull, call, async (source) => pinnedName(source.reference, await registry.resolve(source, call.signal))),
+    /** Returns `<repository>@<digest>`. */
+    resolve: (pull: Pull, { signal }: Call): Promise<string> =>
+      withImage(pull, signal, async (source) => pinnedName(source.reference, await registry.resolve(source, signal))),
 
     unpack: (input: Pull & Destination, call: Call): Promise<BundleInfo> =>
-      pulling(input, call, async (source) => {
+      withImage(input, call.signal, async (source) => {
         const { signal } = call;
         const digest = await registry.resolve({ reference: parseReference(input.pinned) }, signal);
         const { layers } = await registry.image(source, digest, signal);
@@ -56,7 +59,7 @@ export function createBundleActivities({ api, registry, limits, scratch }: Bundl
         const files = await unpackLayers(layers, { scratch, limits, signal });
         const contents = await readContents(files, limits).finally(() => files.close());
 
-        const { maps, info } = layOut(contents, input);
+        const { maps, info } = buildConfigMaps(contents, input);
         await storeMaps(api, maps, input, call);
         return info;
       }),

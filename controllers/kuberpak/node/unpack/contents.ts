@@ -1,4 +1,4 @@
-/** Reads an operator bundle of the format `registry+v1`. */
+/** Reads an operator bundle in the `registry+v1` format. */
 import { dump } from 'js-yaml';
 import { manifestProblem, type Manifest } from '../../../../activities/helm/manifest.ts';
 import { ContentError } from '../../../../activities/registry/errors.ts';
@@ -12,12 +12,12 @@ import { isCsv } from '../csv.ts';
 
 const ANNOTATIONS = '/metadata/annotations.yaml';
 const PACKAGE = 'operators.operatorframework.io.bundle.package.v1';
-/** The Bundle's status lists them all, and passes through Temporal. */
+/** The Bundle's status lists every object, and has to fit in a Temporal payload. */
 const MAX_OBJECTS = 1000;
 
 export interface Contents {
   package: string;
-  /** Those of the ClusterServiceVersion; empty without one. */
+  /** The name and version of the ClusterServiceVersion. Both are empty if the bundle has none. */
   name: string;
   version: string;
   objects: { manifest: Manifest; yaml: string }[];

@@ -6,7 +6,7 @@ import type { Call, KubernetesClient, RawObject } from '../../../../index.ts';
 import { BUNDLE_LABEL, ConfigMap } from '../../kinds.ts';
 import type { Destination, MapDraft } from './config-maps.ts';
 
-/** Makes the ConfigMaps with the Bundle's label exactly these. They are immutable, so one that differs is replaced. */
+/** Makes the Bundle's ConfigMaps match the drafts. They are immutable, so one that differs is replaced. */
 export async function storeMaps(
   api: KubernetesClient,
   drafts: MapDraft[],
@@ -15,17 +15,16 @@ export async function storeMaps(
 ) {
   const { signal, writeSignal } = call;
   const selection = { namespace, labelSelector: `${BUNDLE_LABEL}=${owner.name}` };
-  const found = await attempt('list ConfigMaps', () => api.list(ConfigMap, selection, signal));
+  const found = await api.list(ConfigMap, selection, signal).catch(failedTo('list ConfigMaps'));
   const existing = new Map(found.map((map) => [map.metadata.name, map]));
-  if (found.length === 0) await attempt(`create Namespace ${namespace}`, () => ensureNamespace(api, namespace, call));
+  if (found.length === 0) await ensureNamespace(api, namespace, call).catch(failedTo(`create Namespace ${namespace}`));
 
   const remove = async ({ metadata }: RawObject) => {
     call.checkDeadline();
-    await api
-      .delete(ConfigMap, metadata, { preconditions: { uid: metadata.uid } }, writeSignal)
-      .catch((error: unknown) => {
-        if (!isNotFound(error, metadata.name)) throw classifyError(`delete ${displayName(ConfigMap, metadata)}`, error);
-      });
+    const options = { preconditions: { uid: metadata.uid } };
+    await api.delete(ConfigMap, metadata, options, writeSignal).catch((error: unknown) => {
+      if (!isNotFound(error, metadata.name)) throw classifyError(`delete ${displayName(ConfigMap, metadata)}`, error);
+    });
   };
 
   for (const draft of drafts) {
@@ -36,15 +35,13 @@ export async function storeMaps(
     call.checkDeadline();
     await api.create(ConfigMap, draft, writeSignal).catch((error: unknown) => {
       const title = displayName(ConfigMap, draft.metadata);
-      if (hasStatus(error, 409)) throw new RetryLaterError(`${title} is in the way: it is not this Bundle's`);
+      if (hasStatus(error, 409)) throw new RetryLaterError(`${title} already exists and is not this Bundle's`);
       throw classifyError(`create ${title}`, error);
     });
   }
   for (const surplus of existing.values()) await remove(surplus);
 }
 
-function attempt<T>(action: string, send: () => Promise<T>): Promise<T> {
-  return send().catch((error: unknown) => {
-    throw classifyError(action, error);
-  });
+function failedTo(action: string) {
+  return (error: unknown) => Promise.reject(classifyError(action, error));
 }

@@ -546,7 +546,7 @@ describe('bad input is named in the condition and changes nothing', () => {
       await world.namespace(op.namespace);
       const theirs = await world.api.create(ConfigMap, { metadata: op.settings.ref });
       const instance = await bundles.instance(op.name, await op.fill(1));
-      await instance.reports('InstallFailed', /ConfigMap foreign-system\/settings exists already/);
+      await instance.reports('InstallFailed', /ConfigMap foreign-system\/settings already exists/);
       expect(await op.settings.get()).toEqual(theirs);
 
       const labels = { owner: 'helm', name: op.name, status: 'deployed', version: '1' };

@@ -5,7 +5,7 @@ import { driftOf } from '../../../../activities/helm/drift.ts';
 import { redact } from '../../../../activities/helm/redact.ts';
 import { withDefaults } from '../../../../activities/registry/limits.ts';
 import { decide } from '../../../../controllers/kuberpak/decision.ts';
-import { claimOn, stamp } from '../../../../controllers/kuberpak/node/release/ownership.ts';
+import { ownerOf, manifestToInstall } from '../../../../controllers/kuberpak/node/release/ownership.ts';
 import { parseYaml } from '../../../../lib/documents/yaml.ts';
 
 const instance = { apiVersion: 'olm/v1', kind: 'BundleInstance', metadata: { name: 'mine', uid: 'u1' } };
@@ -27,7 +27,7 @@ describe('what was found decides what is done', () => {
   const problem = { reason: 'BundleLookupFailed', message: 'gone', remedy: 'person' };
   const cutOff = { reason: 'UpgradeFailed', message: 'too slow', remedy: 'retry' };
   const rejection = { digest: 'd', message: 'invalid' };
-  const refusal = (reason) => ({ problem: { reason, message: 'invalid', remedy: 'person', rejected: 'd' } });
+  const rejected = (reason) => ({ problem: { reason, message: 'invalid', remedy: 'person', rejected: 'd' } });
   const wait = (delay) => ({ problem: expect.objectContaining({ remedy: 'wait', delay }) });
 
   test.each([
@@ -45,8 +45,8 @@ describe('what was found decides what is done', () => {
       { tried: ['rollBack'] },
       { action: 'upgrade' },
     ],
-    ['a rejected install', { content: other }, { rejection }, refusal('InstallFailed')],
-    ['a rejected upgrade', { release: deployed, content: other }, { rejection }, refusal('UpgradeFailed')],
+    ['a rejected install', { content: other }, { rejection }, rejected('InstallFailed')],
+    ['a rejected upgrade', { release: deployed, content: other }, { rejection }, rejected('UpgradeFailed')],
     ['new content after a rejection', { content: { ...other, digest: 'e' } }, { rejection }, { action: 'install' }],
     ['a young pending revision', { release: pending(60_000) }, {}, wait(2000)],
     ['one about to expire', { release: pending(5) }, {}, wait(5)],
@@ -71,7 +71,7 @@ describe('an installed object', () => {
     ['a namesake of a CRD', object('x.example/v1', 'CustomResourceDefinition'), undefined, owned],
     ['any other', object('v1', 'Secret', own), 'delete', owned],
   ])('is kept or owned, never both: %s', (_, manifest, policy, owners) => {
-    const { annotations, ownerReferences } = stamp(manifest, instance, 'ns').metadata;
+    const { annotations, ownerReferences } = manifestToInstall(manifest, instance, 'ns').metadata;
     expect([annotations['helm.sh/resource-policy'], ownerReferences]).toEqual([policy, owners]);
   });
 
@@ -81,17 +81,17 @@ describe('an installed object', () => {
   });
   const controller = (uid) => ({ ownerReferences: [{ kind: 'BundleInstance', name: 'mine', uid, controller: true }] });
   test.each([
-    ['owned by the instance', controller('u1'), false, 'us'],
-    ['marked as its own', of('mine'), false, 'us'],
-    ['released, and stripped of its marks', {}, true, 'us'],
-    ['unmarked', {}, false, 'stranger'],
-    ['of an earlier instance of its name', { ...of('mine'), ...controller('u0') }, false, 'stranger'],
-    ['taken by another release', { ...of('mine', { 'meta.helm.sh/release-name': 'x' }) }, true, 'stranger'],
-    ['being deleted', { ...of('mine'), deletionTimestamp: 'now' }, true, 'stranger'],
-    ["another instance's", of('theirs'), false, 'stranger'],
+    ['owned by the instance', controller('u1'), false, 'self'],
+    ['marked as its own', of('mine'), false, 'self'],
+    ['released, and stripped of its marks', {}, true, 'self'],
+    ['unmarked', {}, false, 'other'],
+    ['of an earlier instance of its name', { ...of('mine'), ...controller('u0') }, false, 'other'],
+    ['taken by another release', { ...of('mine', { 'meta.helm.sh/release-name': 'x' }) }, true, 'other'],
+    ['being deleted', { ...of('mine'), deletionTimestamp: 'now' }, true, 'other'],
+    ["another instance's", of('theirs'), false, 'other'],
     ["another instance's, and kept", of('theirs', KEEP), true, 'instance'],
-  ])('is told by its marks: %s', (_, metadata, released, by) => {
-    expect(claimOn(object('v1', 'Secret', metadata), instance, released).by).toBe(by);
+  ])('is told by its marks: %s', (_, metadata, released, type) => {
+    expect(ownerOf(object('v1', 'Secret', metadata), instance, released).type).toBe(type);
   });
 
   test.each([

@@ -37,8 +37,8 @@ function release(namespace, statuses, metadata = {}) {
   });
 }
 
-/** Surveys the instance `op` in a cluster that gives these answers by path, and 404 to the rest. */
-function surveyOf({ maps = [index(['a']), stored('a')], secrets = [], answers = {}, annotations, bundleReady = true }) {
+/** Reads the state of the instance `op` in a cluster that gives these answers by path, and 404 to the rest. */
+function stateOf({ maps = [index(['a']), stored('a')], secrets = [], answers = {}, annotations, bundleReady = true }) {
   const objects = {
     BundleInstance: {
       metadata: { name: 'op', uid: 'u1', generation: 1, annotations },
@@ -66,8 +66,8 @@ function surveyOf({ maps = [index(['a']), stored('a')], secrets = [], answers = 
     return { metadata: {}, ...answer };
   }
   const api = new KubernetesClient({ json });
-  const subject = { name: 'op', uid: 'u1', generation: 1, bundleReady };
-  return readReleaseState(api, { storageNamespace: 'storage', timeLimit: 1000 }, subject, {});
+  const instanceRef = { name: 'op', uid: 'u1', generation: 1, bundleReady };
+  return readReleaseState(api, { storageNamespace: 'storage', timeLimit: 1000 }, instanceRef, {});
 }
 
 test.each([
@@ -79,9 +79,9 @@ test.each([
   ['an object too few', [index(['a', 'b']), stored('a')], 'b is missing'],
   ['an object too many', [index(['a']), stored('a'), stored('b')], 'b is not in the index'],
 ])('ConfigMaps with %s give Helm nothing', async (_, maps, cause) => {
-  const { found, work } = await surveyOf({ maps });
-  expect([found.content, work]).toEqual([undefined, undefined]);
-  expect(found.problem).toMatchObject({ reason: 'BundleLookupFailed', message: expect.stringContaining(cause) });
+  const { inspection, prepared } = await stateOf({ maps });
+  expect([inspection.content, prepared]).toEqual([undefined, undefined]);
+  expect(inspection.problem).toMatchObject({ reason: 'BundleLookupFailed', message: expect.stringContaining(cause) });
 });
 
 test('CRDs are guarded even while an object of the bundle cannot be read', async () => {
@@ -89,9 +89,9 @@ test('CRDs are guarded even while an object of the bundle cannot be read', async
     [CRDS]: { items: [crd({ labels, ...owned })] },
     '/api/v1/namespaces/op-system/configmaps/a': new ApiError(500, { message: 'the webhook is down' }),
   };
-  const { found } = await surveyOf({ answers });
-  expect(decide(found, { tried: [] })).toEqual({ action: 'secure' });
-  expect(found.problem).toEqual({ reason: 'InstallFailed', message: 'the webhook is down', remedy: 'retry' });
+  const { inspection } = await stateOf({ answers });
+  expect(decide(inspection, { tried: [] })).toEqual({ action: 'secure' });
+  expect(inspection.problem).toEqual({ reason: 'InstallFailed', message: 'the webhook is down', remedy: 'retry' });
 });
 
 describe('a release of the same name', () => {
@@ -104,7 +104,7 @@ describe('a release of the same name', () => {
     ['in a namespace that nothing vouches for', 'tenant', { bundleReady: false }, false],
   ])('is undone only in the install namespace: %s', async (_, namespace, cluster, undone) => {
     const undoOf = async (...statuses) =>
-      (await surveyOf({ ...cluster, secrets: release(namespace, statuses, owned) })).found.release.undo;
+      (await stateOf({ ...cluster, secrets: release(namespace, statuses, owned) })).inspection.release.undo;
     expect([await undoOf('failed'), await undoOf('deployed', 'failed')]).toEqual(
       undone ? ['discard', 'rollBack'] : [undefined, undefined],
     );
@@ -112,14 +112,14 @@ describe('a release of the same name', () => {
 
   test("does not displace the instance's own", async () => {
     const secrets = [...release('copy', ['deployed']), ...release('op-system', ['deployed'], owned)];
-    expect((await surveyOf({ secrets })).history).toMatchObject([{ namespace: 'op-system' }]);
+    expect((await stateOf({ secrets })).history).toMatchObject([{ namespace: 'op-system' }]);
   });
 
   test.each([
     ['with its label', { labels }, [{ uid: 'u1' }]],
     ['without', {}, []],
   ])('makes the instance own only a CRD that is marked as its own: %s', async (_, metadata, ownerReferences) => {
-    const { safeguards } = await surveyOf({
+    const { safeguards } = await stateOf({
       annotations: { [DELETE_CRDS]: 'true' },
       secrets: release('tenant', ['deployed'], owned),
       answers: { [`${CRDS}/widgets.example`]: crd(metadata) },
