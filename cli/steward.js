@@ -2,12 +2,12 @@
 import module from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { isSupportedNode } from './bootstrap/catalog.js';
+import { handOver } from './bootstrap/child.js';
 import { exitWith } from './bootstrap/failure.js';
-import { handOver } from './bootstrap/handover.js';
 import { ensureTools } from './bootstrap/tools.js';
 
 if (isSupportedNode(process.version)) {
-  // Much of a short command's time would go into stripping types and compiling.
+  // Without the cache, a short command spends much of its time stripping types and compiling.
   module.enableCompileCache();
   await import('./main.ts');
 } else {

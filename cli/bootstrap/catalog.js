@@ -1,10 +1,10 @@
 /**
  * @typedef {object} Package
  * @property {string} name Its name on conda-forge.
- * @property {string} [program] The program's name, where it is not the tool's.
- * @property {string} range A range and not a pin, because each platform has other builds.
- * @property {string} advice What to install where conda-forge has no build.
- * @property {boolean} [onDemand] Installed only for the one who asks for it by name.
+ * @property {string} [program] The executable's name, if it differs from the tool's name.
+ * @property {string} range A version range, not an exact version, because the available builds differ by platform.
+ * @property {string} advice What the user should install if conda-forge has no build.
+ * @property {boolean} [onDemand] Whether it is left out of `TOOLS`, and installed only when asked for by name.
  */
 
 export const NODE_MAJOR = 24;
@@ -16,7 +16,7 @@ const kubernetesServer = {
   advice: 'Kubernetes 1.34 from https://kubernetes.io/releases/download/, or built from its source',
 };
 
-/** The package that provides each program. */
+/** The package that provides each tool. */
 export const CATALOG = /** @satisfies {Record<string, Package>} */ ({
   node: {
     name: 'nodejs',
@@ -73,7 +73,7 @@ export const CATALOG = /** @satisfies {Record<string, Package>} */ ({
 
 /** @typedef {keyof typeof CATALOG} Tool */
 
-/** What the sandbox and `npm test` need. */
+/** The tools that the sandbox and `npm test` need. */
 export const TOOLS = /** @type {readonly Tool[]} */ (
   Object.entries(CATALOG).flatMap(([name, pkg]) => ('onDemand' in pkg ? [] : name))
 );
@@ -83,7 +83,7 @@ export function isSupportedNode(version) {
   return Number.parseInt(version.replace(/^v/, ''), 10) >= NODE_MAJOR;
 }
 
-/** For a library, which cannot hand over to another Node. Its dependencies would crash without saying why. */
+/** A library cannot switch to a newer Node, and on an old one its dependencies would crash without saying why. */
 export function requireSupportedNode() {
   if (isSupportedNode(process.version)) return;
   throw new Error(`kube-steward needs Node ${NODE_MAJOR} or later as a library, and this is ${process.version}`);

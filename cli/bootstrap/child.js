@@ -1,18 +1,38 @@
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
-import { FatalError } from './failure.js';
+import { delimiter, dirname } from 'node:path';
 
 const STOP_SIGNALS = /** @type {const} */ (['SIGTERM', 'SIGINT', 'SIGHUP']);
 
-/** @typedef {{ code: number | null, signal: NodeJS.Signals | null, received?: NodeJS.Signals }} Ending */
+/**
+ * Runs another Node in place of this one. Node 20 has no `exec`, so this process stays as a wrapper.
+ *
+ * @param {string} node
+ * @param {string[]} args
+ * @returns {Promise<never>}
+ */
+export async function handOver(node, args) {
+  const preload = `--import=${new URL('preload.js', import.meta.url).href}`;
+  const env = { ...withNodeFirst(node, process.env), STEWARD_WRAPPER_PID: String(process.pid) };
+  const { code, signal } = await supervise(() => spawn(node, [preload, ...args], { env, stdio: 'inherit' }));
+  return signal === null ? process.exit(code) : exitWithSignal(signal);
+}
 
 /**
- * Starts a child and waits for it, passing it each stop signal that this process receives meanwhile.
+ * @param {string} node
+ * @param {NodeJS.ProcessEnv} env
+ */
+export function withNodeFirst(node, env) {
+  return { ...env, PATH: [dirname(node), env.PATH].filter(Boolean).join(delimiter) };
+}
+
+/**
+ * Starts a child and waits for it, forwarding every stop signal that this process receives in the meantime.
  *
  * @param {() => import('node:child_process').ChildProcess} start
- * @returns {Promise<Ending>}
  */
-export async function supervise(start) {
+async function supervise(start) {
   /** @type {import('node:child_process').ChildProcess} */
   let child;
   /** @type {NodeJS.Signals | undefined} */
@@ -22,7 +42,7 @@ export async function supervise(start) {
     received = signal;
     child.kill(signal);
   };
-  // Listening comes first, or a signal could end this process just after the child has started.
+  // Listen first. Otherwise a signal could end this process just after the child has started.
   for (const signal of STOP_SIGNALS) process.on(signal, forward);
   try {
     child = start();
@@ -34,23 +54,22 @@ export async function supervise(start) {
 }
 
 /**
- * Like `supervise`, for a step of the set-up: a stop signal ends this process too, unless the program handles it.
+ * Runs an installation step and returns whether it succeeded. An unhandled stop signal also ends this process.
  *
  * @param {() => import('node:child_process').ChildProcess} start
- * @returns {Promise<boolean>} Whether the step succeeded.
  */
 export async function runStep(start) {
   const { code, received } = await supervise(start);
   if (received === undefined) return code === 0;
-  if (process.listenerCount(received) === 0) dieBy(received);
-  throw new FatalError(`The installation was interrupted by ${received}`);
+  if (process.listenerCount(received) === 0) exitWithSignal(received);
+  throw new Error(`The installation was interrupted by ${received}`);
 }
 
 /**
  * @param {NodeJS.Signals} signal
  * @returns {never}
  */
-export function dieBy(signal) {
+function exitWithSignal(signal) {
   process.kill(process.pid, signal);
   // Node ignores SIGPIPE, and process 1 ignores every signal that it does not handle.
   process.exit(128 + constants.signals[signal]);

@@ -1,8 +1,5 @@
-/** A failure after which no further package is tried. */
-export class FatalError extends Error {}
-
 /**
- * An error's message, followed by those of its causes.
+ * Returns an error's message, followed by the messages of its causes.
  *
  * @param {unknown} error
  * @returns {string}

@@ -3,14 +3,14 @@ import { homedir } from 'node:os';
 import { delimiter, isAbsolute, join, resolve } from 'node:path';
 
 /**
- * All that set-up takes from the machine.
+ * Everything that an installation needs to know about the machine. Tests replace parts of it.
  *
  * @typedef {object} Host
  * @property {NodeJS.ProcessEnv} env
  * @property {string} cache
  * @property {string} platform As Node names it, such as `linux-x64`.
  * @property {{ version: string, path: string }} node The Node that is running.
- * @property {string} micromambaRelease The URL under which the release's assets lie.
+ * @property {string} micromambaRelease The base URL of the release's assets.
  * @property {(line: string) => void} log
  */
 
@@ -39,7 +39,7 @@ function cacheFolder({ STEWARD_CACHE_DIR, XDG_CACHE_HOME, HOME }) {
 }
 
 /**
- * Every program of this name on PATH, in the order of PATH.
+ * Returns every executable of this name on PATH, in PATH order.
  *
  * @param {string} name
  * @param {NodeJS.ProcessEnv} env

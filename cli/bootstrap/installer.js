@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { explain } from './failure.js';
-import { isProgram } from './host.js';
+import { findOnPath, isProgram } from './host.js';
 
 const DOWNLOAD_TIMEOUT_MS = 300_000;
 
@@ -16,15 +16,25 @@ const ASSETS = {
 };
 
 /**
- * Call it under the lock.
+ * Returns the path of the fastest conda installer that the user has, or else downloads micromamba. Returns undefined if
+ * micromamba has no release for this platform. The caller must hold the lock.
  *
  * @param {import('./host.js').Host} host
- * @returns {Promise<string | undefined>} The program's path, or nothing if the platform has no release.
  */
-export async function ensureMicromamba({ cache, platform, micromambaRelease, log }) {
+export async function ensureInstaller({ env, cache, platform, micromambaRelease, log }) {
+  const candidates = [
+    ...findOnPath('micromamba', env),
+    env.MAMBA_EXE,
+    ...findOnPath('mamba', env),
+    ...findOnPath('conda', env),
+    env.CONDA_EXE,
+  ];
+  const found = candidates.find((path) => path !== undefined && isProgram(path));
+  if (found) return found;
+
   const asset = ASSETS[platform];
   if (asset === undefined) return undefined;
-  // It refuses to run under any other file name.
+  // micromamba refuses to run under any other file name.
   const path = join(cache, platform, 'micromamba');
   if (isProgram(path)) return path;
 

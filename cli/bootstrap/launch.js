@@ -1,9 +1,10 @@
-// `node launch.js ARGS…` installs what a checkout lacks, then runs a supported Node with ARGS.
+// `node launch.js ARGS…` installs any missing tools and npm packages, then runs a supported Node with ARGS.
 import { fileURLToPath } from 'node:url';
+import { TOOLS } from './catalog.js';
+import { handOver } from './child.js';
 import { exitWith } from './failure.js';
-import { handOver } from './handover.js';
 import { ensurePackages } from './packages.js';
-import { ensureTools, TOOLS } from './tools.js';
+import { ensureTools } from './tools.js';
 
 try {
   const { node } = await ensureTools(TOOLS);

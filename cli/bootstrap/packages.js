@@ -1,8 +1,7 @@
 import { spawn } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { runStep } from './child.js';
-import { withNodeFirst } from './handover.js';
+import { runStep, withNodeFirst } from './child.js';
 import { describeHost, findOnPath } from './host.js';
 import { withLock } from './lock.js';
 
@@ -17,10 +16,10 @@ import { withLock } from './lock.js';
  */
 
 /**
- * Runs `npm ci` in the project, unless it has all that its lock file lists.
+ * Runs `npm ci` in the project, unless every package in its lock file is installed.
  *
  * @param {string} root
- * @param {string} node The Node to run npm with: npm silently skips optional packages whose `engines` want a newer one.
+ * @param {string} node The Node to run npm with. npm silently skips optional packages that need a newer Node.
  * @param {Partial<import('./host.js').Host>} [options]
  */
 export async function ensurePackages(root, node, options) {
@@ -29,9 +28,9 @@ export async function ensurePackages(root, node, options) {
   await withLock(host, async () => {
     if (matchesLockFile(root)) return;
     host.log('Installing npm packages');
-    // The user's npm knows the user's global settings; the one beside our Node does not.
+    // Prefer the user's npm, because the npm that comes with the cached Node does not read the user's global settings.
     const [npm = 'npm'] = findOnPath('npm', host.env);
-    // A checkout runs from its source, so it needs no `prepare`.
+    // A checkout runs from its source, so it does not need the `prepare` script.
     const args = ['ci', '--include=dev', '--include=optional', '--ignore-scripts', '--no-audit', '--no-fund'];
     const env = withNodeFirst(node, host.env);
     const succeeded = await runStep(() => spawn(npm, args, { cwd: root, env, stdio: ['ignore', 2, 2] }));
@@ -40,7 +39,7 @@ export async function ensurePackages(root, node, options) {
 }
 
 /**
- * Extra and linked packages are the developer's own, and no reason to start afresh.
+ * Packages that the developer added or linked do not count as a mismatch.
  *
  * @param {string} root
  */
@@ -49,7 +48,7 @@ function matchesLockFile(root) {
   /** @type {Record<string, LockEntry>} */
   let installed;
   try {
-    // npm writes this last, whichever of its commands ran, so an interrupted one leaves none.
+    // Every npm command writes this file last, so it is missing after an interrupted installation.
     installed = readEntries(join(root, 'node_modules', '.package-lock.json'));
   } catch {
     return false;

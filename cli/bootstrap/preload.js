@@ -1,5 +1,5 @@
-// Loaded into the Node that is handed over to, so that it stops when its wrapper is killed. It removes its own traces,
-// because children and worker threads inherit both the environment and `execArgv`.
+// `handOver` loads this into the new Node, so that it stops when its wrapper is killed. This module removes its
+// variable and its flag, because child processes and worker threads inherit the environment and `execArgv`.
 const POLL_MS = 250;
 const GRACE_MS = 60_000;
 
@@ -9,7 +9,7 @@ process.execArgv = process.execArgv.filter(
   (arg) => !(arg.startsWith('--import=') && arg.endsWith('/bootstrap/preload.js')),
 );
 
-// A process that is killed with SIGKILL tells its children nothing. All that they can see is that their parent changes.
+// A wrapper that gets SIGKILL cannot forward it. The child can only notice that its parent process ID has changed.
 const poll = setInterval(() => {
   if (wrapper === undefined || process.ppid === Number(wrapper)) return;
   clearInterval(poll);

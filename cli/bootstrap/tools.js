@@ -1,23 +1,20 @@
 // This folder runs on Node 20, before any npm package is installed: plain JavaScript, and only `node:` imports.
 import { spawnSync } from 'node:child_process';
-import { CATALOG, isSupportedNode, TOOLS } from './catalog.js';
-import { ensureInstaller } from './conda.js';
-import { explain, FatalError } from './failure.js';
+import { CATALOG, isSupportedNode } from './catalog.js';
 import { describeHost, findOnPath } from './host.js';
+import { ensureInstaller } from './installer.js';
 import { withLock } from './lock.js';
 import { findInstalled, folderOf, install, unavailableAt } from './store.js';
-
-export { TOOLS };
 
 /** @typedef {import('./catalog.js').Tool} Tool */
 /** @typedef {import('./host.js').Host} Host */
 
-// Builds appear over time, and a mirror that is half down looks just like a channel without the package.
+// Ask conda-forge again daily: builds appear over time, and a partly broken mirror looks the same as a missing build.
 const ASK_AGAIN_MS = 24 * 60 * 60 * 1000;
 
 /**
- * The absolute path of each program, installing those that are missing. If conda-forge lacks one, it installs the
- * rest and then rejects with one message for the user.
+ * Returns the absolute path of each tool, installing those that are missing. If conda-forge has no build of a tool, the
+ * others are still installed, and the error then tells the user what to install by hand.
  *
  * @template {Tool} Name
  * @param {readonly Name[]} names
@@ -30,14 +27,11 @@ export async function ensureTools(names, options) {
   if (unknown !== undefined) throw new Error(`Unknown tool "${unknown}"; the tools are ${known.join(', ')}`);
 
   const host = describeHost(options);
-  const wanted = names.filter((name) => needsInstalling(host, name));
-  const failures = wanted.length > 0 ? await withLock(host, () => installAll(host, wanted)) : new Map();
+  if (names.some((name) => needsInstalling(host, name))) await withLock(host, () => installMissing(host, names));
 
   const paths = names.map((name) => /** @type {const} */ ([name, locate(host, name)]));
-  const problems = paths
-    .filter(([, path]) => path === undefined)
-    .map(([name]) => failures.get(CATALOG[name]) ?? adviceFor(host, name));
-  if (problems.length > 0) throw new Error([...new Set(problems)].join('\n'));
+  const advice = paths.filter(([, path]) => path === undefined).map(([name]) => adviceFor(host, name));
+  if (advice.length > 0) throw new Error([...new Set(advice)].join('\n'));
   return /** @type {Record<Name, string>} */ (Object.fromEntries(paths));
 }
 
@@ -63,28 +57,19 @@ function needsInstalling(host, name) {
 
 /**
  * @param {Host} host
- * @param {Tool[]} names
+ * @param {readonly Tool[]} names
  */
-async function installAll(host, names) {
-  /** @type {Map<import('./catalog.js').Package, string>} */
-  const failures = new Map();
-  // The previous holder of the lock may have done the work.
+async function installMissing(host, names) {
+  // Check again, because the previous holder of the lock may have installed them.
   const packages = [...new Set(names.filter((name) => needsInstalling(host, name)).map((name) => CATALOG[name]))];
-  if (packages.length === 0) return failures;
+  if (packages.length === 0) return;
 
   const installer = await ensureInstaller(host);
   host.log(`Installing from conda-forge into ${host.cache}`);
   for (const [index, pkg] of packages.entries()) {
     host.log(`  [${index + 1}/${packages.length}] ${pkg.name} ${pkg.range}`);
-    try {
-      await install(host, pkg, installer);
-      if (unavailableAt(host, pkg) !== undefined) host.log(`  no build for ${host.platform}; looking on PATH`);
-    } catch (error) {
-      if (error instanceof FatalError) throw error;
-      failures.set(pkg, explain(error));
-    }
+    await install(host, pkg, installer);
   }
-  return failures;
 }
 
 /**

@@ -1,6 +1,9 @@
-/** `steward sandbox`: a stack, Steward on it, and an example for each controller. */
+/** `steward sandbox`: starts a stack, runs Steward on it, and applies an example for each controller. */
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { ensureTools, TOOLS } from '../../cli/bootstrap/tools.js';
+import { TOOLS } from '../../cli/bootstrap/catalog.js';
+import { ensureTools } from '../../cli/bootstrap/tools.js';
+import { isRunning, RECORD, type SandboxRecord } from '../../cli/client/local-sandbox.ts';
 import { steward } from '../../controllers/index.ts';
 import { aborted } from '../../lib/async.ts';
 import { readJson, writeJson } from '../../lib/json-file.ts';
@@ -10,7 +13,6 @@ import { deepEqual } from '../../resources/json.ts';
 import { crdsOf } from '../../workers/program/crds.ts';
 import { statusQuery } from '../../workflows/lifecycle/protocol.ts';
 import { EXAMPLES, loadDemos, type Demo, type Simulated } from './demo.ts';
-import { claimFolder, saveRecord } from './folder.ts';
 import { startSandboxRegistry, type SandboxRegistry } from './registry.ts';
 import { commandLine, writeShellEnvironment } from './shell.ts';
 import type { Daemon } from './stack/daemon.ts';
@@ -19,7 +21,7 @@ import { Ports } from './stack/ports.ts';
 import { Site } from './stack/site.ts';
 import { until } from './until.ts';
 
-export interface SandboxOptions {
+interface SandboxOptions {
   dir: string;
   /** The command line of the `steward` program. */
   steward: readonly string[];
@@ -34,7 +36,7 @@ export async function runSandbox(options: SandboxOptions): Promise<void> {
   const record = await claimFolder(options.dir);
   const site = new Site(options.dir, new Ports(record.ports));
   const save = (pid?: number) =>
-    saveRecord(site.dir, { ...record, pid, ports: { ...record.ports, ...site.ports.taken } });
+    writeJson(site.path(RECORD), { ...record, pid, ports: { ...record.ports, ...site.ports.taken } });
   const crash = new AbortController();
   const signal = AbortSignal.any([options.signal, crash.signal]);
   const demos: Demo[] = [];
@@ -65,7 +67,7 @@ export async function runSandbox(options: SandboxOptions): Promise<void> {
       await showProgress(stack, demo, fresh, signal);
     }
 
-    await welcome(stack, demos, daemon, options.steward);
+    await printInstructions(stack, demos, daemon, options.steward);
     await aborted(signal);
     signal.throwIfAborted();
   } catch (error) {
@@ -81,13 +83,30 @@ export async function runSandbox(options: SandboxOptions): Promise<void> {
   }
 }
 
+/** Records that this process uses the folder. Throws if it holds other files or a running sandbox. */
+async function claimFolder(dir: string): Promise<SandboxRecord> {
+  mkdirSync(dir, { recursive: true, mode: 0o700 });
+  const earlier = readJson<SandboxRecord>(path.join(dir, RECORD));
+  if (!earlier && readdirSync(dir).length > 0) throw new Error(`${dir} holds other files; give --dir an empty folder`);
+  if (earlier && (await isRunning(earlier))) {
+    throw new Error(`a sandbox is already running in ${dir} (process ${earlier.pid}); stop it, or use another --dir`);
+  }
+
+  const record = { ports: {}, applied: [], ...earlier, pid: process.pid };
+  writeJson(path.join(dir, RECORD), record);
+  // The folder holds tokens, and may be inside any Git repository.
+  writeFileSync(path.join(dir, '.gitignore'), '*\n');
+  rmSync(path.join(dir, 'logs'), { recursive: true, force: true });
+  return record;
+}
+
 function persist({ simulator, file, state }: Simulated): void {
-  // Only tests read the log of calls.
+  // Only tests read the call log, so do not let it grow.
   simulator.calls.length = 0;
   if (!deepEqual(readJson(file), state())) writeJson(file, state());
 }
 
-/** It is started again whenever it dies, as a Deployment's pod would be. */
+/** Starts Steward, and restarts it whenever it exits, as a Deployment would. */
 async function startSteward(stack: Stack, parts: Pick<Demo, 'env'>[], program: readonly string[], signal: AbortSignal) {
   const settings = Object.fromEntries(parts.flatMap((part) => Object.entries(part.env ?? {})));
   const env = { ...settings, STEWARD_COMPARE_INTERVAL: '10s', STEWARD_DRAIN_TIMEOUT: '5s' };
@@ -97,19 +116,19 @@ async function startSteward(stack: Stack, parts: Pick<Demo, 'env'>[], program: r
     setTimeout(() => {
       if (signal.aborted) return;
       daemon.spawn();
-      say(`Steward ended, and was started again as process ${daemon.pid}`);
+      say(`Steward exited, and was restarted as process ${daemon.pid}`);
     }, SECOND).unref();
   };
   return daemon;
 }
 
-/** An example from an earlier run is only shown, since the user may have suspended, broken or deleted it. */
+/** Waits only for a newly applied example, because the user may have suspended, broken or deleted an older one. */
 async function showProgress(stack: Stack, demo: Demo, fresh: boolean, signal: AbortSignal): Promise<void> {
   const statusOf = (id: string) =>
     stack.temporal.client.call((client) => client.workflow.getHandle(id).query(statusQuery));
   const converged = async (id: string) => {
     const { phase, message } = await statusOf(id);
-    if (phase !== 'Converged') throw new Error(`${phase}: ${message ?? 'its pass is under way'}`);
+    if (phase !== 'Converged') throw new Error(`${phase}: ${message ?? 'its pass is still running'}`);
     return phase;
   };
 
@@ -123,7 +142,7 @@ async function showProgress(stack: Stack, demo: Demo, fresh: boolean, signal: Ab
   if (result) say(`    ${result}`);
 }
 
-async function welcome(stack: Stack, demos: Demo[], daemon: Daemon, program: readonly string[]): Promise<void> {
+async function printInstructions(stack: Stack, demos: Demo[], daemon: Daemon, program: readonly string[]) {
   const environment = await writeShellEnvironment(stack, program);
   const simulated = demos.flatMap((demo) => demo.simulated ?? []).map(({ name }) => name);
   const tryThis = {
@@ -136,7 +155,7 @@ async function welcome(stack: Stack, demos: Demo[], daemon: Daemon, program: rea
   say(`Temporal UI  ${stack.temporal.uiUrl}`);
   say(`Kubeconfig   ${stack.kubernetes.kubeconfig}`);
   say(`Logs         ${displayPath(daemon.spec.logFile)}`);
-  say(`Simulated    ${simulated.join('; ')}. The rest is real, but has no nodes, so no pod runs.`);
+  say(`Simulated    ${simulated.join('; ')}. The rest is real, but the cluster has no nodes, so no pod runs.`);
   say();
   say('In another terminal:');
   say(`  ${commandLine('source', displayPath(environment))}`);
@@ -145,5 +164,5 @@ async function welcome(stack: Stack, demos: Demo[], daemon: Daemon, program: rea
     for (const line of [`# ${title}`, ...commands]) say(`  ${line}`);
   }
   say();
-  say(`Ready. Ctrl-C stops it all; the state stays in ${displayPath(stack.site.dir)} until you delete that folder.`);
+  say(`Ready. Press Ctrl-C to stop. The state stays in ${displayPath(stack.site.dir)} until you delete that folder.`);
 }

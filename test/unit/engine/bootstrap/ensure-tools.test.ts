@@ -1,18 +1,18 @@
 import { existsSync, readdirSync, rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { CATALOG } from '../../../../cli/bootstrap/catalog.js';
+import { CATALOG, TOOLS } from '../../../../cli/bootstrap/catalog.js';
 import { describeHost } from '../../../../cli/bootstrap/host.js';
 import { folderOf } from '../../../../cli/bootstrap/store.js';
-import { ensureTools, TOOLS } from '../../../../cli/bootstrap/tools.js';
+import { ensureTools } from '../../../../cli/bootstrap/tools.js';
 import { createMachine, installerScript } from './machine.ts';
 
 const UNSOLVABLE = 'critical libmamba Could not solve for environment specs';
-const failing = (pkg, words) => `case $spec in ${pkg}*) echo '${words}' >&2; exit 1 ;; esac`;
+const failing = (pkg, output) => `case $spec in ${pkg}*) echo '${output}' >&2; exit 1 ;; esac`;
 
-function machineWithInstaller(ending) {
+function machineWithInstaller(finalCommands) {
   const machine = createMachine();
-  machine.write('bin/micromamba', installerScript(ending));
+  machine.write('bin/micromamba', installerScript(finalCommands));
   return { ...machine, etcdFolder: folderOf(describeHost(machine.options), CATALOG.etcd) };
 }
 
@@ -60,7 +60,7 @@ test.each([
   expect(calls()).toHaveLength(1);
 });
 
-test('an interrupted installation is done again, and what it left is removed', async () => {
+test('an interrupted installation is done again, and its leftover files are removed', async () => {
   const { options, write, calls, etcdFolder } = machineWithInstaller('kill -9 $$');
   await expect(ensureTools(['etcd'], options)).rejects.toThrow('micromamba could not install etcd');
   const [abandoned] = readdirSync(etcdFolder);
@@ -83,14 +83,14 @@ test('calls at the same time share one installation', async () => {
   expect(calls()).toHaveLength(1);
 });
 
-test('an old claim on the lock is ignored even if its process ID is in use again', async () => {
+test('an old lock file is ignored even if its process ID is in use again', async () => {
   const { options, write, log } = machineWithInstaller();
   utimesSync(write(`.cache/kube-steward/lock/${process.pid}-old`, ''), 0, 0);
   await ensureTools(['etcd'], options);
   expect(log.join('\n')).not.toContain('Waiting');
 });
 
-test('a changed range installs anew, and leaves the old version to other checkouts', async () => {
+test('a changed range is installed separately, and the old version is kept for other checkouts', async () => {
   const { options, calls } = machineWithInstaller();
   const { range } = CATALOG.etcd;
   const before = await ensureTools(['etcd'], options);
@@ -103,8 +103,8 @@ test('a changed range installs anew, and leaves the old version to other checkou
 
 test.each([UNSOLVABLE, 'PackagesNotFoundInChannelsError: The following packages are not available'])(
   'after "%s" the program on PATH is used, without asking again',
-  async (words) => {
-    const { options, write, calls, etcdFolder } = machineWithInstaller(failing('etcd', words));
+  async (output) => {
+    const { options, write, calls, etcdFolder } = machineWithInstaller(failing('etcd', output));
     const etcd = write('bin/etcd', '');
     expect(await ensureTools(['etcd'], options)).toEqual({ etcd });
     utimesSync(join(etcdFolder, 'unavailable'), 1, 1);
@@ -113,7 +113,7 @@ test.each([UNSOLVABLE, 'PackagesNotFoundInChannelsError: The following packages 
   },
 );
 
-test('a tool that cannot be had stops no other, gets advice, and is asked for once a day', async () => {
+test('an unavailable tool does not stop the others, gets advice, and is retried once a day', async () => {
   const { options, write, calls, etcdFolder } = machineWithInstaller(failing('etcd', UNSOLVABLE));
   const advice = /^etcd is missing: conda-forge has no etcd .* for linux-x64\. Put etcd .* on PATH\.[^\n]*$/;
   await expect(ensureTools(['etcd', 'temporal'], options)).rejects.toThrow(advice);
@@ -126,7 +126,7 @@ test('a tool that cannot be had stops no other, gets advice, and is asked for on
   expect((await ensureTools(['etcd'], options)).etcd).toContain(etcdFolder);
 });
 
-test('a Node on PATH stands in only if it is new enough', async () => {
+test('a Node on PATH is used only if it is new enough', async () => {
   const { options, env, write, path } = machineWithInstaller(failing('nodejs', UNSOLVABLE));
   write('bin/node', '#!/bin/sh\necho v22.3.0');
   await expect(ensureTools(['node'], options)).rejects.toThrow('Node 24 or later');
@@ -139,16 +139,16 @@ test.each([
   'Download error (7) Could not connect to server',
   `Subdir conda-forge/linux-64 not loaded! ${UNSOLVABLE}`,
   'CondaHTTPError: HTTP 000 CONNECTION FAILED',
-])('"%s" ends the installation, and is not taken for a missing build', async (words) => {
-  const { options, write, calls, etcdFolder } = machineWithInstaller(failing('etcd', words));
+])('"%s" ends the installation, and is not mistaken for a missing build', async (output) => {
+  const { options, write, calls, etcdFolder } = machineWithInstaller(failing('etcd', output));
   write('bin/etcd', '');
-  await expect(ensureTools(['etcd', 'temporal'], options)).rejects.toThrow(words);
+  await expect(ensureTools(['etcd', 'temporal'], options)).rejects.toThrow(output);
   expect(calls()).toHaveLength(1);
   write('bin/micromamba', installerScript());
   expect((await ensureTools(['etcd'], options)).etcd).toContain(etcdFolder);
 });
 
-test('an unknown tool and an unusable cache are named', async () => {
+test('the error names an unknown tool or an unusable cache', async () => {
   const { options, env, write } = machineWithInstaller();
   await expect(ensureTools(['toString'], options)).rejects.toThrow('Unknown tool "toString"');
   env.STEWARD_CACHE_DIR = write('a-file', '');

@@ -29,7 +29,7 @@ function checkout(main) {
   const start = (command, ...args) => {
     const env = { ...machine.env, npm_config_update_notifier: 'false' };
     const child = spawn(command, args, { cwd: machine.home, env });
-    // `ended` comes only when every descendant has let go of the pipes.
+    // `ended` resolves only when every descendant has closed the pipes.
     const run = { child, stdout: '', stderr: '', ended: once(child, 'close') };
     child.stdout.on('data', (text) => (run.stdout += text));
     child.stderr.on('data', (text) => (run.stderr += text));
@@ -92,7 +92,7 @@ test.each(['SIGTERM', 'SIGINT', 'SIGHUP'])('%s reaches the child, and the wrappe
   expect(run.stdout).toContain(signal);
 });
 
-test.each(['SIGTERM', 'SIGKILL'])('when the child dies by %s, so does the wrapper', async (signal) => {
+test.each(['SIGTERM', 'SIGKILL'])('when the child is killed by %s, so does the wrapper', async (signal) => {
   const run = checkout(`process.kill(process.pid, '${signal}')`).node(LAUNCH, 'cli/main.ts');
   expect(await run.ended).toEqual([null, signal]);
 });
@@ -125,7 +125,7 @@ test('a background job outlives the shell and the npm that started it', async ()
   expect(background.stdout).toContain('SIGINT');
 });
 
-test('a signal during set-up stops the installer, and the next start installs again', async () => {
+test('a signal during setup stops the installer, and the next start installs again', async () => {
   const { node, write, path, lines, calls } = checkout('');
   write('bin/micromamba', installerScript('echo $$ > pid; touch started; exec sleep 60'));
   const run = node(LAUNCH, 'cli/main.ts');
@@ -141,7 +141,7 @@ test('a signal during set-up stops the installer, and the next start installs ag
   expect(calls().filter((call) => call.includes(' etcd>'))).toHaveLength(2);
 });
 
-test('a failed set-up ends with its message and no stack trace', async () => {
+test('a failed setup ends with its message and no stack trace', async () => {
   const { node, write } = checkout('');
   write('bin/micromamba', installerScript('echo "No space left on device"; exit 1'));
   const run = node(OLD_NODE, 'cli/steward.js');

@@ -9,8 +9,8 @@ afterEach(() => {
   for (const root of roots.splice(0)) rmSync(root, { recursive: true, force: true });
 });
 
-/** A fake conda installer. `ending` is shell code that runs once the files are in place, and sees `$spec`. */
-export const installerScript = (ending = '') => `#!/bin/sh
+/** A fake installer. `finalCommands` is shell code that runs once the files are in place, and can use `$spec`. */
+export const installerScript = (finalCommands = '') => `#!/bin/sh
 PATH=/usr/bin:/bin
 prefix=$4; spec=$8
 echo "\${0##*/} $*" >> "$HOME/calls"
@@ -26,7 +26,7 @@ esac
 mkdir -p "$prefix/bin"
 for program in $programs; do ln -s "$REAL_NODE" "$prefix/bin/$program"; done
 echo 'Transaction starting'
-${ending}
+${finalCommands}
 `;
 
 /** A home folder with an empty cache, whose PATH holds only what a test puts there, and whose Node is too old. */

@@ -31,7 +31,7 @@ test.each([
 });
 
 test.each([
-  ['all is installed', { a: v1 }, { a: v1 }],
+  ['everything is installed', { a: v1 }, { a: v1 }],
   ['the developer added a package', { a: v1 }, { a: v1, b: v1 }],
   ['the developer linked a package', { a: v1 }, { a: { link: true } }],
   ['native code for other machines is missing', { a: { ...native, os: ['aix'] }, b: { ...native, libc: ['x'] } }, {}],
@@ -48,7 +48,7 @@ test('a package whose folder was deleted is installed again', async () => {
   expect(calls()).toHaveLength(1);
 });
 
-test('a failure of npm and a broken lock file are named', async () => {
+test('the error names a failed npm ci or a broken lock file', async () => {
   const { ensure, write } = project({ a: v1 });
   write('bin/npm', '#!/bin/sh\nexit 1');
   await expect(ensure()).rejects.toThrow('npm ci failed');
