@@ -1,4 +1,4 @@
-// Builds `dist/`, since Node strips no types under `node_modules`. npm runs this with the user's Node, which may be 20.
+// Builds `dist/`, because Node does not strip types under `node_modules`. npm may run this on Node 20.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, cpSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -9,11 +9,11 @@ const dist = join(root, 'dist');
 
 rmSync(dist, { recursive: true, force: true });
 const tsc = join(root, 'node_modules/typescript/bin/tsc');
-// Standard output is npm's: `npm pack` names its tarball there.
+// Keep standard output clean, because `npm pack` prints the name of its tarball there.
 execFileSync(process.execPath, [tsc, '--project', 'tsconfig.build.json'], { cwd: root, stdio: ['ignore', 2, 2] });
 chmodSync(join(dist, 'cli/steward.js'), 0o755);
 
-// The sandbox applies these.
+// The sandbox applies the examples, so the package includes them.
 const custom = join(root, 'examples/custom-controller');
 cpSync(join(root, 'examples'), join(dist, 'examples'), { recursive: true, filter: (path) => path !== custom });
 

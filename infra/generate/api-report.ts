@@ -7,7 +7,7 @@ import { Extractor, ExtractorConfig, ExtractorLogLevel } from '@microsoft/api-ex
 const ENTRIES = { 'kube-steward': 'index.d.ts', 'kube-steward-testing': 'infra/testing/index.d.ts' };
 const SCRATCH = path.resolve('.api');
 
-/** The content of each report, by its path. */
+/** Returns the content of each report, keyed by its path. */
 export function apiReports(): Record<string, string> {
   const emit = ['--project', 'tsconfig.build.json', '--emitDeclarationOnly', '--outDir', SCRATCH];
   try {

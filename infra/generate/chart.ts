@@ -1,4 +1,4 @@
-/** The parts of the Helm chart that follow from the controllers' modules. */
+/** Generates the parts of the Helm chart that are derived from the controllers' modules. */
 import { readFileSync } from 'node:fs';
 import { dump } from 'js-yaml';
 import { format } from 'prettier';
@@ -10,18 +10,18 @@ import { rolesOf, type Program } from '../../workers/program/program.ts';
 import { rulesOf } from '../../workers/program/rbac.ts';
 import type { Controller } from '../../workflows/api/controller.ts';
 
-/** For a role that `values.yaml` does not have yet. Measure what it needs, and correct it there. */
+/** Initial values for a role that is not in `values.yaml` yet. Measure what the role needs, and correct them there. */
 const NEW_ROLE = ':\n    replicas: 2\n    resources:\n      requests: { cpu: 50m, memory: 256Mi }\n';
 
 const DEFAULTS = readEnvironment({});
-/** Gives `$NAME` for each namespace, which shows which variable a controller takes it from. */
+/** Returns `$NAME` for each namespace, to reveal which variable a controller reads the namespace from. */
 const PLACEHOLDERS: Environment = {
   ...DEFAULTS,
   namespace: (setting) => `$${setting}`,
   ownNamespace: () => `$${OWN_NAMESPACE.setting}`,
 };
 
-/** The content of each file, by its path. */
+/** Returns the content of each file, keyed by its path. */
 export async function chartFiles(program: Program): Promise<Record<string, string>> {
   const { controllers } = program;
   const needs = controllers.map((controller) => ({
@@ -57,7 +57,7 @@ export async function chartFiles(program: Program): Promise<Record<string, strin
   };
 }
 
-/** An implied rule gets its namespace from the controller's settings, so that is turned back into `{setting, default}`. */
+/** An implied rule takes its namespace from a setting. This turns that namespace back into `{setting, default}`. */
 function rulesAsData(program: Program, controller: Controller, role: string): PolicyRule[] {
   const defaults = rulesOf(program, controller, role, DEFAULTS);
   return rulesOf(program, controller, role, PLACEHOLDERS).map((rule, at) => {
@@ -69,7 +69,7 @@ function rulesAsData(program: Program, controller: Controller, role: string): Po
   });
 }
 
-/** The variables that a rule depends on, each with its JSON schema. */
+/** Returns the variables that a rule depends on, each with its JSON schema. */
 function settingsIn({ namespace, name, objectSetting }: PolicyRule): [string, object][] {
   if (objectSetting) return [[objectSetting, { $ref: '#/definitions/object' }]];
   return [OWN_NAMESPACE, namespace, name].flatMap((value) =>

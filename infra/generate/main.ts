@@ -1,4 +1,4 @@
-/** `npm run generate` writes the files that follow from the source. With `--check` it fails if one is stale instead. */
+/** `npm run generate` writes the generated files. With `--check`, it writes nothing and fails if one is stale. */
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { steward } from '../../controllers/index.ts';
 import { apiReports } from './api-report.ts';

@@ -11,34 +11,34 @@ import type { Site } from './stack/site.ts';
 export interface Demo {
   /** Its file in `examples/`. */
   manifest: string;
-  /** The workflows that the example brings about. */
+  /** The IDs of the workflows that the example starts. */
   workflows: string[];
-  /** Steward's settings for it. */
+  /** The settings that Steward needs for this demo. */
   env?: Record<string, string>;
-  /** What stands in for an outside system. The user is told of each. */
+  /** The simulated external systems. The sandbox lists them for the user. */
   simulated?: Simulated[];
   /** Runs once, after the manifest is applied. */
   prepare?(stack: Stack): Promise<unknown>;
-  /** What the controller has brought about. Falsy until it has. */
+  /** Returns a line that shows what the controller has done, or a falsy value until it has done it. */
   result(stack: Stack): Promise<string | undefined>;
-  /** Shell commands to try, by what they show. */
+  /** Shell commands to try, keyed by a title. */
   tryThis: Record<string, string[]>;
 }
 
 export interface Simulated {
   name: string;
   simulator: Simulator;
-  /** Where `state` is kept across restarts. */
+  /** The file in which `state` is saved across restarts. */
   file: string;
   state: () => unknown;
 }
 
-/** Starts whatever the demo needs beside the stack. */
+/** Starts anything that the demo needs in addition to the stack. */
 export type DemoFactory = (site: Site, registry: SandboxRegistry) => Promise<Demo>;
 
 export const EXAMPLES = path.join(import.meta.dirname, '../../examples');
 
-/** A project's demo is the export `demo` of its `node/demo.ts`. Only the sandbox loads it, and a project may have none. */
+/** Loads the `demo` export of each project's `node/demo.ts`. That file is optional, and only the sandbox loads it. */
 export async function loadDemos({ controllerFiles }: Program): Promise<DemoFactory[]> {
   const files = controllerFiles.map((file) => path.join(path.dirname(file), 'node', `demo${path.extname(file)}`));
   const loading = [...new Set(files)].filter(existsSync).map((file) => import(pathToFileURL(file).href));

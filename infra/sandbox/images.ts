@@ -9,7 +9,7 @@ import { pack } from 'tar-stream';
 
 export type FileSpec = string | Buffer | { symlink: string } | { hardlink: string } | { directory: true };
 
-/** Entry names as they go into the archive, in order. */
+/** The entries of an archive, in order. Their names are used exactly as given. */
 export type Files = Record<string, FileSpec> | Iterable<[string, FileSpec]>;
 
 /** Files, or a finished archive, which may be compressed. */
@@ -19,11 +19,11 @@ export interface ImageSpec {
   layers: LayerSpec[];
   labels?: Record<string, string>;
   platform?: string;
-  /** Default: OCI's. */
+  /** Default: `oci`. */
   mediaTypes?: 'oci' | 'docker';
 }
 
-/** The files below a folder, by their relative paths. */
+/** Reads all files under a folder, keyed by their relative paths. */
 export async function filesIn(folder: string): Promise<Record<string, Buffer>> {
   const files: Record<string, Buffer> = {};
   for (const entry of await readdir(folder, { recursive: true, withFileTypes: true })) {
@@ -33,7 +33,7 @@ export async function filesIn(folder: string): Promise<Record<string, Buffer>> {
   return files;
 }
 
-/** A tar archive, made as it is read. Equal files give equal bytes, and so equal digests. */
+/** Streams a tar archive. The same files always produce the same bytes, and so the same digest. */
 export function archive(files: Files): AsyncIterable<Uint8Array> {
   const tar = pack();
   async function fill(): Promise<void> {
@@ -63,7 +63,7 @@ export class Crane {
     this.#env = env;
   }
 
-  /** Pushes to `<repository>:<tag>` and returns the digest. The tag moves once, to the finished image. */
+  /** Pushes to `<repository>:<tag>` and returns the digest. The tag only ever points to a finished image. */
   async push(target: string, { layers, labels = {}, platform = 'linux/amd64', mediaTypes }: ImageSpec) {
     const folder = await mkdtemp(join(tmpdir(), 'steward-image-'));
     try {
@@ -87,7 +87,7 @@ export class Crane {
     return digestIn(await this.run('index', 'append', ...flags, `--tag=${target}`));
   }
 
-  /** Any other command. Returns what it prints. */
+  /** Runs any crane command and returns its standard output. */
   async run(...args: string[]): Promise<string> {
     const { stdout } = await promisify(execFile)(this.#program, args, { env: { ...process.env, ...this.#env } });
     return stdout.trim();
@@ -103,7 +103,7 @@ function csv(value: string): string {
   return `"${value.replaceAll('"', '""')}"`;
 }
 
-/** It reads a label as CSV too, but only one that has a second `=`. */
+/** crane also reads a label as CSV, but only if the label contains a second `=`. */
 function labelFlag(name: string, value: string): string {
   return value.includes('=') ? csv(`${name}=${value}`) : `${name}=${value}`;
 }

@@ -1,4 +1,4 @@
-/** The sandbox's one registry. crane forgets manifests when it stops, so a front notes each one and sends it again. */
+/** The sandbox's registry. crane loses its manifests when it stops, so a proxy records them to replay at startup. */
 import { once } from 'node:events';
 import http, { type IncomingMessage, type ServerResponse } from 'node:http';
 import { buffer } from 'node:stream/consumers';
@@ -8,7 +8,7 @@ import type { ImageSpec } from './images.ts';
 import { startRegistry } from './stack/registry.ts';
 import type { Site } from './stack/site.ts';
 
-/** What the examples call it, since they cannot know its port. Steward finds it as this name's mirror. */
+/** The examples cannot know the registry's port, so they use this name, and Steward uses the registry as its mirror. */
 const EXAMPLE_REGISTRY = 'registry.example';
 
 export type SandboxRegistry = Awaited<ReturnType<typeof startSandboxRegistry>>;
@@ -22,40 +22,40 @@ interface Change {
 }
 
 export async function startSandboxRegistry(site: Site, signal?: AbortSignal) {
-  const { host: behind, crane } = await startRegistry(site, { name: 'crane', signal });
+  const { host: upstream, crane } = await startRegistry(site, { name: 'crane', signal });
   const file = site.path('manifests.json');
   const changes = readJson<Change[]>(file) ?? [];
   for (const { method, path, type, body } of changes) {
-    const response = await fetch(`http://${behind}${path}`, { method, body, headers: { 'content-type': type } });
-    if (!response.ok) throw new Error(`the registry refused ${path} from ${file}: ${await response.text()}`);
+    const response = await fetch(`http://${upstream}${path}`, { method, body, headers: { 'content-type': type } });
+    if (!response.ok) throw new Error(`the registry rejected ${path} from ${file}: ${await response.text()}`);
   }
 
-  const note = (change: Change) => {
+  const save = (change: Change) => {
     changes.push(change);
     writeJson(file, changes);
   };
-  const front = http.createServer((request, response) => {
-    forward(request, response, behind, note).catch(() => response.destroy());
+  const proxy = http.createServer((request, response) => {
+    forward(request, response, upstream, save).catch(() => response.destroy());
   });
   const port = await site.ports.take('registry');
-  await once(front.listen(port, '127.0.0.1'), 'listening');
+  await once(proxy.listen(port, '127.0.0.1'), 'listening');
   const host = `127.0.0.1:${port}`;
 
   return {
-    /** Where to push. */
+    /** The address to push to. */
     host,
-    /** Steward's settings for it. */
+    /** The settings that point Steward at this registry. */
     env: { STEWARD_REGISTRY_MIRRORS: `${EXAMPLE_REGISTRY}=${host}` },
-    /** Pushes to `<repository>:<tag>`, unless an earlier run has: the tag is the user's to move from then on. */
+    /** Pushes to `<repository>:<tag>`, unless an earlier run did. The user may have moved the tag since then. */
     async seed(name: string, image: ImageSpec): Promise<void> {
       const path = `/v2/${name.replace(':', '/manifests/')}`;
       if (!changes.some((change) => change.path === path)) await crane.push(`${host}/${name}`, image);
     },
-    close: () => front.close().closeAllConnections(),
+    close: () => proxy.close().closeAllConnections(),
   };
 }
 
-async function forward(request: IncomingMessage, response: ServerResponse, to: string, note: (change: Change) => void) {
+async function forward(request: IncomingMessage, response: ServerResponse, to: string, save: (change: Change) => void) {
   const { method = 'GET', url: path = '/', headers } = request;
   const body = /^(PUT|DELETE) .*\/manifests\/[^/]+$/.test(`${method} ${path}`) ? await buffer(request) : undefined;
   const sent = http.request(`http://${to}`, { method, path, headers });
@@ -64,6 +64,6 @@ async function forward(request: IncomingMessage, response: ServerResponse, to: s
     pipeline(body ? [body] : request, sent),
   ]);
   const status = answer.statusCode ?? 502;
-  if (body && status < 300) note({ method, path, type: headers['content-type'] ?? '', body: body.toString() });
+  if (body && status < 300) save({ method, path, type: headers['content-type'] ?? '', body: body.toString() });
   await pipeline(answer, response.writeHead(status, answer.headers));
 }

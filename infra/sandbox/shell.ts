@@ -3,12 +3,12 @@ import path from 'node:path';
 import { ensureTools } from '../../cli/bootstrap/tools.js';
 import type { Stack } from './stack/index.ts';
 
-/** A command that can be pasted into a POSIX shell. */
+/** Quotes a command so that it can be pasted into a POSIX shell. */
 export function commandLine(...words: string[]): string {
   return words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)).join(' ');
 }
 
-/** Writes the file that points a shell at the stack and its tools, and gives its path. */
+/** Writes the file that points a shell at the stack and its tools, and returns its path. */
 export async function writeShellEnvironment(
   { site, kubernetes, temporal }: Stack,
   steward: readonly string[],

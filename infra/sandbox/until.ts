@@ -1,13 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { formatDuration, MINUTE } from '../../resources/duration.ts';
 
-export interface UntilOptions {
+interface UntilOptions {
+  /** In milliseconds. Default: 2 minutes. */
   timeout?: number;
-  /** Gives up at once, with the signal's reason. */
+  /** Stops the retries, and throws the signal's reason. */
   signal?: AbortSignal | undefined;
 }
 
-/** Repeats an attempt until it neither throws nor gives something falsy. On a timeout, its last error is the cause. */
+/** Retries until the attempt returns a truthy value. The timeout error has the attempt's last error as its cause. */
 export async function until<T>(what: string, attempt: () => T | Promise<T>, options: UntilOptions = {}) {
   const { timeout = 2 * MINUTE, signal } = options;
   const deadline = Date.now() + timeout;

@@ -1,28 +1,22 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Simulator, type Fault, type Reply, type Request } from './simulator.ts';
 
-/** An error in the cloud's own words. Each simulator puts it into its own envelope. */
+/** An error with the cloud's own code and message. Each simulator wraps it in that cloud's response format. */
 export interface CloudError {
   status: number;
   code: string;
   message: string;
 }
 
-class Refusal extends Error {
-  readonly error: CloudError;
-
-  constructor(error: CloudError) {
-    super(error.message);
-    this.error = error;
-  }
-}
+/** Carries the `CloudError` as its cause. */
+class Rejection extends Error {}
 
 /** Ends the call that is being handled with an error reply. */
-export function refuse(status: number, code: string, message: string): never {
-  throw new Refusal({ status, code, message });
+export function reject(status: number, code: string, message: string): never {
+  throw new Rejection(message, { cause: { status, code, message } });
 }
 
-/** What the simulated clouds share. An action is a kind of call, named as in the cloud's API reference. */
+/** The base of the simulated clouds. An action is a kind of call, named as in the cloud's API reference. */
 export abstract class CloudSimulator<Action extends string = string> extends Simulator {
   /** Milliseconds that every call takes. */
   latency = 0;
@@ -32,21 +26,21 @@ export abstract class CloudSimulator<Action extends string = string> extends Sim
 
   abstract addImage(image: string): void;
 
-  /** Returns the `groupId`. The image is added too. */
+  /** Adds a group and its image, and returns the `groupId`. */
   abstract addGroup(name: string, options: { image: string }): string;
 
-  /** The image of a machine that the group launched now. */
+  /** Returns the image that the group would launch a new machine with. */
   abstract imageOf(groupId: string): string | undefined;
 
-  /** Does what a person would do in the console. */
+  /** Changes the group's image, as a person would in the cloud's console. */
   abstract changeImage(groupId: string, image: string): void;
 
   protected abstract actionOf(request: Request): Action | undefined;
   protected abstract perform(action: Action, request: Request): Reply;
   protected abstract errorReply(error: CloudError, action: Action | undefined): Reply;
-  protected abstract throttling(action: Action): CloudError;
+  protected abstract throttlingError(action: Action): CloudError;
 
-  /** Picks calls for `inject`. With `mentioning`, only those whose path or body holds that text. */
+  /** Returns a `match` for `inject`. With `mentioning`, it matches only calls whose path or body contains that text. */
   match(action: Action, mentioning = ''): Fault['match'] {
     return (request) =>
       this.actionOf(request) === action && `${request.url.pathname} ${request.body}`.includes(mentioning);
@@ -62,7 +56,7 @@ export abstract class CloudSimulator<Action extends string = string> extends Sim
 
   /** `retryAfter` is in seconds, as in the header. */
   throttle(action: Action, { retryAfter, times = 1 }: { retryAfter?: number; times?: number } = {}): void {
-    const reply = this.errorReply(this.throttling(action), action);
+    const reply = this.errorReply(this.throttlingError(action), action);
     if (retryAfter !== undefined) reply.headers = { ...reply.headers, 'retry-after': String(retryAfter) };
     this.inject({ match: this.match(action), reply, times });
   }
@@ -71,10 +65,10 @@ export abstract class CloudSimulator<Action extends string = string> extends Sim
     if (this.latency > 0) await sleep(this.latency);
     const action = this.actionOf(request);
     try {
-      if (!action) refuse(400, 'InvalidAction', `${request.method} ${request.url.pathname} is not simulated`);
+      if (!action) reject(400, 'InvalidAction', `${request.method} ${request.url.pathname} is not simulated`);
       return this.perform(action, request);
     } catch (error) {
-      if (error instanceof Refusal) return this.errorReply(error.error, action);
+      if (error instanceof Rejection) return this.errorReply(error.cause as CloudError, action);
       throw error;
     }
   }

@@ -9,23 +9,23 @@ export interface Operation<Change> {
   error?: CloudError;
 }
 
-/** A cloud whose writes return at once and end later. It keeps no timers, so a saved state goes on where it was. */
+/** A cloud whose writes are long-running operations. It uses no timers, so operations continue from a saved state. */
 export abstract class AsynchronousCloud<Action extends string, Change> extends CloudSimulator<Action> {
   /** Milliseconds that an operation takes, from when it is started. */
   operationDuration = 0;
   abstract readonly state: { operations: Record<string, Operation<Change>> };
   readonly #failures: { action: Action; error: CloudError }[] = [];
 
-  protected abstract conclude(operation: Operation<Change>): void;
+  protected abstract onOperationDone(operation: Operation<Change>): void;
 
-  /** The next operation that this action starts is accepted, and then ends in the error. */
+  /** Makes the next operation that this action starts end with the error, after it has been accepted. */
   failOperation(action: Action, error: CloudError): void {
     this.#failures.push({ action, error });
   }
 
-  /** Ends the operations under way, however long they had left. */
+  /** Ends all running operations now. */
   finishOperations(): void {
-    this.settle(Infinity);
+    this.finishDueOperations(Infinity);
   }
 
   protected get running(): Operation<Change>[] {
@@ -35,21 +35,16 @@ export abstract class AsynchronousCloud<Action extends string, Change> extends C
   protected start(action: Action, change: Change): Operation<Change> {
     const index = this.#failures.findIndex((failure) => failure.action === action);
     const [failure] = index < 0 ? [] : this.#failures.splice(index, 1);
-    const operation: Operation<Change> = {
-      id: randomUUID(),
-      change,
-      endsAt: Date.now() + this.operationDuration,
-      done: false,
-      ...(failure && { error: failure.error }),
-    };
-    this.state.operations[operation.id] = operation;
-    return operation;
+    const id = randomUUID();
+    const endsAt = Date.now() + this.operationDuration;
+    this.state.operations[id] = { id, change, endsAt, done: false, ...(failure && { error: failure.error }) };
+    return this.state.operations[id];
   }
 
-  protected settle(now = Date.now()): void {
+  protected finishDueOperations(now = Date.now()): void {
     for (const operation of this.running.filter(({ endsAt }) => endsAt <= now)) {
       operation.done = true;
-      this.conclude(operation);
+      this.onOperationDone(operation);
     }
   }
 }

@@ -16,40 +16,38 @@ export interface Request {
 export interface Reply {
   status: number;
   headers?: Record<string, string>;
-  /** A string is sent as it is, anything else as JSON. */
+  /** A string is sent unchanged, and anything else is sent as JSON. */
   body?: unknown;
 }
 
-/** Something that goes wrong with chosen calls. */
+/** A failure or delay to inject into the calls that match. */
 export interface Fault {
   match(request: Request): boolean;
-  /** Whether it strikes before the call takes effect (the default) or after. */
+  /** Whether the fault happens before the call takes effect (the default) or after. */
   when?: 'before' | 'after';
-  /** Holds the call for so many milliseconds, or until the promise settles. */
+  /** Holds the call for this many milliseconds, or until the promise settles. */
   hold?: number | Promise<unknown>;
-  /** Sent in place of the true reply; `reset` drops the connection. Without it the call goes on. */
+  /** Replaces the real reply. `reset` drops the connection. By default the call is handled normally. */
   reply?: Reply | 'reset';
-  /** How many calls it strikes. Default 1. */
+  /** How many calls are affected. Default: 1. */
   times?: number;
 }
 
-export interface ListenOptions {
-  /** Default: any free one. */
-  port?: number;
-  tls?: { key: string; cert: string };
-}
+/** `status` is set once the call has been answered. */
+type Call = Request & { status?: number };
 
-/** The HTTP side of a simulated outside system: it listens on loopback, logs every call, and injects faults. */
+/** The HTTP server of a simulated external system. It listens on loopback, logs every call, and injects faults. */
 export abstract class Simulator {
-  /** Every call in order of arrival. `status` is set once it is answered. */
-  readonly calls: (Request & { status?: number })[] = [];
+  /** Every call, in order of arrival. */
+  readonly calls: Call[] = [];
   url = '';
   #faults: (Fault & { times: number })[] = [];
   #server: http.Server | undefined;
 
   protected abstract handle(request: Request): Reply | Promise<Reply>;
 
-  async listen({ port = 0, tls }: ListenOptions = {}): Promise<this> {
+  /** Without a `port`, it listens on any free port. */
+  async listen({ port = 0, tls }: { port?: number; tls?: https.ServerOptions } = {}): Promise<this> {
     const server = tls ? https.createServer(tls) : http.createServer();
     server.on('request', (request, response) => {
       this.#serve(request, response).catch((error) => send(response, { status: 500, body: messageOf(error) }));
@@ -76,12 +74,7 @@ export abstract class Simulator {
 
   async #serve(incoming: http.IncomingMessage, response: http.ServerResponse): Promise<void> {
     const { method = 'GET', url = '/', headers } = incoming;
-    const call: Simulator['calls'][number] = {
-      method,
-      url: new URL(this.url + url),
-      headers,
-      body: await text(incoming),
-    };
+    const call: Call = { method, url: new URL(this.url + url), headers, body: await text(incoming) };
     this.calls.push(call);
 
     const fault = this.#faults.find((candidate) => candidate.times > 0 && candidate.match(call));

@@ -2,7 +2,7 @@ import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import type { Site } from './site.ts';
 
-/** Both may do anything. They are two so that the audit log can tell Steward's writes from a person's. */
+/** Both users have full access. There are two so that the audit log can tell Steward's writes from a person's. */
 const USERS = ['admin', 'steward'] as const;
 
 const AUDIT_POLICY = {
@@ -12,16 +12,16 @@ const AUDIT_POLICY = {
   rules: [{ level: 'Metadata', users: ['steward'], verbs: ['create', 'update', 'patch', 'delete'] }],
 };
 
-/** Tokens and the signing key are made once, so that whoever holds one keeps working across restarts. */
+/** The tokens and the signing key are created only once, so that existing credentials keep working after a restart. */
 export function writeCredentials(site: Site, server: string) {
   mkdirSync(site.path('pki'), { recursive: true, mode: 0o700 });
   const write = (file: string, content: string) => (writeFileSync(file, content, { mode: 0o600 }), file);
-  const keep = (file: string, make: () => string) => (existsSync(file) ? file : write(file, make()));
+  const writeOnce = (file: string, make: () => string) => (existsSync(file) ? file : write(file, make()));
 
-  const tokens = keep(site.path('pki', 'tokens.csv'), () =>
+  const tokens = writeOnce(site.path('pki', 'tokens.csv'), () =>
     USERS.map((user) => `${randomUUID()},${user},${user},system:masters\n`).join(''),
   );
-  const signingKey = keep(site.path('pki', 'service-accounts.key'), () =>
+  const signingKey = writeOnce(site.path('pki', 'service-accounts.key'), () =>
     generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey.export({ type: 'sec1', format: 'pem' }).toString(),
   );
   const kubeconfigOf = (user: (typeof USERS)[number]) => {

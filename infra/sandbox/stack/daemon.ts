@@ -5,10 +5,10 @@ import { SECOND } from '../../../resources/duration.ts';
 import { until } from '../until.ts';
 
 /**
- * Runs the program in place of the shell, beside a watchdog that waits on a pipe from us. When we die, however
- * abruptly, the pipe closes and the watchdog kills its own process group: the program, and whatever that started.
+ * Replaces the shell with the program, next to a watchdog that blocks on a pipe from this process. However this process
+ * dies, the pipe closes, and the watchdog kills its process group: the program and everything that the program started.
  */
-const TETHERED = '(read _ <&3; kill -KILL 0) & exec "$@" 3<&-';
+const WITH_WATCHDOG = '(read _ <&3; kill -KILL 0) & exec "$@" 3<&-';
 
 export interface DaemonSpec {
   name: string;
@@ -16,16 +16,16 @@ export interface DaemonSpec {
   /** The whole environment. Nothing is inherited, so that none of the user's clusters or credentials can be reached. */
   env: Record<string, string>;
   logFile: string;
-  /** Throws, or gives something falsy, until the program is serving. */
+  /** Throws or returns a falsy value until the program is serving. */
   ready: () => unknown;
-  /** How long it gets after SIGTERM. Zero for a program that keeps no state. */
+  /** Milliseconds that the program gets to exit after SIGTERM. Default: 0, which sends SIGKILL at once. */
   grace?: number;
 }
 
 /** A background program that cannot outlive this process. It can be stopped and started again. */
 export class Daemon {
   readonly spec: DaemonSpec;
-  /** Called when it ends without `stop` having been called. */
+  /** Called if the program exits although `stop` was not called. */
   onCrash: ((error: Error) => void) | undefined;
   #run: { child: ChildProcess; ended: Promise<number | string>; gone: AbortController; stopping: boolean } | undefined;
 
@@ -37,7 +37,7 @@ export class Daemon {
     return this.#run?.gone.signal.aborted ? undefined : this.#run?.child.pid;
   }
 
-  /** Resolves once it is ready. */
+  /** Starts the program and waits until it is ready. */
   async start(signal?: AbortSignal): Promise<void> {
     const gone = this.spawn();
     await until(`${this.spec.name} (see ${this.spec.logFile})`, this.spec.ready, {
@@ -45,13 +45,13 @@ export class Daemon {
     });
   }
 
-  /** Starts it without waiting. The signal is aborted when it ends. */
+  /** Starts the program without waiting. The returned signal is aborted when the program exits. */
   spawn(): AbortSignal {
     const { name, command, env, logFile } = this.spec;
     mkdirSync(path.dirname(logFile), { recursive: true });
     const log = openSync(logFile, 'a');
-    // In a group of its own, Ctrl-C does not reach it, and we stop things in order.
-    const child = spawn('/bin/sh', ['-c', TETHERED, name, ...command], {
+    // A separate process group keeps Ctrl-C from reaching the program, so that daemons can be stopped in order.
+    const child = spawn('/bin/sh', ['-c', WITH_WATCHDOG, name, ...command], {
       env,
       detached: true,
       stdio: ['ignore', log, log, 'pipe'],
@@ -64,25 +64,24 @@ export class Daemon {
     });
     const run = { child, ended, gone: new AbortController(), stopping: false };
     this.#run = run;
-    void ended.then((how) => {
+    void ended.then((status) => {
       child.stdio[3]?.destroy();
-      const error = new Error(
-        `${name} ended (${how}). The end of ${logFile}:\n${this.log().split('\n').slice(-8).join('\n')}`,
-      );
+      const tail = this.log().split('\n').slice(-8).join('\n');
+      const error = new Error(`${name} exited (${status}). The last lines of ${logFile}:\n${tail}`);
       run.gone.abort(error);
       if (!run.stopping) this.onCrash?.(error);
     });
     return run.gone.signal;
   }
 
-  /** Gives its exit code, or the signal that ended it. */
+  /** Returns the program's exit code, or the signal that killed it. */
   async stop(grace = this.spec.grace ?? 0): Promise<number | string | undefined> {
     if (!this.#run) return undefined;
     const { child, ended } = this.#run;
     this.#run.stopping = true;
     child.kill(grace > 0 ? 'SIGTERM' : 'SIGKILL');
-    const impatience = setTimeout(() => child.kill('SIGKILL'), grace + SECOND);
-    return ended.finally(() => clearTimeout(impatience));
+    const killTimer = setTimeout(() => child.kill('SIGKILL'), grace + SECOND);
+    return ended.finally(() => clearTimeout(killTimer));
   }
 
   log(): string {

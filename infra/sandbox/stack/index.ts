@@ -5,8 +5,8 @@ import { startKubernetes, type Kubernetes } from './kubernetes.ts';
 import type { Site } from './site.ts';
 import { startTemporal, type TemporalProfile, type TemporalServer } from './temporal.ts';
 
-export interface StewardOptions {
-  /** Names its log, its ports and its data folder. */
+interface StewardOptions {
+  /** The name of the process's log, ports and data folder. Default: `steward`. */
   name?: string;
   /** The whole command line, such as `node cli/main.ts run`. */
   command: readonly string[];
@@ -36,14 +36,14 @@ export class Stack {
     try {
       return new Stack(site, ...(await Promise.all(starting)));
     } catch (error) {
-      // The other half may be about to start a process.
+      // The other server may be about to start a process, so wait for it before stopping.
       await Promise.allSettled(starting);
       await site.stop();
       throw error;
     }
   }
 
-  /** A Steward process that is pointed at this stack, and not yet started. */
+  /** Returns a Steward process that is configured for this stack but not yet started. */
   async steward({ name = 'steward', command, env }: StewardOptions): Promise<{ daemon: Daemon; url: string }> {
     const address = `127.0.0.1:${await this.site.ports.take(name)}`;
     const catalogAddress =

@@ -11,7 +11,7 @@ import type { Site } from './site.ts';
 
 export type Kubernetes = Awaited<ReturnType<typeof startKubernetes>>;
 
-/** A real control plane without nodes: objects are stored, checked and collected, but no pod ever runs. */
+/** Starts a real control plane without nodes. Objects are stored, validated and garbage-collected, but no pod runs. */
 export async function startKubernetes(site: Site, crds: readonly object[], signal?: AbortSignal) {
   const tools = await ensureTools(['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl']);
   const etcdUrl = `http://127.0.0.1:${await site.ports.take('etcd')}`;
@@ -82,7 +82,7 @@ export async function startKubernetes(site: Site, crds: readonly object[], signa
 
   await etcd.start(signal);
   await apiServer.start(signal);
-  // The garbage collector would notice a later CRD only at its next discovery, up to 30 s on.
+  // Install the CRDs first. The garbage collector would notice later ones only at its next discovery, up to 30 s later.
   if (crds.length > 0) {
     const list = JSON.stringify({ apiVersion: 'v1', kind: 'List', items: crds });
     await kubectl(['apply', '--server-side', '--force-conflicts', '--validate=false', '-f', '-'], list);

@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { isFree } from '../../../lib/ports.ts';
 
-/** Below the range from which the kernel picks for outgoing connections, one of which could otherwise take ours. */
+/** Below the kernel's ephemeral range, so that an outgoing connection cannot take one of these ports. */
 const RANGE = [20_000, 32_000] as const;
 
 /** Hands out free loopback ports by name. A name gets its earlier port again if that is still free. */

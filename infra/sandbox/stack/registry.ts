@@ -3,9 +3,7 @@ import { ensureTools } from '../../../cli/bootstrap/tools.js';
 import { Crane } from '../images.ts';
 import type { Site } from './site.ts';
 
-export type Registry = Awaited<ReturnType<typeof startRegistry>>;
-
-/** `crane registry serve`, and a `crane` to push to it. It keeps blobs on disk, but manifests only in memory. */
+/** Starts `crane registry serve`, which keeps blobs on disk but manifests only in memory. */
 export async function startRegistry(
   site: Site,
   { name = 'registry', signal }: { name?: string; signal?: AbortSignal } = {},
@@ -19,5 +17,5 @@ export async function startRegistry(
     ready: async () => (await fetch(`http://${host}/v2/`, { method: 'HEAD' })).ok,
   });
   await server.start(signal);
-  return { host, server, crane: new Crane(tools.crane, site.env) };
+  return { host, crane: new Crane(tools.crane, site.env) };
 }

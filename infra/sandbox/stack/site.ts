@@ -7,7 +7,7 @@ export class Site {
   readonly dir: string;
   readonly ports: Ports;
   readonly daemons: Daemon[] = [];
-  /** The base of every process's environment. With this home, no tool finds the user's own configuration. */
+  /** The base of every process's environment. It has its own HOME, so no tool finds the user's own configuration. */
   readonly env: Record<string, string>;
 
   constructor(dir: string, ports: Ports) {
@@ -16,7 +16,7 @@ export class Site {
     this.env = {
       PATH: process.env.PATH ?? '',
       HOME: this.path('home'),
-      // Without these, Temporal calls home and the cloud SDKs probe metadata addresses.
+      // Without these, Temporal checks online for new versions and the cloud SDKs probe metadata addresses.
       TEMPORAL_VERSION_CHECK_DISABLED: '1',
       AWS_EC2_METADATA_DISABLED: 'true',
       METADATA_SERVER_DETECTION: 'none',
@@ -28,16 +28,13 @@ export class Site {
   }
 
   daemon({ env, ...spec }: Omit<DaemonSpec, 'env' | 'logFile'> & Partial<Pick<DaemonSpec, 'env'>>): Daemon {
-    const daemon = new Daemon({
-      ...spec,
-      env: { ...this.env, ...env },
-      logFile: this.path('logs', `${spec.name}.log`),
-    });
+    const logFile = this.path('logs', `${spec.name}.log`);
+    const daemon = new Daemon({ ...spec, env: { ...this.env, ...env }, logFile });
     this.daemons.push(daemon);
     return daemon;
   }
 
-  /** In reverse order, so that each goes before what it depends on. */
+  /** Stops the daemons in reverse order, so that each stops before those that it depends on. */
   async stop(): Promise<void> {
     for (const daemon of this.daemons.toReversed()) await daemon.stop();
   }

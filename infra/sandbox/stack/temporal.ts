@@ -6,9 +6,9 @@ import type { Site } from './site.ts';
 export type TemporalServer = Awaited<ReturnType<typeof startTemporal>>;
 
 const TUNING = {
-  // The default lets each task wait up to 50 ms to be noticed.
+  // With the default, each task waits up to 50 ms before the server notices it.
   'history.transferProcessorMaxPollRPS': 1000,
-  // The default puts every timer at least a second away.
+  // With the default, no timer fires in less than a second.
   'history.timerProcessorMaxTimeShift': '100ms',
 };
 
@@ -21,7 +21,7 @@ const PROFILES = {
 
 export type TemporalProfile = keyof typeof PROFILES;
 
-/** Temporal's development server with its UI, on a SQLite file. */
+/** Starts Temporal's development server with its UI, on a SQLite file. */
 export async function startTemporal(site: Site, signal?: AbortSignal, profile: TemporalProfile = 'tuned') {
   const tools = await ensureTools(['temporal']);
   const [port, uiPort] = [await site.ports.take('temporal'), await site.ports.take('temporal-ui')];
@@ -47,7 +47,7 @@ export async function startTemporal(site: Site, signal?: AbortSignal, profile: T
         ([key, value]) => `--dynamic-config-value=${key}=${JSON.stringify(value)}`,
       ),
     ],
-    // Its live heap is small, so by default it spends much of its time collecting.
+    // The server's live heap is small, so by default it spends much of its time on garbage collection.
     env: { GOGC: '400' },
     ready: () => client.probe().then(() => true),
     grace: 3 * SECOND,

@@ -7,7 +7,7 @@ import { eventually } from '../../support/eventually.ts';
 import { expectOnlyLoopback, GUARD } from '../../support/loopback.ts';
 import { node, ROOT, scratchFolder } from '../../support/program.ts';
 
-// A space and a quote, as in people's home folders.
+// The path has a space and a quote, as people's home folders can.
 const home = path.join(scratchFolder('sandbox'), "it's home");
 const dir = path.join(home, '.sandbox');
 const ownKubeconfig = path.join(home, 'kubeconfig');
@@ -43,7 +43,7 @@ const processes = () =>
     .split('\n')
     .filter((line) => line.includes(dir) || parseInt(line) === stewardPid());
 
-// One sandbox folder lives through all of these, in order.
+// These tests share one sandbox folder, and must run in order.
 
 test('it shows the examples converge, says what is simulated, and serves the Temporal UI', async () => {
   await start();
@@ -85,10 +85,10 @@ test('neither it nor its Steward connects to anything beyond loopback', () => {
   expectOnlyLoopback(sandbox.output + read('logs/steward.log'), urls);
 });
 
-test('a second sandbox in the same folder is refused, and so is a folder with other files', async () => {
-  const refusal = async (folder) => (await node(['cli/main.ts', 'sandbox', '--dir', folder], env)).stderr;
-  expect(await refusal(dir)).toContain(`a sandbox is already running in ${dir} (process ${sandbox.child.pid})`);
-  expect(await refusal(home)).toContain('holds other files');
+test('a second sandbox in the same folder is rejected, and so is a folder with other files', async () => {
+  const errorFor = async (folder) => (await node(['cli/main.ts', 'sandbox', '--dir', folder], env)).stderr;
+  expect(await errorFor(dir)).toContain(`a sandbox is already running in ${dir} (process ${sandbox.child.pid})`);
+  expect(await errorFor(home)).toContain('holds other files');
   expect(readdirSync(home).sort()).toEqual(['.sandbox', 'kubeconfig']);
 });
 
@@ -103,7 +103,7 @@ test('a restart keeps the objects, the workflows and what is simulated, and Ctrl
   expect(sandbox.output).toContain('web-1.0.0 web-2.0.0');
   expect(sandbox.output).toMatch(/StatefulSet and droplet: .*stack-3/);
   expect(sandbox.output).toMatch(/Images: ami-00000003 .*3\.0\.0 .*node-3/);
-  // Had a cloud been seeded afresh, it would be back on the first image.
+  // If a cloud had been seeded again, it would be back on the first image.
   expect(readFileSync(path.join(dir, 'gcp.json'), 'utf8')).toContain('instanceTemplates/workers-template-2');
   expect(sandbox.output).toContain('Installed with Helm: greeter-v2');
   expect(sandbox.output).toContain('Bundles served: greeter.v1.0.0 greeter.v2.0.0');

@@ -38,10 +38,15 @@ test.each([
   ['an encoded secret that is not marked', { headers: basic('steward:a%2Bb') }, 401, 'invalid_client'],
   ['a marked secret that is not encoded', { headers: ENCODED }, 401, 'invalid_client'],
   ['a broken escape', { headers: { ...ENCODED, ...basic('steward:%') } }, 401, 'invalid_client'],
-  ['a body that is no form', { headers: { 'content-type': 'application/json' } }, 400, 'invalid_request'],
+  ['a body that is not a form', { headers: { 'content-type': 'application/json' } }, 400, 'invalid_request'],
   ['another grant', { body: 'grant_type=password' }, 401, 'invalid_client'],
-  ['a scope too many', { body: 'grant_type=client_credentials&scope=uaa.admin' }, 400, 'invalid_scope'],
-])('UAA refuses %s', async (_, options, status, error) => {
+  [
+    'a scope that the client does not have',
+    { body: 'grant_type=client_credentials&scope=uaa.admin' },
+    400,
+    'invalid_scope',
+  ],
+])('UAA rejects %s', async (_, options, status, error) => {
   expect(await logIn(options)).toMatchObject({ status, error });
 });
 
@@ -51,13 +56,13 @@ test.each([
   ['another content type', { headers: { 'content-type': 'text/plain' } }, 400, 1001],
   ['broken JSON', { body: '{' }, 400, 1001],
   ['an unknown field', { body: '{"image":"new","stack":"x"}' }, 422, 10008],
-  ['an image that is no string', { body: '{"image":1}' }, 422, 10008],
-])('the CF API refuses %s', async (_, options, status, code) => {
+  ['an image that is not a string', { body: '{"image":1}' }, 422, 10008],
+])('the CF API rejects %s', async (_, options, status, code) => {
   expect(await patch((await logIn()).access_token, options)).toMatchObject({ status, errors: [{ code }] });
   expect(cf.droplets.get(DROPLET)).toBe(OLD_IMAGE);
 });
 
-test('the CF API refuses an opaque token and an expired one', async () => {
+test('the CF API rejects an opaque token and an expired one', async () => {
   const opaque = await logIn({ body: 'grant_type=client_credentials&token_format=opaque' });
   expect((await patch(opaque.access_token)).status).toBe(401);
   const { access_token } = await logIn();

@@ -1,5 +1,6 @@
-import { refuse } from '../cloud.ts';
-import { pageOf, templateOf, versionOf, type AwsState, type Group, type TemplateSpecification } from './state.ts';
+import type { LaunchTemplateSpecification } from '@aws-sdk/client-auto-scaling';
+import { reject } from '../cloud.ts';
+import { pageOf, templateOf, versionOf, type AwsState, type Group } from './state.ts';
 
 export interface AutoScalingRequest extends Partial<Group> {
   AutoScalingGroupNames?: string[];
@@ -27,11 +28,11 @@ export function updateGroup(state: AwsState, request: AutoScalingRequest): objec
     delete group.MixedInstancesPolicy;
     delete group.LaunchConfigurationName;
   } else if (policy) {
-    const LaunchTemplateSpecification = resolve(state, policy.LaunchTemplate?.LaunchTemplateSpecification ?? {});
+    const specification = resolve(state, policy.LaunchTemplate?.LaunchTemplateSpecification ?? {});
     group.MixedInstancesPolicy = {
       ...group.MixedInstancesPolicy,
       ...policy,
-      LaunchTemplate: { ...policy.LaunchTemplate, LaunchTemplateSpecification },
+      LaunchTemplate: { ...policy.LaunchTemplate, LaunchTemplateSpecification: specification },
     };
     delete group.LaunchTemplate;
     delete group.LaunchConfigurationName;
@@ -39,7 +40,7 @@ export function updateGroup(state: AwsState, request: AutoScalingRequest): objec
   return {};
 }
 
-function resolve(state: AwsState, specification: TemplateSpecification): TemplateSpecification {
+function resolve(state: AwsState, specification: LaunchTemplateSpecification): LaunchTemplateSpecification {
   const { LaunchTemplateId, LaunchTemplateName, Version = '$Default' } = specification;
   if (!LaunchTemplateId === !LaunchTemplateName) {
     invalid('Valid requests must contain either launchTemplateId or LaunchTemplateName');
@@ -53,5 +54,5 @@ function resolve(state: AwsState, specification: TemplateSpecification): Templat
 }
 
 function invalid(message: string): never {
-  refuse(400, 'ValidationError', message);
+  reject(400, 'ValidationError', message);
 }

@@ -1,6 +1,6 @@
-import { refuse } from '../cloud.ts';
-import { addVersion, pageOf, templateOf, versionOf } from './state.ts';
-import type { AwsState, LaunchData, Template, Version } from './state.ts';
+import type { ResponseLaunchTemplateData as LaunchData } from '@aws-sdk/client-ec2';
+import { reject } from '../cloud.ts';
+import { addVersion, pageOf, templateOf, versionOf, type AwsState, type Template, type Version } from './state.ts';
 
 export interface Ec2Request {
   Action: string;
@@ -23,10 +23,10 @@ export interface Ec2Request {
 export function describeImages(state: AwsState, { ImageId: ids = Object.keys(state.images) }: Ec2Request): object {
   const Images = ids.map((ImageId) => {
     if (!/^ami-([\da-f]{8}|[\da-f]{17})$/.test(ImageId)) {
-      refuse(400, 'InvalidAMIID.Malformed', `Invalid id: "${ImageId}" (expecting "ami-...")`);
+      reject(400, 'InvalidAMIID.Malformed', `Invalid id: "${ImageId}" (expecting "ami-...")`);
     }
     const State =
-      state.images[ImageId] ?? refuse(400, 'InvalidAMIID.NotFound', `The image id '[${ImageId}]' does not exist`);
+      state.images[ImageId] ?? reject(400, 'InvalidAMIID.NotFound', `The image id '[${ImageId}]' does not exist`);
     return { ImageId, State, RootDeviceName: '/dev/xvda' };
   });
   return { Images };
@@ -38,7 +38,7 @@ export function describeVersions(state: AwsState, request: Ec2Request, pageSize:
   let versions = Versions?.map((version) => versionOf(template, version)) ?? template.versions.toReversed();
   versions = versions.filter(({ VersionNumber: n }) => n >= Number(MinVersion) && n <= Number(MaxVersion));
   for (const { Name, Values } of Filters) {
-    if (Name !== 'image-id') refuse(400, 'InvalidParameterValue', `The filter '${Name}' is invalid`);
+    if (Name !== 'image-id') reject(400, 'InvalidParameterValue', `The filter '${Name}' is invalid`);
     versions = versions.filter(({ LaunchTemplateData }) => Values.includes(LaunchTemplateData.ImageId ?? ''));
   }
   const { items, NextToken } = pageOf(versions, Math.min(pageSize, Number(MaxResults)), request.NextToken);
@@ -47,7 +47,7 @@ export function describeVersions(state: AwsState, request: Ec2Request, pageSize:
 
 /** Like EC2, it does not check that the image exists. */
 export function createVersion(state: AwsState, request: Ec2Request): object {
-  return once(state, request, () => {
+  return idempotently(state, request, () => {
     const template = templateOf(state, request);
     const source = request.SourceVersion ? versionOf(template, request.SourceVersion).LaunchTemplateData : {};
     const inherited = structuredClone(source);
@@ -58,7 +58,7 @@ export function createVersion(state: AwsState, request: Ec2Request): object {
 }
 
 export function modifyTemplate(state: AwsState, request: Ec2Request): object {
-  return once(state, request, () => {
+  return idempotently(state, request, () => {
     const template = templateOf(state, request);
     template.defaultVersion = versionOf(template, request.SetDefaultVersion).VersionNumber;
     return {
@@ -77,14 +77,14 @@ function describe({ id, name, defaultVersion }: Template, version: Version): obj
   return { LaunchTemplateId: id, LaunchTemplateName: name, DefaultVersion, ...version };
 }
 
-/** A token that was seen before gets the first result again, whatever has happened since. */
-function once(state: AwsState, request: Ec2Request, write: () => object): object {
+/** A repeated client token returns the result of its first request, whatever has happened since. */
+function idempotently(state: AwsState, request: Ec2Request, write: () => object): object {
   const { Action, ClientToken } = request;
   if (!ClientToken) return write();
-  if (ClientToken.length > 128) refuse(400, 'InvalidParameterValue', 'The client token exceeds 128 characters.');
+  if (ClientToken.length > 128) reject(400, 'InvalidParameterValue', 'The client token exceeds 128 characters.');
   const first = (state.tokens[`${Action} ${ClientToken}`] ??= { request: JSON.stringify(request), result: write() });
   if (first.request !== JSON.stringify(request)) {
-    refuse(400, 'IdempotentParameterMismatch', 'The client token was used before with other parameters.');
+    reject(400, 'IdempotentParameterMismatch', 'The client token was used before with other parameters.');
   }
   return first.result;
 }

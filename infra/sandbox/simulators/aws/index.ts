@@ -1,13 +1,12 @@
 import { hash } from 'node:crypto';
-import { CloudSimulator, refuse, type CloudError } from '../cloud.ts';
+import type { LaunchTemplateOverrides, LaunchTemplateSpecification } from '@aws-sdk/client-auto-scaling';
+import type { ResponseLaunchTemplateData as LaunchData } from '@aws-sdk/client-ec2';
+import { CloudSimulator, reject, type CloudError } from '../cloud.ts';
 import type { Reply, Request } from '../simulator.ts';
 import { describeGroups, updateGroup, type AutoScalingRequest } from './auto-scaling.ts';
 import { createVersion, describeImages, describeVersions, modifyTemplate, type Ec2Request } from './ec2.ts';
-import { addVersion, specificationOf, templateOf, versionOf } from './state.ts';
-import type { AwsState, Group, LaunchData, Override, Template, TemplateSpecification } from './state.ts';
+import { addVersion, templateOf, versionOf, type AwsState, type Group, type Template } from './state.ts';
 import { errorReply, parseForm, resultReply, type Service } from './wire.ts';
-
-export type { AwsState };
 
 const ACTIONS = {
   DescribeAutoScalingGroups: describeGroups,
@@ -18,26 +17,26 @@ const ACTIONS = {
   ModifyLaunchTemplate: modifyTemplate,
 };
 
-export type AwsAction = keyof typeof ACTIONS;
+type AwsAction = keyof typeof ACTIONS;
 
-export interface AwsGroupOptions {
+interface AwsGroupOptions {
   image: string;
-  /** The launch template's name; by default the group's. One that exists is shared as it is. */
+  /** The launch template's name. Default: the group's name. An existing template is shared, and is not changed. */
   template?: string;
-  /** More launch parameters, for a template that is new. */
+  /** Additional launch parameters. They apply only to a new template. */
   data?: LaunchData;
-  /** `$Default`, `$Latest` or a number. By default the group names none. */
+  /** `$Default`, `$Latest` or a number. By default the group specifies no version. */
   version?: string;
   /** Gives the group a mixed instances policy. */
-  overrides?: Override[];
+  overrides?: LaunchTemplateOverrides[];
   /** Puts the group on a launch configuration, with no template. */
   launchConfiguration?: string;
 }
 
-/** EC2 Auto Scaling and the launch templates of EC2, in one region. */
+/** Simulates EC2 Auto Scaling and EC2's launch templates, in one region. */
 export class AwsSimulator extends CloudSimulator<AwsAction> {
   readonly state: AwsState;
-  /** The most items on a page. AWS may give fewer than were asked for. */
+  /** The maximum number of items on a page. AWS may return fewer than the client asked for. */
   pageSize = 200;
 
   constructor(state: AwsState = { images: {}, templates: [], groups: [], tokens: {} }) {
@@ -52,7 +51,7 @@ export class AwsSimulator extends CloudSimulator<AwsAction> {
       AWS_ACCESS_KEY_ID: 'simulated',
       AWS_SECRET_ACCESS_KEY: 'simulated',
       AWS_EC2_METADATA_DISABLED: 'true',
-      // A profile would win over the keys above, and a shared config may name another endpoint.
+      // A profile would override the keys above, and a shared config may name another endpoint.
       AWS_PROFILE: '',
       AWS_CONFIG_FILE: '/dev/null',
     };
@@ -91,7 +90,7 @@ export class AwsSimulator extends CloudSimulator<AwsAction> {
     return templateOf(this.state, this.#specificationOf(groupId));
   }
 
-  /** All the parameters of a machine that the group launched now. */
+  /** Returns the parameters that the group would launch a new machine with. */
   launchDataOf(groupId: string): LaunchData {
     return versionOf(this.templateOf(groupId), this.#specificationOf(groupId).Version).LaunchTemplateData;
   }
@@ -126,7 +125,7 @@ export class AwsSimulator extends CloudSimulator<AwsAction> {
   protected perform(action: AwsAction, { headers, body }: Request): Reply {
     const service = serviceOf(action);
     if (!headers.authorization?.includes(`/${service}/aws4_request`)) {
-      refuse(401, 'AuthFailure', 'AWS was not able to validate the provided access credentials');
+      reject(401, 'AuthFailure', 'AWS was not able to validate the provided access credentials');
     }
     const request = parseForm(body) as Ec2Request & AutoScalingRequest;
     return resultReply(service, action, ACTIONS[action](this.state, request, this.pageSize));
@@ -136,7 +135,7 @@ export class AwsSimulator extends CloudSimulator<AwsAction> {
     return errorReply(serviceOf(action), error);
   }
 
-  protected throttling(action: AwsAction): CloudError {
+  protected throttlingError(action: AwsAction): CloudError {
     return serviceOf(action) === 'ec2'
       ? { status: 503, code: 'RequestLimitExceeded', message: 'Request limit exceeded.' }
       : { status: 400, code: 'Throttling', message: 'Rate exceeded' };
@@ -152,9 +151,10 @@ export class AwsSimulator extends CloudSimulator<AwsAction> {
     return template;
   }
 
-  #specificationOf(groupId: string): TemplateSpecification {
+  #specificationOf(groupId: string): LaunchTemplateSpecification {
     const group = this.state.groups.find(({ AutoScalingGroupName }) => AutoScalingGroupName === groupId);
-    const specification = group && specificationOf(group);
+    const specification =
+      group?.LaunchTemplate ?? group?.MixedInstancesPolicy?.LaunchTemplate?.LaunchTemplateSpecification;
     if (!specification) throw new Error(`No simulated group ${groupId} with a launch template`);
     return specification;
   }

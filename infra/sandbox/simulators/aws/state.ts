@@ -1,10 +1,6 @@
-import { refuse } from '../cloud.ts';
-
-export interface LaunchData {
-  ImageId?: string;
-  BlockDeviceMappings?: { DeviceName: string; Ebs?: { SnapshotId?: string; [field: string]: unknown } }[];
-  [field: string]: unknown;
-}
+import type { LaunchTemplate, LaunchTemplateSpecification } from '@aws-sdk/client-auto-scaling';
+import type { ResponseLaunchTemplateData as LaunchData } from '@aws-sdk/client-ec2';
+import { reject } from '../cloud.ts';
 
 export interface Version {
   VersionNumber: number;
@@ -17,32 +13,16 @@ export interface Template {
   id: string;
   name: string;
   defaultVersion: number;
-  /** Numbers are not used again after a version is deleted. */
+  /** The highest version number so far. A deleted version's number is not reused. */
   lastNumber: number;
   versions: Version[];
-}
-
-export interface TemplateSpecification {
-  LaunchTemplateId?: string;
-  LaunchTemplateName?: string;
-  Version?: string;
-}
-
-export interface Override {
-  InstanceType?: string;
-  WeightedCapacity?: string;
-  ImageId?: string;
-  LaunchTemplateSpecification?: TemplateSpecification;
 }
 
 export interface Group {
   AutoScalingGroupName: string;
   LaunchConfigurationName?: string;
-  LaunchTemplate?: TemplateSpecification;
-  MixedInstancesPolicy?: {
-    LaunchTemplate?: { LaunchTemplateSpecification?: TemplateSpecification; Overrides?: Override[] };
-    InstancesDistribution?: Record<string, string>;
-  };
+  LaunchTemplate?: LaunchTemplateSpecification;
+  MixedInstancesPolicy?: { LaunchTemplate?: LaunchTemplate; InstancesDistribution?: Record<string, string> };
 }
 
 export interface AwsState {
@@ -54,29 +34,18 @@ export interface AwsState {
   tokens: Record<string, { request: string; result: object }>;
 }
 
-export function templateOf(state: AwsState, { LaunchTemplateId, LaunchTemplateName }: TemplateSpecification): Template {
-  return (
-    state.templates.find(({ id, name }) =>
-      LaunchTemplateId ? id === LaunchTemplateId : name === LaunchTemplateName,
-    ) ??
-    refuse(
-      400,
-      'InvalidLaunchTemplateId.NotFound',
-      `The specified launch template, with template ID ${LaunchTemplateId}, does not exist.`,
-    )
-  );
+export function templateOf(state: AwsState, specification: LaunchTemplateSpecification): Template {
+  const { LaunchTemplateId: id, LaunchTemplateName: name } = specification;
+  const template = state.templates.find((candidate) => (id ? candidate.id === id : candidate.name === name));
+  const message = `The specified launch template, with template ID ${id}, does not exist.`;
+  return template ?? reject(400, 'InvalidLaunchTemplateId.NotFound', message);
 }
 
 export function versionOf(template: Template, version = '$Default'): Version {
   const number = version === '$Default' ? template.defaultVersion : Number(version);
-  return (
-    template.versions.findLast(({ VersionNumber }) => version === '$Latest' || VersionNumber === number) ??
-    refuse(
-      400,
-      'InvalidLaunchTemplateId.VersionNotFound',
-      `Could not find launch template version ${version} for template ${template.id}.`,
-    )
-  );
+  const found = template.versions.findLast(({ VersionNumber }) => version === '$Latest' || VersionNumber === number);
+  const message = `Could not find launch template version ${version} for template ${template.id}.`;
+  return found ?? reject(400, 'InvalidLaunchTemplateId.VersionNotFound', message);
 }
 
 export function addVersion(template: Template, LaunchTemplateData: LaunchData, description?: string): Version {
@@ -90,12 +59,8 @@ export function addVersion(template: Template, LaunchTemplateData: LaunchData, d
   return version;
 }
 
-export function specificationOf(group: Group): TemplateSpecification | undefined {
-  return group.LaunchTemplate ?? group.MixedInstancesPolicy?.LaunchTemplate?.LaunchTemplateSpecification;
-}
-
 export function pageOf<T>(items: T[], size: number, token = '0'): { items: T[]; NextToken: string | undefined } {
-  if (!/^\d+$/.test(token)) refuse(400, 'InvalidNextToken', `The token '${token}' is invalid.`);
+  if (!/^\d+$/.test(token)) reject(400, 'InvalidNextToken', `The token '${token}' is invalid.`);
   const end = Number(token) + size;
   return { items: items.slice(Number(token), end), NextToken: end < items.length ? String(end) : undefined };
 }

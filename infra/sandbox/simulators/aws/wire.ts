@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { CloudError } from '../cloud.ts';
 import type { Reply } from '../simulator.ts';
 
-/** Both services take a form and answer in XML, each in its own dialect. In between, fields have the SDK's names. */
+/** Both services take a form and answer in XML, each in its own format. The simulator uses the SDK's field names. */
 export type Service = 'autoscaling' | 'ec2';
 
 const EC2_PARAMETERS: Record<string, string> = {
@@ -58,7 +58,7 @@ export function errorReply(service: Service, { status, code, message }: CloudErr
     service === 'ec2'
       ? { Response: { Errors: { Error: error }, RequestID: randomUUID() } }
       : { ErrorResponse: { Error: { Type: status < 500 ? 'Sender' : 'Receiver', ...error }, RequestId: randomUUID() } };
-  // EC2's errors, unlike its results, keep their capitals.
+  // EC2's errors, unlike its results, have capitalised element names.
   return xmlReply(status, toXml('autoscaling', envelope));
 }
 

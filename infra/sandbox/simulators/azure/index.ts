@@ -1,11 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { refuse, type CloudError } from '../cloud.ts';
+import type { ImageReference } from '@azure/arm-compute';
+import { reject, type CloudError } from '../cloud.ts';
 import { AsynchronousCloud, type Operation } from '../operations.ts';
 import type { Reply, Request } from '../simulator.ts';
 import { merge, nameOf, referenceOf, referenceTo, setReference } from './state.ts';
-import type { AzureState, Change, ImageReference, ScaleSet } from './state.ts';
-
-export type { AzureState };
+import type { AzureState, Change, ScaleSet } from './state.ts';
 
 const ROUTES = [
   ['VirtualMachineScaleSets.Get', /^GET .+\/Microsoft\.Compute\/virtualMachineScaleSets\/[^/]+$/i],
@@ -13,12 +12,12 @@ const ROUTES = [
   ['Operations.Get', /^GET .+\/Microsoft\.Compute\/locations\/[^/]+\/operations\/[^/]+$/i],
 ] as const;
 
-export type AzureAction = (typeof ROUTES)[number][0];
+type AzureAction = (typeof ROUTES)[number][0];
 
 const SUBSCRIPTION = '/subscriptions/00000000-0000-0000-0000-000000000000';
 const LOCATION = 'westeurope';
 
-/** The virtual machine scale sets of Azure Resource Manager. Images are spelt as in a NodeVersion. */
+/** Simulates Azure's virtual machine scale sets. Images are written in the same form as in a NodeVersion. */
 export class AzureSimulator extends AsynchronousCloud<AzureAction, Change> {
   readonly state: AzureState;
   /** Whether a scale set keeps the image of an update that failed, as it does when only its machines failed. */
@@ -61,10 +60,10 @@ export class AzureSimulator extends AsynchronousCloud<AzureAction, Change> {
   }
 
   scaleSetOf(groupId: string): ScaleSet {
-    this.settle();
+    this.finishDueOperations();
     const [, , , , resourceGroup, , ...resource] = groupId.split('/');
     const message = `The Resource '${resource.join('/')}' under resource group '${resourceGroup}' was not found.`;
-    return this.state.scaleSets[groupId.toLowerCase()] ?? refuse(404, 'ResourceNotFound', message);
+    return this.state.scaleSets[groupId.toLowerCase()] ?? reject(404, 'ResourceNotFound', message);
   }
 
   imageOf(groupId: string): string | undefined {
@@ -72,7 +71,7 @@ export class AzureSimulator extends AsynchronousCloud<AzureAction, Change> {
     return reference && nameOf(reference);
   }
 
-  /** How many updates of the scale set were accepted. */
+  /** Returns how many updates of the scale set were accepted. */
   updateCount(groupId: string): number {
     const { id } = this.scaleSetOf(groupId);
     return Object.values(this.state.operations).filter(({ change }) => change.scaleSet === id).length;
@@ -90,7 +89,7 @@ export class AzureSimulator extends AsynchronousCloud<AzureAction, Change> {
   protected perform(action: AzureAction, { url, body }: Request): Reply {
     const apiVersion =
       url.searchParams.get('api-version') ??
-      refuse(400, 'MissingApiVersionParameter', 'The api-version query parameter is required for all requests.');
+      reject(400, 'MissingApiVersionParameter', 'The api-version query parameter is required for all requests.');
     const path = decodeURIComponent(url.pathname);
     switch (action) {
       case 'VirtualMachineScaleSets.Get':
@@ -102,7 +101,7 @@ export class AzureSimulator extends AsynchronousCloud<AzureAction, Change> {
     }
   }
 
-  protected conclude({ change, error }: Operation<Change>): void {
+  protected onOperationDone({ change, error }: Operation<Change>): void {
     const scaleSet = this.state.scaleSets[change.scaleSet.toLowerCase()];
     if (!scaleSet) return;
     scaleSet.properties.provisioningState = error ? 'Failed' : 'Succeeded';
@@ -113,12 +112,12 @@ export class AzureSimulator extends AsynchronousCloud<AzureAction, Change> {
     return { status, headers: { 'x-ms-request-id': randomUUID() }, body: { error: { code, message } } };
   }
 
-  protected throttling(): CloudError {
+  protected throttlingError(): CloudError {
     const window = JSON.stringify({ operationGroup: 'VMScaleSetActions', startTime: new Date() });
     return { status: 429, code: 'OperationNotAllowed', message: `Too many requests were received. ${window}` };
   }
 
-  /** The model changes at once, and an update that was under way is preempted. */
+  /** The model changes at once, and any running update is preempted. */
   #update(scaleSet: ScaleSet, patch: Partial<ScaleSet>, apiVersion: string): Reply {
     const [before, after] = [referenceOf(scaleSet), referenceOf(patch)];
     if (after) this.#checkImage(before, after);
@@ -136,20 +135,20 @@ export class AzureSimulator extends AsynchronousCloud<AzureAction, Change> {
 
   #checkImage(before: ImageReference | undefined, after: ImageReference): void {
     if (!before?.offer !== !after.offer) {
-      refuse(409, 'OperationNotAllowed', 'The Image type for a Virtual Machine Scale Set may not be changed.');
+      reject(409, 'OperationNotAllowed', 'The Image type for a Virtual Machine Scale Set may not be changed.');
     }
     if (after.id && !/^\/subscriptions\//i.test(after.id)) {
-      refuse(400, 'InvalidParameter', "The value of parameter 'imageReference.id' is invalid.");
+      reject(400, 'InvalidParameter', "The value of parameter 'imageReference.id' is invalid.");
     }
     if (this.state.images.includes(nameOf(after).toLowerCase())) return;
-    if (!after.offer) refuse(404, 'GalleryImageNotFound', `The gallery image ${nameOf(after)} is not available.`);
+    if (!after.offer) reject(404, 'GalleryImageNotFound', `The gallery image ${nameOf(after)} is not available.`);
     const urn = [after.publisher, after.offer, after.sku, after.version].join(':');
-    refuse(404, 'PlatformImageNotFound', `The platform image '${urn}' is not available.`);
+    reject(404, 'PlatformImageNotFound', `The platform image '${urn}' is not available.`);
   }
 
   #describeOperation(id: string): object {
-    this.settle();
-    const { done, error } = this.state.operations[id] ?? refuse(404, 'NotFound', 'The entity was not found.');
+    this.finishDueOperations();
+    const { done, error } = this.state.operations[id] ?? reject(404, 'NotFound', 'The entity was not found.');
     if (!done || !error) return { name: id, status: done ? 'Succeeded' : 'InProgress' };
     const status = error.code === 'OperationPreempted' ? 'Canceled' : 'Failed';
     return { name: id, status, error: { code: error.code, message: error.message } };

@@ -1,14 +1,5 @@
+import type { ImageReference } from '@azure/arm-compute';
 import type { Operation } from '../operations.ts';
-
-export interface ImageReference {
-  id?: string;
-  communityGalleryImageId?: string;
-  sharedGalleryImageId?: string;
-  publisher?: string;
-  offer?: string;
-  sku?: string;
-  version?: string;
-}
 
 type Fields = Record<string, unknown>;
 
@@ -22,7 +13,7 @@ export interface ScaleSet extends Fields {
 
 export interface Change {
   scaleSet: string;
-  /** What the update replaced. */
+  /** The image that the update replaced. */
   before?: ImageReference;
 }
 

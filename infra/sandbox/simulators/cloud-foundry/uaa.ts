@@ -9,65 +9,49 @@ export interface Client {
   tokenLifetime: number;
 }
 
+/** The tokens that the CF API accepts until they expire. */
+export type IssuedTokens = Map<string, { scopes: string[]; expiresAt: number }>;
+
 /** UAA's token endpoint, for one client that has the client credentials grant. */
-export class Uaa {
-  readonly #client: Client;
-  readonly #tokens = new Map<string, { scopes: string[]; expiresAt: number }>();
+export function grantToken({ method, headers, body }: Request, client: Client, tokens: IssuedTokens): Reply {
+  const { name, secret, authorities, tokenLifetime } = client;
+  const basic = /^basic (\S+)$/i.exec(headers.authorization ?? '')?.[1];
+  if (!basic) return error(401, 'unauthorized', 'Full authentication is required to access this resource');
+  const given = credentials(basic, headers['x-cf-encoded-credentials'] === 'true');
+  if (given?.name !== name || given.secret !== secret) return error(401, 'invalid_client', 'Bad credentials');
+  if (method !== 'POST') return error(405, 'method_not_allowed', `Request method '${method}' not supported`);
 
-  constructor(client: Client) {
-    this.#client = client;
-  }
+  const isForm = /^application\/x-www-form-urlencoded\s*(;|$)/i.test(headers['content-type'] ?? '');
+  const form = new URLSearchParams(isForm ? body : '');
+  const type = form.get('grant_type');
+  if (!type) return error(400, 'invalid_request', 'Missing grant type');
+  if (type !== 'client_credentials') return error(401, 'invalid_client', `Unauthorized grant type: ${type}`);
+  const scopes = form.get('scope')?.split(' ') ?? [...authorities];
+  const excess = scopes.find((scope) => !authorities.includes(scope));
+  if (excess !== undefined) return error(400, 'invalid_scope', `Invalid scope: ${excess}`);
 
-  /** Undefined unless the CF API would accept the token. */
-  scopesOf(token: string): string[] | undefined {
-    const issued = this.#tokens.get(token);
-    return issued && Date.now() < issued.expiresAt ? issued.scopes : undefined;
-  }
-
-  revokeTokens(): void {
-    this.#tokens.clear();
-  }
-
-  grant({ method, headers, body }: Request): Reply {
-    const { name, secret, authorities, tokenLifetime } = this.#client;
-    const basic = /^basic (\S+)$/i.exec(headers.authorization ?? '')?.[1];
-    if (!basic) return error(401, 'unauthorized', 'Full authentication is required to access this resource');
-    const given = credentials(basic, headers['x-cf-encoded-credentials'] === 'true');
-    if (given?.name !== name || given.secret !== secret) return error(401, 'invalid_client', 'Bad credentials');
-    if (method !== 'POST') return error(405, 'method_not_allowed', `Request method '${method}' not supported`);
-
-    const isForm = /^application\/x-www-form-urlencoded\s*(;|$)/i.test(headers['content-type'] ?? '');
-    const form = new URLSearchParams(isForm ? body : '');
-    const type = form.get('grant_type');
-    if (!type) return error(400, 'invalid_request', 'Missing grant type');
-    if (type !== 'client_credentials') return error(401, 'invalid_client', `Unauthorized grant type: ${type}`);
-    const scopes = form.get('scope')?.split(' ') ?? [...authorities];
-    const excess = scopes.find((scope) => !authorities.includes(scope));
-    if (excess !== undefined) return error(400, 'invalid_scope', `Invalid scope: ${excess}`);
-
-    const jti = randomUUID().replaceAll('-', '');
-    const expiresAt = Date.now() + tokenLifetime;
-    const claims = { jti, client_id: name, scope: scopes, exp: Math.floor(expiresAt / SECOND) };
-    const jwt = [JSON.stringify({ alg: 'RS256', typ: 'JWT' }), JSON.stringify(claims), randomBytes(32)]
-      .map((part) => Buffer.from(part).toString('base64url'))
-      .join('.');
-    this.#tokens.set(jwt, { scopes, expiresAt });
-    return {
-      status: 200,
-      headers: { 'cache-control': 'no-store' },
-      body: {
-        // The CF API decodes tokens by itself, so it refuses an opaque one.
-        access_token: form.get('token_format') === 'opaque' ? jti : jwt,
-        token_type: 'bearer',
-        expires_in: Math.floor(tokenLifetime / SECOND),
-        scope: scopes.join(' '),
-        jti,
-      },
-    };
-  }
+  const jti = randomUUID().replaceAll('-', '');
+  const expiresAt = Date.now() + tokenLifetime;
+  const claims = { jti, client_id: name, scope: scopes, exp: Math.floor(expiresAt / SECOND) };
+  const jwt = [JSON.stringify({ alg: 'RS256', typ: 'JWT' }), JSON.stringify(claims), randomBytes(32)]
+    .map((part) => Buffer.from(part).toString('base64url'))
+    .join('.');
+  tokens.set(jwt, { scopes, expiresAt });
+  return {
+    status: 200,
+    headers: { 'cache-control': 'no-store' },
+    body: {
+      // The CF API decodes tokens by itself, so it rejects an opaque one.
+      access_token: form.get('token_format') === 'opaque' ? jti : jwt,
+      token_type: 'bearer',
+      expires_in: Math.floor(tokenLifetime / SECOND),
+      scope: scopes.join(' '),
+      jti,
+    },
+  };
 }
 
-/** As in UAA's URI encoding compatibility mode, the stricter of its two: it decodes only what is marked as encoded. */
+/** Decodes only credentials that are marked as encoded, as in UAA's stricter mode, URI encoding compatibility. */
 function credentials(basic: string, encoded: boolean): { name: string; secret: string } | undefined {
   const [name = '', ...rest] = Buffer.from(basic, 'base64').toString().split(':');
   const decode = (text: string) => (encoded ? decodeURIComponent(text.replaceAll('+', ' ')) : text);

@@ -1,22 +1,10 @@
-import { refuse, type CloudError } from '../cloud.ts';
+import { reject, type CloudError } from '../cloud.ts';
 import { AsynchronousCloud, type Operation } from '../operations.ts';
 import type { Reply, Request } from '../simulator.ts';
-import {
-  bootDiskOf,
-  checkTemplate,
-  describeOperation,
-  find,
-  LINK,
-  pathOf,
-  scopeOf,
-  storeTemplate,
-  switchTemplate,
-} from './state.ts';
+import { bootDiskOf, checkTemplate, find, LINK, pathOf, scopeOf, storeTemplate, switchTemplate } from './state.ts';
 import type { Change, GcpState, Template } from './state.ts';
 
-export type { GcpState };
-
-/** Each stands for its zonal, regional and global forms. */
+/** Each action covers its zonal, regional and global forms. */
 const ROUTES = [
   ['instanceGroupManagers.get', /^GET .+\/(zones|regions)\/[^/]+\/instanceGroupManagers\/[^/]+$/],
   ['instanceGroupManagers.setInstanceTemplate', /^POST .+\/instanceGroupManagers\/[^/]+\/setInstanceTemplate$/],
@@ -25,21 +13,21 @@ const ROUTES = [
   ['operations.get', /^GET .+\/operations\/[^/]+$/],
 ] as const;
 
-export type GcpAction = (typeof ROUTES)[number][0];
+type GcpAction = (typeof ROUTES)[number][0];
 
 const PROJECT = 'projects/sandbox';
 
-export interface GcpGroupOptions {
+interface GcpGroupOptions {
   image: string;
   /** `zones/ZONE` or `regions/REGION`. */
   location?: string;
-  /** A global template's name, or any template's path. One that exists is shared as it is. */
+  /** A global template's name, or any template's path. An existing template is shared, and is not changed. */
   template?: string;
-  /** More instance properties, for a template that is new. */
+  /** Additional instance properties. They apply only to a new template. */
   properties?: Record<string, unknown>;
 }
 
-/** The managed instance groups and instance templates of Compute Engine. */
+/** Simulates the managed instance groups and instance templates of Compute Engine. */
 export class GcpSimulator extends AsynchronousCloud<GcpAction, Change> {
   readonly state: GcpState;
 
@@ -89,7 +77,7 @@ export class GcpSimulator extends AsynchronousCloud<GcpAction, Change> {
   }
 
   templateCount(): number {
-    this.settle();
+    this.finishDueOperations();
     return Object.keys(this.state.templates).length;
   }
 
@@ -109,29 +97,25 @@ export class GcpSimulator extends AsynchronousCloud<GcpAction, Change> {
   }
 
   protected perform(action: GcpAction, request: Request): Reply {
-    if (!request.headers.authorization?.startsWith('Bearer ')) refuse(401, 'required', 'Login Required.');
-    this.settle();
+    if (!request.headers.authorization?.startsWith('Bearer ')) reject(401, 'required', 'Login Required.');
+    this.finishDueOperations();
     const path = decodeURIComponent(request.url.pathname).replace('/compute/v1/', '');
-    return {
-      status: 200,
-      body: request.method === 'GET' ? this.#get(action, path) : this.#post(action, path, request),
-    };
+    const body = request.method === 'GET' ? this.#get(action, path) : this.#post(action, path, request);
+    return { status: 200, body };
   }
 
-  protected conclude({ change, error }: Operation<Change>): void {
+  protected onOperationDone({ change, error }: Operation<Change>): void {
     if (change.type === 'insert' && error) delete this.state.templates[change.target];
     const manager = this.state.groups[change.target];
     if (manager && !error) switchTemplate(manager, change.template);
   }
 
   protected errorReply({ status, code, message }: CloudError): Reply {
-    return {
-      status,
-      body: { error: { code: status, message, errors: [{ message, domain: 'global', reason: code }] } },
-    };
+    const errors = [{ message, domain: 'global', reason: code }];
+    return { status, body: { error: { code: status, message, errors } } };
   }
 
-  protected throttling(): CloudError {
+  protected throttlingError(): CloudError {
     return { status: 403, code: 'rateLimitExceeded', message: 'Rate Limit Exceeded' };
   }
 
@@ -140,7 +124,7 @@ export class GcpSimulator extends AsynchronousCloud<GcpAction, Change> {
     if (action === 'instanceTemplates.get') return find(this.state.templates, path);
     const operation = this.state.operations[nameOf(path).replace('operation-', '')];
     if (operation && scopeOf(operation.change.target) === scopeOf(path)) return describeOperation(operation);
-    refuse(404, 'notFound', `The resource '${path}' was not found`);
+    reject(404, 'notFound', `The resource '${path}' was not found`);
   }
 
   #post(action: GcpAction, path: string, { url, body }: Request): object {
@@ -154,7 +138,7 @@ export class GcpSimulator extends AsynchronousCloud<GcpAction, Change> {
     return describeOperation(this.start(action, { ...change, ...(requestId && { requestId }) }));
   }
 
-  /** The template can be read at once, but used only when its operation has ended. */
+  /** The template can be read at once, but can be used only after its operation has ended. */
   #insert(collection: string, template: Template): Change {
     const path = `${collection}/${template.name}`;
     checkTemplate(this.state, path, template);
@@ -168,15 +152,33 @@ export class GcpSimulator extends AsynchronousCloud<GcpAction, Change> {
     find(this.state.groups, target);
     find(this.state.templates, template);
     const busy = this.running.find(({ change }) => [target, template].includes(change.target));
-    if (busy) refuse(400, 'resourceNotReady', `The resource '${busy.change.target}' is not ready`);
+    if (busy) reject(400, 'resourceNotReady', `The resource '${busy.change.target}' is not ready`);
     return { type: 'setInstanceTemplate', target, template };
   }
 
   #templatePathOf(groupId: string): string {
-    this.settle();
+    this.finishDueOperations();
     const { versions, instanceTemplate } = find(this.state.groups, groupId);
     return pathOf(versions[0]?.instanceTemplate ?? instanceTemplate, groupId);
   }
+}
+
+function describeOperation({ id, change, done, error }: Operation<Change>): object {
+  const scope = scopeOf(change.target);
+  const [, , kind = ''] = scope.split('/');
+  const errors = [{ code: error?.code, message: error?.message }];
+  return {
+    kind: 'compute#operation',
+    name: `operation-${id}`,
+    selfLink: `${LINK}${scope}/operations/operation-${id}`,
+    ...(kind !== 'global' && { [kind.slice(0, -1)]: LINK + scope }),
+    operationType: change.type,
+    targetLink: LINK + change.target,
+    clientOperationId: change.requestId,
+    status: done ? 'DONE' : 'RUNNING',
+    progress: done ? 100 : 0,
+    ...(done && error && { httpErrorStatusCode: error.status, error: { errors } }),
+  };
 }
 
 function nameOf(path: string): string {

@@ -1,22 +1,22 @@
-import { refuse } from '../cloud.ts';
+import { reject } from '../cloud.ts';
 import type { Operation } from '../operations.ts';
 
 export const LINK = 'https://www.googleapis.com/compute/v1/';
 
-export interface Disk {
+interface Disk {
   boot?: boolean;
   initializeParams?: { sourceImage?: string; [field: string]: unknown };
   [field: string]: unknown;
 }
 
-/** Kept as it is given, with the fields that no SDK knows. */
+/** A template is stored as it was sent, including fields that the SDK does not know. */
 export interface Template {
   name: string;
   properties: { disks: Disk[]; [field: string]: unknown };
   [field: string]: unknown;
 }
 
-export interface Manager {
+interface Manager {
   name: string;
   instanceTemplate: string;
   versions: { instanceTemplate: string; [field: string]: unknown }[];
@@ -44,13 +44,13 @@ export function pathOf(reference: string, holder: string): string {
   return path.startsWith('projects/') ? path : `${holder.split('/', 2).join('/')}/${path}`;
 }
 
-/** The project and its zone, its region or `global`. */
+/** Returns the start of a path: the project, and then the zone, the region or `global`. */
 export function scopeOf(path: string): string {
   return path.split('/').slice(0, -2).join('/');
 }
 
 export function find<T>(resources: Record<string, T>, path: string): T {
-  return resources[path] ?? refuse(404, 'notFound', `The resource '${path}' was not found`);
+  return resources[path] ?? reject(404, 'notFound', `The resource '${path}' was not found`);
 }
 
 export function bootDiskOf({ properties: { disks } }: Template): Disk | undefined {
@@ -74,9 +74,9 @@ export function storeTemplate(state: GcpState, path: string, template: Template)
 
 export function checkTemplate(state: GcpState, path: string, { name, properties }: Template): void {
   const invalid = (field: string, value: string, why: string) =>
-    refuse(400, 'invalid', `Invalid value for field 'resource.${field}': '${value}'. ${why}`);
+    reject(400, 'invalid', `Invalid value for field 'resource.${field}': '${value}'. ${why}`);
   if (!/^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/.test(name)) invalid('name', name, 'Must comply with RFC 1035.');
-  if (state.templates[path]) refuse(409, 'alreadyExists', `The resource '${path}' already exists`);
+  if (state.templates[path]) reject(409, 'alreadyExists', `The resource '${path}' already exists`);
   for (const [index, disk] of properties.disks.entries()) {
     const image = disk.initializeParams?.sourceImage;
     if (image === undefined || state.images.includes(pathOf(image, path))) continue;
@@ -88,25 +88,4 @@ export function checkTemplate(state: GcpState, path: string, { name, properties 
 export function switchTemplate(manager: Manager, path: string): void {
   manager.instanceTemplate = LINK + path;
   manager.versions = [{ instanceTemplate: LINK + path }];
-}
-
-export function describeOperation({ id, change, done, error }: Operation<Change>): object {
-  const scope = scopeOf(change.target);
-  const [, , kind = ''] = scope.split('/');
-  return {
-    kind: 'compute#operation',
-    name: `operation-${id}`,
-    selfLink: `${LINK}${scope}/operations/operation-${id}`,
-    ...(kind !== 'global' && { [kind.slice(0, -1)]: LINK + scope }),
-    operationType: change.type,
-    targetLink: LINK + change.target,
-    clientOperationId: change.requestId,
-    status: done ? 'DONE' : 'RUNNING',
-    progress: done ? 100 : 0,
-    ...(done &&
-      error && {
-        httpErrorStatusCode: error.status,
-        error: { errors: [{ code: error.code, message: error.message }] },
-      }),
-  };
 }
