@@ -10,18 +10,27 @@ import type { Stack } from '../sandbox/stack/index.ts';
 import { eventually } from './eventually.ts';
 import { expect } from './jest.ts';
 
+/** A Kubernetes Event. */
 export interface RecordedEvent {
+  /** Whether the Event reports normal progress or a problem. */
   type: 'Normal' | 'Warning';
+  /** A short CamelCase name for what happened. */
   reason: string;
+  /** What happened, for people to read. */
   message: string;
+  /** How many times the Event has occurred. */
   count: number;
+  /** The object that the Event is about. */
   involvedObject: { kind: string; name: string };
 }
 
-/** An object in the cluster, as a user handles it. */
+/** Reads, changes and waits for one object in the cluster. The methods that wait give up after 60 seconds. */
 export class Handle<Body = unknown> {
+  /** The object's kind. */
   readonly kind: Kind<Body>;
+  /** The object's name. */
   readonly name: string;
+  /** The object's namespace and name. */
   readonly ref: Ref;
   /** @internal */
   protected readonly servers: Stack;
@@ -38,30 +47,32 @@ export class Handle<Body = unknown> {
     return this.servers.kubernetes.api;
   }
 
-  /** With every field that the API server has. */
+  /** Returns the object with every field that the API server has, or undefined if it does not exist. */
   async get(): Promise<Resource<Body> | undefined> {
     return (await this.#api.get(this.kind, this.ref)) as Resource<Body> | undefined;
   }
 
-  /** A merge patch. */
+  /** Applies a JSON merge patch, and returns the updated object. */
   async patch(patch: Patch<Resource<Body>>): Promise<Resource<Body>> {
     return (await this.#api.patch(this.kind, this.ref, patch as object)) as Resource<Body>;
   }
 
+  /** Applies a JSON merge patch to the status subresource, and returns the updated object. */
   async patchStatus(status: object): Promise<Resource<Body>> {
     return (await this.#api.patch(this.kind, this.ref, { status }, { subresource: 'status' })) as Resource<Body>;
   }
 
+  /** Sets annotations, and returns the updated object. A null value removes the annotation. */
   async annotate(annotations: Record<string, string | null>): Promise<Resource<Body>> {
     return (await this.#api.patch(this.kind, this.ref, { metadata: { annotations } })) as Resource<Body>;
   }
 
-  /** @param options Kubernetes' `DeleteOptions`. */
+  /** Deletes the object without waiting for its finalizers. `options` are Kubernetes' `DeleteOptions`. */
   delete(options?: object): Promise<void> {
     return this.#api.delete(this.kind, this.ref, options);
   }
 
-  /** Waits until the object exists and has these fields. */
+  /** Waits until the object exists and has these fields, as `toMatchObject` compares them. Returns the object. */
   reaches(fields: object): Promise<Resource<Body>> {
     return eventually(async () => {
       const object = await this.get();
@@ -70,17 +81,19 @@ export class Handle<Body = unknown> {
     });
   }
 
+  /** Waits until the object no longer exists. */
   vanishes(): Promise<void> {
     return eventually(async () => expect(await this.get()).toBe(undefined));
   }
 
+  /** Returns the Events about the object. */
   async events(): Promise<RecordedEvent[]> {
     const items = await this.#api.list<RecordedEvent>(CoreEvent, { namespace: this.ref.namespace ?? 'default' });
     return items.filter(({ involvedObject: { kind, name } }) => kind === this.kind.kind && name === this.name);
   }
 }
 
-/** An object together with its workflow. */
+/** A handle for an object that a controller manages, with access to the object's workflow. */
 export class Managed<Body = unknown> extends Handle<Body> {
   /** The workflow ID. */
   readonly id: string;
@@ -96,12 +109,12 @@ export class Managed<Body = unknown> extends Handle<Body> {
     return this.servers.temporal.client.call((client) => action(client.workflow.getHandle(this.id, runId)));
   }
 
-  /** The workflow's `status` query. */
+  /** Returns the result of the workflow's `status` query. */
   status(): Promise<Status> {
     return this.workflow((handle) => handle.query(statusQuery));
   }
 
-  /** Waits for a phase, and for any other fields of the status. Just after an edit, the phase may be the earlier one. */
+  /** Waits until the status has this phase and these fields. Right after an edit, the previous pass may match. */
   settles(phase: Phase, fields: object = {}): Promise<Status> {
     return eventually(async () => {
       const status = await this.status();
@@ -110,10 +123,10 @@ export class Managed<Body = unknown> extends Handle<Body> {
     });
   }
 
-  /** Forces a pass, and waits for the end of that very pass. */
+  /** Forces a pass, waits until that pass has ended, and returns the status. */
   async force(): Promise<Status> {
     const reason = randomUUID();
-    // Temporal refuses a signal while the workflow continues as new, and this client does not retry.
+    // Temporal rejects a signal while the workflow continues as new, and this client does not retry.
     await eventually(() => this.workflow((handle) => handle.signal(reconcileSignal, reason)));
     return eventually(async () => {
       const status = await this.status();

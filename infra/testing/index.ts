@@ -1,4 +1,4 @@
-/** `kube-steward/testing`. Each export is a promise to users. */
+/** `kube-steward/testing`. Every export is public, stable API. */
 import './require-node.ts';
 
 export { eventually } from './eventually.ts';

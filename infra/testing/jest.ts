@@ -1,4 +1,4 @@
-/** The few of Jest's globals that the kit uses. They are declared here, so that the package does not depend on Jest. */
+/** The Jest globals that the testing kit uses. They are declared here so that the package does not depend on Jest. */
 type Hook = (action: () => unknown, timeout?: number) => void;
 
 interface Globals {

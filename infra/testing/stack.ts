@@ -1,4 +1,3 @@
-/** A real API server, garbage collector and Temporal on loopback, with one program running on them. */
 import { execFile } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -18,20 +17,22 @@ import { Handle, Managed } from './handles.ts';
 import { afterAll, beforeAll } from './jest.ts';
 import { startTap, type TapOptions, type Write } from './tap.ts';
 
+/** Environment variables, keyed by name. */
 type Variables = Record<string, string>;
 
+/** The options of `useStack`. */
 export interface StackOptions {
   /** The file that calls `run`, such as `import.meta.resolve('./main.ts')`. */
   program: string | URL;
-  /** Its settings. It inherits no variable but `PATH`. A function is called once the servers are up. */
+  /** The program's environment variables. It inherits only `PATH`. A function is called once the servers are ready. */
   env?: Variables | (() => Variables | Promise<Variables>);
-  /** Flags for its `run`. */
+  /** Flags for the program's `run` command. Default: none. */
   args?: readonly string[];
-  /** CRDs to install beside its own. */
+  /** CRDs to install in addition to the program's own. Default: none. */
   crds?: readonly object[];
 }
 
-/** The first use downloads the servers. */
+/** This is long because the first use downloads the servers. */
 const START_TIMEOUT = 15 * MINUTE;
 
 /** Starts a stack before the tests of this file, and removes it after them. `KEEP_TEST_FILES=1` keeps its logs. */
@@ -42,8 +43,9 @@ export function useStack(options: StackOptions): TestStack {
   return stack;
 }
 
+/** A real API server, garbage collector and Temporal on loopback, with one program running on them. */
 export class TestStack {
-  /** @internal Decides what becomes of each write of the program. */
+  /** @internal Intercepts each write that the program makes. */
   onWrite: ((write: Write) => Promise<void>) | undefined;
   readonly #options: StackOptions;
   readonly #taps: { close(): void }[] = [];
@@ -61,13 +63,14 @@ export class TestStack {
     return started(this.#servers);
   }
 
-  /** Creates an object or, if it exists, merges the draft into it. The namespace defaults to `default`. */
+  /** Creates a controller's object or, if it exists, merges the draft into it. The namespace defaults to `default`. */
   apply<Body>(controller: { name: string; kind: Kind<Body> }, draft: Draft<NoInfer<Body>>): Promise<Managed<Body>>;
+  /** Creates or updates an object of any kind in the same way. The returned handle has no workflow. */
   apply<Body>(kind: Kind<Body>, draft: Draft<NoInfer<Body>>): Promise<Handle<Body>>;
   async apply<Body>(what: Kind<Body> | { name: string; kind: Kind<Body> }, draft: Draft<Body>): Promise<Handle<Body>> {
     const { api } = this.servers.kubernetes;
     const kind = 'name' in what ? what.kind : what;
-    const ref = placed(kind, draft.metadata);
+    const ref = normalizeRef(kind, draft.metadata);
     await api.create(kind, { ...draft, metadata: { ...draft.metadata, ...ref } }).catch((error: unknown) => {
       if (hasStatus(error, 409)) return api.patch(kind, ref, draft);
       throw error;
@@ -75,35 +78,35 @@ export class TestStack {
     return 'name' in what ? new Managed(this.servers, what.name, kind, ref) : this.handle(kind, ref);
   }
 
-  /** For an object that need not exist yet, such as a child that the controller will create. */
+  /** Returns a handle for an object that may not exist yet, such as a child that the controller will create. */
   handle<Body>(kind: Kind<Body>, ref: Ref): Handle<Body> {
-    return new Handle(this.servers, kind, placed(kind, ref));
+    return new Handle(this.servers, kind, normalizeRef(kind, ref));
   }
 
-  /** Gives its output, and throws if it fails. */
+  /** Runs kubectl as an administrator, with `input` on standard input. Returns its output, or throws if it fails. */
   kubectl(args: readonly string[], input?: string): Promise<string> {
     return this.servers.kubernetes.kubectl(args, input);
   }
 
-  /** Runs one of the program's commands, such as `['plan', 'widget/a']`. Gives its output, and throws if it fails. */
+  /** Runs one of the program's commands, such as `['plan', 'widget/a']`. Returns its output, or throws if it fails. */
   async command(args: readonly string[]): Promise<string> {
     const env = this.#program?.spec.env ?? this.#baseEnvironment();
     const words = [pathOf(this.#options.program), ...args];
     return (await promisify(execFile)(process.execPath, words, { env, maxBuffer: Infinity })).stdout;
   }
 
-  /** The URL to give the program in place of a simulated system's, so that a sweep sees its writes there too. */
+  /** Starts a proxy to `url` and returns its URL. Give the program that URL, so that a sweep sees those writes. */
   tap(url: string, { isWrite }: Pick<TapOptions, 'isWrite'> = {}): Promise<string> {
     return this.#tap(url, { isWrite });
   }
 
-  /** Ends the program as `kill -9` does, and starts it again. */
+  /** Kills the program as `kill -9` does, starts it again, and waits until it is ready. */
   async restart(): Promise<void> {
     await started(this.#program).stop(0);
     await started(this.#program).start();
   }
 
-  /** What the program has logged. */
+  /** Returns everything that the program has logged. */
   logs(): string {
     return started(this.#program).log();
   }
@@ -112,10 +115,8 @@ export class TestStack {
   async start(): Promise<void> {
     const { program, args = [], env, crds = [] } = this.#options;
     const site = (this.#site = new Site(mkdtempSync(path.join(tmpdir(), 'steward-stack-')), new Ports()));
-    const own = parseYaml(await this.command(['crds']), { file: 'the CRDs', line: 1 }).map(
-      ({ value }) => value as object,
-    );
-    this.#servers = await Stack.start(site, [...own, ...crds]);
+    const documents = parseYaml(await this.command(['crds']), { file: 'the CRDs', line: 1 });
+    this.#servers = await Stack.start(site, [...documents.map(({ value }) => value as object), ...crds]);
 
     const bundle = site.path('workflows.js');
     await this.command(['prebuild', bundle]);
@@ -156,18 +157,17 @@ export class TestStack {
   async #tappedKubeconfig(): Promise<string> {
     const { site, kubernetes } = this.servers;
     const { server } = kubernetes.api.connection;
-    const tls = {
-      key: readFileSync(site.path('pki/apiserver.key')),
-      cert: readFileSync(site.path('pki/apiserver.crt')),
-    };
-    const config = readFileSync(kubernetes.stewardKubeconfig, 'utf8').replace(server, await this.#tap(server, { tls }));
+    const key = readFileSync(site.path('pki/apiserver.key'));
+    const cert = readFileSync(site.path('pki/apiserver.crt'));
+    const proxy = await this.#tap(server, { tls: { key, cert } });
+    const config = readFileSync(kubernetes.stewardKubeconfig, 'utf8').replace(server, proxy);
     const file = site.path('pki/tapped.kubeconfig');
     writeFileSync(file, config, { mode: 0o600 });
     return file;
   }
 }
 
-function placed({ scope }: Kind, { namespace = 'default', name }: Ref): Ref {
+function normalizeRef({ scope }: Kind, { namespace = 'default', name }: Ref): Ref {
   return scope === 'Namespaced' ? { namespace, name } : { name };
 }
 

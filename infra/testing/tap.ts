@@ -1,4 +1,4 @@
-/** A proxy on loopback between a program and a server, at which the program's writes can be seen and disturbed. */
+/** A tap is a loopback proxy between a program and a server. It lets a test see the writes and inject faults. */
 import { once } from 'node:events';
 import http, { type IncomingMessage, type ServerResponse } from 'node:http';
 import https from 'node:https';
@@ -6,32 +6,37 @@ import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 
+/** An HTTP request that has reached a tap. */
 export interface TappedRequest {
+  /** The HTTP method, such as `POST`. */
   method: string;
-  /** With the query. */
+  /** The path, including the query string. */
   path: string;
+  /** The request body, decoded as UTF-8. */
   body: string;
 }
 
 /** A write that has reached a tap, and goes no further until one of its methods is called. */
 export interface Write extends TappedRequest {
-  /** Aborted if the client hangs up. */
+  /** Aborted if the client closes the connection before it has the reply. */
   abandoned: AbortSignal;
-  /** Sends it on, whether or not the client is still there, and sends the reply back. */
+  /** Forwards the write, even if the client has disconnected, and relays the reply. */
   pass(): Promise<void>;
-  /** Sends it on, and keeps the reply. */
+  /** Forwards the write, but does not relay the reply. */
   apply(): Promise<void>;
-  /** Answers 500. */
+  /** Replies with HTTP 500 without forwarding the write. */
   refuse(): void;
-  /** Breaks the connection. */
+  /** Closes the client's connection without a reply. */
   drop(): void;
 }
 
+/** The options of a tap. */
 export interface TapOptions {
-  /** Default: any method but GET and HEAD. */
+  /** Decides which requests are writes. Default: every method except GET and HEAD. */
   isWrite?: ((request: TappedRequest) => boolean) | undefined;
-  /** The server's own, so that its clients take the tap for it. */
+  /** The server's own key and certificate, so that its clients trust the tap. Default: plain HTTP. */
   tls?: { key: Buffer; cert: Buffer };
+  /** Called for each write, to decide what happens to it. */
   onWrite(write: Write): Promise<void>;
 }
 
@@ -43,8 +48,8 @@ export async function startTap(target: string, options: TapOptions): Promise<{ u
 
   async function serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const { method = 'GET', url: path = '/', headers } = incoming;
-    const hangUp = new AbortController();
-    response.once('close', () => response.writableFinished || hangUp.abort());
+    const disconnect = new AbortController();
+    response.once('close', () => response.writableFinished || disconnect.abort());
     const bytes = await buffer(incoming);
 
     const send = (signal?: AbortSignal) =>
@@ -52,16 +57,16 @@ export async function startTap(target: string, options: TapOptions): Promise<{ u
         client.request(origin, { method, path, headers, agent, signal }, resolve).on('error', reject).end(bytes);
       });
     const relay = (reply: IncomingMessage) => {
-      // A watch may send nothing else for a long time.
+      // Send the headers at once, because a watch may send no data for a long time.
       response.writeHead(reply.statusCode ?? 502, reply.headers).flushHeaders();
       return pipeline(reply, response).catch(() => {});
     };
     const request = { method, path, body: bytes.toString() };
-    if (!isWrite(request)) return relay(await send(hangUp.signal));
+    if (!isWrite(request)) return relay(await send(disconnect.signal));
 
     await options.onWrite({
       ...request,
-      abandoned: hangUp.signal,
+      abandoned: disconnect.signal,
       pass: async () => relay(await send()),
       async apply() {
         await buffer(await send());
@@ -72,15 +77,13 @@ export async function startTap(target: string, options: TapOptions): Promise<{ u
   }
 
   const server = tls ? https.createServer(tls) : http.createServer();
-  // Closing an idle connection races with its next request, which would be a fault that nobody asked for.
+  // Closing an idle connection races with its next request, which would cause an unintended fault.
   server.keepAliveTimeout = 0;
   server.on('request', (incoming, response) => void serve(incoming, response).catch(() => response.destroy()));
   await once(server.listen(0, '127.0.0.1'), 'listening');
+  const { port } = server.address() as AddressInfo;
   return {
-    url: target.replace(
-      /^https?:\/\/[^/]+/,
-      `${tls ? 'https' : 'http'}://127.0.0.1:${(server.address() as AddressInfo).port}`,
-    ),
+    url: target.replace(/^https?:\/\/[^/]+/, `${tls ? 'https' : 'http'}://127.0.0.1:${port}`),
     close() {
       server.close().closeAllConnections();
       agent.destroy();

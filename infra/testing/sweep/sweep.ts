@@ -1,37 +1,41 @@
 /**
- * The fault sweep, after an idea of the research tool Sieve: record the writes of a clean run, run it again with one
- * fault at one write, and compare the end states.
+ * The fault sweep, based on an idea from the research tool Sieve: record the writes of a clean run, run it again with
+ * one fault at one write, and compare the final states.
  */
 import { MINUTE } from '../../../resources/duration.ts';
 import { messageOf } from '../../../resources/errors.ts';
 import { hash } from '../../../resources/json.ts';
 import { until } from '../../sandbox/until.ts';
 import type { TestStack } from '../stack.ts';
-import { FAULTS, meddling, strike, type Fault } from './faults.ts';
+import { Batch } from './batch.ts';
+import { FAULTS, injectFault, stepsDuringHold, type Fault } from './faults.ts';
 import type { Script, Step, Trial } from './trial.ts';
-import { Wave } from './batch.ts';
 
+/** The options of `sweep`. */
 export interface SweepOptions {
-  /** Default: all. */
+  /** The faults to inject. Default: all of them. */
   faults?: readonly Fault[];
-  /** How many writes each fault strikes. Default: all. */
+  /** How many writes to inject each fault into. Default: all of them. */
   sample?: number;
-  /** Picks the sample. */
+  /** The seed that picks the sample. Default: 1. */
   seed?: number;
-  /** How many reruns go side by side. */
+  /** How many reruns run at the same time. Default: 12. */
   concurrency?: number;
-  /** How long a run gets to reach each state, in milliseconds. */
+  /** How long a run gets to reach each state, in milliseconds. Default: 60,000. */
   timeout?: number;
 }
 
+/** The result of a sweep in which no rerun failed. */
 export interface SweepReport {
-  /** Of the clean run. */
+  /** The writes of the clean run, each as `<stage>: <method> <path>`. */
   writes: string[];
-  /** Reruns in which the fault struck. */
+  /** The number of reruns in which the fault was injected. */
   tried: number;
-  /** Reruns that took fewer writes than the clean run, and ended before their fault's turn. */
+  /** The number of reruns that needed fewer writes than the clean run, and so ended before their fault was injected. */
   missed: number;
 }
+
+const ALL_FAULTS = Object.keys(FAULTS) as Fault[];
 
 const STAGES: readonly Stage[] = [
   { name: 'create', before: [], step: 1 },
@@ -47,60 +51,54 @@ interface Stage {
 
 interface Rerun {
   stage: Stage;
-  /** Of the write, among the stage's. */
+  /** The position of the write among the stage's writes. */
   index: number;
   fault: Fault;
 }
 
-/** By the steps that led to it. */
+/** The final state and the writes of each clean run, keyed by the run's steps. */
 type CleanRuns = Map<string, { state: unknown; writes: string[] }>;
 
-/** Throws with a list of the reruns that went wrong. One at a time on a stack. */
+/**
+ * Runs a scenario without faults, and then again for each fault at each write. Throws with a list of the reruns that
+ * did not end in the clean run's state. Run only one sweep at a time on a stack.
+ */
 export async function sweep<State>(
   stack: TestStack,
   script: Script<State>,
   options: SweepOptions = {},
 ): Promise<SweepReport> {
-  const {
-    faults = Object.keys(FAULTS) as Fault[],
-    sample = Infinity,
-    seed = 1,
-    concurrency = 12,
-    timeout = MINUTE,
-  } = options;
-  check(faults, { sample, concurrency });
-  const clean = await runClean(new Wave(stack, timeout), script, faults);
+  const { faults = ALL_FAULTS, sample = Infinity, seed = 1, concurrency = 12, timeout = MINUTE } = options;
+  validateOptions(faults, { sample, concurrency });
+  const clean = await runClean(new Batch(stack, timeout), script, faults);
   const writes = STAGES.flatMap((stage) =>
     (clean.get(String(stepsOf(stage)))?.writes ?? []).map((write, index) => ({ stage, index, write })),
   );
   if (writes.length === 0) throw new Error('the clean run made no write that mentions its name or one of its marks');
 
   const reruns = faults.flatMap((fault) => {
-    const lot = ({ stage, index }: Omit<Rerun, 'fault'>) => hash([seed, fault, stage.name, index]);
-    const shuffled = writes.toSorted((a, b) => lot(a).localeCompare(lot(b)));
+    const sortKey = ({ stage, index }: Omit<Rerun, 'fault'>) => hash([seed, fault, stage.name, index]);
+    const shuffled = writes.toSorted((a, b) => sortKey(a).localeCompare(sortKey(b)));
     return shuffled.slice(0, sample).map(({ stage, index }) => ({ stage, index, fault }));
   });
   const results: Result[] = [];
-  for (const plans of inWaves(reruns, concurrency)) {
-    const wave = new Wave(stack, timeout);
+  for (const plans of inBatches(reruns, concurrency)) {
+    const batch = new Batch(stack, timeout);
     const prepare = (trial: Trial, { stage }: Rerun) => trial.prepare(script, stage.before);
-    results.push(...(await wave.run(plans, prepare, (trial, plan) => rerun(trial, plan, wave, clean, timeout))));
+    results.push(...(await batch.run(plans, prepare, (trial, plan) => rerun(trial, plan, batch, clean, timeout))));
   }
 
   const failures = results.flatMap(({ failure }) => failure ?? []);
   if (failures.length > 0) {
-    throw new Error(
-      `${failures.length} of ${results.length} reruns went wrong (seed ${seed}):\n${failures.join('\n')}`,
-    );
+    throw new Error(`${failures.length} of ${results.length} reruns failed (seed ${seed}):\n${failures.join('\n')}`);
   }
-  const tried = results.filter(({ struck }) => struck).length;
+  const tried = results.filter(({ injected }) => injected).length;
   return { writes: writes.map(({ stage, write }) => `${stage.name}: ${write}`), tried, missed: results.length - tried };
 }
 
-function check(faults: readonly string[], counts: Record<string, number>): void {
-  const known = Object.keys(FAULTS);
-  if (faults.length === 0 || !faults.every((fault) => known.includes(fault))) {
-    throw new Error(`faults: expected some of ${known.join(', ')}, got ${JSON.stringify(faults)}`);
+function validateOptions(faults: readonly Fault[], counts: Record<string, number>): void {
+  if (faults.length === 0 || !faults.every((fault) => ALL_FAULTS.includes(fault))) {
+    throw new Error(`faults: expected some of ${ALL_FAULTS.join(', ')}, got ${JSON.stringify(faults)}`);
   }
   for (const [name, count] of Object.entries(counts)) {
     if (!(count >= 1)) throw new Error(`${name}: expected at least 1, got ${count}`);
@@ -108,13 +106,13 @@ function check(faults: readonly string[], counts: Record<string, number>): void 
 }
 
 function stepsOf({ before, step }: Stage, fault?: Fault): Step[] {
-  return [...before, step, ...(fault ? meddling(fault, step) : [])];
+  return [...before, step, ...(fault ? stepsDuringHold(fault, step) : [])];
 }
 
-/** One for each way in which a rerun can go. */
-async function runClean(wave: Wave, script: Script, faults: readonly Fault[]): Promise<CleanRuns> {
-  const ways = STAGES.flatMap((stage) => [undefined, ...faults].map((fault) => stepsOf(stage, fault)));
-  const distinct = [...new Map(ways.map((steps) => [String(steps), steps])).values()];
+/** Does one clean run for each sequence of steps that a rerun can take. */
+async function runClean(batch: Batch, script: Script, faults: readonly Fault[]): Promise<CleanRuns> {
+  const sequences = STAGES.flatMap((stage) => [undefined, ...faults].map((fault) => stepsOf(stage, fault)));
+  const distinct = [...new Map(sequences.map((steps) => [String(steps), steps])).values()];
   const prepare = (trial: Trial, steps: Step[]) => trial.prepare(script, steps.slice(0, -1));
 
   async function record(trial: Trial, steps: Step[]) {
@@ -127,52 +125,52 @@ async function runClean(wave: Wave, script: Script, faults: readonly Fault[]): P
     return [String(steps), { state, writes }] as const;
   }
   try {
-    return new Map(await wave.run(distinct, prepare, record));
+    return new Map(await batch.run(distinct, prepare, record));
   } catch (cause) {
-    throw new Error(`a run without any fault went wrong: ${messageOf(cause)}`);
+    throw new Error(`a run without any fault failed: ${messageOf(cause)}`);
   }
 }
 
-/** The worker's death hits every run of its wave, so those that ask for it keep to themselves. */
-function* inWaves(reruns: readonly Rerun[], size: number): Generator<Rerun[]> {
+/** Killing the worker affects every trial in the batch, so reruns with the `killed` fault get their own batches. */
+function* inBatches(reruns: readonly Rerun[], size: number): Generator<Rerun[]> {
   for (const group of Map.groupBy(reruns, ({ fault }) => fault === 'killed').values()) {
     while (group.length > 0) yield group.splice(0, size);
   }
 }
 
 interface Result {
-  struck: boolean;
+  injected: boolean;
   failure?: string;
 }
 
 async function rerun(
   trial: Trial,
   { stage, index, fault }: Rerun,
-  wave: Wave,
+  batch: Batch,
   clean: CleanRuns,
   timeout: number,
 ): Promise<Result> {
   const taken = Promise.withResolvers<void>();
-  let blow: { write: string; over: Promise<void> } | undefined;
+  let injection: { write: string; done: Promise<void> } | undefined;
   let count = 0;
   trial.onWrite = (write) => {
     if (count++ !== index) return write.pass();
-    const scene = { trial, during: stage.step, kill: () => wave.kill() };
-    blow = { write: trial.describe(write), over: taken.promise.then(() => strike(fault, write, scene)) };
-    return blow.over;
+    const done = taken.promise.then(() => injectFault(fault, write, trial, stage.step, () => batch.kill()));
+    injection = { write: trial.describe(write), done };
+    return done;
   };
 
   try {
     await trial.take(stage.step).finally(taken.resolve);
-    await until('the write', async () => blow ?? trial.look().then(() => true), { timeout });
+    await until('the write', async () => injection ?? trial.check().then(() => true), { timeout });
     trial.onWrite = undefined;
-    await blow?.over;
-    const expected = clean.get(String(stepsOf(stage, blow && fault)));
+    await injection?.done;
+    const expected = clean.get(String(stepsOf(stage, injection && fault)));
     await trial.confirm(await trial.settle(expected));
-    return { struck: blow !== undefined };
+    return { injected: injection !== undefined };
   } catch (error) {
-    const what = blow ? `(${blow.write}) ${FAULTS[fault]}` : 'never came';
+    const what = injection ? `(${injection.write}) ${FAULTS[fault]}` : 'was never made';
     const failure = `  ${stage.name}, ${trial.name}: write ${index + 1} ${what}\n    ${messageOf(error)}`;
-    return { struck: blow !== undefined, failure };
+    return { injected: injection !== undefined, failure };
   }
 }

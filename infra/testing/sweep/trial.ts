@@ -1,36 +1,37 @@
-/** One run of a scenario, on objects of its own. */
+/** A trial is one run of a scenario, on objects that no other trial uses. */
 import { randomBytes } from 'node:crypto';
 import { deepEqual } from '../../../resources/json.ts';
 import { eventually } from '../eventually.ts';
 import type { Managed } from '../handles.ts';
 import type { Write } from '../tap.ts';
 
-/** How to drive one resource, and what must come of it. Specs are numbered 1, 2 and 3, and must all differ. */
+/** How to drive one resource, and how to check the result. Specs are numbered 1, 2 and 3, and must all differ. */
 export interface Scenario<State = unknown> {
-  /** Creates the resource with this spec, or changes it to that. */
+  /** Creates the resource with this spec, or updates it to this spec. */
   apply(spec: number): Promise<Managed>;
-  /** What to compare, as JSON: the object, its status, its current children, the outside system. No times, no UIDs. */
+  /** Returns JSON to compare between runs, such as the status and the external system's state. Omit times and UIDs. */
   state(): State | Promise<State>;
-  /** Whether the state shows this spec or, without one, that clean-up is done. It tells when a clean run is over. */
+  /** Whether the state shows this spec or, without one, that cleanup is done. A clean run waits for this. */
   reached(state: State, spec: number | undefined): boolean;
-  /** For each lasting thing that was made, such as a version or a template: the spec that it was made for. */
+  /** Returns the spec that each lasting artefact, such as a template, was created for. A duplicate fails the run. */
   artefacts?(): unknown[] | Promise<unknown[]>;
-  /** A write belongs to this run if it mentions the run's name, or one of these. */
+  /** A write belongs to this run if its path or body contains the run's name or one of these strings. Default: none. */
   marks?: readonly string[];
 }
 
-/** Given a name that no other run has, it sets up what the run needs beforehand. */
+/** Sets up what one run needs, and returns its scenario. `name` is unique to the run, for naming its objects. */
 export type Script<State = unknown> = (name: string) => Scenario<State> | Promise<Scenario<State>>;
 
-/** What the user does. */
+/** A user's action: applying the spec with this number, or deleting the object. */
 export type Step = 1 | 2 | 3 | 'delete';
 
 export class Trial {
   readonly name = `run${randomBytes(4).toString('hex')}x`;
-  /** Gets this run's writes while it is set. */
+  /** While this is set, it receives the trial's writes. */
   onWrite: ((write: Write) => Promise<void>) | undefined;
   readonly #timeout: number;
-  #scenario: Scenario | undefined;
+  /** Undefined until `prepare` has set it up. Only `owns` can be called before that. */
+  #scenario!: Scenario;
   #resource: Managed | undefined;
   #spec: number | undefined;
 
@@ -42,11 +43,7 @@ export class Trial {
     return this.#resource as Managed;
   }
 
-  get #script(): Scenario {
-    return this.#scenario as Scenario;
-  }
-
-  /** Takes these steps undisturbed. */
+  /** Sets up the scenario and takes these steps without any fault. */
   async prepare(script: Script, steps: readonly Step[]): Promise<void> {
     this.#scenario = await script(this.name);
     for (const step of steps) {
@@ -59,10 +56,10 @@ export class Trial {
     return [this.name, ...(this.#scenario?.marks ?? [])].some((mark) => path.includes(mark) || body.includes(mark));
   }
 
-  /** The same in every run. */
+  /** Returns a description of the write that is the same in every run. */
   describe({ method, path, body }: Write): string {
     const action = /(?:^|&)Action=(\w+)/.exec(body)?.[1];
-    return this.#anonymous([method, path.split('?')[0], action].filter(Boolean).join(' '));
+    return this.#maskName([method, path.split('?')[0], action].filter(Boolean).join(' '));
   }
 
   async take(step: Step): Promise<void> {
@@ -70,27 +67,27 @@ export class Trial {
       this.#spec = undefined;
       return this.resource.delete();
     }
-    if (this.#resource && this.#spec === undefined) await this.#until(() => this.#expectGone());
+    if (this.#resource && this.#spec === undefined) await eventually(() => this.#expectGone(), this.#timeout);
     this.#spec = step;
-    this.#resource = await this.#script.apply(step);
+    this.#resource = await this.#scenario.apply(step);
   }
 
-  /** Waits until the last step has had its effect and the workflow rests. Gives the state. */
+  /** Waits until the last step has had its effect and the workflow is idle. Returns the state. */
   settle(expected?: { state: unknown }): Promise<unknown> {
-    return this.#until(() => this.look(expected));
+    return eventually(() => this.check(expected), this.#timeout);
   }
 
-  /** Gives the state if the workflow has come to rest in it, and otherwise throws. */
-  async look(expected?: { state: unknown }): Promise<unknown> {
-    const state = await this.#rightState(expected);
-    await this.#expectRest();
-    // A pass may have been under way at the first look.
-    const after = await this.#rightState(expected);
+  /** Returns the state if it is the expected one and the workflow is idle. Otherwise it throws. */
+  async check(expected?: { state: unknown }): Promise<unknown> {
+    const state = await this.#expectState(expected);
+    await this.#expectIdle();
+    // Read the state again, because a pass may have been running during the first read.
+    const after = await this.#expectState(expected);
     if (deepEqual(state, after)) return state;
     throw new Error(`the state keeps changing, from ${JSON.stringify(state)} to ${JSON.stringify(after)}`);
   }
 
-  /** A state that one more pass upsets was not the end. */
+  /** Checks that one more pass leaves the state unchanged, and that no artefact was created twice. */
   async confirm(state: unknown): Promise<void> {
     if (this.#spec !== undefined) {
       await this.resource.force();
@@ -98,22 +95,22 @@ export class Trial {
         throw new Error('after one more pass', { cause });
       });
     }
-    const made = ((await this.#script.artefacts?.()) ?? []).map((spec) => JSON.stringify(spec));
+    const made = ((await this.#scenario.artefacts?.()) ?? []).map((spec) => JSON.stringify(spec));
     const twice = made.find((spec, index) => made.indexOf(spec) !== index);
-    if (twice) throw new Error(`more than one artefact was made for ${this.#anonymous(twice)}`);
+    if (twice) throw new Error(`more than one artefact was made for ${this.#maskName(twice)}`);
   }
 
-  /** So that its polls do not weigh on later runs. */
+  /** Deletes the object, so that its polling does not slow down later runs. */
   async discard(): Promise<void> {
     this.onWrite = undefined;
     await this.#resource?.delete().catch(() => {});
   }
 
-  async #rightState(expected: { state: unknown } | undefined): Promise<unknown> {
-    const actual = await this.#script.state();
-    const text = this.#anonymous(JSON.stringify(actual ?? null));
+  async #expectState(expected: { state: unknown } | undefined): Promise<unknown> {
+    const actual = await this.#scenario.state();
+    const text = this.#maskName(JSON.stringify(actual ?? null));
     const state: unknown = JSON.parse(text);
-    if (expected ? deepEqual(state, expected.state) : this.#script.reached(actual, this.#spec)) return state;
+    if (expected ? deepEqual(state, expected.state) : this.#scenario.reached(actual, this.#spec)) return state;
 
     const wanted = expected
       ? JSON.stringify(expected.state)
@@ -121,7 +118,7 @@ export class Trial {
     throw new Error(`the state is\n      ${text}\n    and should be\n      ${wanted}`);
   }
 
-  async #expectRest(): Promise<void> {
+  async #expectIdle(): Promise<void> {
     if (this.#spec === undefined) {
       await this.#expectGone();
       const { status } = await this.resource.workflow((handle) => handle.describe());
@@ -137,11 +134,7 @@ export class Trial {
     if (object) throw new Error(`the object is still there, with the finalizers ${String(object.metadata.finalizers)}`);
   }
 
-  #until<T>(check: () => Promise<T>): Promise<T> {
-    return eventually(check, this.#timeout);
-  }
-
-  #anonymous(text: string): string {
+  #maskName(text: string): string {
     return text.replaceAll(this.name, '<name>');
   }
 }
