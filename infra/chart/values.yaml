@@ -1,6 +1,7 @@
-# docs/deploy.md explains these.
+# docs/deploy.md explains these values.
 
-# Only the roles and permissions that these need are installed. `bundle-instance` needs a role that may do anything.
+# The controllers to run. Only the roles and permissions that they need are installed.
+# `bundle-instance` needs a role with full access to the cluster.
 controllers:
   - keptn-workload
   - kpack-image
@@ -10,13 +11,13 @@ controllers:
   - bundle
   - bundle-instance
 
-# The controllers whose CRDs to install where the cluster lacks them.
+# The controllers whose CRDs the chart installs, if the cluster does not have them yet.
 crds: []
 
-# Built from infra/Dockerfile. None is published.
+# No image is published. Build one from infra/Dockerfile.
 image:
   repository: kube-steward
-  # Or a digest. Default: the chart's appVersion.
+  # A tag or a digest. Default: the chart's appVersion.
   tag: ''
   pullSecrets: []
 
@@ -26,7 +27,7 @@ temporal:
   # A Secret with the key `apiKey`.
   apiKeySecret: ''
   tls:
-    # An API key, or any of the three below, turns it on too.
+    # Setting an API key, or any of the three values below, also turns TLS on.
     enabled: false
     # A Secret with `tls.crt` and `tls.key`, for mTLS.
     clientSecret: ''
@@ -34,19 +35,19 @@ temporal:
     caSecret: ''
     serverName: ''
 
-# The flags of `steward run` with these names.
+# These set the `steward run` flags --observe-only, --namespaces and --selector.
 observeOnly: false
 scope:
   namespaces: []
   selector: ''
 
-# Settings for every role, such as WORKLOADS_NAMESPACE. RBAC rules follow the namespaces that they name.
+# Environment variables for every role, such as WORKLOADS_NAMESPACE. RBAC rules use the namespaces set here.
 env: {}
 
-# How long a pod may take to finish its work. The grace period follows it.
+# How long a stopping pod may take to finish its work. The termination grace period is derived from this.
 drainSeconds: 20
 
-# Each also takes env, envFrom, volumes, volumeMounts, serviceAccountAnnotations, podAnnotations and podLabels.
+# Each role also takes env, envFrom, volumes, volumeMounts, serviceAccountAnnotations, podAnnotations and podLabels.
 roles:
   dispatcher:
     replicas: 2
@@ -78,29 +79,29 @@ tolerations: []
 priorityClassName: ''
 
 catalog:
-  # What statuses tell clients. Default: the Service.
+  # The base URL that a catalog's status gives to clients. Default: the Service's URL.
   url: ''
   # A Secret with `tls.crt` and `tls.key`, to serve HTTPS.
   tlsSecret: ''
-  # Each `registry` pod's cache, which goes with the pod.
+  # The cache of each `registry` pod. It is deleted with the pod.
   volume:
     size: 10Gi
     # Default: the node's disk.
     storageClass: ''
 
-# For the Prometheus Operator. The labels are those by which your Prometheus selects.
+# These need the Prometheus Operator. Set the labels that your Prometheus selects ServiceMonitors and rules by.
 serviceMonitor:
   enabled: false
   labels: {}
 alerts:
   enabled: false
   labels: {}
-  # How long resources may stay blocked or deleting.
+  # How long resources may stay blocked or deleting before an alert fires.
   stuckFor: 30m
 
-# Scales each role that has a task queue, from its `replicas` up. Needs KEDA 2.17 or later.
+# Scales each role that has a task queue, with its `replicas` as the minimum. Needs KEDA 2.17 or later.
 keda:
   enabled: false
   maxReplicas: 6
-  # Waiting tasks for each replica.
+  # The target number of waiting tasks per replica.
   targetBacklog: 50

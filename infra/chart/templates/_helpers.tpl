@@ -1,10 +1,10 @@
-{{/* Short enough for any role's name to follow it in 63 characters. */}}
+{{/* Truncated, so that it stays within 63 characters when a role's name is appended. */}}
 {{- define "steward.name" -}}
 {{- $name := ternary .Release.Name (printf "%s-steward" .Release.Name) (contains "steward" .Release.Name) }}
 {{- $name | replace "." "-" | trunc 48 | trimSuffix "-" }}
 {{- end }}
 
-{{/* Takes `root`, and a `role` unless it is about all of them. So do the next two. */}}
+{{/* This template and the next two take `root` and an optional `role`. Without a role, they cover all roles. */}}
 {{- define "steward.selector" -}}
 app.kubernetes.io/name: steward
 app.kubernetes.io/instance: {{ .root.Release.Name | quote }}
@@ -36,7 +36,7 @@ labels: {{- merge (include "steward.labels" . | fromYaml) (.labels | default dic
 {{ if or (has "cluster-catalog" .Values.controllers) (has "cluster-catalog-v1" .Values.controllers) }}true{{ end }}
 {{- end }}
 
-{{/* Whether this release made the `live` object, and nobody else has written its spec since. */}}
+{{/* Whether this release made the `live` object, and only Helm has written its spec since. */}}
 {{- define "steward.owns" -}}
 {{- $marks := .live.metadata.annotations | default dict }}
 {{- $ours := and
@@ -50,13 +50,13 @@ labels: {{- merge (include "steward.labels" . | fromYaml) (.labels | default dic
 {{- if $ours }}true{{ end }}
 {{- end }}
 
-{{/* For an object whose deletion would take users' data with it. */}}
+{{/* Annotations that keep an object, because deleting it would also delete users' data. */}}
 {{- define "steward.kept" -}}
 helm.sh/resource-policy: keep
 argocd.argoproj.io/sync-options: Prune=false,Delete=false
 {{- end }}
 
-{{/* A value as a container gets it. The kubelet would expand `$(NAME)`, and Helm prints a large number as 1e+06. */}}
+{{/* Escapes a value for a container. Otherwise the kubelet expands `$(NAME)`, and Helm prints 1000000 as 1e+06. */}}
 {{- define "steward.literal" -}}
 {{ ternary . (toJson .) (kindIs "string" .) | replace "$" "$$" | toJson }}
 {{- end }}

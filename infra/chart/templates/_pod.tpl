@@ -16,7 +16,7 @@
 {{- end }}
 {{- end }}
 
-{{/* The settings that follow from other values. */}}
+{{/* The settings that are derived from other values. */}}
 {{- define "steward.settings" -}}
 {{- $values := .root.Values }}
 {{- $tls := $values.temporal.tls }}
@@ -63,7 +63,7 @@ STEWARD_DATA_DIR: /var/lib/steward
 {{- range $given := list $values.env (get $values.roles .role).env }}
   {{- range $name, $value := $given }}
     {{- if hasKey $derived $name }}
-      {{- fail (printf "env: the chart sets %s, from the values temporal, catalog and drainSeconds" $name) }}
+      {{- fail (printf "env: the chart sets %s itself; use the values temporal, catalog or drainSeconds instead" $name) }}
     {{- end }}
     {{- $_ := set $env $name $value }}
   {{- end }}
@@ -82,7 +82,7 @@ STEWARD_DATA_DIR: /var/lib/steward
 {{/* Each volume's source, with its `name` and the `path` to mount it at. */}}
 {{- define "steward.volumes" -}}
 {{- $values := .root.Values }}
-# Node's compile cache, and Helm's scratch.
+# Node's compile cache, and Helm's temporary files.
 - { name: tmp, path: /tmp, emptyDir: { sizeLimit: 1Gi } }
 {{- with $values.temporal.tls.clientSecret }}
 - { name: temporal-client, path: /etc/steward/temporal-client, secret: { secretName: {{ quote . }} } }

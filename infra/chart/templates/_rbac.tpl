@@ -1,4 +1,4 @@
-{{/* Takes `env` and a rule's `value`, which is a name, or a `setting` with its `default`. Gives the name, or nothing. */}}
+{{/* Takes `env` and a rule's `value`, which is a name or a `setting` with a `default`. Returns the name, if any. */}}
 {{- define "steward.resolve" -}}
 {{- if kindIs "map" .value }}{{ get .env .value.setting | default .value.default | default "" }}{{ else }}{{ .value | default "" }}{{ end }}
 {{- end }}

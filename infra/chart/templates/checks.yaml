@@ -1,4 +1,4 @@
-{{- /* The rules that values.schema.json cannot state, or not with a clear message. */}}
+{{- /* Checks that values.schema.json cannot express, or cannot report with a clear message. */}}
 {{- range .Values.crds }}
   {{- if not (has . $.Values.controllers) }}
     {{- fail (printf "crds: %s is not among the controllers" .) }}
@@ -6,14 +6,14 @@
 {{- end }}
 
 {{- if and .Values.alerts.enabled (not .Values.serviceMonitor.enabled) }}
-  {{- fail "alerts.enabled needs serviceMonitor.enabled, whose labels the alerts select by" }}
+  {{- fail "alerts.enabled needs serviceMonitor.enabled, because the alerts select by the labels that the ServiceMonitor adds" }}
 {{- end }}
 
 {{- $placing := (.Files.Get "files/controllers.yaml" | fromYaml).settings }}
 {{- range $role, $own := .Values.roles }}
   {{- range $name, $_ := $own.env }}
     {{- if has $name $placing }}
-      {{- fail (printf "roles.%s.env: set %s in the top-level env, since RBAC rules and other roles follow it" $role $name) }}
+      {{- fail (printf "roles.%s.env: set %s in the top-level env, because RBAC rules and other roles depend on it" $role $name) }}
     {{- end }}
   {{- end }}
 {{- end }}

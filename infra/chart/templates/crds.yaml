@@ -1,4 +1,4 @@
-{{- /* Not in crds/, which Helm installs whole or not at all, and never on an upgrade. */}}
+{{- /* The CRDs are not in crds/, because Helm installs all of that folder or none of it, and never on an upgrade. */}}
 {{- $controllers := (.Files.Get "files/controllers.yaml" | fromYaml).controllers }}
 {{- $wanted := list }}
 {{- range .Values.crds }}
@@ -9,7 +9,7 @@
 {{- $crd := fromYaml . }}
 {{- if has $crd.metadata.name $wanted }}
 {{- $live := lookup $crd.apiVersion $crd.kind "" $crd.metadata.name }}
-{{- /* A tool that renders without the cluster may still say which kinds it serves. */}}
+{{- /* A tool that renders without the cluster may still tell Helm which kinds the cluster serves. */}}
 {{- $served := false }}
 {{- range $crd.spec.versions }}
   {{- $served = or $served ($.Capabilities.APIVersions.Has (printf "%s/%s/%s" $crd.spec.group .name $crd.spec.names.kind)) }}

@@ -25,9 +25,9 @@ spec:
     spec:
       serviceAccountName: {{ include "steward.name" $ }}-{{ $role }}
       automountServiceAccountToken: {{ not (empty $permissions) }}
-      {{- /* They would add variables that start with STEWARD_ or TEMPORAL_. */}}
+      {{- /* Service links would add variables that start with STEWARD_ or TEMPORAL_. */}}
       enableServiceLinks: false
-      {{- /* After the drain, the catalog server gives its clients a quarter as long again. */}}
+      {{- /* After the drain, the catalog server gives its clients another quarter of the drain time. */}}
       terminationGracePeriodSeconds: {{ add $.Values.drainSeconds (div $.Values.drainSeconds 4) 15 }}
       securityContext:
         runAsNonRoot: true
@@ -111,7 +111,7 @@ kind: PodDisruptionBudget
 metadata: {{- include "steward.metadata" $it | nindent 2 }}
 spec:
   maxUnavailable: 1
-  {{- /* With Temporal down no pod is ready, and that must not hold up the drain of a node. */}}
+  {{- /* While Temporal is down no pod is ready, and that must not block a node drain. */}}
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels: {{- include "steward.selector" $it | nindent 6 }}

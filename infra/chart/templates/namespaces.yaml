@@ -1,4 +1,4 @@
-{{- /* A Role needs its namespace. Where Helm cannot see the cluster, one that seems missing may be anybody's. */}}
+{{- /* Creates the namespaces that Roles need. Skipped if Helm cannot see the cluster, as others may own them. */}}
 {{- if lookup "v1" "Namespace" "" "default" }}
 {{- $namespaces := list }}
 {{- range include "steward.roles" . | fromYaml }}

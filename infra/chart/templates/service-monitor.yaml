@@ -4,7 +4,7 @@ kind: Service
 metadata: {{- include "steward.metadata" (dict "root" . "role" "metrics") | nindent 2 }}
 spec:
   clusterIP: None
-  {{- /* A pod that is not ready has the most to tell. */}}
+  {{- /* Also scrape pods that are not ready, because their metrics show why. */}}
   publishNotReadyAddresses: true
   selector: {{- include "steward.selector" (dict "root" .) | nindent 4 }}
   ports:

@@ -32,9 +32,9 @@ async function podsOf(values) {
   );
 }
 
-/** What the bindings give a role's ServiceAccount, less any right in a namespace that it also has in all. */
+/** Returns a role's permissions, without namespaced ones that it also has cluster-wide. */
 function grantedTo(role, objects) {
-  const rights = objects('RoleBinding', 'ClusterRoleBinding')
+  const permissions = objects('RoleBinding', 'ClusterRoleBinding')
     .filter(({ subjects }) => subjects.some(({ name }) => name === `steward-${role}`))
     .flatMap(({ roleRef, metadata: { namespace } }) =>
       objects(roleRef.kind)
@@ -47,10 +47,10 @@ function grantedTo(role, objects) {
             ),
         ),
     );
-  const all = new Set(rights.map(describePermission));
-  const isWidest = (right) =>
-    !right.namespace || !all.has(describePermission({ ...right, namespace: undefined, name: undefined }));
-  return [...new Set(rights.filter(isWidest).map(describePermission))].sort();
+  const all = new Set(permissions.map(describePermission));
+  const isWidest = (permission) =>
+    !permission.namespace || !all.has(describePermission({ ...permission, namespace: undefined, name: undefined }));
+  return [...new Set(permissions.filter(isWidest).map(describePermission))].sort();
 }
 
 test('helm lint passes, with nothing and with everything switched on', async () => {
@@ -59,7 +59,7 @@ test('helm lint passes, with nothing and with everything switched on', async () 
   }
 });
 
-describe('what the chart repeats is equal to its source', () => {
+describe('what the chart duplicates matches its source', () => {
   test('files/crds.yaml is the output of steward crds', async () => {
     expect(read('infra/chart/files/crds.yaml')).toBe((await runCommand(steward, ['crds'], {})).stdout);
   });
@@ -83,7 +83,7 @@ describe('what the chart repeats is equal to its source', () => {
   const choices = [ALL, ...ALL.map((name) => [name])];
   test.each(
     choices.flatMap((names) => [{}, elsewhere].map((env) => [names.join(), Object.keys(env).length, env, names])),
-  )('%s, with %i settings: exactly the roles, rights and CRDs that are needed', async (_names, _count, env, names) => {
+  )('%s, with %i settings: exactly the needed roles, permissions and CRDs', async (_names, _count, env, names) => {
     const objects = await render({ controllers: names, crds: names, env });
     const controllers = chooseControllers(steward, names);
     const roles = chooseRoles(steward, controllers);
@@ -140,7 +140,7 @@ describe('values', () => {
     expect(registry.terminationGracePeriodSeconds).toBeGreaterThan(5 + 120 + 30);
   });
 
-  test("a role's credentials reach that role alone", async () => {
+  test('only the role that has credentials gets them', async () => {
     const cloud = {
       serviceAccountAnnotations: { 'eks.amazonaws.com/role-arn': 'cloud-identity' },
       podLabels: { identity: 'cloud-identity', 'app.kubernetes.io/component': 'helm' },
@@ -185,7 +185,7 @@ describe('values', () => {
     });
   });
 
-  test('the image, the place of the pods, and the catalog volume and URL can be chosen', async () => {
+  test('the image, pod placement, and the catalog volume and URL can be chosen', async () => {
     const placement = {
       nodeSelector: { pool: 'system' },
       tolerations: [{ operator: 'Exists' }],
@@ -230,7 +230,7 @@ describe('values', () => {
     [{ roles: { helm: { env: { KUBERPAK_NAMESPACE: 'x' } } } }, /set KUBERPAK_NAMESPACE in the top-level env/],
     [{ alerts: on }, /needs serviceMonitor.enabled/],
     [{ keda: on, temporal: { tls: on } }, /KEDA uses TLS only with/],
-  ])('%j is refused with its cause', (values, cause) => expect(render(values)).rejects.toThrow(cause));
+  ])('%j is rejected, and the error says why', (values, cause) => expect(render(values)).rejects.toThrow(cause));
 });
 
 describe('with other operators', () => {
