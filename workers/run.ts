@@ -1,4 +1,10 @@
-/** One process: it checks all its settings, starts its roles, and drains them when told to. */
+/**
+ * Runs one process: it checks all its settings, starts its roles, and drains them when the signal is aborted.
+ *
+ * Guarantees: an invalid setting throws a `SettingError` before any role starts. The roles get at most
+ * `STEWARD_DRAIN_TIMEOUT` to drain.
+ * Assumes: the caller exits afterwards, because work that outlasted the drain may still be running.
+ */
 import type { AddressInfo } from 'node:net';
 import { aborted, within } from '../lib/async.ts';
 import { formatDuration } from '../resources/duration.ts';
@@ -15,7 +21,6 @@ import { taskQueueOf } from './runtime/task-queue.ts';
 import { runWorkers } from './runtime/worker.ts';
 import { serveTelemetry } from './telemetry/server.ts';
 
-/** Resolves once drained, after the signal is aborted. Throws a `SettingError` before it has started anything. */
 export async function run(program: Program, runOptions: RunOptions, signal: AbortSignal): Promise<void> {
   const env = readEnvironment(process.env);
   const settings = readSettings(env);
@@ -25,8 +30,9 @@ export async function run(program: Program, runOptions: RunOptions, signal: Abor
 
   const host = createHost(program, configuration, settings, signal);
   const { log, health } = host;
-  const tracing = names.includes(CONTROLLER_ROLE) ? await traceIfAsked(env, host) : undefined;
-  const api = dispatches ? host.kubernetes() : undefined;
+  const tracing = names.includes(CONTROLLER_ROLE) ? await startTracingIfEnabled(env, host) : undefined;
+  // Create the client now, so that a bad kubeconfig stops the start, and the claim uses the cluster's own ID.
+  if (dispatches) host.kubernetes();
   const queues = roles.map((role) => taskQueueOf(role, host, tracing));
   const server = await serveTelemetry(settings.httpAddress, health, host.metrics);
 
@@ -37,7 +43,7 @@ export async function run(program: Program, runOptions: RunOptions, signal: Abor
   }
   await workUntilDrained(host, () => {
     const reachable = host.probeTemporal();
-    return Promise.all([runWorkers(queues, reachable, host), api && dispatch({ ...host, api, reachable })]);
+    return Promise.all([runWorkers(queues, reachable, host), dispatches && dispatch(host, reachable)]);
   });
 
   await tracing?.close();
@@ -45,12 +51,12 @@ export async function run(program: Program, runOptions: RunOptions, signal: Abor
   await host.close();
 }
 
-async function traceIfAsked(env: Environment, { program, log }: ProcessHost) {
+async function startTracingIfEnabled(env: Environment, { program, log }: ProcessHost) {
   const settings = readTraceSettings(env);
   return settings && (await import('./telemetry/tracing.ts')).startTracing(program.name, settings, log);
 }
 
-/** Background tasks start before the roles and end after them, since calls under way may need them. */
+/** Background tasks start before the roles and end after them, because calls in progress may need them. */
 async function workUntilDrained(host: ProcessHost, runRoles: () => Promise<unknown>): Promise<void> {
   const { log, health, settings, signal } = host;
   const rolesDone = new AbortController();

@@ -22,6 +22,7 @@ export interface RunOptions {
 /** A role that polls a task queue. */
 export interface Role {
   name: string;
+  /** Calls per second, over all replicas. */
   rateLimit: number | undefined;
   services: { service: Service; configured: ReturnType<Provider['configure']> }[];
 }
@@ -43,7 +44,7 @@ export function configure(program: Program, runOptions: RunOptions, env: Environ
       };
     });
 
-  // Settings of a role that runs elsewhere cannot be seen from here; its activities report those.
+  // This process cannot see the settings of a role that runs elsewhere. That role's activities report missing ones.
   const local = roles.flatMap((role) => role.services);
   const configs = new Map(
     controllers.map((controller): [string, ControllerConfig] => {
@@ -57,7 +58,7 @@ export function configure(program: Program, runOptions: RunOptions, env: Environ
 }
 
 function scopeOf({ namespaces, selector }: RunOptions): Scope {
-  // An empty list may be an unset shell variable. Taken for "all", it would turn a canary into a full rollout.
+  // An empty list may come from an unset shell variable. Treating it as "all" would turn a canary into a full rollout.
   if (namespaces?.length === 0) throw new SettingError('--namespaces', 'expected at least one namespace');
   for (const name of namespaces ?? []) readEnvironment({ '--namespaces': name }).namespace('--namespaces');
   try {

@@ -58,7 +58,7 @@ export function readEnvironment(variables: NodeJS.ProcessEnv): Environment {
       const value = text(name);
       if (value === undefined) return undefined;
       const url = URL.parse(options && !value.includes('://') ? `${options.assume}://${value}` : value);
-      // The value is not repeated: a URL that is wrong may well hold a password.
+      // The errors do not quote the value, because a malformed URL may hold a password.
       if (url?.protocol !== 'http:' && url?.protocol !== 'https:') {
         throw new SettingError(name, 'expected a URL that starts with http:// or https://');
       }

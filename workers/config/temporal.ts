@@ -1,7 +1,7 @@
 /**
- * Reads `TEMPORAL_*` and the Temporal CLI's configuration file. The SDK's reader takes each value as it comes, connects
- * in the clear when it does not understand one, and leaves a bad header to gRPC, whose error quotes it. So values are
- * cleaned on the way in and checked on the way out. No error here repeats a value that could be a secret.
+ * Reads `TEMPORAL_*` and the Temporal CLI's configuration file. The SDK's reader does not trim values, connects without
+ * TLS when it does not understand one, and leaves a bad header to gRPC, whose error quotes it. So this module
+ * normalises the values before the SDK reads them, and checks the result. No error quotes a possible secret.
  */
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { existsSync } from 'node:fs';
@@ -19,12 +19,12 @@ export interface TemporalSettings {
   >;
 }
 
-const SWITCHES = ['TEMPORAL_TLS', 'TEMPORAL_TLS_DISABLE_HOST_VERIFICATION'];
+const BOOLEANS = ['TEMPORAL_TLS', 'TEMPORAL_TLS_DISABLE_HOST_VERIFICATION'];
 const FILES = /^TEMPORAL_(CONFIG_FILE|TLS_(SERVER_CA_CERT|CLIENT_CERT|CLIENT_KEY)_PATH)$/;
 /** These tell the SDK where the default configuration file is. */
 const FOLDERS = ['HOME', 'XDG_CONFIG_HOME', 'APPDATA'];
 const HEADER_VALUE = /^[ -~]*$/;
-const NOT_A_HEADER = 'holds a line break, or another character that is not printable ASCII';
+const NOT_A_HEADER = 'contains a line break or another character that is not printable ASCII';
 
 export function readTemporalSettings(variables: NodeJS.ProcessEnv): TemporalSettings {
   const cleaned = clean(variables);
@@ -32,21 +32,21 @@ export function readTemporalSettings(variables: NodeJS.ProcessEnv): TemporalSett
   checkTls(tls, Object.keys(cleaned));
 
   const namespace = profile.namespace || 'default';
-  if (/\p{Cc}/u.test(namespace)) throw new SettingError('TEMPORAL_NAMESPACE', 'holds a line break or the like');
+  if (/\p{Cc}/u.test(namespace)) throw new SettingError('TEMPORAL_NAMESPACE', 'contains a control character');
   const address = checkAddress(profile.address || '127.0.0.1:7233');
   const { apiKey, grpcMeta: metadata } = profile;
   checkHeaders(apiKey, metadata);
   return { namespace, connection: { address, apiKey, tls, metadata, proxy: readTemporalProxy(address, variables) } };
 }
 
-/** Trimmed, without the empty ones, and with booleans in the one spelling that the SDK knows. */
+/** Trims the variables, drops empty ones, and spells booleans in the only way that the SDK understands. */
 function clean(variables: NodeJS.ProcessEnv): Record<string, string> {
   const env = readEnvironment(variables);
   const cleaned: Record<string, string> = {};
   for (const name of [...FOLDERS, ...Object.keys(variables).filter((one) => one.startsWith('TEMPORAL_'))]) {
-    const value = SWITCHES.includes(name) ? env.boolean(name)?.toString() : env.text(name);
+    const value = BOOLEANS.includes(name) ? env.boolean(name)?.toString() : env.text(name);
     if (value === undefined) continue;
-    // The path is not repeated, since it may be the key itself in the wrong variable.
+    // The error does not quote the path, because it may be the key itself, set in the wrong variable.
     if (FILES.test(name) && !existsSync(value)) throw new SettingError(name, 'names a file that does not exist');
     cleaned[name] = value;
   }
@@ -61,11 +61,11 @@ function load(overrideEnvVars: Record<string, string>) {
     profile = { ...rest, address: address?.trim(), namespace: namespace?.trim(), apiKey: apiKey?.trim() || undefined };
     tls = toClientOptions(profile).connectionOptions.tls;
   } catch (error) {
-    // Only the first line: a TOML error goes on to quote the file.
+    // Keep only the first line, because the rest of a TOML error quotes the file.
     throw new SettingError('TEMPORAL_*', messageOf(error).split('\n')[0] ?? '');
   }
 
-  // The SDK drops half a pair, and the server's refusal would not say why.
+  // The SDK ignores a certificate or key that is set alone, and the server's rejection would not say why.
   const { clientCert, clientKey } = profile.tls ?? {};
   if (tls && clientCert && !clientKey) throw new SettingError(pem('CLIENT_KEY'), 'a client certificate needs its key');
   if (tls && clientKey && !clientCert) throw new SettingError(pem('CLIENT_CERT'), 'a client key needs its certificate');
@@ -85,18 +85,18 @@ function checkHeaders(apiKey: string | undefined, metadata: Record<string, strin
     throw new SettingError('TEMPORAL_API_KEY, TEMPORAL_GRPC_META_AUTHORIZATION', 'set only one');
   }
   for (const [name, value] of Object.entries(metadata)) {
-    const refuse = (problem: string) => new SettingError('TEMPORAL_GRPC_META_*', `${JSON.stringify(name)} ${problem}`);
-    if (!/^[\w.-]+$/.test(name) || name.endsWith('-bin')) throw refuse('is not the name of a text header');
-    if (!HEADER_VALUE.test(value)) throw refuse(NOT_A_HEADER);
+    const invalid = (problem: string) => new SettingError('TEMPORAL_GRPC_META_*', `${JSON.stringify(name)} ${problem}`);
+    if (!/^[\w.-]+$/.test(name) || name.endsWith('-bin')) throw invalid('is not the name of a text header');
+    if (!HEADER_VALUE.test(value)) throw invalid(NOT_A_HEADER);
   }
 }
 
 function checkTls(tls: TLSConfig | boolean | null | undefined, names: readonly string[]): void {
   if (typeof tls === 'boolean') return;
   if (!tls) {
-    const ignored = names.find((name) => name.startsWith('TEMPORAL_TLS_') && !SWITCHES.includes(name));
+    const ignored = names.find((name) => name.startsWith('TEMPORAL_TLS_') && !BOOLEANS.includes(name));
     if (!ignored) return;
-    throw new SettingError(ignored, 'Steward does not know this variable, so the connection would be in the clear');
+    throw new SettingError(ignored, 'Steward does not know this variable, so the connection would not use TLS');
   }
 
   const { serverNameOverride, serverRootCACertificate, clientCertPair } = tls;
@@ -106,7 +106,7 @@ function checkTls(tls: TLSConfig | boolean | null | undefined, names: readonly s
   if (!clientCertPair) return;
   const key = parsePem('CLIENT_KEY', clientCertPair.key, createPrivateKey);
   if (!parsePem('CLIENT_CERT', clientCertPair.crt, certificate).checkPrivateKey(key)) {
-    throw new SettingError(pem('CLIENT_KEY'), 'it is not the key of the client certificate');
+    throw new SettingError(pem('CLIENT_KEY'), 'the key does not match the client certificate');
   }
 }
 

@@ -13,7 +13,7 @@ const SAMPLERS = [
   'parentbased_traceidratio',
 ] as const;
 
-/** Undefined unless traces are asked for. The exporter reads the endpoint, headers, TLS files and the like by itself. */
+/** Returns undefined unless tracing is enabled. The exporter itself reads the endpoint, headers and TLS files. */
 export function readTraceSettings(env: Environment) {
   if (env.boolean('OTEL_SDK_DISABLED')) return undefined;
   const exporter = env.oneOf('OTEL_TRACES_EXPORTER', ['otlp', 'none']);
@@ -21,7 +21,7 @@ export function readTraceSettings(env: Environment) {
   if (exporter === 'none' || (!exporter && !env.text(endpoint))) return undefined;
 
   const protocol = env.oneOf(otlpVariable(env, 'PROTOCOL'), PROTOCOLS) ?? 'http/protobuf';
-  // The exporter passes over an endpoint that it cannot parse, and would send to localhost.
+  // Validate the endpoint, because the exporter ignores one that it cannot parse, and sends to localhost instead.
   env.url(endpoint, protocol === 'grpc' ? { assume: 'https' } : undefined);
 
   const sampler = env.oneOf('OTEL_TRACES_SAMPLER', SAMPLERS) ?? 'parentbased_always_on';

@@ -1,95 +1,74 @@
 /**
- * Keeps Temporal's view equal to the cluster's. Watches feed a tracker, which notices changed revisions; an outbox
- * signals them; a watchdog replaces workflows that are stuck; and a periodic comparison catches whatever slipped
- * through. Every replica does all of it.
+ * The dispatcher tells each object's workflow when the object changes. Reflectors feed a revision store, a queue
+ * signals the changed revisions, a watchdog replaces stuck workflows, and a periodic resync finds what was missed.
+ *
+ * Guarantees: each managed object's workflow eventually learns of its latest revision. Each controller has its own
+ * queue, so a flood of changes for one does not delay another.
+ * Assumes: duplicate signals are harmless, because every replica does all of this.
  */
-import type { KubernetesClient } from '../../activities/kubernetes/client.ts';
 import { NotInstalledError } from '../../activities/kubernetes/discovery.ts';
 import { parseObject } from '../../activities/kubernetes/parse.ts';
 import { pause } from '../../lib/async.ts';
-import type { ControllerConfig } from '../../resources/controller-config.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
-import { kindId, type Kind } from '../../resources/kind.ts';
+import { kindId } from '../../resources/kind.ts';
 import { refOf, type Ref } from '../../resources/object.ts';
-import { inScope, type Scope } from '../../resources/scope.ts';
+import { inScope } from '../../resources/scope.ts';
 import type { Controller } from '../../workflows/api/controller.ts';
 import { workflowId } from '../../workflows/lifecycle/protocol.ts';
-import type { Settings } from '../config/settings.ts';
-import type { Program } from '../program/program.ts';
-import type { Check, Health } from '../telemetry/health.ts';
-import type { Logger } from '../telemetry/log.ts';
-import type { Metrics } from '../telemetry/metrics.ts';
-import type { TemporalClient } from '../temporal/client.ts';
+import type { ProcessHost } from '../runtime/host.ts';
+import type { Check } from '../telemetry/health.ts';
 import { ensureSearchAttributes, SearchAttributesMissingError } from '../temporal/search-attributes.ts';
-import { WorkflowClient } from '../temporal/workflows.ts';
+import type { WorkflowClient } from '../temporal/workflows.ts';
 import { keepCounting } from './count-by-phase.ts';
-import { OldReplicas } from './old-replicas.ts';
-import { Reflector, type ListWatch } from './reflector.ts';
+import type { ListWatch, Reflector } from './reflector.ts';
 import type { RelatedEvent } from './related-index.ts';
-import type { ResyncContext } from './resync.ts';
 import { ResyncLoop } from './resync-loop.ts';
 import { RevisionStore } from './revision-store.ts';
 import { SignalQueue, type PendingSignal } from './signal-queue.ts';
+import { OldReplicas } from './takeover.ts';
 import { Watchdog } from './watchdog.ts';
 
-export interface DispatcherContext {
-  program: Program;
-  configs: ReadonlyMap<string, ControllerConfig>;
-  scope: Scope;
-  /** Of this process's configuration. */
-  fingerprint: string;
-  settings: Settings;
-  api: KubernetesClient;
-  temporal: TemporalClient;
+interface Context extends ProcessHost {
   /** Passes while Temporal is reachable. */
   reachable: Check;
-  /** Passes while the namespace is this cluster's. */
-  claimed: Check;
-  health: Health;
-  log: Logger;
-  metrics: Metrics;
-  signal: AbortSignal;
+  /** Passes unless a search attribute is known to be missing. */
+  attributes: Check;
 }
 
-/** What a controller that is switched off manages. Comparing with it completes the workflows that it left. */
-const NOTHING: ResyncContext['objects'] = { keys: () => [], view: () => undefined, versionOf: () => undefined };
+/** A controller that is switched off has no objects, so a resync completes the workflows that it left running. */
+const NO_OBJECTS = { keys: () => [], view: () => undefined, versionOf: () => undefined };
 
-/** Runs until the signal is aborted. Controllers share no queue, so that a flood for one does not delay another. */
-export async function dispatch(context: DispatcherContext): Promise<void> {
-  const attributes = context.health.check('search attributes');
+/** Runs until the host's signal is aborted. */
+export async function dispatch(host: ProcessHost, reachable: Check): Promise<void> {
+  const context = { ...host, reachable, attributes: host.health.check('search attributes') };
+  const dispatchers = host.program.controllers.map((controller) => new Dispatcher(controller, context));
   const oldReplicas = new OldReplicas();
-  const dispatchers = context.program.controllers.map(
-    (controller) => new Dispatcher(controller, attributes, oldReplicas, context),
-  );
-  void oldReplicas.watch(context.program.name, context);
-  // Not waited for: a count that hangs must not hold up the drain.
-  void attributes.passing(context.signal).then(() => countResources(context));
-  await Promise.all([keepSearchAttributes(attributes, context), ...dispatchers.map((one) => one.run())]);
+  void oldReplicas.watch(host);
+  // This is not awaited, because a count that hangs must not delay the drain.
+  void context.attributes.waitUntilPassing(host.signal).then(() => keepCounting(context));
+  await Promise.all([keepSearchAttributes(context), ...dispatchers.map((dispatcher) => dispatcher.run(oldReplicas))]);
 }
 
-function countResources(context: DispatcherContext): Promise<void> {
-  const { configs, temporal, program } = context;
-  return keepCounting(
-    new Map([...configs.keys()].map((name) => [name, new WorkflowClient(temporal, name, program.name)])),
-    context,
-  );
+/** Waits until Temporal is reachable and this cluster holds the claim. Returns false if the dispatcher stops first. */
+async function waitForClaim({ reachable, claimed, signal }: Context): Promise<boolean> {
+  return (await reachable.waitUntilPassing(signal)) && claimed.waitUntilPassing(signal);
 }
 
-/** Waits until it is reachable, and ours. False if the dispatcher was stopped instead. */
-async function temporalOpen({ reachable, claimed, signal }: DispatcherContext): Promise<boolean> {
-  return (await reachable.passing(signal)) && claimed.passing(signal);
+/** Like `waitForClaim`, but also waits for the search attributes. */
+async function waitForTemporal(context: Context): Promise<boolean> {
+  return (await context.attributes.waitUntilPassing(context.signal)) && waitForClaim(context);
 }
 
-/** Aborted when Temporal goes away. It may come back without its database, so what was checked is checked again. */
-function untilOutage({ reachable, claimed, signal }: DispatcherContext): AbortSignal {
+/** The signal is aborted by the next outage. Temporal may return without its database, so the checks must run again. */
+function untilOutage({ reachable, claimed, signal }: Context): AbortSignal {
   return AbortSignal.any([signal, reachable.failure, claimed.failure]);
 }
 
-async function keepSearchAttributes(check: Check, context: DispatcherContext) {
-  const { temporal, settings, log, signal } = context;
+async function keepSearchAttributes(context: Context) {
+  const { attributes, temporal, settings, log, signal } = context;
   let knownMissing = false;
-  while (await temporalOpen(context)) {
+  while (await waitForClaim(context)) {
     let interval = 2 * SECOND;
     try {
       await ensureSearchAttributes(temporal);
@@ -98,107 +77,90 @@ async function keepSearchAttributes(check: Check, context: DispatcherContext) {
       if (signal.aborted) return;
       if (error instanceof SearchAttributesMissingError) {
         knownMissing = true;
-        check.fail(error.message);
+        attributes.fail(error.message);
       } else {
-        // Signals work without the visibility store, and Temporal refuses to start a workflow with an unknown attribute.
+        // Carry on: signals need no visibility store, and Temporal rejects a start with an unknown attribute.
         log.warn({ error: messageOf(error) }, 'could not check the search attributes');
         interval = 10 * SECOND;
       }
     }
-    if (!knownMissing) check.pass();
+    if (!knownMissing) attributes.pass();
     await pause(interval, untilOutage(context));
   }
 }
 
 class Dispatcher {
-  readonly #name: string;
-  readonly #kind: Kind;
-  readonly #context: DispatcherContext;
-  readonly #attributes: Check;
-  readonly #oldReplicas: OldReplicas;
-  readonly #log: Logger;
-  /** Absent if the controller is switched off. */
+  readonly #controller: Controller;
+  readonly #context: Context;
+  /** Undefined if the controller is switched off. */
   readonly #revisions: RevisionStore | undefined;
+  readonly #reflectors: Reflector[];
   readonly #workflows: WorkflowClient;
   readonly #signals: SignalQueue;
   readonly #watchdog: Watchdog;
-  readonly #sources: ListWatch[];
-  readonly #reflectors: Reflector[];
-  readonly #watchChecks: Check[] = [];
   readonly #resyncs: ResyncLoop;
 
-  constructor(controller: Controller, attributes: Check, oldReplicas: OldReplicas, context: DispatcherContext) {
-    const { api, metrics, signal } = context;
-    const setup = context.configs.get(controller.name);
-    this.#name = controller.name;
-    this.#kind = controller.kind;
-    this.#context = context;
-    this.#attributes = attributes;
-    this.#oldReplicas = oldReplicas;
-    this.#log = context.log.child({ controller: controller.name });
-    this.#revisions = setup && new RevisionStore(controller, setup, (...change) => this.#onChange(...change));
-    this.#sources = this.#revisions?.sources(context.scope) ?? [];
-    this.#reflectors = this.#sources.map((source) => this.#createReflector(source));
-    this.#workflows = new WorkflowClient(context.temporal, controller.name, context.program.name);
-    this.#signals = new SignalQueue((pendingSignal) => this.#send(pendingSignal), signal);
-    this.#watchdog = new Watchdog({
+  constructor(controller: Controller, context: Context) {
+    const { metrics, signal } = context;
+    const config = context.configs.get(controller.name);
+    const labels = { controller: controller.name };
+    const log = context.log.child(labels);
+    this.#controller = controller;
+    this.#context = { ...context, log };
+    this.#revisions = config && new RevisionStore(controller, config, (...change) => this.#onChange(...change));
+    this.#reflectors = this.#revisions?.sources(context.scope).map((source) => this.#createReflector(source)) ?? [];
+    this.#workflows = context.workflowsOf(controller.name);
+    this.#signals = new SignalQueue((pending) => this.#send(pending), signal);
+
+    const objects = this.#revisions ?? NO_OBJECTS;
+    const common = {
+      objects,
       workflows: this.#workflows,
-      view: (key) => this.#revisions?.view(key),
-      usable: () => this.#temporalUsable(),
-      onReplaced: () => metrics.replacements.inc({ controller: this.#name }),
-      log: this.#log,
+      waitForTemporal: () => waitForTemporal(context),
+      log,
       signal,
-    });
-    const sides: ResyncContext = {
-      controller: this.#name,
-      objects: this.#revisions ?? NOTHING,
-      liveVersionOf: async (key) => (await api.versionsOf(this.#kind, refOf(key), signal)).object,
+    };
+    this.#watchdog = new Watchdog({ ...common, onReplaced: () => metrics.replacements.inc(labels) });
+    this.#resyncs = new ResyncLoop({
+      ...common,
+      controller: controller.name,
+      liveVersionOf: async (key) => (await context.kubernetes().versionsOf(controller.kind, refOf(key), signal)).object,
       isManaged: (ref) => this.#isManaged(ref),
-      workflows: this.#workflows,
       signals: this.#signals,
       watchdog: this.#watchdog,
-    };
-    this.#resyncs = new ResyncLoop(sides, {
       interval: context.settings.compareInterval,
-      watches: this.#watchChecks,
-      usable: () => this.#temporalUsable(),
+      watches: this.#reflectors.map(({ check }) => check),
       untilOutage: () => untilOutage(context),
-      onResynced: () => metrics.comparisons.inc({ controller: this.#name }),
-      log: this.#log,
-      signal,
+      onResynced: () => metrics.comparisons.inc(labels),
     });
-    // Prometheus sees no increase in a series that is born at 1.
-    if (setup) metrics.replacements.inc({ controller: this.#name }, 0);
+    // Prometheus sees no increase in a series that starts at 1.
+    if (config) metrics.replacements.inc(labels, 0);
   }
 
-  async run(): Promise<void> {
+  async run(oldReplicas: OldReplicas): Promise<void> {
     const watches = this.#reflectors.map((reflector) => reflector.run());
-    // Not waited for: a list that hangs must not hold up the drain.
-    if (this.#revisions) void this.#resyncs.takeOverFrom(this.#oldReplicas);
+    // This is not awaited, because a list that hangs must not delay the drain.
+    if (this.#revisions) void this.#resyncs.takeOverFrom(oldReplicas);
     await Promise.all([...watches, this.#resyncs.run(), this.#watchdog.run()]);
   }
 
   #createReflector(source: ListWatch): Reflector {
-    const { api, health, metrics, settings, signal } = this.#context;
+    const { createReflector, metrics, log, signal } = this.#context;
     const kind = kindId(source.kind);
     const onListed = (again: boolean) => {
       if (again) metrics.watchRestarts.inc({ kind });
-      // A list shows where things ended up, not what happened in between, which a pass may have seen.
-      this.#resyncs.nudge();
+      // A list shows only the latest state, but a pass may have seen a state in between.
+      this.#resyncs.trigger();
     };
-    const check = health.check(`watch of ${kind}`);
-    this.#watchChecks.push(check);
-    const onHeard = metrics.watchContact.add(this.#name, kind);
-    const { relistInterval } = settings;
     metrics.watchRestarts.inc({ kind }, 0);
-    return new Reflector(source, { api, check, log: this.#log, signal, relistInterval, onListed, onHeard });
+    return createReflector(source, { controller: this.#controller.name, log, signal, onListed });
   }
 
-  #onChange(key: string, cause: string, resourceVersion: string | undefined, related?: RelatedEvent): void {
+  #onChange(key: string, cause: string, resourceVersion?: string, related?: RelatedEvent): void {
     // Until every kind has been listed, revisions are incomplete.
     if (!this.#reflectors.every(({ synced }) => synced)) return;
     this.#signals.add({
-      workflowId: workflowId(this.#name, refOf(key)),
+      workflowId: workflowId(this.#controller.name, refOf(key)),
       key,
       causes: [cause],
       resourceVersion,
@@ -209,42 +171,38 @@ class Dispatcher {
     });
   }
 
-  async #send(pendingSignal: PendingSignal): Promise<void> {
-    if (!(await this.#temporalUsable())) return;
-    const log = this.#log.child({ resource: pendingSignal.workflowId });
-    const view = () => (pendingSignal.key === undefined ? undefined : this.#revisions?.view(pendingSignal.key));
+  async #send(pending: PendingSignal): Promise<void> {
+    if (!(await waitForTemporal(this.#context))) return;
+    const log = this.#context.log.child({ resource: pending.workflowId });
+    const view = () => (pending.key === undefined ? undefined : this.#revisions?.view(pending.key));
     try {
-      if (pendingSignal.selfCaused) {
-        // A look-up costs Temporal a fraction of what a signal does, and the worker nothing.
-        const running = await this.#workflows.find(pendingSignal.workflowId);
-        if (running && !running.busy) this.#watchdog.forget(pendingSignal.workflowId);
+      if (pending.selfCaused) {
+        // A lookup costs Temporal much less than a signal, and costs the worker nothing.
+        const running = await this.#workflows.find(pending.workflowId);
+        if (running && !running.busy) this.#watchdog.forget(pending.workflowId);
         if (!running || running.revision === view()?.revision) return;
       }
-      await this.#workflows.signal(pendingSignal, view());
+      await this.#workflows.signal(pending, view());
     } catch (error) {
       log.warn({ error: messageOf(error) }, 'could not signal the workflow; will try again');
       throw error;
     }
-    this.#watchdog.watch(pendingSignal.workflowId, pendingSignal.key);
-    this.#context.metrics.signals.inc({ controller: this.#name });
-    log.debug({ causes: pendingSignal.causes }, 'signalled');
+    this.#watchdog.watch(pending.workflowId, pending.key);
+    this.#context.metrics.signals.inc({ controller: this.#controller.name });
+    log.debug({ causes: pending.causes }, 'signalled');
   }
 
   async #isManaged(ref: Ref): Promise<boolean> {
-    const { api, scope, signal } = this.#context;
-    const watched = this.#sources[0]?.namespace ?? ref.namespace;
+    const { kubernetes, scope, signal } = this.#context;
+    const { kind } = this.#controller;
+    const watched = this.#reflectors[0]?.source.namespace ?? ref.namespace;
     if (!this.#revisions || watched !== ref.namespace) return false;
     try {
-      const raw = await api.getByListing(this.#kind, ref, signal);
-      return raw !== undefined && inScope(scope, raw) && this.#revisions.accepts(parseObject(this.#kind, raw));
+      const raw = await kubernetes().getByListing(kind, ref, signal);
+      return raw !== undefined && inScope(scope, raw) && this.#revisions.accepts(parseObject(kind, raw));
     } catch (error) {
       if (error instanceof NotInstalledError) return error.mayHaveObjects;
       throw error;
     }
-  }
-
-  /** Waits until it is. False if the dispatcher was stopped instead. */
-  async #temporalUsable(): Promise<boolean> {
-    return (await this.#attributes.passing(this.#context.signal)) && temporalOpen(this.#context);
   }
 }

@@ -1,5 +1,5 @@
 /**
- * A reflector, as in client-go: it lists the objects of one kind, watches them from there, and keeps a store equal to them.
+ * A reflector, as in client-go: it lists and then watches the objects of one kind, and keeps a store equal to them.
  *
  * Guarantees: after each list the store holds exactly the objects that exist. It lists again whenever a watch cannot
  * resume where it left off. It never gives up, and treats a kind whose CRD is missing as having no objects.
@@ -19,21 +19,21 @@ import { inScope, type Scope } from '../../resources/scope.ts';
 import type { Check } from '../telemetry/health.ts';
 import type { Logger } from '../telemetry/log.ts';
 
-/** What a reflector keeps up to date. A `resourceVersion` is given for the events of a watch, and not for a list. */
+/** Receives the objects of a watch. `resourceVersion` is that of the watch event, and may be absent during a list. */
 export interface Store {
   /** Called for an object that exists, whether or not it has changed. */
   put(parsed: ParsedObject, resourceVersion?: string): void;
   /** Called for an object that is gone. The key is `<namespace>/<name>`, or just the name. */
   remove(key: string, resourceVersion?: string): void;
-  /** The keys of the objects that it holds. */
+  /** Returns the keys of the objects that the store holds. */
   keys(): Iterable<string>;
 }
 
 /** The objects to list and watch, and where they go. */
 export interface ListWatch extends Selection {
-  /** Their kind. */
+  /** The kind of the objects. */
   kind: Kind;
-  /** Receives them. */
+  /** The store to keep up to date. */
   store: Store;
   /** @internal An object outside the scope counts as absent. */
   scope?: Scope;
@@ -48,21 +48,21 @@ export interface ReflectorContext {
   relistInterval: number;
   /** Called after each complete list, and when the CRD turns out to be missing. `again` is false the first time. */
   onListed(again: boolean): void;
-  /** Called whenever the API server is heard from in a watch, or says that the CRD is missing. */
-  onHeard?(): void;
+  /** Called when a watch opens or delivers an event, and when the API server says that the CRD is missing. */
+  onContact?(this: void): void;
 }
 
 type Listing = { name: 'listing'; seen: Set<string>; continueToken?: string | undefined };
 type Watching = { name: 'watching'; resourceVersion: string; relistAt: number };
-/** Between two watches, it checks that the server's history has not gone back. */
+/** Between two watches, the reflector checks that the server's resourceVersion has not gone back. */
 type Resuming = { name: 'resuming'; watch: Watching };
 type State = Listing | Watching | Resuming;
 
-/** The server ends each watch after this long. One that outlives it has stalled, and may have missed anything. */
+/** The server ends each watch after this long. A watch that lasts longer has stalled, and may have missed events. */
 const WATCH_LENGTH = 45 * SECOND;
 const STALL_MARGIN = 10 * SECOND;
 const CRD_POLL = 2 * SECOND;
-/** Whatever `Retry-After` says, the store must not stay behind for hours. */
+/** Caps `Retry-After`, so that the store cannot stay out of date for hours. */
 const MAX_RETRY_AFTER = 5 * MINUTE;
 
 const relist = (): State => ({ name: 'listing', seen: new Set() });
@@ -70,14 +70,16 @@ const relist = (): State => ({ name: 'listing', seen: new Set() });
 export class Reflector {
   /** Whether the store has had a complete list. */
   synced = false;
-  readonly #source: ListWatch;
+  readonly source: ListWatch;
+  readonly check: Check;
   readonly #context: ReflectorContext;
   #installed = true;
-  /** Since the last watch that worked. */
+  /** The number of failures since the last watch that worked. */
   #failures = 0;
 
   constructor(source: ListWatch, context: ReflectorContext) {
-    this.#source = source;
+    this.source = source;
+    this.check = context.check;
     this.#context = context;
   }
 
@@ -102,9 +104,9 @@ export class Reflector {
 
   async #list(state: Listing): Promise<State> {
     const { api, log, relistInterval, signal } = this.#context;
-    const kind = kindId(this.#source.kind);
+    const kind = kindId(this.source.kind);
     let resourceVersion = '';
-    for await (const { items, metadata } of api.pages(this.#source.kind, this.#source, signal, state.continueToken)) {
+    for await (const { items, metadata } of api.pages(this.source.kind, this.source, signal, state.continueToken)) {
       for (const raw of items) {
         state.seen.add(keyOf(raw.metadata));
         this.#deliver(raw);
@@ -120,64 +122,64 @@ export class Reflector {
   async #watch(state: Watching): Promise<State> {
     const openedAt = Date.now();
     const resumable = await this.#readEvents(state);
-    // Not reset when the watch opens, because a server in trouble accepts a watch and then reports an error in it.
+    // Reset only here, because an unhealthy server accepts a watch and then reports an error in it.
     this.#failures = 0;
-    // A server that ends every watch at once must not be hammered.
+    // Wait, so that a server that ends every watch immediately is not flooded with requests.
     await pause(Math.max(0, openedAt + SECOND - Date.now()), this.#context.signal);
     return resumable ? { name: 'resuming', watch: state } : relist();
   }
 
-  /** After an etcd restore, the server accepts a watch from a version that it has not reached yet, and stays silent. */
+  /** After an etcd restore, the server accepts a watch from a version that it has not reached, and sends nothing. */
   async #resume({ watch }: Resuming): Promise<State> {
-    const { kind, namespace } = this.#source;
+    const { kind, namespace } = this.source;
     const latest = await this.#context.api.versionsOf(kind, { namespace }, this.#context.signal);
     return isOlderVersion(latest.kind, watch.resourceVersion) || Date.now() >= watch.relistAt ? relist() : watch;
   }
 
   async #recover(state: State, error: unknown): Promise<State> {
-    const { check, log, signal } = this.#context;
+    const { log, signal } = this.#context;
     if (signal.aborted) return state;
     if (error instanceof NotInstalledError) {
       if (this.#installed) {
-        log.warn({ kind: kindId(this.#source.kind) }, `${error.message}; waiting for it to appear`);
+        log.warn({ kind: kindId(this.source.kind) }, `${error.message}; waiting for it to appear`);
         this.#finishList(new Set());
       }
       this.#installed = false;
-      this.#context.onHeard?.();
-      check.pass();
+      this.#context.onContact?.();
+      this.check.pass();
       await pause(CRD_POLL, signal);
       return relist();
     }
 
-    check.fail(messageOf(error));
-    const asked = error instanceof ApiError ? Math.min(error.retryAfter ?? 0, MAX_RETRY_AFTER) : 0;
-    // The jitter keeps watches that were refused together from coming back together.
-    await pause(Math.max(asked * (1 + Math.random() / 5), backoff(++this.#failures, 250, 10 * SECOND)), signal);
-    // A throttled request is repeated as it was: a new list is the most expensive thing to ask of an overloaded server.
+    this.check.fail(messageOf(error));
+    const retryAfter = error instanceof ApiError ? Math.min(error.retryAfter ?? 0, MAX_RETRY_AFTER) : 0;
+    // The jitter keeps watches that were rejected together from retrying together.
+    await pause(Math.max(retryAfter * (1 + Math.random() / 5), backoff(++this.#failures, 250, 10 * SECOND)), signal);
+    // Repeat a throttled request unchanged, because a new list would cost the overloaded server far more.
     return hasStatus(error, 429) ? state : relist();
   }
 
   /** Advances the state's version with each event. Returns false if the watch has expired or stalled. */
   async #readEvents(state: Watching): Promise<boolean> {
-    const [source, context] = [this.#source, this.#context];
+    const { api, onContact } = this.#context;
     const timeoutSeconds = Math.max(1, Math.ceil(Math.min(WATCH_LENGTH, state.relistAt - Date.now()) / SECOND));
     const stalled = new AbortController();
     const timer = setTimeout(() => stalled.abort(), timeoutSeconds * SECOND + STALL_MARGIN);
-    const signal = AbortSignal.any([context.signal, stalled.signal]);
+    const signal = AbortSignal.any([this.#context.signal, stalled.signal]);
 
     try {
       const options = { resourceVersion: state.resourceVersion, timeoutSeconds, signal };
-      const events = await context.api.watch(source.kind, source, options);
-      context.check.pass();
-      context.onHeard?.();
-      for await (const { type, object } of untilBroken(events)) {
+      const events = await api.watch(this.source.kind, this.source, options);
+      this.check.pass();
+      onContact?.();
+      for await (const { type, object } of untilDisconnected(events)) {
         if (type === 'ERROR') {
           if (object.code === 410) return false;
           throw new ApiError(object.code, object);
         }
-        context.onHeard?.();
+        onContact?.();
         state.resourceVersion = object.metadata.resourceVersion;
-        if (type === 'DELETED') source.store.remove(keyOf(object.metadata), state.resourceVersion);
+        if (type === 'DELETED') this.source.store.remove(keyOf(object.metadata), state.resourceVersion);
         else if (type !== 'BOOKMARK') this.#deliver(object, state.resourceVersion);
       }
       return !stalled.signal.aborted;
@@ -187,13 +189,13 @@ export class Reflector {
   }
 
   #deliver(raw: RawObject, eventVersion?: string): void {
-    const { kind, store, scope = {} } = this.#source;
+    const { kind, store, scope = {} } = this.source;
     if (inScope(scope, raw)) store.put(parseObject(kind, raw), eventVersion);
     else store.remove(keyOf(raw.metadata), raw.metadata.resourceVersion);
   }
 
   #finishList(seen: ReadonlySet<string>): void {
-    const [{ store }, again] = [this.#source, this.synced];
+    const [{ store }, again] = [this.source, this.synced];
     for (const key of store.keys()) if (!seen.has(key)) store.remove(key);
     this.synced = true;
     this.#context.onListed(again);
@@ -201,7 +203,7 @@ export class Reflector {
 }
 
 /** A dropped connection loses nothing, because the next watch starts from the last event that came through. */
-async function* untilBroken<T>(events: AsyncIterable<T>): AsyncGenerator<T> {
+async function* untilDisconnected<T>(events: AsyncIterable<T>): AsyncGenerator<T> {
   try {
     yield* events;
   } catch {

@@ -1,20 +1,16 @@
 import { controllerOf, keyOf, type ParsedObject } from '../../resources/object.ts';
 import type { Controller, Follow } from '../../workflows/api/controller.ts';
 import * as revision from '../../workflows/lifecycle/revision.ts';
+import type { Target } from '../../workflows/lifecycle/revision.ts';
 import type { Store } from './reflector.ts';
 
 /** Called when an object's revision has changed. */
-export type Listener = (
-  key: string,
-  cause: string,
-  resourceVersion: string | undefined,
-  related?: RelatedEvent,
-) => void;
+export type Listener = (key: string, cause: string, resourceVersion?: string, related?: RelatedEvent) => void;
 
 /** What has happened to a followed object. */
 export interface RelatedEvent {
   verb: 'created' | 'changed' | 'deleted';
-  /** If it was created: the UID of its controller. */
+  /** Set only for a creation: the UID of the owner that controls the object. */
   parent?: string | undefined;
 }
 
@@ -23,7 +19,7 @@ export class RelatedIndex implements Store {
   readonly follow: Follow;
   readonly #controller: Controller;
   readonly #listener: Listener;
-  readonly #objects = new Map<string, { target: revision.Target; digest: string }>();
+  readonly #objects = new Map<string, { target: Target; digest: string }>();
   readonly #members = new Groups();
   readonly #followers = new Groups();
 
@@ -37,51 +33,46 @@ export class RelatedIndex implements Store {
     return this.#objects.keys();
   }
 
-  partAt(target: revision.Target | undefined): string {
+  revisionPartAt(target: Target | undefined): string {
     return revision.followedPart(this.#members.get(target).flatMap((key) => this.#objects.get(key)?.digest ?? []));
   }
 
-  moveFollower(key: string, from: revision.Target | undefined, to: revision.Target | undefined): void {
+  moveFollower(key: string, from: Target | undefined, to: Target | undefined): void {
     this.#followers.move(key, from, to);
   }
 
-  put(reading: ParsedObject, resourceVersion?: string): void {
-    const key = keyOf(reading.object.metadata);
-    const [old, target] = [this.#objects.get(key), revision.placeOf(this.#controller, this.follow, reading.object)];
+  put(parsed: ParsedObject, resourceVersion?: string): void {
+    const key = keyOf(parsed.object.metadata);
+    const [old, target] = [this.#objects.get(key), revision.placeOf(this.#controller, this.follow, parsed.object)];
     if (target === undefined) return this.remove(key, resourceVersion);
-    const digest = this.#digest(reading);
+    const digest = this.#digest(parsed);
     if (old?.target === target && old.digest === digest) return;
 
     this.#objects.set(key, { target, digest });
     this.#members.move(key, old?.target, target);
-    if (!old)
-      return this.#wake(target, key, resourceVersion, { verb: 'created', parent: controllerOf(reading.object)?.uid });
-    for (const touched of new Set([old.target, target])) this.#wake(touched, key, resourceVersion, { verb: 'changed' });
+    const parent = controllerOf(parsed.object)?.uid;
+    const event: RelatedEvent = old ? { verb: 'changed' } : { verb: 'created', parent };
+    for (const affected of new Set([old?.target, target])) this.#notify(affected, key, resourceVersion, event);
   }
 
   remove(key: string, resourceVersion?: string): void {
     const target = this.#objects.get(key)?.target;
     this.#objects.delete(key);
     this.#members.move(key, target, undefined);
-    this.#wake(target, key, resourceVersion, { verb: 'deleted' });
+    this.#notify(target, key, resourceVersion, { verb: 'deleted' });
   }
 
-  #wake(
-    target: revision.Target | undefined,
-    key: string,
-    resourceVersion: string | undefined,
-    event: RelatedEvent,
-  ): void {
+  #notify(target: Target | undefined, key: string, resourceVersion: string | undefined, event: RelatedEvent): void {
     for (const follower of this.#followers.get(target)) {
       this.#listener(follower, `${this.follow.kind.kind} ${key} ${event.verb}`, resourceVersion, event);
     }
   }
 
-  #digest(reading: ParsedObject): string {
+  #digest(parsed: ParsedObject): string {
     try {
-      return revision.relatedDigest(this.follow, reading);
+      return revision.relatedDigest(this.follow, parsed);
     } catch {
-      return revision.fallbackDigest(reading);
+      return revision.fallbackDigest(parsed);
     }
   }
 }

@@ -1,23 +1,22 @@
-/** Decides when one controller's objects are compared with Temporal, and in which way. */
+/** Decides when one controller's resyncs run, and which kind of resync to use. */
 import { pause } from '../../lib/async.ts';
 import { backoff } from '../../resources/backoff.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import type { Check } from '../telemetry/health.ts';
 import type { Logger } from '../telemetry/log.ts';
-import type { OldReplicas } from './old-replicas.ts';
 import { resync, resyncWithoutList, type ResyncContext } from './resync.ts';
-import { Takeover } from './takeover.ts';
+import { takeoverRound, type OldReplicas } from './takeover.ts';
 
 const TAKEOVER_INTERVAL = 3 * SECOND;
 
-export interface LoopContext {
+interface LoopContext extends ResyncContext {
   interval: number;
-  /** One for each of the controller's watches. It passes once that has listed its objects, for as long as it works. */
+  /** The checks of the controller's watches. Each passes while its watch works, once the objects have been listed. */
   watches: readonly Check[];
-  /** Waits until Temporal can be used. False if the dispatcher was stopped instead. */
-  usable(this: void): Promise<boolean>;
-  /** Gives a signal that is aborted when Temporal next goes away. */
+  /** Waits until Temporal can be used. Returns false if the dispatcher stops first. */
+  waitForTemporal(this: void): Promise<boolean>;
+  /** Returns a signal that is aborted by Temporal's next outage. */
   untilOutage(this: void): AbortSignal;
   onResynced(this: void): void;
   log: Logger;
@@ -25,20 +24,18 @@ export interface LoopContext {
 }
 
 export class ResyncLoop {
-  readonly #sides: ResyncContext;
   readonly #context: LoopContext;
-  #nudge = new AbortController();
-  /** Since the last comparison, a source was listed afresh, Temporal was away, or an old replica went unchecked. */
+  #trigger = new AbortController();
+  /** True if, since the last resync, a kind was listed again, Temporal was down, or a takeover round failed. */
   #mayHaveMissed = true;
 
-  constructor(sides: ResyncContext, context: LoopContext) {
-    this.#sides = sides;
+  constructor(context: LoopContext) {
     this.#context = context;
   }
 
-  /** Brings the next comparison forward. */
-  nudge(): void {
-    this.#nudge.abort();
+  /** Starts the next resync early. */
+  trigger(): void {
+    this.#trigger.abort();
   }
 
   async run(): Promise<void> {
@@ -46,9 +43,9 @@ export class ResyncLoop {
     let [round, failures] = [0, 0];
 
     while (await this.#ready()) {
-      this.#nudge = new AbortController();
+      this.#trigger = new AbortController();
       try {
-        const found = await resync(this.#sides, round++);
+        const found = await resync(this.#context, round++);
         [failures, this.#mayHaveMissed] = [0, false];
         onResynced();
         const notable = round === 1 || found.missing + found.behind + found.orphaned + found.restored > 0;
@@ -59,37 +56,37 @@ export class ResyncLoop {
         failures++;
         await this.#resyncWithoutList();
       }
-      const interruption = AbortSignal.any([untilOutage(), this.#nudge.signal]);
+      const interruption = AbortSignal.any([untilOutage(), this.#trigger.signal]);
       await pause(failures > 0 ? backoff(failures, SECOND, interval) : interval, interruption);
       this.#mayHaveMissed ||= interruption.aborted;
     }
   }
 
-  /** Runs beside the regular comparisons, for as long as there may be old replicas. */
+  /** Runs alongside the regular resyncs, for as long as there may be old replicas. */
   async takeOverFrom(oldReplicas: OldReplicas): Promise<void> {
-    const takeover = new Takeover(this.#sides);
+    const signalled = new Set<string>();
     while (!oldReplicas.gone && (await this.#ready())) {
       const startedAt = Date.now();
-      // The regular comparison reports the same errors, and can do without the visibility store.
-      if (oldReplicas.present) await takeover.round().catch(() => (this.#mayHaveMissed = true));
+      // The error is not logged, because the regular resync reports it, and can work without the visibility store.
+      if (oldReplicas.present) await takeoverRound(this.#context, signalled).catch(() => (this.#mayHaveMissed = true));
       await pause(Math.max(TAKEOVER_INTERVAL, Date.now() - startedAt), this.#context.signal);
     }
   }
 
-  /** A replica that has lost the API server would hold what it last saw against workflows that know better. */
+  /** Also waits for the watches: without them, the resync would compare outdated objects with newer workflows. */
   async #ready(): Promise<boolean> {
-    const { watches, usable, signal } = this.#context;
+    const { watches, waitForTemporal, signal } = this.#context;
     do {
-      for (const watch of watches) await watch.passing(signal);
-      if (!(await usable())) return false;
+      for (const watch of watches) await watch.waitUntilPassing(signal);
+      if (!(await waitForTemporal())) return false;
     } while (watches.some(({ problem }) => problem));
     return true;
   }
 
-  /** It costs a call for each object, so it is done only when a change may have gone unsignalled. */
+  /** This costs one call for each object, so it runs only when a change may not have been signalled. */
   async #resyncWithoutList(): Promise<void> {
     if (!this.#mayHaveMissed) return;
-    const found = await resyncWithoutList(this.#sides).catch(() => undefined);
+    const found = await resyncWithoutList(this.#context).catch(() => undefined);
     if (!found) return;
     this.#mayHaveMissed = false;
     this.#context.log.info(found, 'compared the cluster with Temporal, one workflow at a time');

@@ -1,3 +1,11 @@
+/**
+ * A resync compares one controller's objects with its workflows, and signals each workflow that is missing, is behind
+ * its object, or has no object. This recovers from changes made while no dispatcher ran, from terminated workflows, and
+ * from the loss of Temporal's database or of the cluster's latest writes.
+ *
+ * Guarantees: an object's workflow is looked up directly before it is signalled, because Temporal's list lags.
+ * Assumes: the revision store is up to date.
+ */
 import pMap from 'p-map';
 import { isOlderVersion, refOf, type Ref } from '../../resources/object.ts';
 import { refIn, workflowId } from '../../workflows/lifecycle/protocol.ts';
@@ -7,10 +15,10 @@ import type { RevisionStore } from './revision-store.ts';
 import type { SignalQueue } from './signal-queue.ts';
 import type { Watchdog } from './watchdog.ts';
 
-/** How many workflows that look fine in the list are confirmed directly in each round. */
+/** How many workflows that look correct in the list are also looked up directly in each round. */
 const SAMPLE_SIZE = 20;
 const PARALLEL_LOOKUPS = 8;
-/** From this many workflows on, listing them takes a second or more. */
+/** Listing this many workflows takes a second or more. */
 const SLOW_TO_LIST = 500;
 
 type Findings = Record<'objects' | 'missing' | 'behind' | 'orphaned' | 'restored', number>;
@@ -20,45 +28,40 @@ export interface ResyncContext {
   objects: Pick<RevisionStore, 'keys' | 'view' | 'versionOf'>;
   /** Asks the API server for an object's resourceVersion. */
   liveVersionOf(this: void, key: string): Promise<string | undefined>;
-  /** Asks the API server whether there is such an object to manage. */
+  /** Asks the API server whether the object exists and is managed by this controller. */
   isManaged(this: void, ref: Ref): Promise<boolean>;
   workflows: Pick<WorkflowClient, 'list' | 'find' | 'force'>;
   signals: Pick<SignalQueue, 'has' | 'add'>;
   watchdog: Pick<Watchdog, 'watch'>;
 }
 
-/**
- * Signals the workflows that are missing, behind their object, or without one. This makes up for whatever was lost:
- * changes while no dispatcher ran, terminated workflows, Temporal's whole database, the cluster's latest writes.
- *
- * @param round Counts up, which moves the sample on.
- */
-export async function resync(sides: ResyncContext, round: number): Promise<Findings> {
-  const { controller, objects, workflows } = sides;
+/** @param round Counts up from 0, and selects the sample. */
+export async function resync(context: ResyncContext, round: number): Promise<Findings> {
+  const { controller, objects, workflows } = context;
   const found = noFindings();
-  const early = round === 0 ? newestOfMany(objects) : [];
-  await confirm(early, sides, found);
+  const checkedEarly = round === 0 ? recentlyChanged(objects) : [];
+  await confirm(checkedEarly, context, found);
 
   const listed = await workflows.list();
   const keys = [...objects.keys()];
   const slices = Math.ceil(keys.length / SAMPLE_SIZE);
-  const doubtful = keys.filter((key, index) => {
+  const toConfirm = keys.filter((key, index) => {
     const id = workflowId(controller, refOf(key));
     const { revision, resourceVersion, suspect } = listed.get(id) ?? {};
     const agrees = revision === objects.view(key)?.revision && !isOlderVersion(objects.versionOf(key), resourceVersion);
     listed.delete(id);
-    return (!agrees || suspect || index % slices === round % slices) && !early.includes(key);
+    return (!agrees || suspect || index % slices === round % slices) && !checkedEarly.includes(key);
   });
 
-  await confirm(doubtful, sides, found);
-  await confirmOrphans(listed, sides, found);
+  await confirm(toConfirm, context, found);
+  await confirmOrphans(listed, context, found);
   return { ...found, objects: keys.length };
 }
 
-/** For when Temporal's visibility store fails: it looks up every object's workflow, and so finds all but the orphans. */
-export async function resyncWithoutList(sides: ResyncContext): Promise<Findings> {
-  const [keys, found] = [[...sides.objects.keys()], noFindings()];
-  await confirm(keys, sides, found);
+/** For when Temporal's visibility store is down. It looks up every object's workflow, so it cannot find orphans. */
+export async function resyncWithoutList(context: ResyncContext): Promise<Findings> {
+  const [keys, found] = [[...context.objects.keys()], noFindings()];
+  await confirm(keys, context, found);
   return { ...found, objects: keys.length };
 }
 
@@ -66,27 +69,27 @@ function noFindings(): Findings {
   return { objects: 0, missing: 0, behind: 0, orphaned: 0, restored: 0 };
 }
 
-/** Those that changed while no dispatcher ran are among them, and need not wait for the list. */
-function newestOfMany(objects: ResyncContext['objects']): string[] {
+/** Objects that changed while no dispatcher ran are among the newest, so these are checked before a slow list. */
+function recentlyChanged(objects: ResyncContext['objects']): string[] {
   const keys = [...objects.keys()];
   if (keys.length < SLOW_TO_LIST) return [];
   const version = (key: string) => Number(objects.versionOf(key)) || 0;
   return keys.sort((a, b) => version(b) - version(a)).slice(0, SAMPLE_SIZE);
 }
 
-/** A look-up is far cheaper than a signal, and the list may only be lagging. */
-function confirm(keys: readonly string[], sides: ResyncContext, found: Findings): Promise<void> {
-  const { controller, objects, liveVersionOf, workflows, signals, watchdog } = sides;
+/** Looks up these workflows, which is far cheaper than signalling them, and signals those that need it. */
+function confirm(keys: readonly string[], context: ResyncContext, found: Findings): Promise<void> {
+  const { controller, objects, liveVersionOf, workflows, signals, watchdog } = context;
   return forEachInParallel(keys, async (key) => {
     const id = workflowId(controller, refOf(key));
     const running = await workflows.find(id);
     if (running?.busy || running?.misplaced) watchdog.watch(id, key);
-    // Its first pass has yet to start, and will read the object as it is then.
+    // The workflow's first pass has not started, and will read the latest state of the object.
     if (running?.busy && !running.state && running.taskAttempt === undefined) return;
 
     const handled = running?.resourceVersion;
     const wentBack = isOlderVersion(objects.versionOf(key), handled);
-    // If only our watch lags, a signal would carry an old state of the object.
+    // If only this replica's watch lags, a signal would carry an old state of the object.
     if (wentBack && !isOlderVersion(await liveVersionOf(key), handled)) return;
 
     const object = objects.view(key);
@@ -95,7 +98,7 @@ function confirm(keys: readonly string[], sides: ResyncContext, found: Findings)
       found[running ? 'behind' : 'missing']++;
       signals.add(signalFor(id, key, running));
     } else if (wentBack) {
-      // The workflow would drop a revision that it has handled.
+      // Force the pass, because the workflow ignores a signal for a revision that it has already handled.
       found.restored++;
       await workflows.force(id, 'the cluster has lost what the last pass wrote');
     }
@@ -107,17 +110,17 @@ export function signalFor(id: string, key: string, running: ListedWorkflow | und
   return { workflowId: id, key, causes: [cause], background: true };
 }
 
-/** The signal interrupts a pass as a deletion does, so a watch that has missed the object is not proof enough. */
-function confirmOrphans(orphans: Map<string, ListedWorkflow>, sides: ResyncContext, found: Findings): Promise<void> {
+/** Asks the API server first, because this signal interrupts a pass and the watch may have missed the object. */
+function confirmOrphans(orphans: Map<string, ListedWorkflow>, context: ResyncContext, found: Findings): Promise<void> {
   return forEachInParallel([...orphans], async ([id, running]) => {
-    const ref = refIn(sides.controller, id) ?? running.ref;
-    if (ref && (await sides.isManaged(ref))) return;
+    const ref = refIn(context.controller, id) ?? running.ref;
+    if (ref && (await context.isManaged(ref))) return;
     found.orphaned++;
-    sides.signals.add({ workflowId: id, causes: ['no object to manage'], background: true });
+    context.signals.add({ workflowId: id, causes: ['no object to manage'], background: true });
   });
 }
 
-/** One failure does not keep the other items from their turn, but several mean an outage. Throws the first failure. */
+/** Continues after a failure, but stops after several, which indicate an outage. Throws the first failure. */
 export async function forEachInParallel<T>(items: readonly T[], action: (item: T) => Promise<void>): Promise<void> {
   const failures: unknown[] = [];
   const attempt = async (item: T) =>

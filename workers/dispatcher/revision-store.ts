@@ -18,24 +18,24 @@ interface Entry {
   targets: (revision.Target | undefined)[];
 }
 
-/** The revision of each of one controller's objects. It keeps hashes, never the objects. */
+/** Holds the revision of each of one controller's objects, and reports changes. It keeps hashes, never the objects. */
 export class RevisionStore implements Store {
   readonly #controller: Controller;
-  readonly #setup: ControllerConfig;
+  readonly #config: ControllerConfig;
   readonly #listener: Listener;
   readonly #entries = new Map<string, Entry>();
   readonly #followed: RelatedIndex[];
 
-  constructor(controller: Controller, setup: ControllerConfig, listener: Listener) {
+  constructor(controller: Controller, config: ControllerConfig, listener: Listener) {
     this.#controller = controller;
-    this.#setup = setup;
+    this.#config = config;
     this.#listener = listener;
     this.#followed = (controller.follows ?? []).map((follow) => new RelatedIndex(controller, follow, listener));
   }
 
-  /** What must be mirrored to keep this up to date. */
+  /** Returns the watches that keep this store up to date. The first is for the controller's own kind. */
   sources(scope: Scope = {}): ListWatch[] {
-    return watchesOf(this.#controller, this.#setup.settings).map((watch, index) => {
+    return watchesOf(this.#controller, this.#config.settings).map((watch, index) => {
       const related = this.#followed[index - 1];
       return related ? { ...watch, store: related } : { ...watch, scope, store: this };
     });
@@ -56,7 +56,7 @@ export class RevisionStore implements Store {
   view(key: string): ObservedObject | undefined {
     const entry = this.#entries.get(key);
     if (!entry) return undefined;
-    const parts = this.#followed.map((followed, index) => followed.partAt(entry.targets[index]));
+    const parts = this.#followed.map((followed, index) => followed.revisionPartAt(entry.targets[index]));
     const followed = this.#followed.flatMap(({ follow }, index) => {
       const target = entry.targets[index];
       const isOneObject = target !== undefined && revision.isOneObject(this.#controller, follow);
@@ -73,13 +73,13 @@ export class RevisionStore implements Store {
   }
 
   /** Whether the object would get a workflow. */
-  accepts(reading: ParsedObject): boolean {
-    return this.#entryOf(reading) !== undefined;
+  accepts(parsed: ParsedObject): boolean {
+    return this.#entryOf(parsed) !== undefined;
   }
 
-  put(reading: ParsedObject, resourceVersion?: string): void {
-    const key = keyOf(reading.object.metadata);
-    const [old, entry] = [this.#entries.get(key), this.#entryOf(reading)];
+  put(parsed: ParsedObject, resourceVersion?: string): void {
+    const key = keyOf(parsed.object.metadata);
+    const [old, entry] = [this.#entries.get(key), this.#entryOf(parsed)];
     if (!entry) return this.remove(key, resourceVersion, 'no longer selected');
     if (old?.part === entry.part && old.targets.every((target, index) => target === entry.targets[index])) {
       old.resourceVersion = entry.resourceVersion;
@@ -104,16 +104,16 @@ export class RevisionStore implements Store {
     else this.#entries.delete(key);
   }
 
-  #entryOf(reading: ParsedObject): Entry | undefined {
-    const { uid, resourceVersion } = reading.object.metadata;
-    const identity = { uid, resourceVersion, deleting: isDeleting(reading.object) };
+  #entryOf(parsed: ParsedObject): Entry | undefined {
+    const { uid, resourceVersion } = parsed.object.metadata;
+    const identity = { uid, resourceVersion, deleting: isDeleting(parsed.object) };
     try {
-      if (!revision.manages(this.#controller, this.#setup, reading)) return undefined;
-      const targets = this.#followed.map(({ follow }) => revision.targetOf(follow, this.#setup, reading));
-      const part = revision.ownPart(this.#controller, this.#setup, reading);
-      return { ...identity, targets, part, intent: revision.intentOf(this.#controller, reading) };
+      if (!revision.manages(this.#controller, this.#config, parsed)) return undefined;
+      const targets = this.#followed.map(({ follow }) => revision.targetOf(follow, this.#config, parsed));
+      const part = revision.ownPart(this.#controller, this.#config, parsed);
+      return { ...identity, targets, part, intent: revision.intentOf(this.#controller, parsed) };
     } catch {
-      return { ...identity, targets: [], part: revision.fallbackDigest(reading) };
+      return { ...identity, targets: [], part: revision.fallbackDigest(parsed) };
     }
   }
 }

@@ -1,26 +1,33 @@
+/**
+ * The queue of signals to one controller's workflows. It merges the changes to an object that arrive while it waits.
+ *
+ * Guarantees: each workflow has at most one signal in flight, and a gap after it. A failed signal is retried with
+ * backoff. Live changes go before the signals of a resync.
+ * Assumes: a resync recovers the signals that are lost when the process stops.
+ */
 import PQueue from 'p-queue';
 import { backoff } from '../../resources/backoff.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { mergeCauses } from '../../workflows/lifecycle/protocol.ts';
 
-/** All that has happened to one workflow's object since its last signal. */
+/** Everything that has happened to one workflow's object since its last signal. */
 export interface PendingSignal {
   workflowId: string;
   /** Absent for a workflow that has no object. */
   key?: string | undefined;
   causes: string[];
-  /** Of the last event, by which replicas recognise each other's signals. A list may show an old one again, so gives none. */
+  /** The last watch event's version, which deduplicates replicas' signals. Unset after a list, which may repeat one. */
   resourceVersion?: string | undefined;
-  /** When the first of these events was seen. */
+  /** When the first of these events was seen, in epoch milliseconds. */
   since?: number | undefined;
-  /** It comes from a comparison, and waits behind live changes. */
+  /** The signal comes from a resync, and waits behind live changes. */
   background?: boolean | undefined;
-  /** A pass has most likely made this change itself, so it is sent only if the workflow turns out not to know of it. */
+  /** A pass probably made this change itself, so the signal is sent only if the workflow has not seen the change. */
   selfCaused?: boolean | undefined;
   /** Whether a followed object was created, or deleted. */
   created?: boolean | undefined;
   deleted?: boolean | undefined;
-  /** One was created and then deleted. That may bring back the revision that the workflow has handled. */
+  /** A followed object was created and then deleted, which may restore a revision that the workflow has handled. */
   transient?: boolean | undefined;
 }
 
@@ -28,11 +35,10 @@ export interface PendingSignal {
 const MIN_GAP = 50;
 const MAX_IN_FLIGHT = 8;
 /** Long enough for most passes to end. */
-const ECHO_WAIT = SECOND;
+const SELF_CAUSED_DELAY = SECOND;
 
-/** Coalesces notices: each workflow has at most one on its way, with a gap after it, and a failed one is sent again. */
 export class SignalQueue {
-  readonly #send: (pendingSignal: PendingSignal) => Promise<void>;
+  readonly #send: (pending: PendingSignal) => Promise<void>;
   readonly #signal: AbortSignal;
   readonly #pending = new Map<string, PendingSignal>();
   /** Workflows with a signal in flight, or in the gap or backoff after one. */
@@ -41,10 +47,10 @@ export class SignalQueue {
   /** The priority with which each workflow waits in the queue. */
   readonly #queued = new Map<string, number>();
   readonly #failures = new Map<string, number>();
-  readonly #echoes = new Map<string, { pendingSignal: PendingSignal; timer: NodeJS.Timeout }>();
+  readonly #delayed = new Map<string, { pending: PendingSignal; timer: NodeJS.Timeout }>();
 
-  /** @param signal Stops the sending. What is left unsent, another replica or the next comparison makes up for. */
-  constructor(send: (pendingSignal: PendingSignal) => Promise<void>, signal: AbortSignal) {
+  /** @param signal Stops the queue. Another replica or the next resync makes up for the signals that are left. */
+  constructor(send: (pending: PendingSignal) => Promise<void>, signal: AbortSignal) {
     this.#send = send;
     this.#signal = signal;
   }
@@ -53,56 +59,55 @@ export class SignalQueue {
     return this.#pending.has(workflowId) || this.#busy.has(workflowId);
   }
 
-  add(pendingSignal: PendingSignal): void {
-    if (!pendingSignal.selfCaused) return this.#enqueue(pendingSignal);
-    if (this.#echoes.has(pendingSignal.workflowId)) return;
-    this.#echoes.set(pendingSignal.workflowId, {
-      pendingSignal,
-      timer: setTimeout(() => this.#enqueue(pendingSignal), ECHO_WAIT).unref(),
-    });
+  add(pending: PendingSignal): void {
+    if (!pending.selfCaused) return this.#enqueue(pending);
+    if (this.#delayed.has(pending.workflowId)) return;
+    const timer = setTimeout(() => this.#enqueue(pending), SELF_CAUSED_DELAY).unref();
+    this.#delayed.set(pending.workflowId, { pending, timer });
   }
 
-  #enqueue(pendingSignal: PendingSignal): void {
-    // A signal brings the latest revision, which covers whatever was held back.
-    const echo = this.#echoes.get(pendingSignal.workflowId);
-    clearTimeout(echo?.timer);
-    this.#echoes.delete(pendingSignal.workflowId);
-    const latest = echo ? { ...pendingSignal, ...combineRelated(echo.pendingSignal, pendingSignal) } : pendingSignal;
-    this.#pending.set(pendingSignal.workflowId, combine(this.#pending.get(pendingSignal.workflowId), latest));
-    this.#offer(pendingSignal.workflowId);
+  #enqueue(pending: PendingSignal): void {
+    const { workflowId } = pending;
+    // A signal carries the latest revision, so it replaces a self-caused signal that is being delayed.
+    const delayed = this.#delayed.get(workflowId);
+    clearTimeout(delayed?.timer);
+    this.#delayed.delete(workflowId);
+    const latest = delayed ? { ...pending, ...combineRelated(delayed.pending, pending) } : pending;
+    this.#pending.set(workflowId, combine(this.#pending.get(workflowId), latest));
+    this.#schedule(workflowId);
   }
 
-  #offer(workflowId: string): void {
-    const pendingSignal = this.#pending.get(workflowId);
-    if (!pendingSignal || this.#busy.has(workflowId)) return;
-    const [priority, earlier] = [pendingSignal.background ? 0 : 1, this.#queued.get(workflowId)];
+  #schedule(workflowId: string): void {
+    const pending = this.#pending.get(workflowId);
+    if (!pending || this.#busy.has(workflowId)) return;
+    const [priority, earlier] = [pending.background ? 0 : 1, this.#queued.get(workflowId)];
     this.#queued.set(workflowId, priority);
     if (earlier === undefined) void this.#queue.add(() => this.#deliver(workflowId), { id: workflowId, priority });
     else if (earlier !== priority) this.#queue.setPriority(workflowId, priority);
   }
 
   async #deliver(workflowId: string): Promise<void> {
-    const pendingSignal = this.#pending.get(workflowId);
-    if (!pendingSignal || this.#signal.aborted) return;
+    const pending = this.#pending.get(workflowId);
+    if (!pending || this.#signal.aborted) return;
     this.#queued.delete(workflowId);
     this.#pending.delete(workflowId);
     this.#busy.add(workflowId);
 
     let gap = MIN_GAP;
     try {
-      await this.#send(pendingSignal);
+      await this.#send(pending);
       this.#failures.delete(workflowId);
     } catch {
       const failures = (this.#failures.get(workflowId) ?? 0) + 1;
       this.#failures.set(workflowId, failures);
       const newer = this.#pending.get(workflowId);
-      this.#pending.set(workflowId, newer ? combine(pendingSignal, newer) : pendingSignal);
+      this.#pending.set(workflowId, newer ? combine(pending, newer) : pending);
       gap = backoff(failures, 2 * MIN_GAP, 10 * SECOND);
     }
 
     setTimeout(() => {
       this.#busy.delete(workflowId);
-      this.#offer(workflowId);
+      this.#schedule(workflowId);
     }, gap).unref();
   }
 }
@@ -120,10 +125,7 @@ function combine(older: PendingSignal | undefined, newer: PendingSignal): Pendin
   };
 }
 
-function combineRelated(
-  older: PendingSignal,
-  newer: PendingSignal,
-): Pick<PendingSignal, 'created' | 'deleted' | 'transient'> {
+function combineRelated(older: PendingSignal, newer: PendingSignal) {
   return {
     created: older.created || newer.created,
     deleted: older.deleted || newer.deleted,

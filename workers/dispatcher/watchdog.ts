@@ -1,9 +1,10 @@
 /**
- * Replaces workflows that are stuck. Temporal retries a failing workflow task for ever, and the workflow cannot report
- * that itself. So the dispatcher looks at each one some seconds after signalling it, and again for as long as it is busy.
+ * Replaces stuck workflows. Temporal retries a failing workflow task forever, and the workflow cannot report that. So
+ * the watchdog inspects each workflow a few seconds after it is signalled, and again for as long as it is busy.
  *
- * The cause may well be in the object, and would then wedge the next run too. So that run starts as if a pass had just
- * failed: it is `Retrying`, says why, and backs off.
+ * Guarantees: the new run starts as if a pass had just failed. It is `Retrying`, gives the reason, and backs off,
+ * because the cause may be in the object and would then make this run stuck too.
+ * Assumes: a resync reports the workflows that get stuck without having been signalled.
  */
 import { pause } from '../../lib/async.ts';
 import { SECOND } from '../../resources/duration.ts';
@@ -14,18 +15,18 @@ import { decideRequeue } from '../../workflows/lifecycle/requeue.ts';
 import type { Logger } from '../telemetry/log.ts';
 import { serverTerminationIn, taskFailureIn, type DescribedWorkflow } from '../temporal/executions.ts';
 import type { WorkflowClient } from '../temporal/workflows.ts';
+import type { RevisionStore } from './revision-store.ts';
 
 const REPLACED = 'WorkflowReplaced';
-const LOOK_AFTER = 5 * SECOND;
-/** In a flood every workflow is busy, and looking at them must not add much to Temporal's load. */
-const BETWEEN_LOOKS = 50;
+const INSPECT_AFTER = 5 * SECOND;
+/** During a flood of changes every workflow is busy, and inspecting them must not add much load to Temporal. */
+const BETWEEN_INSPECTIONS = 50;
 
-export interface WatchdogContext {
+interface WatchdogContext {
   workflows: Pick<WorkflowClient, 'describe' | 'lastEventsOf' | 'replace' | 'terminate'>;
-  /** Undefined if there is no such object. */
-  view(this: void, key: string): ObservedObject | undefined;
-  /** Waits until Temporal can be used. False if the dispatcher was stopped instead. */
-  usable(this: void): Promise<boolean>;
+  objects: Pick<RevisionStore, 'view'>;
+  /** Waits until Temporal can be used. Returns false if the dispatcher stops first. */
+  waitForTemporal(this: void): Promise<boolean>;
   onReplaced(this: void): void;
   log: Logger;
   signal: AbortSignal;
@@ -33,7 +34,7 @@ export interface WatchdogContext {
 
 export class Watchdog {
   readonly #context: WatchdogContext;
-  /** By workflow ID, in the order in which they are due. */
+  /** The workflows to inspect, by ID, in the order in which they are due. */
   readonly #watched = new Map<string, { key: string | undefined; dueAt: number }>();
 
   constructor(context: WatchdogContext) {
@@ -42,47 +43,47 @@ export class Watchdog {
 
   /** @param key Absent for a workflow that has no object. */
   watch(workflowId: string, key: string | undefined): void {
-    if (!this.#watched.has(workflowId)) this.#watched.set(workflowId, { key, dueAt: Date.now() + LOOK_AFTER });
+    if (!this.#watched.has(workflowId)) this.#watched.set(workflowId, { key, dueAt: Date.now() + INSPECT_AFTER });
   }
 
-  /** For a workflow that was just seen idle. */
+  /** Cancels the inspection of a workflow that was just seen to be idle. */
   forget(workflowId: string): void {
     this.#watched.delete(workflowId);
   }
 
   async run(): Promise<void> {
-    const { usable, log, signal } = this.#context;
-    while (await usable()) {
+    const { waitForTemporal, log, signal } = this.#context;
+    while (await waitForTemporal()) {
       const [next] = this.#watched;
       const wait = (next?.[1].dueAt ?? Infinity) - Date.now();
       if (!next || wait > 0) {
-        await pause(Math.min(wait, LOOK_AFTER), signal);
+        await pause(Math.min(wait, INSPECT_AFTER), signal);
         continue;
       }
 
       const [workflowId, { key }] = next;
       this.#watched.delete(workflowId);
-      const busy = await this.#look(workflowId, key).catch((error: unknown) => {
+      const busy = await this.#inspect(workflowId, key).catch((error: unknown) => {
         if (!signal.aborted)
           log.warn({ resource: workflowId, error: messageOf(error) }, 'could not check the workflow');
         return true;
       });
       if (busy) this.watch(workflowId, key);
-      await pause(busy ? BETWEEN_LOOKS : 0, signal);
+      await pause(busy ? BETWEEN_INSPECTIONS : 0, signal);
     }
   }
 
-  /** Gives whether it needs another look. */
-  async #look(workflowId: string, key: string | undefined): Promise<boolean> {
-    const { workflows, view, onReplaced, log } = this.#context;
+  /** Replaces the workflow if it is stuck. Returns whether it must be inspected again. */
+  async #inspect(workflowId: string, key: string | undefined): Promise<boolean> {
+    const { workflows, objects, onReplaced, log } = this.#context;
     const run = await workflows.describe(workflowId);
     if (!run) return false;
     const problem = await this.#problemOf(run);
-    // The retry of a replaced run may meet the same fate, and no signal precedes it.
+    // Keep inspecting a replaced run: its retry may get stuck too, and no signal announces that retry.
     if (!problem) return !run.terminated && (run.busy || run.state?.reason === REPLACED);
 
     const message = `its workflow was replaced, because ${problem}`;
-    const object = key === undefined ? undefined : view(key);
+    const object = key === undefined ? undefined : objects.view(key);
     if (key === undefined || !object) {
       await workflows.terminate(run, message);
     } else {
@@ -112,7 +113,7 @@ function stateAfter(run: DescribedWorkflow, ref: Ref, { uid, revision, deleting 
   const before: State = {
     phase: 'Retrying',
     passes: old?.passes ?? 0,
-    // An edit that came meanwhile may have removed the cause, and must not wait out a long backoff.
+    // An edit since then may have removed the cause, so it must not have to wait for a long backoff.
     failures: old?.revision === revision ? old.failures : 0,
     // The signals that the old run never handled are lost, and one of them may have forced a pass.
     forced: true,

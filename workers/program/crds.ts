@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { crdOf } from '../../resources/crd.ts';
 import { kindsOf, type Controller } from '../../workflows/api/controller.ts';
 
-/** The CRDs of all that these controllers manage, follow or read. */
+/** Returns the CRDs of the kinds that these controllers manage, follow or read. */
 export function crdsOf(controllers: readonly Controller[]) {
   return [...new Set(controllers.flatMap(kindsOf))].filter((kind) => kind.crd).map((kind) => crdOf(kind, z));
 }

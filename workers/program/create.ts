@@ -1,4 +1,4 @@
-/** Makes a program of a user's controllers, and refuses one that would start but could not work. */
+/** Builds a program from modules, and rejects one that would start but could not work. */
 import { globSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -13,22 +13,23 @@ import { DISPATCHER_ROLE, rolesOf, type Program } from './program.ts';
 
 /** What `run` takes: a module, and the name of the program that runs it. */
 export interface ProgramOptions extends ControllerModule {
-  /** Names the command and the task queues. No two programs in one Temporal namespace may share it. */
+  /** The name of the command and its task queues. It must be unique among the programs in a Temporal namespace. */
   name: string;
 }
 
-/** These end up in workflow IDs, task queues, variables' names and comma-separated flags. */
+/** Names are restricted because they appear in workflow IDs, task queues, variable names and comma-separated flags. */
 const NAME = /^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$/;
-/** Every pass has these. */
-const TAKEN = ['cluster', 'settings', 'forced', 'now', 'sleep'];
+/** The properties that every pass has, which a service in `uses` must not hide. */
+const PASS_PROPERTIES = ['cluster', 'settings', 'forced', 'now', 'sleep'];
 
-/** Makes a user's program. */
+/** Builds a library user's program, which must not use Steward's own task queues. */
 export async function createProgram({ name, ...module }: ProgramOptions): Promise<Program> {
   if (/^steward($|-)/.test(name))
     throw new Error(`the program ${name} cannot run: the task queue ${name} is Steward's own`);
   return combineModules(name, [module]);
 }
 
+/** Loads and validates the modules, whether they are Steward's own or a user's. */
 export async function combineModules(name: string, modules: readonly ControllerModule[]): Promise<Program> {
   const controllerFiles = modules.flatMap(({ controllers }) => controllerFilesIn(pathOf(controllers)));
   const exported = await Promise.all(controllerFiles.map((file): Promise<object> => import(pathToFileURL(file).href)));
@@ -43,13 +44,13 @@ export async function combineModules(name: string, modules: readonly ControllerM
       .flatMap(({ replaces = [] }) => replaces)
       .map((one) => ({ writes: { kind: one.controller.kind, subresource: 'status' }, ...one })),
   };
-  const problems = [...problemsOf(program)];
 
+  const problems = [...problemsOf(program)];
   if (problems.length > 0) throw new Error(`the program ${name} cannot run: ${problems.join('; ')}`);
   return program;
 }
 
-/** In the order of their names without the suffix, which becomes the order of the controllers. */
+/** Returns the files sorted by their names without the suffix. That becomes the order of the controllers. */
 function controllerFilesIn(location: string): string[] {
   if (!statSync(location, { throwIfNoEntry: false })?.isDirectory()) return [location];
   const files = globSync('*.controller.{ts,js}', { cwd: location });
@@ -59,7 +60,7 @@ function controllerFilesIn(location: string): string[] {
 }
 
 function* problemsOf({ name, controllers, controllerFiles, providers, rbac }: Program): Generator<string> {
-  yield* misnamed('program', name);
+  yield* checkName('program', name);
 
   if (controllers.length === 0) yield `${controllerFiles.join(', ')} exports nothing made by defineController`;
   for (const controller of controllers) yield* problemsOfController(controller);
@@ -77,30 +78,31 @@ function* problemsOf({ name, controllers, controllerFiles, providers, rbac }: Pr
     if (!providers.some((provider) => provider.service === service))
       yield `the service ${service.name} has no provider`;
   }
-  yield* repeated('controllers', controllers, (controller) => controller.name);
-  yield* repeated('services', [clusterService, ...services], (service) => service.name);
-  yield* repeated('kinds', [...new Set(controllers.flatMap(kindsOf))], kindKey);
+  yield* checkUnique('controllers', controllers, (controller) => controller.name);
+  yield* checkUnique('services', [clusterService, ...services], (service) => service.name);
+  yield* checkUnique('kinds', [...new Set(controllers.flatMap(kindsOf))], kindKey);
 }
 
 function* problemsOfController({ name, uses }: Controller): Generator<string> {
-  yield* misnamed('controller', name);
+  yield* checkName('controller', name);
   for (const key of Object.keys(uses ?? {})) {
-    if (TAKEN.includes(key)) yield `the controller ${name} uses a service as "${key}", which every pass has already`;
+    if (PASS_PROPERTIES.includes(key))
+      yield `the controller ${name} uses a service as "${key}", which is a reserved name`;
   }
 }
 
 function* problemsOfService({ name, role, steps }: Service): Generator<string> {
-  yield* misnamed('role', role);
+  yield* checkName('role', role);
   if (role === DISPATCHER_ROLE) yield `the service ${name} is in the role ${role}, which runs no activities`;
   for (const [step, { local }] of Object.entries(steps)) {
     if (local && role !== CONTROLLER_ROLE) yield `${name}.${step} is local, so its role must be ${CONTROLLER_ROLE}`;
   }
 }
 
-function* misnamed(what: string, name: string): Generator<string> {
-  if (!NAME.test(name)) yield `${JSON.stringify(name)} is no name for a ${what}: use up to 63 of a-z, 0-9 and "-"`;
+function* checkName(what: string, name: string): Generator<string> {
+  if (!NAME.test(name)) yield `${JSON.stringify(name)} is not a valid ${what} name: use up to 63 of a-z, 0-9 and "-"`;
 }
 
-function* repeated<T>(what: string, all: readonly T[], nameOf: (one: T) => string): Generator<string> {
+function* checkUnique<T>(what: string, all: readonly T[], nameOf: (one: T) => string): Generator<string> {
   for (const [name, { length }] of Map.groupBy(all, nameOf)) if (length > 1) yield `two ${what} are named ${name}`;
 }

@@ -11,11 +11,11 @@ export interface ControllerModule {
    * `*.controller.ts` files export them. It is a path because the workflow bundle is built from it.
    */
   controllers: string | URL;
-  /** One for each service that the controllers use. */
+  /** One provider for each service that the controllers use. */
   providers?: readonly Provider[];
   /**
-   * By the name of a controller: what its passes and activities do in the cluster. Watching and reading its own and
-   * followed kinds, setting its finalizer and recording Events need no rule. `doctor` checks the result.
+   * The permissions that each controller's passes and activities need, by controller name. Watching and reading its own
+   * and followed kinds, setting its finalizer and recording Events need no rule. `doctor` checks these permissions.
    */
   rbac?: Record<string, RbacRules>;
   /** The external programs that its activities run. `doctor` checks them. */
@@ -35,29 +35,31 @@ export interface RequiredBinary {
   name: string;
   /** The role that runs it. */
   role: string;
-  /** The environment variable that says where it is. */
+  /** The environment variable that holds its path. */
   setting: string;
   /** Returns its version, or throws if it is missing or unsuitable. */
   probe(env: Environment, signal: AbortSignal): Promise<string>;
   /** Matches the message of a pass that failed because of it. */
   symptom: RegExp;
-  /** Tells the operator how to fix that. */
+  /** Tells the operator how to fix such a failure. */
   remedy: string;
 }
 
-/** Another project's controller, which must not write the same objects as ours. */
+/** Another project's controller, which must not write to the same objects as the controller that replaces it. */
 export interface ReplacedController {
-  /** Our controller that replaces it. */
+  /** The controller in this module that replaces it. */
   controller: Controller;
   /** Its name in messages. */
   name: string;
   /** The name of its Deployment, in any namespace. */
   deployment: string;
-  /** A write that nothing else in that project makes, to our own or a followed kind. Default: the status of our own. */
+  /**
+   * A write to the managed or a followed kind that only it makes in its project. Default: the managed kind's status.
+   */
   writes?: { kind: Kind; subresource?: 'status' };
   /** Its names in `managedFields`. A Go client that sets none gets the name of its binary. */
   managers: readonly string[];
-  /** True if it cannot be stopped on its own, and writes the same as we do. */
+  /** True if it cannot be stopped separately, and writes the same values as its replacement. Default: false. */
   harmless?: boolean;
   /** Tells the operator how to stop it. */
   remedy: string;

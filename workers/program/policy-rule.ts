@@ -1,4 +1,4 @@
-/** RBAC rules as plain data, so that the chart can resolve their namespaces at install time, and `doctor` at run time. */
+/** RBAC rules as plain data, so that the chart can resolve their namespaces at install time, and `doctor` later. */
 import type { Kind } from '../../resources/kind.ts';
 
 /** A verb of the Kubernetes API. */
@@ -8,7 +8,7 @@ export type Verb = 'get' | 'list' | 'watch' | 'create' | 'update' | 'patch' | 'd
 export interface NamespaceSetting {
   /** The name of the variable. */
   setting: string;
-  /** The namespace while the variable is unset. Without a default, the rule then applies in all namespaces. */
+  /** The namespace to use if the variable is unset. Without a default, the rule then applies in all namespaces. */
   default?: string | undefined;
 }
 
@@ -23,13 +23,13 @@ export interface RuleOptions {
   namespace?: string | NamespaceSetting | undefined;
   /** Covers only the object with this name. */
   name?: string | NamespaceSetting | undefined;
-  /** A variable that names one object, as `<namespace>/<name>`. The rule covers that object, or nothing if it is unset. */
+  /** A variable that names one object as `<namespace>/<name>`. The rule covers that object, or nothing if unset. */
   objectSetting?: string;
 }
 
-/** Some verbs on one resource. Make one with `allow`. */
+/** An RBAC rule that allows some verbs on one resource. Create one with `allow`. */
 export interface PolicyRule extends RuleOptions {
-  /** What may be done. */
+  /** The verbs that are allowed. */
   verbs: Verb[];
   /** The API group, which is empty for the core group. */
   group: string;
@@ -40,7 +40,7 @@ export interface PolicyRule extends RuleOptions {
 /** The rules of one controller, by the name of the role that needs them. */
 export type RbacRules = Record<string, readonly PolicyRule[]>;
 
-/** Makes a rule that allows these verbs on a kind. */
+/** Returns a rule that allows these verbs on a kind. */
 export function allow(verbs: Verb[], kind: Pick<Kind, 'group' | 'plural'>, options: RuleOptions = {}): PolicyRule {
   return { verbs, group: kind.group, resource: kind.plural, ...options };
 }

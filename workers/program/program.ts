@@ -11,7 +11,7 @@ export type Replacement = ReplacedController & Required<Pick<ReplacedController,
 
 /** A set of controllers that run together. */
 export interface Program {
-  /** The name of its task queue, and the start of the others'. */
+  /** The name of the controller role's task queue, and the prefix of the other task queues. */
   name: string;
   controllers: readonly Controller[];
   /** One for each service that the controllers use. */
@@ -25,14 +25,14 @@ export interface Program {
   replaces: readonly Replacement[];
 }
 
-/** Default: all of them. */
+/** Returns the controllers with these names, or by default all of them. */
 export function chooseControllers({ controllers }: Program, names?: readonly string[]): Controller[] {
   const known = controllers.map(({ name }) => name);
   const chosen = choose('--controllers', known, names ?? known);
   return controllers.filter(({ name }) => chosen.includes(name));
 }
 
-/** Default: those that the controllers need. */
+/** Returns the roles with these names, or by default the roles that the controllers need. */
 export function chooseRoles(program: Program, controllers: readonly Controller[], names?: readonly string[]): string[] {
   return choose('--roles', rolesOf(program.controllers), names ?? rolesOf(controllers));
 }

@@ -6,12 +6,13 @@ import type { Activities, Service } from '../../workflows/api/service.ts';
 import type { ListWatch } from '../dispatcher/reflector.ts';
 import type { Logger } from '../telemetry/log.ts';
 
-/** The worker's half of a service: it reads the settings and builds the activities, only in the service's role. */
+/** The worker's half of a service. It reads the settings and creates the activities, only in the service's role. */
 export interface Provider<A extends Activities = Activities> {
+  /** The service that this provider implements. */
   service: Service<A>;
-  /** The default for the role's calls a second, over all replicas. */
+  /** The role's calls per second, over all replicas. `STEWARD_<ROLE>_RATE_LIMIT` overrides it. Default: no limit. */
   rateLimit?: number;
-  /** With settings missing the process still starts, and the resources that need this service block. */
+  /** Reads the settings. If some are `missing`, the process still starts, and resources that need the service block. */
   configure(env: Environment): { missing: string[] } | { create(host: Host): A };
 }
 
@@ -23,11 +24,11 @@ export interface Host {
   configs: ReadonlyMap<string, ControllerConfig>;
   /** How long the process may take to drain, in milliseconds. It is `STEWARD_DRAIN_TIMEOUT`, by default 20 seconds. */
   drainTimeout: number;
-  /** Runs a task beside the workers. Its signal is aborted once they have drained. If it rejects, the process ends. */
+  /** Runs a task alongside the workers, and aborts its signal once they have drained. A rejection ends the process. */
   background(task: (signal: AbortSignal) => Promise<void>): void;
   /** Forces a pass, as the `reconcile` signal does. */
   force(controller: string, ref: Ref, reason: string): Promise<void>;
-  /** The Kubernetes client. Call this in `create`. A role in which no provider calls it needs no kubeconfig. */
+  /** Returns the Kubernetes client. Call this in `create`. A role in which no provider calls it needs no kubeconfig. */
   kubernetes(): KubernetesClient;
   /** Keeps a store equal to the objects of one kind, until the signal is aborted. */
   watch(source: ListWatch, options: WatchOptions): Promise<void>;
@@ -48,7 +49,7 @@ export interface Host {
 export interface WatchOptions {
   /** The controller that the watch is for, which labels its metrics. */
   controller: string;
-  /** Who watches, for the name of the readiness check. */
+  /** Names the watcher in the readiness check, which is called "<owner>'s watch of <kind>". */
   owner: string;
   /** Ends the watch. */
   signal: AbortSignal;
@@ -56,6 +57,7 @@ export interface WatchOptions {
   onListed(this: void, again: boolean): void;
 }
 
+/** Declares a provider. It returns its argument, and exists to check the types. */
 export function defineProvider<A extends Activities>(provider: Provider<A>): Provider<A> {
   return provider;
 }

@@ -1,8 +1,8 @@
 /**
  * Works out what each role must be allowed to do in the cluster. The chart's RBAC and `doctor` both come from here.
  *
- * Guarantees: the rules cover what the engine itself does for a controller, which is to watch, read, set the finalizer
- * and record Events. Assumes: the module declares whatever the controller's passes and activities do beyond that.
+ * Guarantees: the rules cover what the engine does for a controller: watching, reading, finalizers and Events.
+ * Assumes: the module declares whatever else the controller's passes and activities do.
  */
 import { CoreEvent, Namespace } from '../../activities/kubernetes/kinds.ts';
 import { IDENTIFYING_NAMESPACE } from '../../activities/kubernetes/namespaces.ts';
@@ -22,11 +22,11 @@ export interface Permission {
   name?: string | undefined;
 }
 
-/** The implied and the declared rules of one controller in one role. */
+/** Returns the implied and the declared rules of one controller in one role. */
 export function rulesOf({ rbac }: Program, controller: Controller, role: string, env: Environment): PolicyRule[] {
   const implied = impliedRules(controller, controller.settings?.(env));
   const rules = [implied, rbac[controller.name]].flatMap((byRole) => byRole?.[role] ?? []);
-  // A role that uses the cluster first checks that it is the one that the Temporal namespace serves.
+  // A role that uses the cluster first reads the cluster's ID, to compare it with the Temporal namespace's claim.
   return rules.length === 0 || rules.some(isUnlimited)
     ? rules
     : [...rules, allow(['get'], Namespace, IDENTIFYING_NAMESPACE)];
@@ -49,7 +49,7 @@ function impliedRules(controller: Controller, settings: unknown): RbacRules {
   };
 }
 
-/** Everything that a role needs for these controllers, without any permission that a wider one includes. */
+/** Returns the permissions that a role needs for these controllers, leaving out any that a wider one includes. */
 export function permissionsOf(
   program: Program,
   controllers: readonly Controller[],
@@ -84,7 +84,7 @@ function includes(wide: Permission, narrow: Permission): boolean {
   return same && (['namespace', 'name'] as const).every((key) => (wide[key] ?? narrow[key]) === narrow[key]);
 }
 
-/** `patch deployments.apps/status`, or `get secrets named quay in shop`. */
+/** Returns text such as `patch deployments.apps/status` or `get secrets named quay in shop`. */
 export function describePermission({ verb, group, resource, subresource, namespace, name }: Permission): string {
   if (verb === '*' && resource === '*') return 'do anything';
   const what = `${resource}${group && `.${group}`}${subresource ? `/${subresource}` : ''}`;

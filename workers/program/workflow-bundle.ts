@@ -7,9 +7,9 @@ function workflowModule(name: string): string {
   return path.join(import.meta.dirname, '../../workflows', name + path.extname(import.meta.filename));
 }
 
-/** The program's workflows as one script. It takes seconds, which `STEWARD_WORKFLOW_BUNDLE` can save a process. */
+/** Bundles the program's workflows into one script. This takes seconds, which `STEWARD_WORKFLOW_BUNDLE` avoids. */
 export async function bundleWorkflows({ controllerFiles }: Pick<Program, 'controllerFiles'>): Promise<string> {
-  // A library under the bundler draws a deprecation warning, which would be the one line of our log that is not JSON.
+  // A dependency of the bundler causes a deprecation warning, which would be the only log line that is not JSON.
   const { noDeprecation } = process;
   if (!noDeprecation) process.noDeprecation = true;
   try {
@@ -26,9 +26,9 @@ export async function bundleWorkflows({ controllerFiles }: Pick<Program, 'contro
   }
 }
 
-/** Replaces the placeholder with a module that imports the program's files. */
+/** Replaces the placeholder `controller-files.ts` with a module that imports the program's files. */
 function linkTo(files: readonly string[]): BundleOptions['webpackConfigHook'] {
-  // It imports them by alias, which keeps this machine's paths out of the code, and so out of the build ID.
+  // Aliases keep this machine's paths out of the code, and so out of the build ID.
   const names = files.map((_, index) => `controllers_${index}`);
   const imports = names.map((name) => `import * as ${name} from '${name}';`).join('');
   const list = `data:text/javascript;base64,${btoa(`${imports}export const controllerFiles = [${names.join()}];`)}`;

@@ -1,4 +1,10 @@
-/** Turns the plain functions of `activities/` into Temporal activities. */
+/**
+ * Turns a provider's plain functions into Temporal activities.
+ *
+ * Guarantees: no write runs for a controller that is switched off or only observes. The history gets an error's message
+ * but not the error object, which may hold an SDK's request and its credentials.
+ * Assumes: an error's message holds no secret.
+ */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { SECOND } from '../../resources/duration.ts';
@@ -8,44 +14,36 @@ import { assertPayloadFits } from '../../resources/payload.ts';
 import type { Activities, Service, Step } from '../../workflows/api/service.ts';
 import { readState } from '../../workflows/lifecycle/messages.ts';
 import { plainType, refIn, type Envelope } from '../../workflows/lifecycle/protocol.ts';
-import { ifMissing } from '../temporal/client.ts';
 import { withCall, type CancellationCause } from './attempt.ts';
 import { FailureBudget } from './failure-budget.ts';
 import type { ProcessHost } from './host.ts';
-import type { Group } from './slots.ts';
-import { StallDetector } from './stall-detector.ts';
+import type { CallGroup } from './slots.ts';
 
-/** During a rolling update, a step that an old replica cannot run must get to a new one soon after the old one's exit. */
-const ANOTHER_REPLICA = 5 * SECOND;
-/** A local activity that took this long to fail is not tried again in place, where it holds up its workflow task. */
+/** The delay before retrying a step that this replica cannot run. It is short, so a new replica soon gets the step. */
+const OTHER_REPLICA_DELAY = 5 * SECOND;
+/** A local activity that takes this long to fail is not retried in place, where it would block its workflow task. */
 const SLOW_FAILURE = SECOND;
-/** While a service fails more often than this in a second, it gets no quick retries: the pass fails, and backs off. */
+/** Above this many failures per second, a service gets no quick retries: the pass fails and backs off instead. */
 const OCCASIONAL_FAILURES = 1;
 
 type TemporalActivity = (input: never, envelope: Envelope) => Promise<unknown>;
 
-const stalls = new StallDetector();
-
-export function toTemporalActivities(
-  service: Service,
-  activities: Activities,
-  host: ProcessHost,
-): [string, TemporalActivity][] {
+export function toTemporalActivities(service: Service, activities: Activities, host: ProcessHost) {
   const failures = new FailureBudget(OCCASIONAL_FAILURES);
 
   async function attempt(step: Step, activity: Activities[string], input: never, { deadline = Infinity }: Envelope) {
     const context = Context.current();
     const { isLocal, workflowExecution } = context.info;
     const startedAt = Date.now();
-    const options = { step, deadline, stalls, causeOfRequest: () => causeOfRequest(context, host) };
+    const options = { step, deadline, cancellationCause: () => cancellationCause(context, host) };
     const run = () => withCall(context, options, (call) => activity(input, call));
     try {
       if (step.effect === 'write') assertMayWrite(service, context, host);
-      const result = await (isLocal ? host.slots.watch(workflowExecution?.runId ?? '', groupOf(context), run) : run());
+      const result = await (isLocal ? host.slots.track(workflowExecution?.runId ?? '', groupOf(context), run) : run());
       assertPayloadFits(`the result of "${truncate(step.describe(input), 200)}"`, result);
       return result;
     } catch (error) {
-      if (context.cancellationSignal.aborted) throw interruption(context);
+      if (context.cancellationSignal.aborted) throw cancellationError(context);
       throw toFailure(error, () => !(isLocal && Date.now() - startedAt > SLOW_FAILURE) && failures.spend());
     }
   }
@@ -56,35 +54,36 @@ export function toTemporalActivities(
   });
 }
 
-/** The SDK hands `default` every type that it does not know, as that of a local activity with its label is. */
-export function byType(activities: ReadonlyMap<string, TemporalActivity>): { default: TemporalActivity } {
+/** A local activity's type ends in its label, so it cannot be registered. The SDK sends unknown types to `default`. */
+export function routeByType(activities: ReadonlyMap<string, TemporalActivity>): { default: TemporalActivity } {
   return {
     async default(input, envelope) {
       const type = plainType(Context.current().info.activityType);
       const activity = activities.get(type);
       if (activity) return activity(input, envelope);
-      throw toFailure(new RetryLaterError(`this worker has no step ${type}; see its --controllers`, ANOTHER_REPLICA));
+      const message = `this worker has no step ${type}; check its --controllers flag`;
+      throw toFailure(new RetryLaterError(message, OTHER_REPLICA_DELAY));
     },
   };
 }
 
-/** Stands in for the activities of a service whose settings are missing. */
+/** Returns activities that block the resource, for a service whose settings are missing. */
 export function unconfigured(service: Service, missing: readonly string[]): Activities {
-  const refuse = async () => {
+  const block = async () => {
     throw new BlockedError('SettingMissing', `the ${service.role} role needs ${missing.join(', ')} to be set`);
   };
-  return Object.fromEntries(Object.keys(service.steps).map((name) => [name, refuse]));
+  return Object.fromEntries(Object.keys(service.steps).map((name) => [name, block]));
 }
 
 function assertMayWrite({ role }: Service, context: Context, { configs, slots }: ProcessHost): void {
   const { workflowType: controller = '', isLocal } = context.info;
-  const setup = configs.get(controller);
-  // A pass that began before its controller was switched off, or told only to observe, must not go on to write.
-  if (!setup || setup.observeOnly) {
-    const why = setup ? 'only observes' : `does not run the controller ${controller}`;
-    throw new RetryLaterError(`the ${role} role ${why}`, ANOTHER_REPLICA);
+  const config = configs.get(controller);
+  // A pass that began before its controller was switched off or set to observe only must not write.
+  if (!config || config.observeOnly) {
+    const why = config ? 'only observes' : `does not run the controller ${controller}`;
+    throw new RetryLaterError(`the ${role} role ${why}`, OTHER_REPLICA_DELAY);
   }
-  if (isLocal && slots.isCrowdedBy(groupOf(context))) {
+  if (isLocal && slots.shouldHoldBack(groupOf(context))) {
     throw new RetryLaterError(
       `a write was not sent, because too many others are still unanswered (${groupOf(context).step}); ` +
         'an admission webhook may be hanging',
@@ -92,39 +91,32 @@ function assertMayWrite({ role }: Service, context: Context, { configs, slots }:
   }
 }
 
-function groupOf({ info: { activityType, workflowType = '', workflowExecution } }: Context): Group {
+function groupOf({ info: { activityType, workflowType = '', workflowExecution } }: Context): CallGroup {
   const namespace = refIn(workflowType, workflowExecution?.workflowId ?? '')?.namespace;
   return { step: `${plainType(activityType)} by ${workflowType}`, namespace };
 }
 
-async function causeOfRequest(
-  { info }: Context,
-  { temporal, settings, signal }: ProcessHost,
-): Promise<CancellationCause> {
+async function cancellationCause({ info }: Context, host: ProcessHost): Promise<CancellationCause> {
+  const { temporal, settings, signal } = host;
   if (!info.workflowExecution) return 'deletion';
-  const { workflowId, runId } = info.workflowExecution;
-  const superseded = await temporal
-    .call((client) => client.workflow.getHandle(workflowId, runId).describe())
-    .catch(ifMissing)
-    .then(
-      (run) => run?.status.name === 'RUNNING' && readState(run.memo)?.superseded === true,
-      // It is asked again in a second, and a write that is cut off by mistake cannot be resumed.
-      () => true,
-    );
+  const superseded = await temporal.describeRunning(info.workflowExecution).then(
+    (run) => run !== undefined && readState(run.memo)?.superseded === true,
+    // Assume an edit. The caller asks again in a second, whereas a write that is aborted by mistake cannot be resumed.
+    () => true,
+  );
   if (!superseded) return 'deletion';
   if (!signal.aborted) return 'edit';
-  // The SDK cannot tell a cancelled activity that its worker is stopping, so it is given the usual grace here.
+  // The SDK cannot tell a cancelled activity that its worker is stopping, so apply the usual grace period here.
   return sleep(settings.drainTimeout / 2, 'shutdown', { ref: false });
 }
 
-/** Only the workflow may call an activity off. When the worker stops or the attempt times out, it is tried again. */
-function interruption({ cancellationDetails, cancellationSignal }: Context): unknown {
+/** Only the workflow may cancel an activity. If the worker stops or the attempt times out, the activity is retried. */
+function cancellationError({ cancellationDetails, cancellationSignal }: Context): unknown {
   if (cancellationDetails?.cancelRequested) return cancellationSignal.reason;
   const why = cancellationDetails?.workerShutdown ? 'its worker stopped' : 'it took too long';
-  return ApplicationFailure.retryable(`the step was cut off because ${why}`);
+  return ApplicationFailure.retryable(`the step was interrupted because ${why}`);
 }
 
-/** Only the message goes into the history: an SDK's error may carry the request, credentials and all. */
 function toFailure(error: unknown, mayRetry = () => false): ApplicationFailure {
   const message = truncate(messageOf(error), 4096);
   if (error instanceof BlockedError) return ApplicationFailure.nonRetryable(message, error.name, error.reason);

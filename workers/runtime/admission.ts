@@ -1,4 +1,10 @@
-/** Decides, at a pass's first read, whether this worker runs the pass now. A fresh change or a forced pass always runs. */
+/**
+ * Decides, at a pass's first read, whether this worker runs the pass now.
+ *
+ * Guarantees: a pass for a change or a forced pass always runs. Retries are rate-limited, and so are polls unless the
+ * worker is nearly idle. A pass for a new build runs only if this worker's build is newer than that of the last pass.
+ * Assumes: a workflow whose retry or poll is declined asks again at the time that was reserved for it.
+ */
 import { hash } from 'node:crypto';
 import type {
   AdmissionControl,
@@ -17,52 +23,46 @@ import { STARTED_AT } from './identity.ts';
 import { RateLimiter } from './rate-limiter.ts';
 import type { WorkflowSlots } from './slots.ts';
 
-/** With no more workflow tasks than this, the poll's own included, a fresh change finds no queue worth the name. */
+/** With at most this many workflow tasks running, including the poll's own, a new change hardly has to wait. */
 const NEARLY_IDLE = 2;
-/** A pass that comes later than this books again. After an outage, all that had a turn would otherwise run at once. */
-const TURN_LASTS = 5 * SECOND;
+/**
+ * A pass that is later than this must reserve again. Otherwise all overdue passes would run at once after an outage.
+ */
+const RESERVATION_LASTS = 5 * SECOND;
 const FIRST_RETRY = 'retry 1';
 
+interface AdmissionContext {
+  configs: ReadonlyMap<string, ControllerConfig>;
+  settings: Settings;
+  metrics: Metrics;
+  slots: WorkflowSlots;
+}
+
 export class Admission implements AdmissionControl {
-  readonly #configs: ReadonlyMap<string, ControllerConfig>;
-  readonly #settings: Settings;
-  readonly #metrics: Metrics;
-  readonly #slots: WorkflowSlots;
+  /** The build of each controller. It is empty until the workflows are loaded. */
+  readonly builds = new Map<string, Build>();
+  readonly #context: AdmissionContext;
   readonly #limiter: RateLimiter;
-  readonly #builds = new Map<string, Build>();
-  /** By controller and namespace: the resources that have lately begun to fail. */
+  /** For each controller and namespace, a budget of resources that begin to fail. */
   readonly #firstFailures = new Map<string, FailureBudget>();
 
-  constructor(
-    configs: ReadonlyMap<string, ControllerConfig>,
-    settings: Settings,
-    metrics: Metrics,
-    slots: WorkflowSlots,
-  ) {
-    this.#slots = slots;
-    this.#configs = configs;
-    this.#settings = settings;
-    this.#metrics = metrics;
-    this.#limiter = new RateLimiter(settings.backgroundRate);
-  }
-
-  /** By controller. It is empty until the workflows are loaded. */
-  get builds(): ReadonlyMap<string, Build> {
-    return this.#builds;
+  constructor(context: AdmissionContext) {
+    this.#context = context;
+    this.#limiter = new RateLimiter(context.settings.backgroundRate);
   }
 
   identifyBuild(workflowBundle: string): void {
     // The source map holds the paths of the machine that made the bundle.
     const code = hash('sha256', workflowBundle.split('//# sourceMappingURL=data:', 1).join());
-    for (const [controller, { missing }] of this.#configs) {
+    for (const [controller, { missing }] of this.#context.configs) {
       // A setting that is no longer missing lets passes get further, just as new code does.
-      const parts = JSON.stringify([code, manifest.version, this.#settings.buildId, missing]);
-      this.#builds.set(controller, { id: hash('sha256', parts).slice(0, 12), startedAt: STARTED_AT });
+      const parts = JSON.stringify([code, manifest.version, this.#context.settings.buildId, missing]);
+      this.builds.set(controller, { id: hash('sha256', parts).slice(0, 12), startedAt: STARTED_AT });
     }
   }
 
   admit({ controller, ref, timer, lastBuild }: InitialReadInput): Pick<InitialRead, 'build' | 'declined'> {
-    const [build, now] = [this.#builds.get(controller), Date.now()];
+    const [build, now] = [this.builds.get(controller), Date.now()];
     if (lastBuild && !(build && isNewerBuild(build, lastBuild))) return { declined: {} };
 
     if (!timer) {
@@ -72,38 +72,38 @@ export class Admission implements AdmissionControl {
 
     const reservation = { controller, ref, cause: timer.cause, at: now };
     const isRetry = timer.cause.startsWith('retry');
-    // While hundreds of first passes are failing, retries would pile up on the role's queue, and keep it full long after.
+    // While hundreds of first passes are failing, retries would pile up on the task queue and keep it full for long.
     if (isRetry && this.#firstFailures.get(groupOf(reservation))?.isExhausted) {
-      return { declined: { until: this.#bookTurn({ ...reservation, at: now + SECOND }) } };
+      return { declined: { until: this.#reserveTime({ ...reservation, at: now + SECOND }) } };
     }
-    if (now - (timer.bookedFor ?? 0) < TURN_LASTS) return { build };
-    // Retries are limited even then, because they would use up the rate limit of the system that is failing.
-    if (!isRetry && this.#slots.running <= NEARLY_IDLE) return { build };
+    if (now - (timer.bookedFor ?? 0) < RESERVATION_LASTS) return { build };
+    // Retries are limited even on an idle worker, because they would use up the rate limit of the failing system.
+    if (!isRetry && this.#context.slots.running <= NEARLY_IDLE) return { build };
 
-    const until = this.#bookTurn(reservation);
+    const until = this.#reserveTime(reservation);
     return until === now ? { build } : { declined: { until } };
   }
 
-  /** Books the retry of a pass that has just failed. */
+  /** Reserves a time for the retry of a pass that has just failed. */
   reserve(retry: Reservation): number {
     if (retry.cause === FIRST_RETRY) this.#countFirstFailure(groupOf(retry));
-    return this.#bookTurn(retry);
+    return this.#reserveTime(retry);
   }
 
   #countFirstFailure(group: string): void {
     for (const [other, budget] of this.#firstFailures) if (budget.isFull) this.#firstFailures.delete(other);
-    const budget = this.#firstFailures.get(group) ?? new FailureBudget(this.#settings.backgroundRate);
+    const budget = this.#firstFailures.get(group) ?? new FailureBudget(this.#context.settings.backgroundRate);
     budget.spend();
     this.#firstFailures.set(group, budget);
   }
 
-  #bookTurn(reservation: Reservation): number {
+  #reserveTime(reservation: Reservation): number {
     const { controller, ref, cause, at } = reservation;
-    // A first retry often succeeds, so it is not put behind those that have failed again.
+    // A first retry often succeeds, so it does not wait behind resources that have failed repeatedly.
     const kind = cause === FIRST_RETRY ? cause : cause.split(' ', 1)[0];
-    const turn = this.#limiter.reserve(workflowId(controller, ref), `${groupOf(reservation)}/${kind}`, at);
-    if (turn > at) this.#metrics.deferrals.observe({ controller }, (turn - at) / SECOND);
-    return turn;
+    const time = this.#limiter.reserve(workflowId(controller, ref), `${groupOf(reservation)}/${kind}`, at);
+    if (time > at) this.#context.metrics.deferrals.observe({ controller }, (time - at) / SECOND);
+    return time;
   }
 }
 

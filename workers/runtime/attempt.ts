@@ -1,9 +1,10 @@
 /**
- * One attempt at an activity, as the `Call` that its function gets. This is where a cancellation becomes aborted signals.
+ * One attempt at an activity. It builds the `Call` that the function receives, and turns a cancellation into aborts.
  *
- * - A timeout or a shutdown aborts both signals at once.
- * - A deletion aborts `signal` at once, and `writeSignal` after a grace period.
- * - An edit does the same to a read, and to an interruptible write that has sent nothing. Any other write runs on.
+ * Guarantees: a timeout or a shutdown aborts both signals immediately. A deletion aborts `signal` immediately, and
+ * `writeSignal` after a grace period. An edit does the same to a read, a local activity, and an interruptible write
+ * that has sent nothing. Any other write continues after an edit.
+ * Assumes: the function calls `checkDeadline` before each write.
  */
 import type { Context } from '@temporalio/activity';
 import type { Call } from '../../activities/call.ts';
@@ -11,7 +12,7 @@ import { pause } from '../../lib/async.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { StaleError } from '../../resources/errors.ts';
 import type { Step } from '../../workflows/api/service.ts';
-import type { StallDetector } from './stall-detector.ts';
+import { hasStalledSince } from './stall-detector.ts';
 
 export const HEARTBEAT_INTERVAL = SECOND;
 /** The longest that a deletion waits for a write that was already sent. */
@@ -19,17 +20,16 @@ const WRITE_GRACE = 10 * SECOND;
 
 export type CancellationCause = 'edit' | 'deletion' | 'shutdown';
 
-export interface AttemptOptions {
+interface AttemptOptions {
   step: Step;
-  /** Epoch milliseconds after which it must send no write. */
+  /** The time after which the attempt must not send a write, in epoch milliseconds. */
   deadline: number;
-  stalls: StallDetector;
-  /** A cancellation that the workflow requests carries no reason, so the workflow has to be asked. */
-  causeOfRequest(this: void): Promise<CancellationCause>;
+  /** Asks the workflow why it cancelled the activity, because a cancellation carries no reason. */
+  cancellationCause(this: void): Promise<CancellationCause>;
 }
 
 export async function withCall<T>(context: Context, options: AttemptOptions, action: (call: Call) => Promise<T>) {
-  const { step, deadline, stalls, causeOfRequest } = options;
+  const { step, deadline, cancellationCause } = options;
   const { cancellationSignal, info } = context;
   const [reads, writes, ended] = [new AbortController(), new AbortController(), new AbortController()];
   const lastCheckpoint: unknown = info.heartbeatDetails;
@@ -42,7 +42,7 @@ export async function withCall<T>(context: Context, options: AttemptOptions, act
     let cause: CancellationCause | undefined;
     if (requested && mayBeWriting) {
       // A deletion or a shutdown can follow the edit, and Temporal delivers only one cancellation.
-      while (!ended.signal.aborted && (cause = await causeOfRequest()) === 'edit') {
+      while (!ended.signal.aborted && (cause = await cancellationCause()) === 'edit') {
         await pause(HEARTBEAT_INTERVAL, ended.signal);
       }
     }
@@ -54,7 +54,7 @@ export async function withCall<T>(context: Context, options: AttemptOptions, act
 
   if (cancellationSignal.aborted) void onCancelled();
   else cancellationSignal.addEventListener('abort', () => void onCancelled());
-  const beating = info.isLocal ? undefined : setInterval(() => context.heartbeat(progress), HEARTBEAT_INTERVAL);
+  const heartbeats = info.isLocal ? undefined : setInterval(() => context.heartbeat(progress), HEARTBEAT_INTERVAL);
   try {
     return await action({
       signal: reads.signal,
@@ -62,19 +62,19 @@ export async function withCall<T>(context: Context, options: AttemptOptions, act
       lastCheckpoint,
       checkpoint: (latest) => context.heartbeat((progress = latest)),
       checkDeadline() {
-        // An edit stops only the first write. A change that takes several is not left half made.
+        // An edit stops only the first write, so that a change that takes several writes is not left half done.
         if (cancellationSignal.aborted && !hasWritten) reads.abort(cancellationSignal.reason);
         reads.signal.throwIfAborted();
-        if (Date.now() > deadline) throw new StaleError('a write was held up for too long after the read behind it');
-        // Another worker may have done this step since, and a later pass's too. Only the next heartbeat would tell.
-        if (!info.isLocal && stalls.anySince(info.currentAttemptScheduledTimestampMs)) {
-          throw new StaleError('a write was held up by a worker that stood still');
+        if (Date.now() > deadline) throw new StaleError('a write was not sent, because its read is too old');
+        // Another worker may since have run this step, or even a later pass. Only the next heartbeat would show that.
+        if (!info.isLocal && hasStalledSince(info.currentAttemptScheduledTimestampMs)) {
+          throw new StaleError('a write was not sent, because its worker had stalled');
         }
         hasWritten = true;
       },
     });
   } finally {
-    clearInterval(beating);
+    clearInterval(heartbeats);
     ended.abort();
   }
 }

@@ -3,15 +3,15 @@ import { SECOND } from '../../resources/duration.ts';
 const BURST = 20;
 
 /**
- * Tells an occasional failure from a system that fails for many resources. Retrying at once helps with the first. With
- * the second, it only adds to the load, and uses up the rate limit that healthy resources need.
+ * A token bucket that tells occasional failures from a system that fails for many resources. An immediate retry helps
+ * with the former. With the latter it only adds load, and uses up the rate limit that healthy resources need.
  */
 export class FailureBudget {
   readonly #rate: number;
-  #left = BURST;
-  #countedAt = Date.now();
+  #tokens = BURST;
+  #refilledAt = Date.now();
 
-  /** @param rate How many failures a second count as occasional, after a first 20. */
+  /** @param rate How many failures per second count as occasional, after the first 20. */
   constructor(rate: number) {
     this.#rate = rate;
   }
@@ -24,17 +24,18 @@ export class FailureBudget {
     return this.#refill() === BURST;
   }
 
-  /** Counts a failure, and tells whether the budget covered it. A second of debt bridges the gaps in a stream of failures. */
+  /** Counts a failure, and returns whether the budget covered it. */
   spend(): boolean {
     const covered = !this.isExhausted;
-    this.#left = Math.max(-this.#rate, this.#left - 1);
+    // Up to a second of debt keeps the budget exhausted during short gaps in a stream of failures.
+    this.#tokens = Math.max(-this.#rate, this.#tokens - 1);
     return covered;
   }
 
   #refill(): number {
     const now = Date.now();
-    this.#left = Math.min(BURST, this.#left + ((now - this.#countedAt) * this.#rate) / SECOND);
-    this.#countedAt = now;
-    return this.#left;
+    this.#tokens = Math.min(BURST, this.#tokens + ((now - this.#refilledAt) * this.#rate) / SECOND);
+    this.#refilledAt = now;
+    return this.#tokens;
   }
 }

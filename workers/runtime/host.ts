@@ -5,50 +5,32 @@ import { clusterIdOf } from '../../activities/kubernetes/namespaces.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf, SettingError } from '../../resources/errors.ts';
 import { kindId } from '../../resources/kind.ts';
-import type { Scope } from '../../resources/scope.ts';
 import { workflowId } from '../../workflows/lifecycle/protocol.ts';
 import type { configure } from '../config/configure.ts';
 import type { Settings } from '../config/settings.ts';
-import { Reflector } from '../dispatcher/reflector.ts';
+import { Reflector, type ListWatch } from '../dispatcher/reflector.ts';
 import type { Program } from '../program/program.ts';
-import type { Host } from '../program/provider.ts';
+import type { Host, WatchOptions } from '../program/provider.ts';
 import { Health, type Check } from '../telemetry/health.ts';
-import { createLogger } from '../telemetry/log.ts';
+import { createLogger, type Logger } from '../telemetry/log.ts';
 import { createMetrics, type Metrics } from '../telemetry/metrics.ts';
 import { keepClaim } from '../temporal/claim.ts';
 import { TemporalClient } from '../temporal/client.ts';
+import { WorkflowClient } from '../temporal/workflows.ts';
 import { Admission } from './admission.ts';
 import { WorkflowSlots } from './slots.ts';
 
-/** What the roles of one process share: all that providers get, and what only its own parts need. */
-export interface ProcessHost extends Host {
-  program: Program;
-  settings: Settings;
-  scope: Scope;
-  metrics: Metrics;
-  admission: Admission;
-  health: Health;
-  temporal: TemporalClient;
-  /** Of this process's configuration. */
-  fingerprint: string;
-  slots: WorkflowSlots;
-  /** Aborted when the process starts to drain. */
-  signal: AbortSignal;
-  /** Passes while the Temporal namespace is this cluster's. Until then, nothing may be sent to it or taken from it. */
-  claimed: Check;
-  /** Starts to probe Temporal, and the claim. The check passes while it is reachable. Call it once the roles are built. */
-  probeTemporal(): Check;
-  /** Starts what providers gave to `background`. */
-  runBackground(signal: AbortSignal): Promise<unknown>;
-  close(): Promise<unknown>;
-}
+/** What the roles of one process share: the `Host` that providers get, and what only the engine needs. */
+export type ProcessHost = ReturnType<typeof createHost>;
+
+type ReflectorOptions = Omit<WatchOptions, 'owner'> & { owner?: string; log?: Logger };
 
 export function createHost(
   program: Program,
   { dispatches, roles, configs, scope, fingerprint }: ReturnType<typeof configure>,
   settings: Settings,
   signal: AbortSignal,
-): ProcessHost {
+) {
   const log = createLogger(settings.logLevel);
   const health = new Health(log, signal);
   const metrics = createMetrics();
@@ -59,35 +41,27 @@ export function createHost(
   let api: KubernetesClient | undefined;
   const kubernetes = () => (api ??= connectToCluster(settings, health, metrics));
 
-  return {
-    program,
-    configs,
-    scope: { ...scope, temporalNamespace: temporal.namespace },
-    settings,
+  /** Creates a reflector with its readiness check and its metric, but does not start it. */
+  function createReflector(source: ListWatch, { controller, owner, ...options }: ReflectorOptions): Reflector {
+    const kind = kindId(source.kind);
+    const check = health.check(owner === undefined ? `watch of ${kind}` : `${owner}'s watch of ${kind}`);
+    const onContact = metrics.watchContact.add(controller, kind);
+    const { relistInterval } = settings;
+    return new Reflector(source, { api: kubernetes(), check, log, relistInterval, onContact, ...options });
+  }
+
+  const host: Host = {
     log,
-    health,
-    metrics,
-    temporal,
-    signal,
-    claimed,
-    fingerprint,
-    admission: new Admission(configs, settings, metrics, slots),
-    slots,
+    configs,
     drainTimeout: settings.drainTimeout,
     kubernetes,
     counter(name, help, ...labels) {
       const counter = metrics.counter(name, help, ...labels);
       return (values) => counter.inc(values);
     },
-    watch(source, { controller, owner, ...options }) {
-      const kind = kindId(source.kind);
-      const check = health.check(`${owner}'s watch of ${kind}`);
-      const onHeard = metrics.watchContact.add(controller, kind);
-      const { relistInterval } = settings;
-      return new Reflector(source, { api: kubernetes(), check, log, relistInterval, onHeard, ...options }).run();
-    },
+    watch: (source, options) => createReflector(source, options).run(),
     servingCheck(name) {
-      const check = health.check(name, { decisive: !dispatches && roles.length === 1 });
+      const check = health.check(name, { exclusive: !dispatches && roles.length === 1 });
       return () => check.pass();
     },
     async force(controller, ref, reason) {
@@ -95,13 +69,33 @@ export function createHost(
       await temporal.force(workflowId(controller, ref), reason);
     },
     background: (task) => background.push(task),
-    runBackground: (until) => Promise.all(background.map((task) => task(until))),
-    probeTemporal() {
+  };
+
+  return {
+    ...host,
+    program,
+    scope: { ...scope, temporalNamespace: temporal.namespace },
+    settings,
+    health,
+    metrics,
+    temporal,
+    /** Aborted when the process starts to drain. */
+    signal,
+    /** Passes while this cluster holds the Temporal namespace's claim. Send no signal and take no task otherwise. */
+    claimed,
+    fingerprint,
+    admission: new Admission({ configs, settings, metrics, slots }),
+    slots,
+    createReflector,
+    workflowsOf: (controller: string) => new WorkflowClient(temporal, controller, program.name),
+    runBackground: (until: AbortSignal) => Promise.all(background.map((task) => task(until))),
+    /** Starts probing Temporal and the claim, and returns the check for Temporal. Call it after creating the roles. */
+    probeTemporal(): Check {
       const reachable = health.probe('Temporal', () => temporal.probe());
       metrics.reachability.follow('temporal', reachable);
-      const identify = identifier(api, settings, signal);
-      if (identify) {
-        void keepClaim(claimed, { temporal, identify, mayClaim: api !== undefined, reachable, signal });
+      const readClusterId = clusterIdReader(api, settings, signal);
+      if (readClusterId) {
+        void keepClaim(claimed, { temporal, readClusterId, mayClaim: api !== undefined, reachable, signal });
       } else {
         log.warn('STEWARD_CLUSTER_ID is not set, so these roles take the tasks of whichever cluster has the namespace');
         claimed.pass();
@@ -112,8 +106,8 @@ export function createHost(
   };
 }
 
-/** A process that calls the cluster asks it. One that does not can only be told. */
-function identifier(api: KubernetesClient | undefined, { clusterId }: Settings, signal: AbortSignal) {
+/** A process with a Kubernetes client asks the cluster for its ID. Any other relies on `STEWARD_CLUSTER_ID`. */
+function clusterIdReader(api: KubernetesClient | undefined, { clusterId }: Settings, signal: AbortSignal) {
   if (!api) return clusterId === undefined ? undefined : async () => clusterId;
   return async () => {
     const id = await clusterIdOf(api, signal).catch((error: unknown) => {

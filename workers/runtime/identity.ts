@@ -1,6 +1,6 @@
 /**
- * The name under which a worker polls. It also says how the process is configured and when it started, so that a
- * dispatcher can tell from Temporal's list of pollers that an old replica is still taking tasks.
+ * The identity under which a worker polls. It includes the process's configuration and start time, so that a dispatcher
+ * can tell from Temporal's list of pollers that an old replica is still taking tasks.
  */
 import { hostname } from 'node:os';
 import manifest from '../../package.json' with { type: 'json' };
@@ -11,12 +11,12 @@ import { sharedConfig } from '../../workflows/lifecycle/revision.ts';
 /** When this process started, in epoch milliseconds. */
 export const STARTED_AT = Math.round(performance.timeOrigin);
 
-/** The same for all roles and replicas that agree on which objects are managed, and on their revisions. */
+/** Returns a hash that is equal for all processes that agree on which objects are managed, and on their revisions. */
 export function fingerprintOf(
   configs: ReadonlyMap<string, ControllerConfig>,
   { namespaces, selector }: { namespaces?: readonly string[] | undefined; selector?: string | undefined },
 ): string {
-  const shared = [...configs].map(([controller, setup]) => [controller, sharedConfig(setup)]);
+  const shared = [...configs].map(([controller, config]) => [controller, sharedConfig(config)]);
   return hash([manifest.version, shared, namespaces, selector]);
 }
 
@@ -24,8 +24,8 @@ export function workerIdentity(fingerprint: string): string {
   return `${process.pid}@${hostname()}/${fingerprint}/${STARTED_AT}`;
 }
 
-/** Whether that worker started before this process, and is configured otherwise. Those of version 0.1.0 say neither. */
+/** Whether a worker started before this process, with another configuration. A 0.1.0 worker always counts as old. */
 export function isOldReplica(identity: string, fingerprint: string): boolean {
-  const [, theirs, startedAt = 0] = identity.split('/');
-  return theirs !== fingerprint && Number(startedAt) < STARTED_AT;
+  const [, itsFingerprint, startedAt = 0] = identity.split('/');
+  return itsFingerprint !== fingerprint && Number(startedAt) < STARTED_AT;
 }

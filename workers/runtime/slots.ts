@@ -1,18 +1,19 @@
 /**
- * Decides how many workflow tasks a worker takes. Only a few can run at once, because they share one thread and time out
- * while they wait for it. But a task keeps its slot while a local activity runs, and a hanging admission webhook can make
- * that take half a minute. So a task does not count while its local activity is overdue.
+ * Decides how many workflow tasks a worker takes. Only a few can run at once, because they share one thread and time
+ * out while they wait for it. But a task keeps its slot during a local activity, which a hanging admission webhook can
+ * stretch to half a minute. So a task does not count while its local activity is overdue.
+ *
+ * Guarantees: no slot is handed out while `MAX_RUNNING` tasks count. Polls that are already open can each add one task.
+ * Assumes: every local activity runs through `track`.
  */
 import { EventEmitter, once } from 'node:events';
 import type { CustomSlotSupplier, SlotPermit, SlotReleaseContext, WorkflowSlotInfo } from '@temporalio/worker';
 
-/** Pollers stop at this many. The polls that are open by then can still bring one task each. */
 const MAX_RUNNING = 6;
-/** Milliseconds. */
-const OVERDUE = 250;
+const OVERDUE_AFTER_MS = 250;
 
 /** Calls that are likely to hang together. */
-export interface Group {
+export interface CallGroup {
   /** The step and its controller, as in `cluster.create by dns-record`. */
   step: string;
   namespace: string | undefined;
@@ -23,15 +24,15 @@ export class WorkflowSlots implements CustomSlotSupplier<WorkflowSlotInfo> {
   readonly #cacheSize: number;
   readonly #events = new EventEmitter().setMaxListeners(0);
   /** The local activities that are overdue. */
-  readonly #overdue = new Set<{ runId: string; group: Group }>();
+  readonly #overdue = new Set<{ runId: string; group: CallGroup }>();
   #used = 0;
 
-  /** @param cacheSize Each task needs a place in the workflow cache, so overdue ones must leave most of that to others. */
+  /** @param cacheSize Each task needs an entry in the workflow cache, so overdue tasks must not fill the cache. */
   constructor(cacheSize: number) {
     this.#cacheSize = cacheSize;
   }
 
-  /** The tasks that count. */
+  /** The number of tasks that have no overdue local activity. */
   get running(): number {
     return this.#used - new Set([...this.#overdue].map(({ runId }) => runId)).size;
   }
@@ -61,10 +62,10 @@ export class WorkflowSlots implements CustomSlotSupplier<WorkflowSlotInfo> {
   }
 
   /**
-   * Whether so many activities are overdue that a group which has one of them must not risk another. If they keep
-   * coming, the cause is not in one namespace, and the step is held back in all.
+   * Whether a call must not be sent because too many like it are overdue. From a quarter of the cache, this applies to
+   * the same step in the same namespace. From three quarters, the cause is evidently wider, so it applies in all.
    */
-  isCrowdedBy({ step, namespace }: Group): boolean {
+  shouldHoldBack({ step, namespace }: CallGroup): boolean {
     const share = this.#overdue.size / this.#cacheSize;
     if (share < 1 / 4) return false;
     return [...this.#overdue].some(
@@ -72,13 +73,13 @@ export class WorkflowSlots implements CustomSlotSupplier<WorkflowSlotInfo> {
     );
   }
 
-  /** Runs a local activity. */
-  async watch<T>(runId: string, group: Group, activity: () => Promise<T>): Promise<T> {
+  /** Runs a local activity, and records it while it is overdue. */
+  async track<T>(runId: string, group: CallGroup, activity: () => Promise<T>): Promise<T> {
     const entry = { runId, group };
     const timer = setTimeout(() => {
       this.#overdue.add(entry);
       this.#events.emit('freed');
-    }, OVERDUE);
+    }, OVERDUE_AFTER_MS);
     try {
       return await activity();
     } finally {

@@ -1,26 +1,21 @@
+/** Detects that the process was paused, as by SIGSTOP, on a suspended VM, or on a node that is out of memory. */
 import { SECOND } from '../../resources/duration.ts';
 
-/** A little less than a missed heartbeat takes to be noticed. */
-const FROZEN = 4 * SECOND;
+/** Slightly less than the time that Temporal takes to notice a missed heartbeat. */
+const MIN_STALL = 4 * SECOND;
 
-/** Notices that the process stood still, as under SIGSTOP, on a paused VM, or on a node that is out of memory. */
-export class StallDetector {
-  #tickedAt = Date.now();
-  #thawedAt = 0;
+let tickedAt = Date.now();
+let resumedAt = 0;
+setInterval(tick, SECOND / 2).unref();
 
-  constructor() {
-    setInterval(() => this.#tick(), SECOND / 2).unref();
-  }
+export function hasStalledSince(time: number): boolean {
+  // A reply that arrived during the stall may be handled before the timer fires.
+  tick();
+  return resumedAt > time;
+}
 
-  anySince(time: number): boolean {
-    // A reply that waited through the freeze may be handled before the timer is.
-    this.#tick();
-    return this.#thawedAt > time;
-  }
-
-  #tick(): void {
-    const now = Date.now();
-    if (now - this.#tickedAt > FROZEN) this.#thawedAt = now;
-    this.#tickedAt = now;
-  }
+function tick(): void {
+  const now = Date.now();
+  if (now - tickedAt > MIN_STALL) resumedAt = now;
+  tickedAt = now;
 }

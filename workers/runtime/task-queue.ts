@@ -7,25 +7,17 @@ import { clusterService } from '../../workflows/lifecycle/cluster.ts';
 import { taskQueue } from '../../workflows/lifecycle/protocol.ts';
 import type { Role } from '../config/configure.ts';
 import { bundleWorkflows } from '../program/workflow-bundle.ts';
-import { measured } from '../telemetry/calls.ts';
+import { withMetrics } from '../telemetry/calls.ts';
 import { passSinks } from '../telemetry/passes.ts';
 import type { Tracing } from '../telemetry/tracing.ts';
-import { byType, toTemporalActivities, unconfigured } from './activity.ts';
+import { routeByType, toTemporalActivities, unconfigured } from './activity.ts';
 import type { ProcessHost } from './host.ts';
 
-/** What a role's worker polls, and what it runs. */
-export interface TaskQueue {
-  name: string;
-  activities: object;
-  /** Calls a second, over all replicas. */
-  rateLimit: number | undefined;
-  /** Only the controller role runs workflows. */
-  loadWorkflows: (() => Promise<WorkflowOptions>) | undefined;
-}
-
+export type TaskQueue = ReturnType<typeof taskQueueOf>;
 export type WorkflowOptions = Pick<WorkerOptions, 'workflowBundle' | 'sinks'>;
 
-export function taskQueueOf(role: Role, host: ProcessHost, tracing: Tracing | undefined): TaskQueue {
+/** Returns the task queue that a role's worker polls, with the activities and workflows that the worker runs. */
+export function taskQueueOf(role: Role, host: ProcessHost, tracing: Tracing | undefined) {
   return {
     name: taskQueue(host.program.name, role.name),
     activities: activitiesOf(role, host),
@@ -34,7 +26,7 @@ export function taskQueueOf(role: Role, host: ProcessHost, tracing: Tracing | un
   };
 }
 
-/** The role's services. The controller role also has the engine's own, which makes the passes' calls to Kubernetes. */
+/** Returns the role's services. The controller role also has the service through which passes call Kubernetes. */
 export function servicesIn({ name, services }: Role, host: ProcessHost): Role['services'] {
   if (name !== CONTROLLER_ROLE) return services;
   const kinds = host.program.controllers.flatMap(kindsOf);
@@ -47,10 +39,10 @@ function activitiesOf(role: Role, host: ProcessHost): object {
     const activities =
       'missing' in configured
         ? unconfigured(service, configured.missing)
-        : measured(service.name, configured.create(host), host.metrics);
+        : withMetrics(service.name, configured.create(host), host.metrics);
     return toTemporalActivities(service, activities, host);
   });
-  return byType(new Map(entries));
+  return routeByType(new Map(entries));
 }
 
 async function loadWorkflows(host: ProcessHost, tracing: Tracing | undefined): Promise<WorkflowOptions> {

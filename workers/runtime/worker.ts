@@ -1,3 +1,10 @@
+/**
+ * Runs one Temporal worker for each role's task queue.
+ *
+ * Guarantees: a worker that fails is replaced. A worker starts only while this cluster holds the claim on the Temporal
+ * namespace, and stops when the claim is lost.
+ * Assumes: `runWorkers` is called once in a process, because it installs the SDK's runtime.
+ */
 import { NativeConnection, Runtime, Worker, type WorkerOptions } from '@temporalio/worker';
 import { aborted, pause } from '../../lib/async.ts';
 import { SECOND } from '../../resources/duration.ts';
@@ -8,21 +15,18 @@ import { temporalMetrics } from '../telemetry/temporal-metrics.ts';
 import { HEARTBEAT_INTERVAL } from './attempt.ts';
 import type { ProcessHost } from './host.ts';
 import { workerIdentity } from './identity.ts';
-import { spreadBuild } from './new-build.ts';
+import { rollOutBuild } from './new-build.ts';
 import type { TaskQueue, WorkflowOptions } from './task-queue.ts';
 
-/** Outside calls mostly wait, so that one slow system must not use up the slots. */
+/** Calls to outside systems mostly wait. This limit is high, so that one slow system cannot take all the slots. */
 const ACTIVITY_SLOTS = 500;
 
-/**
- * Polls each queue until the host's signal is aborted, and then drains. Call it once in a process.
- * @param reachable Passes while Temporal is reachable.
- */
+/** Polls each queue until the host's signal is aborted, and then drains. `reachable` is the check for Temporal. */
 export async function runWorkers(queues: readonly TaskQueue[], reachable: Check, host: ProcessHost): Promise<void> {
   if (queues.length === 0) return;
   Runtime.install({
     logger: temporalLogger(host.log),
-    // We drain by ourselves, in order.
+    // Steward handles signals itself, so that it can drain in the right order.
     shutdownSignals: [],
     telemetryOptions: {
       logging: { filter: { core: 'WARN', other: 'ERROR' }, forward: {} },
@@ -32,17 +36,16 @@ export async function runWorkers(queues: readonly TaskQueue[], reachable: Check,
   await Promise.all(queues.map((queue) => runWorker(queue, reachable, host)));
 }
 
-/** A worker that fails is replaced. One whose namespace goes to another cluster stops. */
 async function runWorker(queue: TaskQueue, reachable: Check, host: ProcessHost): Promise<void> {
   const { claimed, health, settings, signal } = host;
   const check = health.check(`worker on ${queue.name}`);
   const options = optionsFor(queue, await queue.loadWorkflows?.(), host);
   if (queue.loadWorkflows) {
     reportAvailableSlots(queue, host);
-    // Not waited for: a list that hangs must not hold up the drain.
-    void check.passing(signal).then(() => spreadBuild(host));
+    // This is not awaited, because a list that hangs must not delay the drain.
+    void check.waitUntilPassing(signal).then(() => rollOutBuild(host));
   }
-  while ((await reachable.passing(signal)) && (await claimed.passing(signal))) {
+  while ((await reachable.waitUntilPassing(signal)) && (await claimed.waitUntilPassing(signal))) {
     const stop = AbortSignal.any([signal, claimed.failure]);
     let connection: NativeConnection | undefined;
     try {
@@ -66,25 +69,22 @@ function reportAvailableSlots({ name }: TaskQueue, { slots, settings }: ProcessH
   setInterval(() => gauge.set(slots.available, tags), SECOND).unref();
 }
 
-function optionsFor(
-  { name, activities, rateLimit }: TaskQueue,
-  workflows: WorkflowOptions | undefined,
-  { settings, slots, fingerprint }: ProcessHost,
-): WorkerOptions {
+function optionsFor(queue: TaskQueue, workflows: WorkflowOptions | undefined, host: ProcessHost): WorkerOptions {
+  const { settings, slots, fingerprint } = host;
   const common: WorkerOptions = {
     namespace: settings.temporal.namespace,
-    taskQueue: name,
+    taskQueue: queue.name,
     identity: workerIdentity(fingerprint),
-    activities,
-    maxTaskQueueActivitiesPerSecond: rateLimit,
-    // An activity learns that it was called off only from the reply to a heartbeat.
+    activities: queue.activities,
+    maxTaskQueueActivitiesPerSecond: queue.rateLimit,
+    // An activity learns that it was cancelled only from the reply to a heartbeat.
     maxHeartbeatThrottleInterval: HEARTBEAT_INTERVAL,
-    // The other half is for the calls that are then cut off to wind down.
+    // Calls that are still running after this time are cancelled, and have the other half to finish.
     shutdownGraceTime: settings.drainTimeout / 2,
   };
   if (!workflows) return { ...common, maxConcurrentActivityTaskExecutions: ACTIVITY_SLOTS };
 
-  // A workflow task needs a place in the cache, of which the SDK wants at least two.
+  // Each workflow task needs a cache entry, and the SDK requires at least two entries.
   const maxCachedWorkflows = Math.max(2, settings.cachedWorkflows);
   return {
     ...common,
@@ -93,13 +93,13 @@ function optionsFor(
     tuner: {
       workflowTaskSlotSupplier: slots,
       activityTaskSlotSupplier: { type: 'fixed-size', numSlots: ACTIVITY_SLOTS },
-      // Every task in the cache may be waiting for one.
+      // Every cached workflow may be waiting for a local activity.
       localActivityTaskSlotSupplier: { type: 'fixed-size', numSlots: 100 + maxCachedWorkflows },
       nexusTaskSlotSupplier: { type: 'fixed-size', numSlots: 1 },
     },
-    // How long a task waits for the worker that has its workflow cached, which may be dead.
+    // How long a task waits for the worker that has its workflow cached. That worker may be dead.
     stickyQueueScheduleToStartTimeout: SECOND,
-    // A run that no longer replays then fails, and its retry policy starts a new one.
+    // A run that no longer replays fails, and its retry policy starts a new run.
     workflowFailureErrorTypes: { '*': ['NondeterminismError'] },
   };
 }

@@ -3,32 +3,30 @@ import { BlockedError, StaleError } from '../../resources/errors.ts';
 import type { Activities } from '../../workflows/api/service.ts';
 import type { Metrics } from './metrics.ts';
 
-/** The same activities, with each attempt counted and timed. */
-export function measured(system: string, activities: Activities, { calls, callDuration }: Metrics): Activities {
-  const entries = Object.entries(activities).map(([step, activity]): [string, Activities[string]] => {
-    // Prometheus sees no increase in a series that is born at 1, and would miss the first failure.
+/** Wraps the activities so that each attempt is counted and timed. */
+export function withMetrics(system: string, activities: Activities, { calls, callDuration }: Metrics): Activities {
+  const measured: Activities = {};
+  for (const [step, activity] of Object.entries(activities)) {
+    // Prometheus sees no increase in a series that starts at 1, and would miss the first failure.
     for (const result of ['ok', 'failed']) calls.inc({ system, step, result }, 0);
-    return [
-      step,
-      async (input, call) => {
-        const stopTimer = callDuration.startTimer({ system, step });
-        let result = 'ok';
-        try {
-          return await activity(input, call);
-        } catch (error) {
-          result = resultOf(error);
-          throw error;
-        } finally {
-          stopTimer();
-          calls.inc({ system, step, result });
-        }
-      },
-    ];
-  });
-  return Object.fromEntries(entries);
+    measured[step] = async (input, call) => {
+      const stopTimer = callDuration.startTimer({ system, step });
+      let result = 'ok';
+      try {
+        return await activity(input, call);
+      } catch (error) {
+        result = resultOf(error);
+        throw error;
+      } finally {
+        stopTimer();
+        calls.inc({ system, step, result });
+      }
+    };
+  }
+  return measured;
 }
 
-/** An attempt that is cut off for taking too long has failed; one that is called off says nothing of the system. */
+/** An attempt that times out has failed. An attempt that is cancelled says nothing about the outside system. */
 function resultOf(error: unknown): string {
   const { cancellationDetails } = Context.current();
   if (cancellationDetails?.cancelRequested || cancellationDetails?.workerShutdown) return 'cancelled';

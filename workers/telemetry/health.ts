@@ -7,7 +7,7 @@ import type { Logger } from './log.ts';
 const REMIND_AFTER = 30 * SECOND;
 const PROBE_INTERVAL = { passing: 5 * SECOND, failing: SECOND };
 
-/** One thing that must be so for the process to be ready. It logs when that changes, not on every attempt. */
+/** One condition for readiness. It logs a failure at most every 30 seconds, and logs the recovery. */
 export class Check {
   readonly #name: string;
   readonly #log: Logger;
@@ -25,7 +25,7 @@ export class Check {
     return this.#problem && `${this.#name}: ${this.#problem}`;
   }
 
-  /** Aborted when the check next fails or is interrupted, and already aborted while it is failing. */
+  /** Aborted when the check next fails or is interrupted. It stays aborted until the check passes again. */
   get failure(): AbortSignal {
     return this.#failure.signal;
   }
@@ -45,7 +45,7 @@ export class Check {
     this.#log.warn(`${this.problem}; still trying`);
   }
 
-  /** Makes everything that depends on this check start over, while the check goes on passing. */
+  /** Makes everything that depends on this check start over, without failing the check. */
   interrupt(reason: string): void {
     this.#log.warn(`${this.#name}: ${reason}`);
     const failure = this.#failure;
@@ -53,17 +53,17 @@ export class Check {
     failure.abort();
   }
 
-  /** Waits until it passes. False if the signal is aborted instead. */
-  async passing(signal: AbortSignal): Promise<boolean> {
+  /** Returns true once the check passes, or false if the signal is aborted first. */
+  async waitUntilPassing(signal: AbortSignal): Promise<boolean> {
     if (this.#problem !== undefined) await once(this.#events, 'pass', { signal }).catch(() => {});
     return !signal.aborted;
   }
 }
 
-/** What `/readyz` reports. */
+/** The readiness checks that `/readyz` reports. */
 export class Health {
   readonly #checks: Check[] = [];
-  readonly #decisive: Check[] = [];
+  readonly #exclusive: Check[] = [];
   readonly #log: Logger;
   readonly #signal: AbortSignal;
 
@@ -73,14 +73,14 @@ export class Health {
     this.#signal = signal;
   }
 
-  /** Once there is a `decisive` check, the others are only logged. */
-  check(name: string, { decisive = false } = {}): Check {
+  /** Adds a check. If any check is `exclusive`, the others are only logged, and do not affect readiness. */
+  check(name: string, { exclusive = false } = {}): Check {
     const check = new Check(name, this.#log);
-    (decisive ? this.#decisive : this.#checks).push(check);
+    (exclusive ? this.#exclusive : this.#checks).push(check);
     return check;
   }
 
-  /** A check that passes for as long as `attempt` succeeds. */
+  /** Adds a check that calls `attempt` periodically, and passes while it succeeds. */
   probe(name: string, attempt: () => Promise<unknown>): Check {
     const check = this.check(name);
     void (async () => {
@@ -100,10 +100,10 @@ export class Health {
   }
 
   async ready(): Promise<void> {
-    for (const check of this.#counted()) await check.passing(this.#signal);
+    for (const check of this.#counted()) await check.waitUntilPassing(this.#signal);
   }
 
   #counted(): Check[] {
-    return this.#decisive.length > 0 ? this.#decisive : this.#checks;
+    return this.#exclusive.length > 0 ? this.#exclusive : this.#checks;
   }
 }

@@ -2,7 +2,7 @@ import { pino, type Level, type Logger } from 'pino';
 
 export type { Logger };
 
-/** JSON lines on standard output. A line about one resource has its workflow ID as `resource`. */
+/** Logs JSON lines to standard output. A line about one resource has its workflow ID as `resource`. */
 export function createLogger(level: Level): Logger {
   return pino({
     level,

@@ -4,10 +4,10 @@ import type { Check } from './health.ts';
 
 export type Metrics = ReturnType<typeof createMetrics>;
 
-/** From one call to the API server, to a pass that sleeps or a change that takes many retries. */
+/** The buckets range from one API call to a pass that sleeps or a change that takes many retries. */
 export const SECONDS_BUCKETS = [0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 900, 3600];
 
-/** No label holds a resource's name: there may be a hundred thousand. */
+/** No label holds a resource's name, because there may be a hundred thousand resources. */
 export function createMetrics() {
   const registry = new Registry();
   const registers = [registry];
@@ -68,7 +68,7 @@ function watchContact(registry: Registry) {
     },
   });
   return {
-    /** Gives the function to call whenever this watch hears from the server. */
+    /** Returns the function to call whenever this watch hears from the server. */
     add(controller: string, kind: string): () => void {
       const watch = { controller, kind, heardAt: 0 };
       watches.push(watch);

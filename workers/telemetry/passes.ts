@@ -7,25 +7,19 @@ import type { Tracing } from './tracing.ts';
 
 const OUTCOMES: PassReport['outcome'][] = ['converged', 'waiting', 'blocked', 'failed'];
 
-/** The worker's end of `workflows/lifecycle/telemetry.ts`. The workflow's task waits for it, so it waits for nothing. */
-export function passSinks(
-  controllers: Iterable<string>,
-  metrics: Metrics,
-  tracing: Tracing | undefined,
-): InjectedSinks<TelemetrySinks> {
-  // Prometheus sees no increase in a series that is born at 1, and would miss the first failure.
+/** Receives the reports of `workflows/lifecycle/telemetry.ts`. It must not block, because the workflow task waits. */
+export function passSinks(controllers: Iterable<string>, metrics: Metrics, tracing: Tracing | undefined) {
+  // Prometheus sees no increase in a series that starts at 1, and would miss the first failure.
   for (const controller of controllers) for (const outcome of OUTCOMES) metrics.passes.inc({ controller, outcome }, 0);
 
   function passEnded(workflow: WorkflowInfo, report: PassReport): void {
-    count(metrics, workflow.workflowType, report);
+    const controller = workflow.workflowType;
+    const { outcome, start, end, changedAt } = report;
+    metrics.passes.inc({ controller, outcome });
+    metrics.passDuration.observe({ controller, outcome }, (end - start) / SECOND);
+    // The dispatcher's clock may be ahead of Temporal's.
+    if (changedAt !== undefined) metrics.convergence.observe({ controller }, Math.max(0, end - changedAt) / SECOND);
     tracing?.record(workflow, report);
   }
-  return { telemetry: { passEnded: { fn: passEnded } } };
-}
-
-function count(metrics: Metrics, controller: string, { outcome, start, end, changedAt }: PassReport): void {
-  metrics.passes.inc({ controller, outcome });
-  metrics.passDuration.observe({ controller, outcome }, (end - start) / SECOND);
-  // The dispatcher's clock may be ahead of Temporal's.
-  if (changedAt !== undefined) metrics.convergence.observe({ controller }, Math.max(0, end - changedAt) / SECOND);
+  return { telemetry: { passEnded: { fn: passEnded } } } satisfies InjectedSinks<TelemetrySinks>;
 }

@@ -9,7 +9,7 @@ import type { Metrics } from './metrics.ts';
 export async function serveTelemetry({ host, port }: Address, health: Health, { registry }: Metrics): Promise<Server> {
   async function answer(path: string | undefined): Promise<[status: number, body: string, type?: string]> {
     switch (path) {
-      // Alive whatever is unreachable: a restart would not bring Temporal or the API server back.
+      // Liveness ignores outages, because a restart would not bring Temporal or the API server back.
       case '/healthz':
         return [200, 'ok\n'];
       case '/readyz': {

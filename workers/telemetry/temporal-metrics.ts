@@ -1,4 +1,4 @@
-/** Moves the Temporal SDK's metrics into our registry, so that there is one endpoint to scrape. */
+/** Copies the Temporal SDK's metrics into the process's registry, so that there is only one endpoint to scrape. */
 import type { Metric, MetricTags } from '@temporalio/common';
 import { MetricsBuffer } from '@temporalio/worker';
 import { Counter, exponentialBuckets, Gauge, Histogram, type Registry } from 'prom-client';
@@ -6,7 +6,7 @@ import { SECOND } from '../../resources/duration.ts';
 import { plainType } from '../../workflows/lifecycle/protocol.ts';
 import { SECONDS_BUCKETS } from './metrics.ts';
 
-/** The registry wants a metric's labels up front. Any others are dropped, so none can bring unbounded values. */
+/** The registry needs a metric's labels in advance. Other labels are dropped, so they cannot add unbounded values. */
 const LABELS = [
   'namespace',
   'task_queue',
@@ -22,7 +22,7 @@ const SIZE_BUCKETS = exponentialBuckets(1, 4, 12);
 
 type Recorder = (labels: Record<string, string>, value: number) => void;
 
-/** The buffer holds every single update, so it is emptied on a timer, whether or not anybody scrapes. */
+/** The buffer holds every single update, so a timer empties it even if nothing scrapes the metrics. */
 export function temporalMetrics(registry: Registry): MetricsBuffer {
   const buffer = new MetricsBuffer({ maxBufferSize: 100_000, useSecondsForDurations: true });
   const recorders = new Map<string, Recorder>();

@@ -1,4 +1,4 @@
-/** Exports each pass as a trace, built from its report once it is over. Import this only if traces are asked for. */
+/** Exports each finished pass as a trace, built from its report. Import this module only if tracing is enabled. */
 import { defaultTextMapGetter, ROOT_CONTEXT, SpanKind, SpanStatusCode, trace, type Tracer } from '@opentelemetry/api';
 import { W3CTraceContextPropagator } from '@opentelemetry/core';
 import { defaultResource, detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
@@ -7,8 +7,8 @@ import {
   ParentBasedSampler,
   TraceIdRatioBasedSampler,
   TracerProvider,
+  type SpanExporter,
 } from '@opentelemetry/sdk-trace';
-import type { SpanExporter } from '@opentelemetry/sdk-trace';
 import type { WorkflowInfo } from '@temporalio/workflow';
 import { within } from '../../lib/async.ts';
 import { SECOND } from '../../resources/duration.ts';
@@ -18,13 +18,7 @@ import type { TraceSettings } from '../config/tracing.ts';
 import { Check } from './health.ts';
 import type { Logger } from './log.ts';
 
-export interface Tracing {
-  /** Only queues the spans. A full queue drops them. */
-  record(workflow: Workflow, report: PassReport): void;
-  /** Sends what is queued, unless the collector is slow to take it. */
-  close(): Promise<void>;
-}
-
+export type Tracing = Awaited<ReturnType<typeof startTracing>>;
 type Workflow = Pick<WorkflowInfo, 'workflowType' | 'workflowId' | 'runId'>;
 
 const FLUSH_TIMEOUT = SECOND;
@@ -37,10 +31,10 @@ const EXPORTERS = {
 
 const propagator = new W3CTraceContextPropagator();
 
-/** @param service The name of the service, unless the environment gives one. */
-export async function startTracing(service: string, settings: TraceSettings, log: Logger): Promise<Tracing> {
+/** @param service The service name to use if the environment sets none. */
+export async function startTracing(service: string, settings: TraceSettings, log: Logger) {
   const { OTLPTraceExporter } = await EXPORTERS[settings.protocol]();
-  const exporter = logged(new OTLPTraceExporter(), new Check('export of traces', log));
+  const exporter = withFailureLog(new OTLPTraceExporter(), new Check('export of traces', log));
   const root = new TraceIdRatioBasedSampler(settings.ratio);
   const provider = new TracerProvider({
     resource: defaultResource()
@@ -52,7 +46,9 @@ export async function startTracing(service: string, settings: TraceSettings, log
   const tracer = provider.getTracer('kube-steward');
 
   return {
-    record: (workflow, report) => record(tracer, workflow, report),
+    /** Only queues the spans. A full queue drops them. */
+    record: (workflow: Workflow, report: PassReport) => record(tracer, workflow, report),
+    /** Sends the queued spans, waiting at most one second for the collector. */
     async close() {
       const flushed = await within(FLUSH_TIMEOUT, provider.shutdown()).catch(() => false);
       if (!flushed) log.warn('the collector did not take the last traces');
@@ -60,8 +56,8 @@ export async function startTracing(service: string, settings: TraceSettings, log
   };
 }
 
-/** The SDK says nothing of an export that fails. */
-function logged(exporter: SpanExporter, check: Check): SpanExporter {
+/** Logs failed exports, which the OpenTelemetry SDK does not report. */
+function withFailureLog(exporter: SpanExporter, check: Check): SpanExporter {
   return {
     export: (spans, done) =>
       exporter.export(spans, (result) => {
@@ -90,11 +86,8 @@ function record(tracer: Tracer, { workflowType, workflowId, runId }: Workflow, r
 
   for (const { type, label, start, end, error } of report.steps) {
     const kind = type === 'sleep' ? SpanKind.INTERNAL : SpanKind.CLIENT;
-    const step = tracer.startSpan(
-      type,
-      { kind, startTime: new Date(start), attributes: { 'steward.step': label } },
-      inPass,
-    );
+    const options = { kind, startTime: new Date(start), attributes: { 'steward.step': label } };
+    const step = tracer.startSpan(type, options, inPass);
     if (error !== undefined) step.setStatus({ code: SpanStatusCode.ERROR, message: error });
     step.end(new Date(end));
   }

@@ -1,39 +1,36 @@
 /**
- * One Temporal namespace serves one cluster, since workflow IDs and task queues say nothing of which. The first to
- * come leaves its ID in the memo of a workflow that never runs: Temporal starts only one under an ID, keeps it for as
- * long as it is open, and asks for no right that Steward does not have already.
+ * The claim ties a Temporal namespace to one cluster, because workflow IDs and task queues do not name the cluster. The
+ * first cluster records its ID in the memo of a workflow that never runs, which needs no extra permission.
+ *
+ * Guarantees: the check passes only after the claim was seen to be this cluster's, and fails once it is another's. If
+ * Temporal loses the claim, its holder claims the namespace again.
+ * Assumes: Temporal allows only one open workflow with an ID, and keeps it for as long as it is open.
  */
-import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { pause } from '../../lib/async.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { CLAIM } from '../../workflows/lifecycle/protocol.ts';
 import type { Check } from '../telemetry/health.ts';
-import { ifMissing, type TemporalClient } from './client.ts';
+import type { TemporalClient } from './client.ts';
 
-const LOOK_INTERVAL = { held: 5 * SECOND, otherwise: SECOND };
-/** Until then Temporal makes no task for it, so no queue shows a backlog. */
+const CHECK_INTERVAL = { held: 5 * SECOND, otherwise: SECOND };
+/** The claim's start delay. Temporal creates no task before it ends, so no task queue shows a backlog. */
 const NEVER = '36500d';
 
 async function findClaim(temporal: TemporalClient): Promise<{ holder: string; runId: string } | undefined> {
-  const run = await temporal.call((client) => client.workflow.getHandle(CLAIM).describe()).catch(ifMissing);
-  return run?.status.name === 'RUNNING' ? { holder: String(run.memo?.cluster), runId: run.runId } : undefined;
+  const run = await temporal.describeRunning({ workflowId: CLAIM });
+  return run && { holder: String(run.memo?.cluster), runId: run.runId };
 }
 
-/** The ID of the cluster that the namespace serves. Undefined while none has claimed it. */
+/** Returns the ID of the cluster that has claimed the namespace, or undefined if none has. */
 export async function holderOf(temporal: TemporalClient): Promise<string | undefined> {
   return (await findClaim(temporal))?.holder;
 }
 
-/** Gives the claim, which is another cluster's if that was quicker. */
+/** Tries to claim the namespace. Returns the claim, which is another cluster's if that cluster was faster. */
 async function makeClaim(temporal: TemporalClient, cluster: string) {
   const staticSummary = 'Says which Kubernetes cluster this namespace serves. It needs no worker.';
-  const options = { workflowId: CLAIM, taskQueue: CLAIM, memo: { cluster }, startDelay: NEVER, staticSummary } as const;
-  try {
-    await temporal.call((client) => client.workflow.start(CLAIM, options));
-  } catch (error) {
-    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-  }
+  await temporal.startMarker(CLAIM, { memo: { cluster }, startDelay: NEVER, staticSummary });
   return findClaim(temporal);
 }
 
@@ -46,29 +43,28 @@ export function describeRefusal(namespace: string, holder: string, cluster: stri
   };
 }
 
-export interface ClaimContext {
+interface ClaimContext {
   temporal: TemporalClient;
-  /** Gives the ID of the cluster that this process works for. */
-  identify(this: void): Promise<string>;
-  /** False for a process that was only told the ID, which may be that of a cluster long gone. */
+  /** Returns the ID of the cluster that this process works for. */
+  readClusterId(this: void): Promise<string>;
+  /** False for a process that has the ID only from a setting, which may name a cluster that no longer exists. */
   mayClaim: boolean;
   reachable: Check;
   signal: AbortSignal;
 }
 
-/** Keeps the check passing for as long as the namespace is this cluster's, and claims it again if Temporal forgets. */
-export async function keepClaim(check: Check, { temporal, identify, mayClaim, reachable, signal }: ClaimContext) {
+export async function keepClaim(check: Check, { temporal, readClusterId, mayClaim, reachable, signal }: ClaimContext) {
   let cluster: string | undefined;
   let lastRunId: string | undefined;
-  let refused = false;
+  let rejected = false;
 
-  async function look(): Promise<void> {
-    cluster ??= await identify();
+  async function checkClaim(): Promise<void> {
+    cluster ??= await readClusterId();
     let claim = await findClaim(temporal);
-    // One that was refused must not race the holder for a namespace whose database was lost.
-    if (!claim && mayClaim && !refused) claim = await makeClaim(temporal, cluster);
+    // A cluster that was rejected must not race the holder for the namespace after Temporal has lost its database.
+    if (!claim && mayClaim && !rejected) claim = await makeClaim(temporal, cluster);
     if (!claim) {
-      throw new Error(refused ? 'the other claim is gone; restart to make one' : 'no dispatcher has made one yet');
+      throw new Error(rejected ? 'the other claim is gone; restart to make one' : 'no dispatcher has made one yet');
     }
 
     const { holder, runId } = claim;
@@ -76,15 +72,15 @@ export async function keepClaim(check: Check, { temporal, identify, mayClaim, re
     if (holder === cluster && (lastRunId ?? runId) !== runId)
       check.interrupt('it is new, so Temporal may have lost its database');
     lastRunId = runId;
-    refused = holder !== cluster;
-    if (!refused) return check.pass();
+    rejected = holder !== cluster;
+    if (!rejected) return check.pass();
     const { problem, remedy } = describeRefusal(temporal.namespace, holder, cluster);
     check.fail(`${problem}. ${remedy}`);
   }
 
-  while (await reachable.passing(signal)) {
-    // An error while the claim is held is ignored. Stopping the workers for it would cut off their calls for nothing.
-    await look().catch((error: unknown) => check.problem && !signal.aborted && check.fail(messageOf(error)));
-    await pause(check.problem ? LOOK_INTERVAL.otherwise : LOOK_INTERVAL.held, signal);
+  while (await reachable.waitUntilPassing(signal)) {
+    // Ignore an error while the claim is held: stopping the workers would interrupt their calls needlessly.
+    await checkClaim().catch((error: unknown) => check.problem && !signal.aborted && check.fail(messageOf(error)));
+    await pause(check.problem ? CHECK_INTERVAL.otherwise : CHECK_INTERVAL.held, signal);
   }
 }

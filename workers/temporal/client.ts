@@ -1,5 +1,18 @@
+/**
+ * The Temporal client that the dispatcher, the workers and the CLI share. It connects on first use.
+ *
+ * Guarantees: every call has a deadline. Only `callWithBackoff` retries, and only when it is rate-limited.
+ * Assumes: callers handle every other error, including an outage.
+ */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Client, Connection, isGrpcServiceError, WorkflowNotFoundError } from '@temporalio/client';
+import {
+  Client,
+  Connection,
+  isGrpcServiceError,
+  WorkflowExecutionAlreadyStartedError,
+  WorkflowNotFoundError,
+  type WorkflowStartOptions,
+} from '@temporalio/client';
 import { backoff } from '../../resources/backoff.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
@@ -21,7 +34,7 @@ const LIST_TIMEOUT = 30 * SECOND;
 const MAX_REPLY_BYTES = 128 * 1024 * 1024;
 /** `TaskQueueType` in Temporal's API. */
 const TASK_QUEUE_TYPE = { workflow: 1, activity: 2 } as const;
-/** An idle worker is heard from once a minute, when its long poll ends. Temporal lists a dead one for five minutes. */
+/** An idle worker polls once a minute, when its long poll ends. Temporal lists a dead worker for five minutes. */
 export const MAX_POLLER_SILENCE = 90 * SECOND;
 
 export interface Poller {
@@ -37,17 +50,16 @@ export function hasCode(error: unknown, code: number): boolean {
   return error instanceof Error && hasCode(error.cause, code);
 }
 
-/** gRPC gives the same code to a message that is too large, which no wait mends. */
+/** gRPC uses the same code for a message that is too large, which waiting does not fix. */
 export function isRateLimited(error: unknown): boolean {
   return hasCode(error, GRPC.RESOURCE_EXHAUSTED) && !/larger than max/.test(messageOf(error));
 }
 
-export function ifMissing(error: unknown): undefined {
+export function ignoreNotFound(error: unknown): undefined {
   if (error instanceof WorkflowNotFoundError) return undefined;
   throw error;
 }
 
-/** A Temporal client that connects on first use, and whose calls never hang. They are retried only where that is asked for. */
 export class TemporalClient {
   readonly address: string;
   readonly namespace: string;
@@ -78,8 +90,9 @@ export class TemporalClient {
   }
 
   /**
-   * Like `call`, but runs the action again while Temporal's rate limit refuses it, for up to `timeout` in all. By
-   * default a namespace gets 10 visibility calls a second. Give it one page at a time, or a list starts over.
+   * Like `call`, but repeats the action while Temporal's rate limit rejects it, for up to `timeout` in total. By
+   * default a namespace allows 10 visibility calls per second. Request one page per action, or a retry restarts the
+   * list.
    */
   async callWithBackoff<T>(action: Action<T>, timeout = CALL_TIMEOUT): Promise<T> {
     const deadline = Date.now() + timeout;
@@ -95,7 +108,7 @@ export class TemporalClient {
   }
 
   /**
-   * The workflows that match a visibility query. The visibility store lags, so the list can be wrong either way.
+   * Lists the workflows that match a query. The visibility store lags, so the list can have extra or missing entries.
    * @param call Makes each request. Default: `callWithBackoff`.
    */
   async *list(query: string, call = <T>(action: Action<T>) => this.callWithBackoff(action, LIST_TIMEOUT)) {
@@ -108,7 +121,7 @@ export class TemporalClient {
     } while (nextPageToken?.length);
   }
 
-  /** The workers that have polled a task queue, with the milliseconds since each one's last poll. */
+  /** Returns the workers that have polled a task queue, with the milliseconds since each one's last poll. */
   async pollers(name: string, type: keyof typeof TASK_QUEUE_TYPE): Promise<Poller[]> {
     const request = { namespace: this.namespace, taskQueue: { name }, taskQueueType: TASK_QUEUE_TYPE[type] };
     const { pollers } = await this.callWithBackoff(({ workflowService }) => workflowService.describeTaskQueue(request));
@@ -116,6 +129,23 @@ export class TemporalClient {
       identity: identity ?? '',
       silence: Math.max(0, Date.now() - Number(lastAccessTime?.seconds ?? 0) * SECOND),
     }));
+  }
+
+  /** Returns undefined unless the workflow is running. */
+  async describeRunning({ workflowId, runId }: { workflowId: string; runId?: string }) {
+    const describe = (client: Client) => client.workflow.getHandle(workflowId, runId).describe();
+    const run = await this.call(describe).catch(ignoreNotFound);
+    return run?.status.name === 'RUNNING' ? run : undefined;
+  }
+
+  /** Starts a workflow that no worker runs, as a shared marker. Returns undefined if one with this ID is open. */
+  async startMarker(name: string, options: Omit<WorkflowStartOptions, 'workflowId' | 'taskQueue'>) {
+    try {
+      return await this.call(({ workflow }) => workflow.start(name, { workflowId: name, taskQueue: name, ...options }));
+    } catch (error) {
+      if (error instanceof WorkflowExecutionAlreadyStartedError) return undefined;
+      throw error;
+    }
   }
 
   /** Forces a pass. Throws a `WorkflowNotFoundError` if the workflow is not running. */

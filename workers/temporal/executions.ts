@@ -1,4 +1,4 @@
-/** What Temporal's replies say about a running workflow. Nothing here throws on one that was started by hand. */
+/** Parses Temporal's replies about a workflow. Nothing here throws, even for a workflow that was started by hand. */
 import type { WorkflowService } from '@temporalio/client';
 import { mapFromPayloads } from '@temporalio/common';
 import { SECOND } from '../../resources/duration.ts';
@@ -15,14 +15,14 @@ export type HistoryEvent = NonNullable<
   NonNullable<Reply<'getWorkflowExecutionHistoryReverse'>['history']>['events']
 >[number];
 
-/** Of `WorkflowExecutionStatus` and `PendingActivityState` in Temporal's API. */
+/** Values of `WorkflowExecutionStatus` and `PendingActivityState` in Temporal's API. */
 const RUNNING = 1;
 const TERMINATED = 5;
 const STARTED = 2;
 /** `WORKFLOW_TASK_FAILED_CAUSE_UNHANDLED_COMMAND` and `TIMEOUT_TYPE_START_TO_CLOSE`. */
 const SIGNAL_CAME_FIRST = 1;
 const START_TO_CLOSE = 1;
-/** A worker that dies with a task costs it one attempt, and so does each other one that a rolling update stops. */
+/** Fewer failures are normal: a task loses an attempt to each worker that dies or is stopped while holding it. */
 const STUCK_AFTER = 3;
 const OVERDUE = 30 * SECOND;
 
@@ -31,7 +31,7 @@ export interface ListedWorkflow extends Pick<
   Partial<State>,
   'ref' | 'uid' | 'revision' | 'resourceVersion' | 'phase' | 'build'
 > {
-  /** It may be stuck, which only a direct look-up can tell. */
+  /** The workflow may be stuck, which only a direct lookup can confirm. */
   suspect?: boolean;
 }
 
@@ -40,15 +40,15 @@ export interface DescribedWorkflow extends ListedWorkflow {
   runId: string;
   state: State | undefined;
   terminated: boolean;
-  /** It waits for a workflow task or an activity, so its memo is not the last word. */
+  /** The workflow is waiting for a workflow task or an activity, so its memo may be about to change. */
   busy: boolean;
-  /** The attempt at its workflow task, if a worker has had that, and no activity of it is running. */
+  /** The workflow task's attempt number. Set only if a worker has taken the task and no activity is running. */
   taskAttempt: number | undefined;
-  /** Set if it was started with another type or task queue than the controller's, and says with which. */
+  /** Set if the workflow's type or task queue is not the controller's. It names the ones that the workflow has. */
   misplaced: string | undefined;
 }
 
-export function listed(info: Info): ListedWorkflow {
+export function parseListEntry(info: Info): ListedWorkflow {
   const state = stateOf(info);
   // Recent servers set this attribute on a workflow whose tasks keep failing.
   const reported = info.searchAttributes?.indexedFields?.TemporalReportedProblems !== undefined;
@@ -56,17 +56,17 @@ export function listed(info: Info): ListedWorkflow {
   return { ...summaryOf(state), suspect: reported || overdue || state?.phase === 'Reconciling' };
 }
 
-/** Undefined unless it is running, or was terminated. */
-export function described(
+/** Returns undefined unless the workflow is running or was terminated. */
+export function parseDescription(
   reply: Description,
   expected: { type: string; taskQueue: string },
 ): DescribedWorkflow | undefined {
   const { workflowExecutionInfo: info, executionConfig, pendingWorkflowTask, pendingActivities } = reply;
   if (!info || ![RUNNING, TERMINATED].includes(Number(info.status))) return undefined;
   const [type, taskQueue, state] = [info.type?.name, executionConfig?.taskQueue?.name, stateOf(info)];
-  const isOurs = type === expected.type && taskQueue === expected.taskQueue;
+  const isExpected = type === expected.type && taskQueue === expected.taskQueue;
   const attempt = pendingWorkflowTask?.attempt ?? 0;
-  const isActing = pendingActivities.some((activity) => Number(activity.state) >= STARTED);
+  const hasRunningActivity = pendingActivities.some((activity) => Number(activity.state) >= STARTED);
   return {
     ...summaryOf(state),
     workflowId: info.execution?.workflowId ?? '',
@@ -74,17 +74,15 @@ export function described(
     state,
     terminated: Number(info.status) === TERMINATED,
     busy: Boolean(pendingWorkflowTask) || pendingActivities.length > 0,
-    taskAttempt: (attempt > 1 || pendingWorkflowTask?.startedTime) && !isActing ? attempt : undefined,
-    misplaced: isOurs ? undefined : `the type ${type} and the task queue ${taskQueue}`,
+    taskAttempt: (attempt > 1 || pendingWorkflowTask?.startedTime) && !hasRunningActivity ? attempt : undefined,
+    misplaced: isExpected ? undefined : `the type ${type} and the task queue ${taskQueue}`,
   };
 }
 
 /**
- * Why a run's workflow tasks keep failing. Undefined if they do not.
- *
- * Temporal records only the first failure of a task, and counts the others as attempts. But a signal that comes meanwhile
- * starts that count again, so both have to be added up.
- * @param events The end of its history, latest first.
+ * Returns why a run's workflow tasks keep failing, or undefined if they do not. Temporal records only a task's first
+ * failure, and counts the rest as attempts. A signal resets that count, so the two are added up.
+ * @param events The last events of the run's history, latest first.
  */
 export function taskFailureIn(events: readonly HistoryEvent[], attempt: number): string | undefined {
   const completed = events.findIndex((event) => event.workflowTaskCompletedEventAttributes);
@@ -97,7 +95,7 @@ export function taskFailureIn(events: readonly HistoryEvent[], attempt: number):
   return message ?? 'they time out, as when a pass loops without end or makes its worker crash';
 }
 
-/** Why Temporal itself terminated a run, as it does for one that exceeds a limit. Undefined if a person did. */
+/** Returns why Temporal itself terminated a run, such as for exceeding a limit. Returns undefined if a client did. */
 export function serverTerminationIn(events: readonly HistoryEvent[]): string | undefined {
   const termination = events.find((event) => event.workflowExecutionTerminatedEventAttributes);
   const { identity, reason } = termination?.workflowExecutionTerminatedEventAttributes ?? {};

@@ -1,9 +1,9 @@
 /**
- * The proxy on the way to Temporal. Left alone, the client's gRPC library would read the proxy variables and the native
- * worker would not, so the choice is made here and handed to both.
+ * Chooses the proxy for Temporal, for both the client and the worker. By default the client's gRPC library would read
+ * the proxy variables, and the native worker would not.
  *
- * Only the variables that gRPC reads can turn it on. `HTTPS_PROXY` is usually set for registries and clouds, beside a
- * `NO_PROXY` that does not cover a Service's short name, such as `temporal-frontend.temporal`.
+ * Only the variables that gRPC reads enable the proxy. `HTTPS_PROXY` does not: it is usually set for registries and
+ * clouds, with a `NO_PROXY` that does not cover a Service's short name, such as `temporal-frontend.temporal`.
  */
 import { unescape } from 'node:querystring';
 import type { ConnectionOptions } from '@temporalio/client';
@@ -11,7 +11,7 @@ import type { NativeConnectionOptions } from '@temporalio/worker';
 import { firstSet, isListed, isLoopback } from '../../lib/proxy.ts';
 import { SettingError } from '../../resources/errors.ts';
 
-export type Proxy = NonNullable<NativeConnectionOptions['proxy']>;
+type Proxy = NonNullable<NativeConnectionOptions['proxy']>;
 
 const DEFAULT_PORT = '7233';
 
@@ -22,7 +22,7 @@ export function readTemporalProxy(address: string, variables: NodeJS.ProcessEnv)
     return undefined;
   }
 
-  // The other two are meant for all programs, so a value that gRPC cannot use is no mistake.
+  // The other two variables are meant for all programs, so a value that gRPC cannot use is not an error.
   const explicit = setting.name === 'grpc_proxy';
   if (!explicit && isLoopback(endpoint)) return undefined;
   const url = URL.parse(setting.value);

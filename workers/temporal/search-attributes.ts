@@ -1,25 +1,30 @@
+/**
+ * Registers and checks the search attributes by which Steward lists and counts its workflows.
+ *
+ * Guarantees: replicas register one at a time, because two concurrent requests can give an attribute two columns.
+ * Assumes: where Steward may not register attributes, as on Temporal Cloud, an operator runs the command in the error.
+ */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { NAMESPACE_ATTRIBUTE, PHASE_ATTRIBUTE, type Phase } from '../../workflows/lifecycle/protocol.ts';
 import { GRPC, hasCode, type TemporalClient } from './client.ts';
-import { tryLock } from './lock.ts';
 
 /** `IndexedValueType` in Temporal's API. */
 const TEXT = 1;
 const KEYWORD = 2;
 
-/** The lease outlasts the deadline of the call that it guards. */
+/** The lock is a marker workflow. Its lease is longer than the deadline of the call that it guards. */
 const LOCK = { name: 'steward-search-attributes', lease: 15 * SECOND, attempts: 10, interval: 200 };
 
 export const SEARCH_ATTRIBUTES = [PHASE_ATTRIBUTE.name, NAMESPACE_ATTRIBUTE.name];
 
-/** Temporal has said that an attribute is missing or unusable. Any other error leaves that open. */
+/** Temporal has reported that an attribute is missing or unusable. After any other error, that is not known. */
 export class SearchAttributesMissingError extends Error {
   override readonly name = 'SearchAttributesMissingError';
 }
 
-/** Registers those that are missing. A workflow that upserts an unknown one is stuck until it exists. */
+/** Registers the missing attributes. A workflow that sets an unknown attribute is stuck until the attribute exists. */
 export async function ensureSearchAttributes(temporal: TemporalClient): Promise<void> {
   const missing = await missingSearchAttributes(temporal);
   if (missing.length === 0) return;
@@ -36,7 +41,7 @@ export async function ensureSearchAttributes(temporal: TemporalClient): Promise<
   if (unusable) throw new SearchAttributesMissingError(`${unusable} is not yet usable, or is not of type Keyword`);
 }
 
-/** Those that are known to be missing or unusable. Throws if it knows of none, and could not check them all. */
+/** Returns the attributes that are missing or unusable. Throws if it found none but could not check them all. */
 export async function missingSearchAttributes(temporal: TemporalClient): Promise<string[]> {
   const missing: string[] = [];
   const failures: unknown[] = [];
@@ -48,7 +53,7 @@ export async function missingSearchAttributes(temporal: TemporalClient): Promise
       continue;
     }
     try {
-      // Only using it shows that it is ready, which is some seconds after it is listed.
+      // Only a query shows that an attribute is ready, which happens some seconds after it is listed.
       await temporal.callWithBackoff((client) => client.workflow.count(`${name} = "-"`));
     } catch (error) {
       if (hasCode(error, GRPC.INVALID_ARGUMENT)) missing.push(name);
@@ -59,7 +64,7 @@ export async function missingSearchAttributes(temporal: TemporalClient): Promise
   return missing;
 }
 
-/** Those that have more than one column in a SQL visibility store, so that a query may miss workflows. */
+/** Returns the attributes that have several columns in a SQL visibility store, which makes queries miss workflows. */
 export async function duplicateSearchAttributes(temporal: TemporalClient): Promise<string[]> {
   const { namespace } = temporal;
   const { config } = await temporal.call((client) => client.workflowService.describeNamespace({ namespace }));
@@ -72,7 +77,7 @@ export function commandToRegister(namespace: string, names: readonly string[]): 
   return `temporal operator search-attribute create --namespace ${namespace} ${flags}`;
 }
 
-/** Empty where clients may not list them, as on Temporal Cloud. */
+/** Returns no types where clients may not list the attributes, as on Temporal Cloud. */
 async function registeredTypes(temporal: TemporalClient): Promise<Record<string, number>> {
   const { namespace } = temporal;
   try {
@@ -83,19 +88,22 @@ async function registeredTypes(temporal: TemporalClient): Promise<Record<string,
   }
 }
 
-/** Replicas take turns: a server that gets two requests at once can give one attribute two columns. */
 async function register(temporal: TemporalClient, names: readonly string[]): Promise<void> {
   const types = await registeredTypes(temporal);
   if (names.every((name) => name in types)) return;
-  // An empty request shows whether we may register. Where we may not, every attempt would leave a lock's workflow.
+  // An empty request tests for permission. Without permission, every attempt would leave a lock workflow behind.
   await add(temporal, [], GRPC.INVALID_ARGUMENT);
 
+  const staticSummary = 'A lock that one replica holds for a moment. It needs no worker.';
   for (let attempt = 0; attempt < LOCK.attempts; attempt++) {
-    const release = await tryLock(temporal, LOCK.name, LOCK.lease);
-    if (release) {
+    const lock = await temporal.startMarker(LOCK.name, { workflowExecutionTimeout: LOCK.lease, staticSummary });
+    if (lock) {
       // After a failure the lock is left to expire, since the server may still be working on the request.
       await add(temporal, names, GRPC.ALREADY_EXISTS);
-      return release();
+      // If the release fails, the lock expires with its lease.
+      const runId = lock.firstExecutionRunId;
+      await temporal.call(({ workflow }) => workflow.getHandle(LOCK.name, runId).terminate('released')).catch(() => {});
+      return;
     }
     await sleep(LOCK.interval);
   }

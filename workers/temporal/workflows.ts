@@ -1,17 +1,18 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 import { compileRetryPolicy, defaultPayloadConverter, mapToPayloads, msToTs, toPayloads } from '@temporalio/common';
 import { SECOND } from '../../resources/duration.ts';
 import { refOf } from '../../resources/object.ts';
 import { changedSignal, MEMO_KEY, NAMESPACE_ATTRIBUTE, PHASE_ATTRIBUTE } from '../../workflows/lifecycle/protocol.ts';
 import type { Change, Input, Phase, State } from '../../workflows/lifecycle/protocol.ts';
 import type { PendingSignal } from '../dispatcher/signal-queue.ts';
-import { GRPC, hasCode, ifMissing, type TemporalClient } from './client.ts';
-import { described, listed, type DescribedWorkflow, type HistoryEvent, type ListedWorkflow } from './executions.ts';
+import { GRPC, hasCode, ignoreNotFound, type TemporalClient } from './client.ts';
+import { parseDescription, parseListEntry } from './executions.ts';
+import type { DescribedWorkflow, HistoryEvent, ListedWorkflow } from './executions.ts';
 import { resourcesQuery } from './search-attributes.ts';
 
 /** How long a task stays with a worker that died holding it. Local activities extend it for as long as they run. */
 const WORKFLOW_TASK_TIMEOUT = 3 * SECOND;
-/** A run fails only when new code cannot replay it, and then its successor should not wait any longer each time. */
+/** A run fails only when new code cannot replay it, so the next run starts without a growing backoff. */
 const REPLACE_FAILED_RUNS = compileRetryPolicy({ initialInterval: SECOND, backoffCoefficient: 1 });
 
 /** `WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING` in Temporal's API. */
@@ -29,42 +30,40 @@ export class WorkflowClient {
     this.#taskQueue = taskQueue;
   }
 
-  /** By workflow ID. Temporal's list lags, so it can be wrong either way. */
+  /** Returns the running workflows by ID. Temporal's list lags, so it can have extra or missing entries. */
   async list(): Promise<Map<string, ListedWorkflow>> {
     const running = new Map<string, ListedWorkflow>();
     for await (const info of this.#temporal.list(resourcesQuery(this.#taskQueue, [this.#type]))) {
-      running.set(info.execution?.workflowId ?? '', listed(info));
+      running.set(info.execution?.workflowId ?? '', parseListEntry(info));
     }
     return running;
   }
 
-  /** How many are in one of these phases. It lags as the list does. */
+  /** Counts the workflows that are in one of these phases. The count lags, as the list does. */
   async count(phases: readonly Phase[]): Promise<number> {
     const query = resourcesQuery(this.#taskQueue, [this.#type], phases);
     return (await this.#temporal.callWithBackoff((client) => client.workflow.count(query))).count;
   }
 
-  /** Always up to date. Undefined if it is not running. */
+  /** Looks up a workflow directly, so the result is up to date. Returns undefined if the workflow is not running. */
   async find(workflowId: string): Promise<DescribedWorkflow | undefined> {
     const run = await this.describe(workflowId);
     return run?.terminated ? undefined : run;
   }
 
-  /** Like `find`, but it also gives a run that was terminated. */
+  /** Like `find`, but also returns a run that was terminated. */
   async describe(workflowId: string): Promise<DescribedWorkflow | undefined> {
     const request = { namespace: this.#temporal.namespace, execution: { workflowId } };
     try {
-      const reply = await this.#temporal.call(({ workflowService }) =>
-        workflowService.describeWorkflowExecution(request),
-      );
-      return described(reply, { type: this.#type, taskQueue: this.#taskQueue });
+      const reply = await this.#temporal.call((client) => client.workflowService.describeWorkflowExecution(request));
+      return parseDescription(reply, { type: this.#type, taskQueue: this.#taskQueue });
     } catch (error) {
       if (hasCode(error, GRPC.NOT_FOUND)) return undefined;
       throw error;
     }
   }
 
-  /** The end of its history, latest first. */
+  /** Returns the last events of the run's history, latest first. */
   async lastEventsOf({ workflowId, runId }: DescribedWorkflow): Promise<HistoryEvent[]> {
     const request = { namespace: this.#temporal.namespace, execution: { workflowId, runId }, maximumPageSize: 200 };
     const { history } = await this.#temporal.call(({ workflowService }) =>
@@ -73,9 +72,9 @@ export class WorkflowClient {
     return history?.events ?? [];
   }
 
-  /** Starts the workflow if need be, unless there is no object for it. */
-  async signal(pendingSignal: PendingSignal, object: Change['object']): Promise<void> {
-    const { workflowId, key, causes, resourceVersion, since, transient } = pendingSignal;
+  /** Signals the workflow. If the object exists and the workflow is not running, this also starts it. */
+  async signal(pending: PendingSignal, object: Change['object']): Promise<void> {
+    const { workflowId, key, causes, resourceVersion, since, transient } = pending;
     const change: Change = { causes, object: object && { ...object, since }, transient };
     if (key === undefined || !object) return this.#signalIfRunning(workflowId, change);
 
@@ -92,16 +91,16 @@ export class WorkflowClient {
   }
 
   force(workflowId: string, reason: string): Promise<void> {
-    return this.#temporal.force(workflowId, reason).catch(ifMissing);
+    return this.#temporal.force(workflowId, reason).catch(ignoreNotFound);
   }
 
   announceBuild(workflowId: string, uid: string, deleting: boolean): Promise<void> {
-    // Only a worker of version 0.1.0 looks at `object`. Without it, that would take the object for deleted.
+    // Only a 0.1.0 worker reads `object`. Without it, that worker would treat the object as deleted.
     const change: Change = { causes: ['new build'], newBuild: true, object: { uid, deleting, revision: 'new build' } };
     return this.#signalIfRunning(workflowId, change);
   }
 
-  /** Terminates a run and starts another with this state, in one step. Replicas that do so at once get the same new run. */
+  /** Atomically terminates a run and starts one with this state. Replicas that do so concurrently get the same run. */
   async replace({ workflowId, runId }: DescribedWorkflow, input: Input, state: State): Promise<void> {
     await this.#temporal.call(({ workflowService, options }) =>
       workflowService.startWorkflowExecution({
@@ -117,13 +116,13 @@ export class WorkflowClient {
   async terminate({ workflowId, runId }: DescribedWorkflow, reason: string): Promise<void> {
     await this.#temporal
       .call((client) => client.workflow.getHandle(workflowId, runId).terminate(reason))
-      .catch(ifMissing);
+      .catch(ignoreNotFound);
   }
 
   async #signalIfRunning(workflowId: string, change: Change): Promise<void> {
     await this.#temporal
       .call((client) => client.workflow.getHandle(workflowId).signal(changedSignal, change))
-      .catch(ifMissing);
+      .catch(ignoreNotFound);
   }
 
   #startRequest(workflowId: string, input: Input, phase: Phase) {
@@ -139,15 +138,15 @@ export class WorkflowClient {
       input: { payloads: toPayloads(defaultPayloadConverter, input) },
       workflowTaskTimeout: msToTs(WORKFLOW_TASK_TIMEOUT),
       retryPolicy: REPLACE_FAILED_RUNS,
-      // Where Temporal has fairness switched on, controllers then take turns on the queue that they share.
+      // Where Temporal has fairness enabled, this gives each controller a fair share of the task queue.
       priority: { fairnessKey: this.#type },
       searchAttributes: { indexedFields: mapToPayloads(defaultPayloadConverter, attributes) },
     };
   }
 }
 
-/** The same on every replica that saw the same event. Temporal on Cassandra accepts only UUIDs as request IDs. */
+/** Returns the same ID on every replica that saw the same event. Temporal on Cassandra accepts only UUIDs. */
 function uuidOf(...parts: string[]): string {
-  const hex = createHash('sha256').update(parts.join('\n')).digest('hex');
+  const hex = hash('sha256', parts.join('\n'));
   return hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-8$3-8$4-$5');
 }

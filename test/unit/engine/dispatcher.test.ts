@@ -9,15 +9,15 @@ import { createLogger } from '../../../workers/telemetry/log.ts';
 import { Palette } from '../../fixtures/widgets/controller.ts';
 import { eventually } from '../../support/eventually.ts';
 
-describe('the outbox', () => {
+describe('the signal queue', () => {
   beforeEach(() => jest.useFakeTimers());
   afterEach(() => jest.useRealTimers());
 
   function open() {
     const sent = [];
-    const send = (notice) => new Promise((resolve, reject) => sent.push({ ...notice, resolve, reject }));
-    const outbox = new SignalQueue(send, new AbortController().signal);
-    return { sent, post: (workflowId, cause, extra) => outbox.add({ workflowId, causes: [cause], ...extra }) };
+    const send = (pending) => new Promise((resolve, reject) => sent.push({ ...pending, resolve, reject }));
+    const queue = new SignalQueue(send, new AbortController().signal);
+    return { sent, post: (workflowId, cause, extra) => queue.add({ workflowId, causes: [cause], ...extra }) };
   }
 
   test('has one signal in flight for a workflow, and after a gap sends the rest as one', async () => {
@@ -41,7 +41,7 @@ describe('the outbox', () => {
     expect(sent.map(({ causes }) => causes)).toEqual([['first'], ['other'], ['first', 'second']]);
   });
 
-  test('holds an echo back for a second, and drops it for a change that follows', async () => {
+  test('delays a self-caused change for a second, and drops it for a change that follows', async () => {
     const { sent, post } = open();
     for (const id of ['a', 'b', 'b']) post(id, 'child created', { selfCaused: true });
     post('a', 'edited');
@@ -52,7 +52,7 @@ describe('the outbox', () => {
     expect(sent.slice(1)).toMatchObject([{ workflowId: 'b', causes: ['child created'], selfCaused: true }]);
   });
 
-  test('a change that is sent together with an echo is no echo', async () => {
+  test('a change that is sent together with a self-caused one is not self-caused', async () => {
     const { sent, post } = open();
     post('a', 'first');
     post('a', 'edited');
@@ -71,7 +71,7 @@ describe('the outbox', () => {
     expect(sent.map(({ transient }) => transient)).toEqual([true, undefined]);
   });
 
-  test("puts a live change ahead of a comparison's backlog", async () => {
+  test("puts a live change ahead of a resync's backlog", async () => {
     const { sent, post } = open();
     for (let i = 0; i < 100; i++) post(`old-${i}`, 'behind', { background: true });
     post('old-99', 'edited');
@@ -118,20 +118,20 @@ test('a reflector lists again when a watch outlives its time', async () => {
   };
   const log = createLogger('silent');
   const context = { api, log, check: new Check('watch', log), signal: stop.signal, relistInterval: 3_600_000 };
-  const mirroring = new Reflector({ kind: Palette, store: new Map() }, { ...context, onListed() {} }).run();
+  const running = new Reflector({ kind: Palette, store: new Map() }, { ...context, onListed() {} }).run();
   await jest.advanceTimersByTimeAsync(54_000);
   expect(lists).toBe(1);
   await jest.advanceTimersByTimeAsync(1000);
   jest.useRealTimers();
-  await mirroring;
+  await running;
   expect([lists, context.check.problem]).toEqual([2, undefined]);
 });
 
-describe('a comparison', () => {
+describe('a resync', () => {
   /** Each side is a revision by name. `listed` is what Temporal's list claims, and `running` the truth. */
   async function signalled({ objects, listed, running = listed, unseen = [] }, round = 0) {
     const posted = [];
-    const sides = {
+    const context = {
       controller: 'c',
       objects: { keys: () => Object.keys(objects), view: (key) => ({ revision: objects[key] }), versionOf() {} },
       workflows: {
@@ -141,7 +141,7 @@ describe('a comparison', () => {
       isManaged: async ({ name }) => unseen.includes(name),
       signals: { has: () => false, add: ({ workflowId }) => posted.push(workflowId.slice(2)) },
     };
-    await resync(sides, round);
+    await resync(context, round);
     return posted.sort();
   }
 
@@ -171,7 +171,7 @@ describe('a comparison', () => {
   ])('%s', async (_, live, expected) => {
     const forced = [];
     const running = { revision: 'A', resourceVersion: '10' };
-    const sides = {
+    const context = {
       controller: 'c',
       objects: { keys: () => ['a'], view: () => ({ revision: 'A' }), versionOf: () => '9' },
       liveVersionOf: async () => live,
@@ -182,7 +182,7 @@ describe('a comparison', () => {
       },
       signals: { has: () => false },
     };
-    await resync(sides, 0);
+    await resync(context, 0);
     expect(forced).toEqual(expected);
   });
 
@@ -191,30 +191,31 @@ describe('a comparison', () => {
     ['has started, and may have read an older one', 1, ['c/a']],
   ])('signals a workflow according to whether its first pass %s', async (_, taskAttempt, expected) => {
     const posted = [];
-    const sides = {
+    const context = {
       controller: 'c',
       objects: { keys: () => ['a'], view: () => ({ revision: 'A' }), versionOf() {} },
       workflows: { list: async () => new Map(), find: async () => ({ busy: true, taskAttempt }) },
       signals: { has: () => false, add: ({ workflowId }) => posted.push(workflowId) },
       watchdog: { watch() {} },
     };
-    await resync(sides, 0);
+    await resync(context, 0);
     expect(posted).toEqual(expected);
   });
 
   test('without the visibility store, finds a workflow that an old replica completed after the start', async () => {
     const [posted, stop] = [[], new AbortController()];
     const answers = [{ revision: 'A' }];
-    const sides = {
+    const context = {
       controller: 'c',
       objects: { keys: () => ['a'], view: () => ({ revision: 'A' }), versionOf() {} },
       workflows: { list: () => Promise.reject(new Error('the store is down')), find: async () => answers.shift() },
       signals: { has: () => false, add: ({ workflowId }) => posted.push(workflowId) },
     };
-    const loop = new ResyncLoop(sides, {
+    const loop = new ResyncLoop({
+      ...context,
       interval: 1000,
       watches: [],
-      usable: async () => !stop.signal.aborted,
+      waitForTemporal: async () => !stop.signal.aborted,
       untilOutage: () => stop.signal,
       log: createLogger('silent'),
       signal: stop.signal,
@@ -227,7 +228,7 @@ describe('a comparison', () => {
   test('at the start, signals the newest of many objects before the list has come', async () => {
     const keys = Array.from({ length: 600 }, (_, index) => `${index}`);
     const posted = [];
-    const sides = {
+    const context = {
       controller: 'c',
       objects: { keys: () => keys, view: () => ({ revision: 'A' }), versionOf: (key) => key },
       workflows: {
@@ -236,7 +237,7 @@ describe('a comparison', () => {
       },
       signals: { has: () => false, add: ({ workflowId }) => posted.push(workflowId) },
     };
-    await expect(resync(sides, 0)).rejects.toThrow('slow');
+    await expect(resync(context, 0)).rejects.toThrow('slow');
     expect(posted).toEqual(['c/599']);
   });
 

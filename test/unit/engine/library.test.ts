@@ -59,10 +59,10 @@ describe('a program', () => {
   });
 
   test.each([
-    [{ name: 'My Program' }, '"My Program" is no name for a program'],
+    [{ name: 'My Program' }, '"My Program" is not a valid program name'],
     [{ name: 'steward-helm' }, "the task queue steward-helm is Steward's own"],
-    [{ controller: "name: 'a/b'" }, '"a/b" is no name for a controller'],
-    [{ controller: 'uses: { cluster: service }' }, 'uses a service as "cluster", which every pass has already'],
+    [{ controller: "name: 'a/b'" }, '"a/b" is not a valid controller name'],
+    [{ controller: 'uses: { cluster: service }' }, 'uses a service as "cluster", which is a reserved name'],
     [{ more: 'delete a.reconcile' }, 'controller.mjs exports nothing made by defineController'],
     [{ more: 'export const b = { ...a }' }, 'two controllers are named a'],
     [{ controller: `kinds: [${KIND}]` }, 'two kinds are named A.a.example'],

@@ -13,36 +13,36 @@ import { TriggerQueue } from '../../../workflows/lifecycle/trigger-queue.ts';
 
 afterEach(() => jest.useRealTimers());
 
-describe('the pacer', () => {
-  const book = (pacer, group, count, now = 0) =>
-    Array.from({ length: count }, (_, index) => pacer.reserve(`${group}-${index}`, group, now, now));
+describe('the rate limiter', () => {
+  const reserve = (limiter, group, count, now = 0) =>
+    Array.from({ length: count }, (_, index) => limiter.reserve(`${group}-${index}`, group, now, now));
 
-  test('lets a second of turns through at once, and spreads the rest evenly', () => {
-    expect(book(new RateLimiter(2), 'herd', 6)).toEqual([0, 0, 1000, 1500, 2000, 2500]);
-    expect(book(new RateLimiter(0.5), 'herd', 3)).toEqual([0, 2000, 4000]);
+  test('lets a second of reservations through at once, and spreads the rest evenly', () => {
+    expect(reserve(new RateLimiter(2), 'herd', 6)).toEqual([0, 0, 1000, 1500, 2000, 2500]);
+    expect(reserve(new RateLimiter(0.5), 'herd', 3)).toEqual([0, 2000, 4000]);
   });
 
   test('does not make another group wait behind a herd', () => {
-    const pacer = new RateLimiter(5);
-    book(pacer, 'herd', 300);
-    expect(pacer.reserve('one', 'other', 10_500, 0)).toBe(10_500);
+    const limiter = new RateLimiter(5);
+    reserve(limiter, 'herd', 300);
+    expect(limiter.reserve('one', 'other', 10_500, 0)).toBe(10_500);
   });
 
-  test('keeps one turn for a resource, however often changes make it fail and book again', () => {
-    const pacer = new RateLimiter(1);
-    for (let failure = 0; failure < 1000; failure++) pacer.reserve('restless', 'group', 60_000, 0);
-    expect(pacer.reserve('neighbour', 'group', 60_000, 0)).toBe(61_000);
-    pacer.release('restless', 0);
-    expect(pacer.reserve('another', 'group', 60_000, 0)).toBe(60_000);
+  test('keeps one reservation for a resource, however often changes make it fail and reserve again', () => {
+    const limiter = new RateLimiter(1);
+    for (let failure = 0; failure < 1000; failure++) limiter.reserve('restless', 'group', 60_000, 0);
+    expect(limiter.reserve('neighbour', 'group', 60_000, 0)).toBe(61_000);
+    limiter.release('restless', 0);
+    expect(limiter.reserve('another', 'group', 60_000, 0)).toBe(60_000);
   });
 
   test('never gives more than twice the rate in a second, however many groups there are', async () => {
     const requests = fc.array(fc.record({ group: fc.nat(30), after: fc.nat(100) }), { size: 'large' });
     const property = fc.property(requests, (all) => {
-      const pacer = new RateLimiter(3);
+      const limiter = new RateLimiter(3);
       let now = 0;
       const seconds = all.map(({ group, after }, index) =>
-        Math.floor(pacer.reserve(`${index}`, `${group}`, (now += after) + group * 100, now) / 1000),
+        Math.floor(limiter.reserve(`${index}`, `${group}`, (now += after) + group * 100, now) / 1000),
       );
       return [...Map.groupBy(seconds, (second) => second).values()].every(({ length }) => length <= 6);
     });
@@ -60,7 +60,12 @@ test('a budget covers 20 failures at once, none while they keep coming faster th
 
 test('the retries of a namespace are put off while its resources keep beginning to fail, and only those', () => {
   jest.useFakeTimers();
-  const admission = new Admission(new Map(), { backgroundRate: 3 }, { deferrals: { observe() {} } }, { running: 0 });
+  const admission = new Admission({
+    configs: new Map(),
+    settings: { backgroundRate: 3 },
+    metrics: { deferrals: { observe() {} } },
+    slots: { running: 0 },
+  });
   function admits(namespace, cause) {
     const timer = cause && { cause, bookedFor: Date.now() };
     return !admission.admit({ controller: 'c', ref: { namespace, name: 'one' }, timer }).declined;
@@ -85,21 +90,21 @@ test('a workflow task stops counting while its local activity is overdue, and a 
   const [hanging, healthy] = ['a', 'b'].map((namespace) => ({ step: 'create', namespace }));
   while (slots.tryReserveSlot()) slots.markSlotUsed();
   const { promise, resolve } = Promise.withResolvers();
-  const calls = ['a', 'a', 'b'].map((runId) => slots.watch(runId, hanging, () => promise));
+  const calls = ['a', 'a', 'b'].map((runId) => slots.track(runId, hanging, () => promise));
   const reserved = slots.reserveSlot({}, new AbortController().signal);
 
   await jest.advanceTimersByTimeAsync(250);
   await reserved;
-  expect([slots.available, slots.isCrowdedBy(hanging), slots.isCrowdedBy(healthy)]).toEqual([2, true, false]);
+  expect([slots.available, slots.shouldHoldBack(hanging), slots.shouldHoldBack(healthy)]).toEqual([2, true, false]);
 
   calls.push(
-    ...['c', 'd', 'e'].map((namespace) => slots.watch(namespace, { step: 'create', namespace }, () => promise)),
+    ...['c', 'd', 'e'].map((namespace) => slots.track(namespace, { step: 'create', namespace }, () => promise)),
   );
   await jest.advanceTimersByTimeAsync(250);
-  expect([slots.isCrowdedBy(healthy), slots.isCrowdedBy({ ...healthy, step: 'patch' })]).toEqual([true, false]);
+  expect([slots.shouldHoldBack(healthy), slots.shouldHoldBack({ ...healthy, step: 'patch' })]).toEqual([true, false]);
   resolve();
   await Promise.all(calls);
-  expect([slots.available, slots.isCrowdedBy(hanging)]).toEqual([0, false]);
+  expect([slots.available, slots.shouldHoldBack(hanging)]).toEqual([0, false]);
 });
 
 describe('a replica', () => {
@@ -130,12 +135,12 @@ test('no signal and no input makes the workflow throw, or manage another object 
   const key = fc.constantFrom(...fields);
   const junk = fc.anything({ key, maxKeys: 8, maxDepth: 4, values: [fc.string(), fc.integer(), fc.constant(null)] });
   const property = fc.property(junk, (value) => {
-    const [inbox, change, input] = [new TriggerQueue(), readChange(value), readInput('c', 'c/ns/a', value)];
-    if (change) inbox.notify(change);
-    if (input.carried?.due) inbox.add(input.carried.due);
+    const [triggers, change, input] = [new TriggerQueue(), readChange(value), readInput('c', 'c/ns/a', value)];
+    if (change) triggers.notify(change);
+    if (input.carried?.due) triggers.add(input.carried.due);
     return (
       workflowId('c', input) === 'c/ns/a' &&
-      (inbox.peek('handled')?.causes ?? []).every((cause) => typeof cause === 'string')
+      (triggers.peek('handled')?.causes ?? []).every((cause) => typeof cause === 'string')
     );
   });
   await fc.assert(property, { seed: 1, numRuns: 2000 });

@@ -82,7 +82,7 @@ test('local activities of one step share a series, whatever their labels', async
   expect(await series(metric.name)).toEqual([`${metric.name}{activity_type="cluster.get"} 2`]);
 });
 
-test('a converged controller is counted in two calls, and the count outlasts a refusal but not an outage', async () => {
+test('a converged controller is counted in two calls, and the count outlasts a rejected call but not an outage', async () => {
   const stop = new AbortController();
   const clock = jest.spyOn(Date, 'now').mockReturnValue(100_000);
   const seen = [];
@@ -94,7 +94,12 @@ test('a converged controller is counted in two calls, and the count outlasts a r
     throw new Error('namespace rate limit exceeded');
   }
   const context = { metrics, settings: { compareInterval: 1 }, reachable: {}, log: createLogger('silent') };
-  await keepCounting(new Map([['c', { count }]]), { ...context, signal: stop.signal });
+  await keepCounting({
+    ...context,
+    configs: new Map([['c', {}]]),
+    workflowsOf: () => ({ count }),
+    signal: stop.signal,
+  });
 
   expect(seen.map(({ length }) => length)).toEqual([0, 0, 7, 7, 0]);
   expect(seen[3].filter((line) => !line.endsWith(' 0'))).toEqual([
