@@ -84,10 +84,10 @@ async function packHelm(platform, archive) {
   await run('tar', ['-cf', archive, '-C', folder, platform]);
 }
 
-/** npm keeps the user's registry and cache, but learns nothing of the npm that runs the tests. */
+/** npm keeps the user's registry, cache and certificate authorities, but learns nothing of the npm that runs the tests. */
 function buildEnv() {
   const inherited = Object.entries(process.env).filter(
-    ([name]) => !/^(NODE_|npm_(?!config_(registry|cache)$))/.test(name),
+    ([name]) => !/^(NODE_(?!EXTRA_CA_CERTS$)|npm_(?!config_(registry|cache)$))/.test(name),
   );
   return {
     ...Object.fromEntries(inherited),
