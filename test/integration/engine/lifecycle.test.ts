@@ -341,7 +341,7 @@ describe('deletion', () => {
     await widget.settles('Converged');
     await widget.patch({ spec: { account: 7 } });
     await widget.delete();
-    const message = expect.stringMatching(/Its clean-up needs spec.account. Correct it .* or remove the finalizer/);
+    const message = expect.stringMatching(/Its cleanup needs spec.account. Correct it .* or remove the finalizer/);
     await widget.settles('Deleting', { reason: 'Malformed', message });
     expect(vendor.attempts('mangled', 'DELETE')).toEqual([]);
 

@@ -132,9 +132,9 @@ describe('the client and the worker', () => {
     const { NativeConnection } = await import('@temporalio/worker');
     const { readEnvironment } = await import('./workers/config/environment.ts');
     const { readSettings } = await import('./workers/config/settings.ts');
-    const { Temporal } = await import('./workers/temporal/client.ts');
+    const { TemporalClient } = await import('./workers/temporal/client.ts');
     const settings = readSettings(readEnvironment(process.env)).temporal;
-    await new Temporal(settings).probe();
+    await new TemporalClient(settings).probe();
     await NativeConnection.connect(settings.connection);
     process.exit();`;
   let proxy;

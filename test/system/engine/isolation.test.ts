@@ -108,7 +108,7 @@ describe('scaling groups', () => {
     await group.patch({ spec: { nodeImage: (await createVersion(world, aws.NEW)).name } });
     await group.reports(aws.NEW);
     const { recent } = await group.settles('Converged');
-    expect(recent).toContainEqual(expect.objectContaining({ message: expect.stringContaining('was called off') }));
+    expect(recent).toContainEqual(expect.objectContaining({ message: expect.stringContaining('was cancelled') }));
     await remove([group]);
   });
 
@@ -132,7 +132,7 @@ describe('scaling groups', () => {
     await isQueued(group, 'cloud.setGroupImage');
 
     await edit(group);
-    await eventually(async () => expect((await group.status()).recent.at(-1).message).toContain('was called off'));
+    await eventually(async () => expect((await group.status()).recent.at(-1).message).toContain('was cancelled'));
     await cloudRole.start();
     await eventually(async () => expect((await group.status()).phase).toMatch(/Converged|Suspended/));
     expect(aws.calls.filter(group.calls('CreateLaunchTemplateVersion'))).toEqual([]);

@@ -40,7 +40,7 @@ test('the linter enforces the import rules', async () => {
     ['workers/a.ts', '../cli/cli.ts'],
     ['workers/a.ts', '../controllers/index.ts'],
     ['cli/client/a.ts', '../../controllers/index.ts'],
-    ['cli/client/a.ts', '../../infra/sandbox/folder.ts'],
+    ['cli/client/a.ts', '../../infra/sandbox/sandbox.ts'],
     ['controllers/one/a.ts', '../../resources/object.ts'],
     ['controllers/one/a.ts', './node/module.ts'],
     ['controllers/one/a.ts', 'node:fs'],

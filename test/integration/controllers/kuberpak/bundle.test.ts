@@ -600,7 +600,7 @@ test.concurrent.each([
   ['is missing', { program: '/nowhere/helm', timeLimit: 60_000 }, /could not start Helm .*STEWARD_HELM_PROGRAM/],
   ['runs out of time', { timeLimit: 1 }, /stopped after 1ms, the limit set by STEWARD_HELM_TIMEOUT/],
 ])('a Helm that %s is reported with its setting', async (_, settings, message) => {
-  const helm = new Helm({ program: bundles.program, ...settings }, world.api.connection);
+  const helm = new Helm({ program: bundles.program, ...settings }, world.api);
   await expect(helm.rollBack({ name: 'none', namespace: 'default' }, 1, call)).rejects.toThrow(message);
 });
 
