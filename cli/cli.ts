@@ -16,7 +16,7 @@ import { runCommand } from './commands/run.ts';
 import { resumeCommand, suspendCommand } from './commands/suspend/command.ts';
 import { uninstallCommand } from './commands/uninstall/command.ts';
 
-/** The commands that every program has. Each verb imports its machinery when it runs, so that the others start fast. */
+/** The commands that every program has. Each imports its implementation only when it runs, to keep start-up fast. */
 export function createCli(program: Program): Command {
   return new Command(program.name)
     .description('Kubernetes controllers that give every resource a durable Temporal workflow')
@@ -35,7 +35,7 @@ export function createCli(program: Program): Command {
     .addCommand(uninstallCommand(program));
 }
 
-/** Runs one command line and gives its exit code. The reason for a failure goes to standard error. */
+/** Runs one command line and returns its exit code. The reason for a failure goes to standard error. */
 export async function invoke(cli: Command, words: readonly string[]): Promise<ExitCode> {
   for (const command of [cli, ...cli.commands]) command.exitOverride();
   try {
@@ -50,11 +50,11 @@ export async function invoke(cli: Command, words: readonly string[]): Promise<Ex
 
 /** Runs the command line of this process. */
 export async function execute(cli: Command): Promise<void> {
-  // As in `steward crds | head`.
+  // The reader may close the pipe early, as in `steward crds | head`.
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
     if (error.code !== 'EPIPE') throw error;
   });
   const code = await invoke(cli, process.argv.slice(2));
-  // What failed may have left a socket or a timer behind. Pipes are drained first.
+  // A failed command may have left a socket or a timer open, so exit explicitly once the output is flushed.
   if (code !== EXIT.ok) process.stdout.write('', () => process.stderr.write('', () => process.exit(code)));
 }

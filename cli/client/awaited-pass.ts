@@ -1,33 +1,35 @@
 import { reconcileSignal } from '../../workflows/lifecycle/protocol.ts';
 import { decode } from './memo.ts';
-import { isSuperseded, type HistoryEvent, type Pass } from './passes.ts';
+import type { HistoryEvent, Pass } from './passes.ts';
 
-/** Picks the pass that answers one `reconcile` signal out of a workflow's events. */
+/** Finds, in a workflow's events, the pass that answers one `reconcile` signal. */
 export class AwaitedPass {
-  /** Whether the signal has been seen. What came before it is none of its business. */
+  /** Whether the signal has been seen. Passes that ended before it are ignored. */
   signalled = false;
   readonly #reason: string;
-  /** The pass that was in flight when the signal came is over, so any pass from here on started after it. */
-  #clear = false;
+  /** Whether the pass that was running when the signal arrived has ended. Every later pass started after the signal. */
+  #earlierPassEnded = false;
 
-  /** @param reason The signal's argument, which no other signal has. */
+  /** @param reason The signal's argument, which must be unique. */
   constructor(reason: string) {
     this.#reason = reason;
   }
 
-  /** @param pass The one that the event ends. */
+  /** @param pass The pass that the event ends, if any. */
   isAnswer(event: HistoryEvent, pass: Pass | undefined): pass is Pass {
     const signal = event.workflowExecutionSignaledEventAttributes;
     this.signalled ||=
       signal?.signalName === reconcileSignal.name && decode(signal.input?.payloads?.[0]) === this.#reason;
     if (!this.signalled) return false;
-    // The signal is lost with the run, whose successor starts with a forced pass for that very reason.
-    if (event.workflowExecutionFailedEventAttributes) this.#clear = true;
+    // A failed run loses the signal, but the next run starts with a forced pass to make up for that.
+    if (event.workflowExecutionFailedEventAttributes) this.#earlierPassEnded = true;
     if (!pass) return false;
 
-    // The cause alone would not do: a storm of signals can crowd it out.
-    const after = this.#clear || pass.causes.includes(`forced: ${this.#reason}`);
-    this.#clear = true;
-    return after && !isSuperseded(pass);
+    // The causes alone are not enough: their number is limited, so a burst of signals can push this one out.
+    const startedAfter = this.#earlierPassEnded || pass.causes.includes(`forced: ${this.#reason}`);
+    this.#earlierPassEnded = true;
+    // A pass that was cut short does not count, because another follows it.
+    const cutShort = pass.outcome === 'waiting' && (pass.reason === 'StaleRead' || pass.reason === 'Interrupted');
+    return startedAfter && !cutShort;
   }
 }

@@ -1,4 +1,4 @@
-/** Does one thing to many resources, a few at a time, and reports on each as it ends. */
+/** Runs an action on many resources, a few at a time, and prints each result as it arrives. */
 import PQueue from 'p-queue';
 import { formatDuration } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
@@ -16,8 +16,8 @@ export interface Result {
   pass?: Pass;
 }
 
-/** Milliseconds between starts, so that passes that end at once do not crowd out those that changes call for. */
-const PACE = 50;
+/** Milliseconds between starts, so that many quick forced passes do not delay the passes that real changes need. */
+const START_INTERVAL = 50;
 
 export async function runBatch<T extends Target>(
   session: Session,
@@ -26,7 +26,7 @@ export async function runBatch<T extends Target>(
   act: (target: T) => Promise<Result>,
 ): Promise<ExitCode> {
   const results = new Map<T, Result>();
-  const queue = new PQueue({ concurrency, interval: PACE, intervalCap: 1, strict: true });
+  const queue = new PQueue({ concurrency, interval: START_INTERVAL, intervalCap: 1, strict: true });
   for (const target of targets) {
     void queue.add(async () => {
       const result = await act(target).catch(resultOf);
@@ -52,11 +52,11 @@ function resultOf(error: unknown): Result {
 
 function report({ options }: Session, { workflowId }: Target, { result, message, pass }: Result, count: string): void {
   const rest = `${pass ? ` in ${formatDuration(pass.duration)}` : ''}${message ? `: ${message}` : ''}`;
-  const trouble = result === 'error' || result === 'timeout';
-  if (trouble || options.output === 'json') note(`${count}${workflowId} ${result}${rest}`);
+  const isError = result === 'error' || result === 'timeout';
+  if (isError || options.output === 'json') note(`${count}${workflowId} ${result}${rest}`);
   else print(`${count}${workflowId} `, badge(result), rest);
 }
 
 function tally(results: readonly Result[]): string {
-  return [...Map.groupBy(results, ({ result }) => result)].map(([word, some]) => `${some.length} ${word}`).join(', ');
+  return [...Map.groupBy(results, ({ result }) => result)].map(([name, group]) => `${group.length} ${name}`).join(', ');
 }

@@ -1,11 +1,11 @@
-/** Which cluster and which Temporal a command talks to. A sandbox is used whole or not at all. */
+/** Chooses the cluster and the Temporal server for a command. Either both belong to a sandbox, or neither does. */
 import { loadKubeconfig } from '../../activities/kubernetes/kubeconfig.ts';
 import { displayPath } from '../../lib/paths.ts';
 import type { Environment } from '../../resources/environment.ts';
 import { messageOf, SettingError } from '../../resources/errors.ts';
 import { readSettings, type TemporalSettings } from '../../workers/config/settings.ts';
 import { CommandError, EXIT } from './exit.ts';
-import { findSandbox, type RunningSandbox } from './local-sandbox.ts';
+import { findSandbox } from './local-sandbox.ts';
 import { note } from './output.ts';
 import type { CommonOptions } from './verb.ts';
 
@@ -15,7 +15,7 @@ export interface Endpoints {
   uiUrl: string | undefined;
 }
 
-const TEMPORAL_CHOICES = ['ADDRESS', 'NAMESPACE', 'PROFILE', 'CONFIG_FILE'].map((name) => `TEMPORAL_${name}`);
+const TEMPORAL_VARIABLES = ['ADDRESS', 'NAMESPACE', 'PROFILE', 'CONFIG_FILE'].map((name) => `TEMPORAL_${name}`);
 
 export async function chooseEndpoints(
   { kubeconfig, context }: Pick<CommonOptions, 'kubeconfig' | 'context'>,
@@ -37,35 +37,27 @@ export async function chooseEndpoints(
   if (!sandbox) return given;
 
   const clusterChosen = paths !== undefined || context !== undefined;
-  const temporalChosen = TEMPORAL_CHOICES.some((name) => env.text(name));
+  const temporalChosen = TEMPORAL_VARIABLES.some((name) => env.text(name));
   const server = () => given.loadConfig().getCurrentCluster()?.server ?? '';
-  const itsCluster = () => sameAddress(URL.parse(server())?.host ?? '', sandbox.apiAddress);
-  const itsTemporal = sameAddress(given.temporal.connection.address, sandbox.temporalAddress);
+  const isSandboxCluster = () => sameAddress(URL.parse(server())?.host ?? '', sandbox.apiAddress);
+  const isSandboxTemporal = sameAddress(given.temporal.connection.address, sandbox.temporalAddress);
 
-  if ((!clusterChosen || itsCluster()) && (!temporalChosen || itsTemporal)) {
+  if ((!clusterChosen || isSandboxCluster()) && (!temporalChosen || isSandboxTemporal)) {
     if (!clusterChosen || !temporalChosen) note(`Using the sandbox in ${displayPath(sandbox.dir)}`);
-    const own = endpointsOf(sandbox);
+    const address = sandbox.temporalAddress;
     return {
-      loadConfig: clusterChosen ? given.loadConfig : own.loadConfig,
-      temporal: temporalChosen ? given.temporal : own.temporal,
-      uiUrl: own.uiUrl,
+      loadConfig: clusterChosen ? given.loadConfig : () => loadKubeconfig(sandbox.kubeconfig),
+      temporal: temporalChosen ? given.temporal : { namespace: 'default', connection: { address } },
+      uiUrl: sandbox.uiUrl,
     };
   }
-  if (!itsCluster() && !itsTemporal) return given;
+  if (!isSandboxCluster() && !isSandboxTemporal) return given;
   throw new CommandError(
     EXIT.usage,
     `of the cluster at ${server()} and Temporal at ${given.temporal.connection.address}, only ` +
-      `${itsTemporal ? 'Temporal' : 'the cluster'} belongs to the sandbox in ${sandbox.dir}; ` +
+      `${isSandboxTemporal ? 'Temporal' : 'the cluster'} belongs to the sandbox in ${sandbox.dir}; ` +
       'set both KUBECONFIG and TEMPORAL_ADDRESS to the sandbox, or neither',
   );
-}
-
-function endpointsOf({ kubeconfig, temporalAddress: address, uiUrl }: RunningSandbox): Endpoints {
-  return {
-    loadConfig: () => loadKubeconfig(kubeconfig),
-    temporal: { namespace: 'default', connection: { address } },
-    uiUrl,
-  };
 }
 
 function sameAddress(address: string, loopback: string): boolean {

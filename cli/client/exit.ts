@@ -1,4 +1,4 @@
-/** Scripts depend on these. */
+/** Users' scripts depend on these numbers. */
 export const EXIT = {
   ok: 0,
   failed: 1,
@@ -14,7 +14,14 @@ export const EXIT = {
 
 export type ExitCode = (typeof EXIT)[keyof typeof EXIT];
 
-/** Ends a command with this code. Without a message, the command has already said why. */
+export const EXIT_BY_OUTCOME = {
+  converged: EXIT.ok,
+  waiting: EXIT.waiting,
+  blocked: EXIT.blocked,
+  failed: EXIT.failed,
+};
+
+/** Ends a command with this code. Leave out the message if the command has already printed the reason. */
 export class CommandError extends Error {
   override readonly name = 'CommandError';
   readonly code: ExitCode;
@@ -29,7 +36,7 @@ export function exitCodeOf(error: unknown): ExitCode {
   return error instanceof CommandError ? error.code : EXIT.failed;
 }
 
-/** The lowest code but 0, so that a failure is never hidden behind a resource that only waits. */
+/** Returns the lowest non-zero code, so that a resource that is only waiting never hides a failure. */
 export function combineExitCodes(codes: readonly ExitCode[]): ExitCode {
   return codes.filter((code) => code !== EXIT.ok).sort((a, b) => a - b)[0] ?? EXIT.ok;
 }

@@ -1,4 +1,5 @@
-/** Lists resources from Temporal's index and from the cluster. It queries no workflow. */
+/** Lists workflows from Temporal's visibility store and objects from the cluster, without querying any workflow. */
+import type { Page, RawObject } from '../../activities/kubernetes/client.ts';
 import { NotInstalledError } from '../../activities/kubernetes/discovery.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { refOf } from '../../resources/object.ts';
@@ -14,36 +15,36 @@ import { note } from './output.ts';
 import type { Session } from './session.ts';
 
 export interface Entry extends Target {
-  /** Absent if it has no workflow. */
+  /** Undefined if the resource has no workflow. */
   state?: State | undefined;
 }
 
 export interface ListFilter {
   controllers: readonly Controller[];
-  /** Default: all. It does not bear on cluster-scoped kinds. */
+  /** Default: all. Cluster-scoped kinds ignore it. */
   namespace?: string | undefined;
   phases?: readonly Phase[] | undefined;
-  /** The other namespaces instead. */
+  /** Selects every namespace except `namespace`. */
   outside?: boolean;
 }
 
-/** What `[controller]`, `-n` and `-A` come to. */
+/** Builds the filter from the `[controller]` argument, `-n` and `-A`. */
 export function filterOf({ program, scope, options }: Session, type: string | undefined): ListFilter {
   const namespace = options.allNamespaces ? undefined : scope.namespace;
   if (type !== undefined) return { controllers: [findController(program.controllers, type)], namespace };
-  // Whoever says `--all -n shop` does not mean the cluster's scaling groups too.
+  // A user who types `--all -n shop` does not mean to include cluster-scoped resources.
   const controllers = program.controllers.filter(({ kind }) => !scope.explicit || kind.scope === 'Namespaced');
   return { controllers, namespace };
 }
 
-/** Every resource, with a workflow or without, in the order of their IDs. */
+/** Lists every resource, whether or not it has a workflow, sorted by workflow ID. */
 export async function listResources(session: Session, filter: ListFilter): Promise<Entry[]> {
   const listing = filter.phases ? Promise.resolve([]) : listObjects(session, filter);
   const [objects, workflows] = await Promise.all([
     listing.catch((error: unknown) => ({ error })),
     listWorkflows(session, filter),
   ]);
-  if (Array.isArray(objects)) return inOrder([...objects, ...workflows]);
+  if (Array.isArray(objects)) return sortedById([...objects, ...workflows]);
   note(`Resources that have no workflow are left out: ${messageOf(objects.error)}`);
   return workflows;
 }
@@ -63,7 +64,7 @@ export async function listWorkflows(session: Session, filter: ListFilter): Promi
   } catch (error) {
     ifNeverRan(error);
   }
-  return inOrder(entries);
+  return sortedById(entries);
 }
 
 export async function countWorkflows(session: Session, filter: ListFilter): Promise<number> {
@@ -72,11 +73,8 @@ export async function countWorkflows(session: Session, filter: ListFilter): Prom
 }
 
 function queryOf({ program }: Session, { controllers, namespace, phases, outside }: ListFilter): string {
-  const query = resourcesQuery(
-    program.name,
-    controllers.map(({ name }) => name),
-    phases,
-  );
+  const names = controllers.map(({ name }) => name);
+  const query = resourcesQuery(program.name, names, phases);
   if (namespace === undefined) return query;
   const [attribute, value] = [NAMESPACE_ATTRIBUTE.name, JSON.stringify(namespace)];
   // A cluster-scoped resource lacks the attribute. `!=` still matches it on Elasticsearch, but not on SQL.
@@ -84,31 +82,37 @@ function queryOf({ program }: Session, { controllers, namespace, phases, outside
   return `${query} AND (${attribute} = ${value} OR ${attribute} IS NULL)`;
 }
 
-/** Until Steward has first run, Temporal does not know its search attributes. */
+/** Temporal rejects the query until Steward has run once and registered its search attributes. */
 function ifNeverRan(error: unknown): undefined {
   if (hasCode(error, GRPC.INVALID_ARGUMENT) && /search attribute/i.test(messageOf(error))) return undefined;
   throw error;
 }
 
-/** The objects that the controllers would select, going by the settings that this process sees. */
-export async function listObjects(session: Session, { controllers, namespace }: ListFilter): Promise<Target[]> {
+/** Lists the objects that the controllers would select with this process's settings. */
+async function listObjects(session: Session, { controllers, namespace }: ListFilter): Promise<Target[]> {
   const list = async (controller: Controller) => {
-    const setup = { settings: controller.settings?.(readEnvironment(process.env)), missing: [] };
-    const targets: Target[] = [];
-    await session.askCluster(async (api, signal) => {
-      for await (const { items } of api.pages(controller.kind, { namespace }, signal)) {
-        const managed = items.filter((object) => manages(controller, setup, { object }));
-        targets.push(...managed.map(({ metadata }) => targetOf(controller, metadata)));
-      }
-    });
-    return targets;
+    const { kind } = controller;
+    const config = { settings: controller.settings?.(readEnvironment(process.env)), missing: [] };
+    const select = (object: RawObject) =>
+      manages(controller, config, { object }) ? [targetOf(controller, object.metadata)] : [];
+    return session.askCluster((api, signal) => flatMapObjects(api.pages(kind, { namespace }, signal), select));
   };
-  const ifAbsent = (error: unknown) => (error instanceof NotInstalledError ? [] : Promise.reject(error));
-  return (await Promise.all(controllers.map((controller) => list(controller).catch(ifAbsent)))).flat();
+  return (await Promise.all(controllers.map(list))).flat();
 }
 
-/** Of two with the same ID, the later stays. */
-function inOrder(entries: readonly Entry[]): Entry[] {
+/** Maps a list one page at a time, so that it is never all in memory. A kind that is not installed has no objects. */
+export async function flatMapObjects<T>(pages: AsyncIterable<Page>, map: (object: RawObject) => T[]): Promise<T[]> {
+  const results: T[] = [];
+  try {
+    for await (const { items } of pages) results.push(...items.flatMap(map));
+  } catch (error) {
+    if (!(error instanceof NotInstalledError)) throw error;
+  }
+  return results;
+}
+
+/** If two entries have the same workflow ID, the later one is kept. */
+function sortedById(entries: readonly Entry[]): Entry[] {
   const byId = new Map(entries.map((entry) => [entry.workflowId, entry]));
   return [...byId.values()].sort((a, b) => (a.workflowId < b.workflowId ? -1 : 1));
 }

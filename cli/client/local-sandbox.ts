@@ -1,4 +1,4 @@
-/** Finds a running sandbox by the record that it keeps in its folder, so that commands reach it without any settings. */
+/** Finds a running sandbox by the record in its folder, so that commands can reach it without any settings. */
 import { existsSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { readJson } from '../../lib/json-file.ts';
@@ -6,30 +6,22 @@ import { isFree } from '../../lib/ports.ts';
 
 export const RECORD = 'sandbox.json';
 
-/** What one run of the sandbox leaves for the next. */
+/** The state that a sandbox keeps across restarts. */
 export interface SandboxRecord {
   /** Set while a sandbox runs here. */
   pid?: number | undefined;
   ports: Record<string, number>;
-  /** The examples already applied. They are the user's to edit from then on. */
+  /** The examples already applied. They are not applied again, so that the user's edits last. */
   applied: string[];
 }
 
-export interface RunningSandbox {
-  dir: string;
-  kubeconfig: string;
-  apiAddress: string;
-  temporalAddress: string;
-  uiUrl: string;
-}
-
-/** The sandbox that runs in `preferred`, or else in the nearest `.sandbox` from `from` upwards. */
-export async function findSandbox(from: string, preferred?: string): Promise<RunningSandbox | undefined> {
+/** Returns the sandbox that is running in `preferred`, or else in the nearest `.sandbox` folder at or above `from`. */
+export async function findSandbox(from: string, preferred?: string) {
   const parts = path.resolve(from).split(path.sep);
   const above = parts.map((_, depth) => [...parts.slice(0, parts.length - depth), '.sandbox'].join(path.sep));
   for (const dir of preferred ? [preferred, ...above] : above) {
     const file = path.join(dir, RECORD);
-    // A kubeconfig can name a program to run, so one that another user left in a shared folder must not be picked up.
+    // A kubeconfig can name a program to run, so never use one that another user left in a shared folder.
     const record = existsSync(file) && statSync(file).uid === process.getuid?.() && readJson<SandboxRecord>(file);
     if (!record || !(await isRunning(record))) continue;
     const address = (name: string) => {
@@ -47,7 +39,7 @@ export async function findSandbox(from: string, preferred?: string): Promise<Run
   return undefined;
 }
 
-/** After a crash the process ID may be somebody else's, so one of its ports must be in use too. */
+/** After a crash, another process may reuse the process ID, so one of the sandbox's ports must also be in use. */
 export async function isRunning({ pid, ports }: SandboxRecord): Promise<boolean> {
   if (!pid || pid === process.pid) return false;
   try {

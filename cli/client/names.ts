@@ -1,4 +1,4 @@
-/** From the words of a command line to resources. It asks no server. */
+/** Parses the resource names on a command line, without calling any server. */
 import { kindId, type Kind } from '../../resources/kind.ts';
 import type { Ref } from '../../resources/object.ts';
 import type { Controller } from '../../workflows/api/controller.ts';
@@ -13,18 +13,18 @@ export interface Target {
 
 export interface Scope {
   namespace: string;
-  /** It was given with `-n`, and is not just the context's. */
+  /** True if the namespace came from `-n`, and false if it came from the kubeconfig's context. */
   explicit: boolean;
 }
 
-const misuse = (message: string) => new CommandError(EXIT.usage, message);
+const usageError = (message: string) => new CommandError(EXIT.usage, message);
 
 export function targetOf(controller: Controller, { namespace, name }: Ref): Target {
   const ref = { namespace, name };
   return { controller, ref, workflowId: workflowId(controller.name, ref) };
 }
 
-/** How a resource is named in every JSON output. */
+/** The fields that identify a resource in every JSON output. */
 export function identityOf({ controller, ref, workflowId }: Target) {
   const { kind } = controller.kind;
   return { workflowId, controller: controller.name, kind, namespace: ref.namespace, name: ref.name };
@@ -32,10 +32,10 @@ export function identityOf({ controller, ref, workflowId }: Target) {
 
 export function checkNamespace(name: string): string {
   if (/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(name)) return name;
-  throw misuse(`${JSON.stringify(name)} is not the name of a namespace`);
+  throw usageError(`${JSON.stringify(name)} is not the name of a namespace`);
 }
 
-/** By its own name, or by any name that kubectl takes for its kind. */
+/** Finds a controller by its own name, or by any name that kubectl accepts for its kind. */
 export function findController(controllers: readonly Controller[], word: string): Controller {
   const type = word.toLowerCase();
   const [name = '', ...rest] = type.split('.');
@@ -50,8 +50,8 @@ export function findController(controllers: readonly Controller[], word: string)
   if (found && others.length === 0) return found;
 
   const list = (some: readonly Controller[]) => some.map((one) => `${one.name} (${kindId(one.kind)})`).join(', ');
-  if (found) throw misuse(`${JSON.stringify(word)} is ambiguous; use one of ${list([found, ...others])}`);
-  throw misuse(`no controller manages ${JSON.stringify(word)}; there are ${list(controllers)}`);
+  if (found) throw usageError(`${JSON.stringify(word)} is ambiguous; use one of ${list([found, ...others])}`);
+  throw usageError(`no controller manages ${JSON.stringify(word)}; the controllers are ${list(controllers)}`);
 }
 
 function namesOf({ kind, plural, crd }: Kind): string[] {
@@ -62,14 +62,14 @@ function groupsOf({ group, versions }: Kind): string[] {
   return [group, ...versions.map((version) => (group ? `${version}.${group}` : version))];
 }
 
-/** Either `kind name…`, or any number of `kind/name` and workflow IDs. Each resource comes once. */
+/** Accepts either `kind name…`, or any number of `kind/name` and workflow IDs. Duplicates are dropped. */
 export function parseTargets(controllers: readonly Controller[], words: readonly string[], scope: Scope): Target[] {
   const [first, ...rest] = words;
-  if (first === undefined) throw misuse('name a resource, as kind/name or by its workflow ID');
+  if (first === undefined) throw usageError('name a resource, as kind/name or by its workflow ID');
   const bare = !first.includes('/');
-  if (bare && rest.length === 0) throw misuse(`expected kind/name or a workflow ID, got ${JSON.stringify(first)}`);
+  if (bare && rest.length === 0) throw usageError(`expected kind/name or a workflow ID, got ${JSON.stringify(first)}`);
   if (rest.some((word) => word.includes('/') === bare)) {
-    throw misuse('write either "kind name name" or "kind/name kind/name", not a mix of the two');
+    throw usageError('write either "kind name name" or "kind/name kind/name", not a mix of the two');
   }
 
   const targets = (bare ? rest.map((name) => `${first}/${name}`) : words).map((path) =>
@@ -85,10 +85,10 @@ function parsePath(controllers: readonly Controller[], path: string, scope: Scop
   const [name, namespace, ...excess] = parts.toReversed();
   if (!name || excess.length > 0 || (namespace !== undefined && !namespaced)) {
     const forms = namespaced ? `${type}/name or ${controller.name}/namespace/name` : `${type}/name`;
-    throw misuse(`expected ${forms}, got ${JSON.stringify(path)}`);
+    throw usageError(`expected ${forms}, got ${JSON.stringify(path)}`);
   }
   if (namespace !== undefined && scope.explicit && namespace !== scope.namespace) {
-    throw misuse(`${path} is not in the namespace ${scope.namespace}`);
+    throw usageError(`${path} is not in the namespace ${scope.namespace}`);
   }
   return targetOf(controller, {
     name,

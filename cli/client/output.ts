@@ -1,17 +1,17 @@
-/** All that commands print goes through here, since most of it is text that anyone in the cluster may have written. */
+/** All command output is escaped here, because much of it is text that any user of the cluster could have written. */
 import { styleText } from 'node:util';
 import { formatDuration, HOUR, MINUTE, SECOND } from '../../resources/duration.ts';
 
 export type Colour = 'green' | 'yellow' | 'red' | 'cyan' | 'dim' | 'bold';
 export type Text = string | { text: string; colour: Colour | undefined };
 
-/** What could move the cursor, retitle the window or reorder a line. */
+/** Characters that could move the cursor, change the window's title or reorder a line. */
 const UNSAFE = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
 
 const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
-/** One line, with nothing in it that a terminal would obey. */
-export function printable(text: string): string {
+/** Returns the text as one line, with terminal control characters escaped. */
+function printable(text: string): string {
   return text.replace(/\r\n|[\t\n\r]/g, ' ').replace(UNSAFE, escaped);
 }
 
@@ -44,14 +44,14 @@ export function print(...parts: Text[]): void {
   process.stdout.write(`${parts.map(render).join('')}\n`);
 }
 
-/** For the person, not for the pipe. */
+/** Prints to standard error, so that the message stays out of piped output. */
 export function note(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }
 
 export function printJson(value: unknown, { compact = false } = {}): void {
   const json = JSON.stringify(value, null, compact ? undefined : 2);
-  // JSON.stringify escapes only the first 32.
+  // JSON.stringify escapes only the first 32 control characters.
   process.stdout.write(`${json.replace(UNSAFE, (character) => (character === '\n' ? '\n' : escaped(character)))}\n`);
 }
 
@@ -73,7 +73,7 @@ export function printTable(rows: readonly (readonly Text[])[]): void {
   new Table().print(rows);
 }
 
-/** `5m ago`, or `in 30s`. */
+/** Returns text such as `5m ago` or `in 30s`. */
 export function relativeTime(time: string, now = Date.now()): string {
   const distance = Date.parse(time) - now;
   const size = Math.abs(distance);

@@ -1,4 +1,4 @@
-/** Reads passes out of a run's history. A pass starts with the step that opens it, and ends with its entry in the memo. */
+/** Reads passes from a run's history. A pass starts with its initial read, and ends when the memo records it. */
 import type { WorkflowHandle } from '@temporalio/client';
 import { optionalTsToDate, type ProtoFailure } from '@temporalio/common';
 import type { InitialRead } from '../../activities/kubernetes/activities.ts';
@@ -9,12 +9,12 @@ export type HistoryEvent = NonNullable<Awaited<ReturnType<WorkflowHandle['fetchH
 
 export interface Step {
   label: string;
-  /** In Kubernetes or the like, on a role's task queue, or a sleep. */
+  /** A local activity such as a Kubernetes call, an activity on a role's task queue, or a timer. */
   type: 'local' | 'activity' | 'sleep';
   result: 'done' | 'failed' | 'cancelled' | 'running';
   attempts: number;
   startedAt?: string | undefined;
-  /** Milliseconds, its wait in the queue and all its attempts included. */
+  /** Milliseconds, including the time in the queue and all attempts. */
   duration?: number | undefined;
   error?: string | undefined;
 }
@@ -25,16 +25,16 @@ export interface Pass extends PassSummary {
   steps: Step[];
 }
 
-const OPENING = 'cluster.open';
+const INITIAL_READ = 'cluster.open';
 
-/** Takes the events of one run, in order. */
+/** Builds the passes of one run from its events, which must be read in order. */
 export class RunReader {
   readonly runId: string;
   readonly passes: Pass[] = [];
   previousRunId: string | undefined;
   state: State | undefined;
   #steps: Step[] | undefined;
-  /** By the ID of the event that started them. */
+  /** Steps by the ID of the event that started them. */
   readonly #running = new Map<string, Step>();
 
   constructor(runId: string, events: readonly HistoryEvent[] = []) {
@@ -42,12 +42,12 @@ export class RunReader {
     for (const event of events) this.read(event);
   }
 
-  /** The steps so far of a pass that is waiting for one of them. */
+  /** The steps of the current pass so far, if one of them is still running. */
   get inFlight(): Step[] | undefined {
     return this.#steps?.some(({ result }) => result === 'running') ? this.#steps : undefined;
   }
 
-  /** Gives the pass that the event ends, if it ends one. */
+  /** Returns the pass that the event ends, if it ends one. */
   read(event: HistoryEvent): Pass | undefined {
     const started = event.workflowExecutionStartedEventAttributes;
     if (started) {
@@ -55,7 +55,7 @@ export class RunReader {
       this.state = savedState(started.memo);
     }
     this.#readLocalStep(event);
-    this.#readSlowStep(event);
+    this.#readActivityOrTimer(event);
 
     const state = savedState(event.workflowPropertiesModifiedEventAttributes?.upsertedMemo);
     if (!state) return undefined;
@@ -74,8 +74,8 @@ export class RunReader {
     const { markerName, details, failure } = event.markerRecordedEventAttributes ?? {};
     if (markerName !== 'core_local_activity') return;
     const marker = decode<{ activity_type: string; attempt: number }>(details?.data?.payloads?.[0]);
-    // This also drops the read of a suspended object, which no pass followed.
-    if (marker && plainType(marker.activity_type) === OPENING) {
+    // Starting a new list also drops an earlier read of a suspended object, which no pass followed.
+    if (marker && plainType(marker.activity_type) === INITIAL_READ) {
       this.#steps = decode<InitialRead>(details?.result?.payloads?.[0])?.declined ? undefined : [];
     }
     const cancelled = failure?.canceledFailureInfo ?? failure?.cause?.canceledFailureInfo;
@@ -88,10 +88,10 @@ export class RunReader {
     });
   }
 
-  #readSlowStep(event: HistoryEvent): void {
+  #readActivityOrTimer(event: HistoryEvent): void {
     const at = optionalTsToDate(event.eventTime);
     const scheduled = event.activityTaskScheduledEventAttributes;
-    // A timer outside a pass is the wait for the next.
+    // A timer outside a pass is only the wait for the next pass.
     if (this.#steps && (scheduled || event.timerStartedEventAttributes)) {
       const [label, type] = [labelOf(event, scheduled?.activityType?.name), scheduled ? 'activity' : 'sleep'] as const;
       const step: Step = { label, type, result: 'running', attempts: 1, startedAt: at?.toISOString() };
@@ -104,7 +104,7 @@ export class RunReader {
     if (attempted) attempted.attempts = attempt.attempt ?? 1;
 
     const end = endOf(event);
-    const step = end && this.#running.get(String(end.of));
+    const step = end && this.#running.get(String(end.eventId));
     if (!step) return;
     step.result = end.result;
     step.error = errorOf(end.failure);
@@ -114,15 +114,15 @@ export class RunReader {
 
 function endOf(event: HistoryEvent) {
   const failed = event.activityTaskFailedEventAttributes ?? event.activityTaskTimedOutEventAttributes;
-  if (failed) return { of: failed.scheduledEventId, result: 'failed', failure: failed.failure } as const;
+  if (failed) return { eventId: failed.scheduledEventId, result: 'failed', failure: failed.failure } as const;
   const done =
     event.activityTaskCompletedEventAttributes?.scheduledEventId ?? event.timerFiredEventAttributes?.startedEventId;
-  if (done) return { of: done, result: 'done' } as const;
+  if (done) return { eventId: done, result: 'done' } as const;
   // A pass does not wait for a read to confirm that it was cancelled.
   const cancelled =
     event.activityTaskCancelRequestedEventAttributes?.scheduledEventId ??
     event.timerCanceledEventAttributes?.startedEventId;
-  return cancelled ? ({ of: cancelled, result: 'cancelled' } as const) : undefined;
+  return cancelled ? ({ eventId: cancelled, result: 'cancelled' } as const) : undefined;
 }
 
 function labelOf(event: HistoryEvent, fallback: string | null | undefined): string {
@@ -131,9 +131,4 @@ function labelOf(event: HistoryEvent, fallback: string | null | undefined): stri
 
 export function errorOf(failure: ProtoFailure | null | undefined): string | undefined {
   return failure?.activityFailureInfo ? errorOf(failure.cause) : (failure?.message ?? undefined);
-}
-
-/** It was cut short, and the pass that follows it is the one that counts. */
-export function isSuperseded({ outcome, reason }: PassSummary): boolean {
-  return outcome === 'waiting' && (reason === 'StaleRead' || reason === 'Interrupted');
 }

@@ -1,7 +1,8 @@
-/** A workflow as Temporal's server knows it. None of this needs a worker, as a query would. */
-import { WorkflowNotFoundError, type WorkflowExecutionDescription } from '@temporalio/client';
+/** Reads a workflow's runs from the Temporal server. Unlike a query, this needs no worker. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { WorkflowExecutionDescription } from '@temporalio/client';
 import { SECOND } from '../../resources/duration.ts';
-import { GRPC, hasCode } from '../../workers/temporal/client.ts';
+import { GRPC, hasCode, ignoreNotFound } from '../../workers/temporal/client.ts';
 import type { State } from '../../workflows/lifecycle/protocol.ts';
 import { CommandError, EXIT, exitCodeOf } from './exit.ts';
 import { stateIn } from './memo.ts';
@@ -18,14 +19,19 @@ export interface Run {
 }
 
 export async function findRun(session: Session, workflowId: string): Promise<Run | undefined> {
-  try {
-    const { runId, status, raw } = await session.askTemporal((client) =>
-      client.workflow.getHandle(workflowId).describe(),
-    );
-    return { workflowId, runId, status: status.name, state: stateIn(raw.workflowExecutionInfo?.memo), raw };
-  } catch (error) {
-    if (error instanceof WorkflowNotFoundError) return undefined;
-    throw error;
+  const request = session.askTemporal((client) => client.workflow.getHandle(workflowId).describe());
+  const found = await request.catch(ignoreNotFound);
+  if (!found) return undefined;
+  const { runId, status, raw } = found;
+  return { workflowId, runId, status: status.name, state: stateIn(raw.workflowExecutionInfo?.memo), raw };
+}
+
+/** Polls the latest run until `isDone` accepts it or the deadline passes, and returns the last result. */
+export async function pollRun(session: Session, workflowId: string, deadline: number, isDone: (run?: Run) => boolean) {
+  for (;;) {
+    const run = await findRun(session, workflowId);
+    if (isDone(run) || Date.now() >= deadline) return run;
+    await sleep(SECOND / 4);
   }
 }
 
@@ -33,23 +39,19 @@ export interface PassHistory {
   /** Oldest first. */
   passes: Pass[];
   inFlight: Step[] | undefined;
-  /** What lies before them. */
+  /** Whether there were passes before these, and whether Temporal still has them. */
   earlier: 'nothing' | 'more' | 'expired';
 }
 
-/** The last passes, from as many runs as it takes. */
-export async function readPassHistory(
-  session: Session,
-  { workflowId, runId }: Run,
-  limit: number,
-): Promise<PassHistory> {
+/** Reads the last `limit` passes, going back through earlier runs as needed. */
+export async function readPassHistory(session: Session, latest: Run, limit: number): Promise<PassHistory> {
   const passes: Pass[] = [];
   let inFlight: Step[] | undefined;
-  let next: string | undefined = runId;
+  let next: string | undefined = latest.runId;
   while (next && passes.length < limit) {
-    const run = await readRun(session, workflowId, next);
+    const run = await readRun(session, latest.workflowId, next);
     if (!run) return { passes, inFlight, earlier: 'expired' };
-    if (next === runId) inFlight = run.inFlight;
+    if (next === latest.runId && latest.status === 'RUNNING') inFlight = run.inFlight;
     passes.unshift(...run.passes);
     next = run.previousRunId;
   }
@@ -66,24 +68,11 @@ async function readRun(session: Session, workflowId: string, runId: string): Pro
   }
 }
 
-export interface HistoryUpdate {
-  event: HistoryEvent;
-  /** The pass that the event ends. */
-  pass: Pass | undefined;
-  /** As of the event. */
-  state: State | undefined;
-}
-
 /**
- * Every event from the start of this run, and then of the runs that follow it, as they come. Unlike polling the memo,
- * it misses no pass. It ends with the workflow, and throws `late` at the deadline.
+ * Yields every event of this run and of later runs as it happens, with the pass that it ends and the state after it.
+ * Unlike polling the memo, this misses no pass. Returns when the workflow ends, and throws `late` at the deadline.
  */
-export async function* follow(
-  session: Session,
-  { workflowId, runId }: Run,
-  deadline: number,
-  late: string,
-): AsyncGenerator<HistoryUpdate> {
+export async function* watchHistory(session: Session, { workflowId, runId }: Run, deadline: number, late: string) {
   const { namespace } = session.temporal;
   let reader = new RunReader(runId);
   let nextPageToken: Uint8Array | undefined;
@@ -92,7 +81,7 @@ export async function* follow(
     const left = deadline - Date.now();
     if (left <= 0) throw new CommandError(EXIT.timeout, late);
     const page = await session
-      // The server gives up a second before the caller's deadline, and with less than that left would answer at once.
+      // The server ends a long poll a second before the deadline. Without the extra second, this loop would spin.
       .askTemporal((client) => client.workflowService.getWorkflowExecutionHistory(request), left + SECOND)
       .catch((error: unknown) => {
         throw exitCodeOf(error) === EXIT.timeout ? new CommandError(EXIT.timeout, late) : error;

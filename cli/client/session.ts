@@ -12,86 +12,84 @@ import { CommandError, EXIT } from './exit.ts';
 import { checkNamespace, type Scope } from './names.ts';
 import type { CommonOptions } from './verb.ts';
 
-/** However long a pass may take, a server that is silent for this long will not answer. */
-const MAX_REQUEST = 30 * SECOND;
+/** The limit for one request, even if `--timeout` is longer because the command waits for a pass. */
+const MAX_REQUEST_TIMEOUT = 30 * SECOND;
 
-/** One command's connections. Neither is made until it is used, so a command may do with one of the two. */
-export class Session {
+/** One command's connections. Each is opened on first use, so a command may work with only one of the two servers. */
+export class Session<Options extends CommonOptions = CommonOptions> {
   readonly program: Program;
-  readonly options: CommonOptions;
+  readonly options: Options;
   readonly scope: Scope;
-  /** `askCluster` and `askTemporal` add a deadline to these, and give their failures an exit code. */
-  readonly api: KubernetesClient;
   readonly temporal: TemporalClient;
+  readonly #api: KubernetesClient;
   readonly #uiUrl: string | undefined;
-  readonly #patience: number;
+  readonly #requestTimeout: number;
 
-  static async open(program: Program, options: CommonOptions): Promise<Session> {
+  static async open<Options extends CommonOptions>(program: Program, options: Options): Promise<Session<Options>> {
     return new Session(program, options, await chooseEndpoints(options, readEnvironment(process.env)));
   }
 
-  private constructor(program: Program, options: CommonOptions, { loadConfig, temporal, uiUrl }: Endpoints) {
+  private constructor(program: Program, options: Options, { loadConfig, temporal, uiUrl }: Endpoints) {
     const config = loadConfig();
     const namespace = options.namespace ?? (config.getContextObject(config.currentContext)?.namespace || 'default');
     this.program = program;
     this.options = options;
     this.scope = { namespace: checkNamespace(namespace), explicit: options.namespace !== undefined };
-    this.api = new KubernetesClient(new Connection(loadConfig));
+    this.#api = new KubernetesClient(new Connection(loadConfig));
     this.temporal = new TemporalClient(temporal);
     this.#uiUrl = uiUrl;
-    this.#patience = Math.min(options.timeout, MAX_REQUEST);
+    this.#requestTimeout = Math.min(options.timeout, MAX_REQUEST_TIMEOUT);
   }
 
+  /** Like `askTemporal`, this sets a deadline and maps errors to exit codes. */
   async askCluster<T>(action: (api: KubernetesClient, signal: AbortSignal) => Promise<T>): Promise<T> {
-    const signal = AbortSignal.timeout(this.#patience);
-    const who = `the API server at ${this.api.connection.route}`;
+    const signal = AbortSignal.timeout(this.#requestTimeout);
+    const server = `the API server at ${this.#api.connection.route}`;
     try {
-      return await action(this.api, signal);
+      return await action(this.#api, signal);
     } catch (error) {
-      if (error instanceof ApiError) throw new Error(`${who} refused`, { cause: error });
-      if (signal.aborted) throw silent(who, this.#patience);
-      // Network and TLS errors have a code; ours do not.
+      if (error instanceof ApiError) throw new Error(`${server} returned an error`, { cause: error });
+      if (signal.aborted) throw timeoutError(server, this.#requestTimeout);
+      // Network and TLS errors have a `code`. Steward's own errors do not.
       if (!(typeof error === 'object' && error !== null && 'code' in error)) throw error;
-      throw new CommandError(EXIT.unreachable, `${who} is unreachable: ${messageOf(error)}`);
+      throw new CommandError(EXIT.unreachable, `${server} is unreachable: ${messageOf(error)}`);
     }
   }
 
-  /** The action is run again while Temporal says that it is asked too much. */
-  async askTemporal<T>(action: Action<T>, timeout = this.#patience): Promise<T> {
-    const who = `Temporal at ${this.temporal.address}`;
+  /** Retries the action while Temporal's rate limit rejects it. */
+  async askTemporal<T>(action: Action<T>, timeout = this.#requestTimeout): Promise<T> {
+    const { address, namespace } = this.temporal;
+    const server = `Temporal at ${address}`;
     try {
       return await this.temporal.callWithBackoff(action, timeout);
     } catch (error) {
-      if (hasCode(error, GRPC.DEADLINE_EXCEEDED)) throw silent(who, timeout);
+      if (hasCode(error, GRPC.DEADLINE_EXCEEDED)) throw timeoutError(server, timeout);
       if (hasCode(error, GRPC.UNAVAILABLE)) {
-        throw new CommandError(EXIT.unreachable, `${who} is unreachable: ${detailOf(error)}`);
+        throw new CommandError(EXIT.unreachable, `${server} is unreachable: ${detailOf(error)}`);
       }
       if (lacksNamespace(error)) {
-        throw new CommandError(
-          EXIT.usage,
-          `${who} has no namespace ${this.temporal.namespace}; see TEMPORAL_NAMESPACE`,
-        );
+        throw new CommandError(EXIT.usage, `${server} has no namespace ${namespace}; check TEMPORAL_NAMESPACE`);
       }
       throw error;
     }
   }
 
-  /** The workflow's page in the Temporal UI, if it is known where that is. */
+  /** The workflow's page in the Temporal UI, or undefined if the UI's address is not known. */
   linkTo(workflowId: string, runId: string): string | undefined {
     const path = ['namespaces', this.temporal.namespace, 'workflows', workflowId, runId].map(encodeURIComponent);
     return this.#uiUrl && [this.#uiUrl, ...path].join('/');
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.api.connection.close(), this.temporal.close()]);
+    await Promise.all([this.#api.connection.close(), this.temporal.close()]);
   }
 }
 
-function silent(who: string, timeout: number): CommandError {
-  return new CommandError(EXIT.timeout, `${who} did not answer within ${formatDuration(timeout)}`);
+function timeoutError(server: string, timeout: number): CommandError {
+  return new CommandError(EXIT.timeout, `${server} did not answer within ${formatDuration(timeout)}`);
 }
 
-/** The SDK gives this failure a type of its own only on some of its paths. */
+/** Only some SDK calls throw a `NamespaceNotFoundError`, so the message is checked too. */
 function lacksNamespace(error: unknown): boolean {
   return error instanceof NamespaceNotFoundError || /^Namespace \S+ is not found/.test(detailOf(error));
 }

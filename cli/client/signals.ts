@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 
-/** Aborted by any of these. A repeat changes nothing: Ctrl-C arrives once from the terminal and again from npm. */
+/** Aborts on any of these signals. Repeats are ignored, because Ctrl-C arrives from both the terminal and npm. */
 export function abortedBy(...names: NodeJS.Signals[]): AbortSignal {
   const stop = new AbortController();
   setMaxListeners(0, stop.signal);

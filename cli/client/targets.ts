@@ -5,20 +5,20 @@ import { filterOf, listResources, type Entry } from './listing.ts';
 import { parseTargets, targetOf, type Target } from './names.ts';
 import type { Session } from './session.ts';
 
-/** `R…`. They need not exist: a deleted resource still has a history. */
+/** Resolves the resources named on the command line. They need not exist: a deleted resource still has a history. */
 export function namedTargets(session: Session, words: readonly string[]): Promise<Target[]> {
-  if (session.options.allNamespaces) throw new CommandError(EXIT.usage, '-A goes with --all, not with a name');
+  if (session.options.allNamespaces) throw new CommandError(EXIT.usage, '-A cannot be used with a resource name');
   const targets = parseTargets(session.program.controllers, words, session.scope);
-  return Promise.all(targets.map((target) => uncut(session, target)));
+  return Promise.all(targets.map((target) => expandTruncatedId(session, target)));
 }
 
 export async function oneTarget(session: Session, words: readonly string[]): Promise<Target> {
   const [target, ...others] = await namedTargets(session, words);
-  if (!target || others.length > 0) throw new CommandError(EXIT.usage, 'name one resource');
+  if (!target || others.length > 0) throw new CommandError(EXIT.usage, 'name exactly one resource');
   return target;
 }
 
-/** `--all [controller]`. */
+/** Resolves `--all [controller]`. */
 export function allTargets(session: Session, [type, ...excess]: readonly string[]): Promise<Entry[]> {
   if (excess.length > 0 || type?.includes('/')) {
     throw new CommandError(EXIT.usage, '--all takes a controller or nothing, not the names of resources');
@@ -26,8 +26,8 @@ export function allTargets(session: Session, [type, ...excess]: readonly string[
   return listResources(session, filterOf(session, type));
 }
 
-/** A workflow ID that was cut holds only the start of the name. */
-async function uncut(session: Session, target: Target): Promise<Target> {
+/** A truncated workflow ID holds only the start of the object's name, so the object is found by listing its kind. */
+async function expandTruncatedId(session: Session, target: Target): Promise<Target> {
   const { controller, ref } = target;
   if (!ref.name.includes('~')) return target;
   const objects = await session.askCluster((api, signal) => api.list(controller.kind, ref, signal));

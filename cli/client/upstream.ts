@@ -8,6 +8,7 @@ export type UpstreamDeployment = Resource<{
   status?: { replicas?: number };
 }>;
 
+/** Lists the upstream controller's Deployments in all namespaces. */
 export function deploymentsOf(api: KubernetesClient, upstream: ReplacedController, signal: AbortSignal) {
   return api.list<UpstreamDeployment>(Deployment, { fieldSelector: `metadata.name=${upstream.deployment}` }, signal);
 }

@@ -14,20 +14,30 @@ export interface CommonOptions {
   timeout: number;
 }
 
-/** A command that talks to the cluster and to Temporal. */
+/** Creates a command with the options that it needs to reach the cluster and Temporal. */
 export function verb(name: string, wait: { for: string; timeout: number }): Command {
   return new Command(name)
     .optionsGroup('Common options:')
     .option('--kubeconfig <file>', 'default: $KUBECONFIG, a running sandbox, or ~/.kube/config')
     .option('--context <name>', "default: the kubeconfig's current context")
     .option('-n, --namespace <name>', "default: the context's namespace")
-    .addOption(new Option('-o, --output <format>', 'the format').choices(['table', 'json']).default('table'))
+    .addOption(new Option('-o, --output <format>', 'the output format').choices(['table', 'json']).default('table'))
     .addOption(
       new Option('--timeout <duration>', `how long to wait for ${wait.for}`)
         .argParser(parseTimeout)
         .default(wait.timeout, formatDuration(wait.timeout)),
     )
     .optionsGroup('Options:');
+}
+
+export const RESOURCE_HELP = 'kind/name, kind name, or a workflow ID';
+
+/** A comma-separated list, which may also be given more than once. */
+export function listOption(flag: string, description: string): Option {
+  return new Option(`${flag} <a,b>`, description).argParser((text, earlier: string[] | undefined) => [
+    ...(earlier ?? []),
+    ...text.split(',').flatMap((name) => name.trim() || []),
+  ]);
 }
 
 export function allNamespacesOption(): Option {
@@ -45,14 +55,14 @@ function parseTimeout(text: string): number {
   return duration;
 }
 
-/** Connects, does the work, and ends the command with the code that it gives. */
-export async function withSession(
-  program: Program,
-  options: CommonOptions,
-  work: (session: Session) => Promise<ExitCode>,
-): Promise<void> {
-  const { Session } = await import('./session.ts');
-  const session = await Session.open(program, options);
-  const code = await work(session).finally(() => session.close());
-  if (code !== EXIT.ok) throw new CommandError(code);
+type Run<Options extends CommonOptions> = (session: Session<Options>, words: readonly string[]) => Promise<ExitCode>;
+
+/** Returns an action that loads a verb's implementation, runs it in a session, and exits with its code. */
+export function inSession<Options extends CommonOptions>(program: Program, load: () => Promise<Run<Options>>) {
+  return async function (this: Command): Promise<void> {
+    const [{ Session }, run] = await Promise.all([import('./session.ts'), load()]);
+    const session = await Session.open(program, this.opts<Options>());
+    const code = await run(session, this.args).finally(() => session.close());
+    if (code !== EXIT.ok) throw new CommandError(code);
+  };
 }

@@ -1,12 +1,12 @@
 import { Command } from 'commander';
 import { crdsAsYaml } from '../../workers/program/crds.ts';
 import { chooseControllers, type Program } from '../../workers/program/program.ts';
-import { listOption } from '../client/options.ts';
+import { listOption } from '../client/verb.ts';
 
 export function crdsCommand(program: Program): Command {
   return new Command('crds')
-    .description("print the CRDs, for a cluster that does not have upstream's")
-    .addOption(listOption('--controllers', 'only those of these controllers (default: all)'))
+    .description("print the CRDs, for a cluster that does not have the upstream projects' CRDs")
+    .addOption(listOption('--controllers', 'only the CRDs of these controllers (default: all)'))
     .action(({ controllers }: { controllers?: string[] }) => {
       process.stdout.write(crdsAsYaml(chooseControllers(program, controllers)));
     });

@@ -1,22 +1,24 @@
 import { Command } from 'commander';
 import type { RunOptions } from '../../workers/config/configure.ts';
 import type { Program } from '../../workers/program/program.ts';
-import { listOption } from '../client/options.ts';
 import { abortedBy } from '../client/signals.ts';
+import { listOption } from '../client/verb.ts';
 
 export function runCommand(program: Program): Command {
   const controllers = program.controllers.map(({ name }) => name).join(', ');
   return new Command('run')
     .description('run the controllers until SIGTERM, then drain')
     .addOption(listOption('--roles', 'the roles of this process (default: all that the controllers need)'))
-    .addOption(listOption('--controllers', `the same in every role (default: ${controllers})`))
-    .addOption(listOption('--namespaces', 'manage only objects in these, and no cluster-scoped ones'))
+    .addOption(
+      listOption('--controllers', `the controllers to run; use the same list in every role (default: ${controllers})`),
+    )
+    .addOption(listOption('--namespaces', 'manage only objects in these namespaces, and no cluster-scoped ones'))
     .option('-l, --selector <labels>', 'manage only objects with these labels, as in kubectl')
-    .option('--observe-only', 'write nothing anywhere: every pass is a plan')
-    .action(async (choice: RunOptions) => {
+    .option('--observe-only', 'change nothing: each pass only reports what it would do')
+    .action(async (options: RunOptions) => {
       const signal = abortedBy('SIGTERM', 'SIGINT');
       const { run } = await import('../../workers/run.ts');
-      await run(program, choice, signal);
+      await run(program, options, signal);
       // A worker that did not drain in time would keep the process alive.
       process.exit();
     });

@@ -5,7 +5,7 @@ import { abortedBy } from '../client/signals.ts';
 export function sandboxCommand(): Command {
   return new Command('sandbox')
     .description('run Kubernetes, Temporal and Steward on this machine, with examples, until Ctrl-C')
-    .option('--dir <folder>', 'where its state is kept across restarts', '.sandbox')
+    .option('--dir <folder>', 'where the sandbox keeps its state across restarts', '.sandbox')
     .action(async ({ dir }: { dir: string }) => {
       const signal = abortedBy('SIGTERM', 'SIGINT', 'SIGHUP');
       const { runSandbox } = await import('../../infra/sandbox/sandbox.ts');

@@ -193,12 +193,12 @@ class Dispatcher {
   }
 
   async #isManaged(ref: Ref): Promise<boolean> {
-    const { kubernetes, scope, signal } = this.#context;
+    const { scope, signal } = this.#context;
     const { kind } = this.#controller;
     const watched = this.#reflectors[0]?.source.namespace ?? ref.namespace;
     if (!this.#revisions || watched !== ref.namespace) return false;
     try {
-      const raw = await kubernetes().getByListing(kind, ref, signal);
+      const raw = await this.#context.kubernetes().getByListing(kind, ref, signal);
       return raw !== undefined && inScope(scope, raw) && this.#revisions.accepts(parseObject(kind, raw));
     } catch (error) {
       if (error instanceof NotInstalledError) return error.mayHaveObjects;

@@ -7,7 +7,7 @@ function workflowModule(name: string): string {
   return path.join(import.meta.dirname, '../../workflows', name + path.extname(import.meta.filename));
 }
 
-/** Bundles the program's workflows into one script. This takes seconds, which `STEWARD_WORKFLOW_BUNDLE` avoids. */
+/** Builds one script from the program's workflows. This takes seconds, which `STEWARD_WORKFLOW_BUNDLE` avoids. */
 export async function bundleWorkflows({ controllerFiles }: Pick<Program, 'controllerFiles'>): Promise<string> {
   // A dependency of the bundler causes a deprecation warning, which would be the only log line that is not JSON.
   const { noDeprecation } = process;

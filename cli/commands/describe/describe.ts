@@ -7,16 +7,15 @@ import { badge, note, print, printJson, printTable, relativeTime, type Text } fr
 import type { Session } from '../../client/session.ts';
 import { nextPassOf, statusOf } from '../../client/status.ts';
 import { notFound, oneTarget } from '../../client/targets.ts';
-import { waitsFor, type Facts } from './diagnosis.ts';
-import { readObject, type ObjectFacts } from './object.ts';
-import { readWorkflow, type StepInFlight } from './workflow.ts';
+import { waitsFor } from './diagnosis.ts';
+import { readObject, readWorkflow, type Facts, type StepInFlight } from './facts.ts';
 
-/** If one of the two servers cannot be asked, it shows what the other knows, and still exits with the failure. */
+/** If one of the two servers fails, this shows what the other returned, and still exits with the failure's code. */
 export async function describe(session: Session, words: readonly string[]): Promise<ExitCode> {
   const target = await oneTarget(session, words);
   const failures: unknown[] = [];
-  const ask = <T>(reading: Promise<T | undefined>) =>
-    reading.then(
+  const ask = <T>(request: Promise<T | undefined>) =>
+    request.then(
       (found) => found ?? null,
       (error: unknown) => void failures.push(error),
     );
@@ -45,20 +44,19 @@ function printFacts({ controller, ref, workflowId }: Target, { object, workflow 
   const running = workflow?.status === 'RUNNING' ? workflow : undefined;
   const { state, step, failedStep, stalledSince } = running ?? {};
   const last = state?.lastPass;
-  const absence = workflow === undefined ? 'unknown without Temporal' : 'none, since no workflow runs';
+  const lastOutcome = last && `${last.outcome} in ${formatDuration(last.duration)} (${last.causes.join('; ')})`;
+  const noPhase = workflow === undefined ? 'unknown without Temporal' : 'none, because no workflow is running';
 
   const fields: Record<string, Text | false | null | undefined> = {
     Resource: displayName(controller.kind, ref) + (object === null ? ', which no longer exists' : ''),
-    Phase: state ? badge(state.phase) : absence,
+    Phase: state ? badge(state.phase) : noPhase,
     Reason: state?.reason,
     Message: state?.message,
     'Waits for': awaited,
-    Stalled: stalledSince && `its work has been queued since ${relativeTime(stalledSince)}`,
+    Stalled: stalledSince && `no worker has picked up its workflow task, queued ${relativeTime(stalledSince)}`,
     'In flight': step && stepText(step),
     'Last error': step?.lastError ?? (failedStep && `${failedStep.label}: ${failedStep.error}`),
-    'Last pass':
-      last &&
-      `${relativeTime(last.startedAt)}, ${last.outcome} in ${formatDuration(last.duration)} (${last.causes.join('; ')})`,
+    'Last pass': last && `${relativeTime(last.startedAt)}, ${lastOutcome}`,
     'Next pass': !step && nextPassOf(state),
     Passes: state && `${state.passes}${state.failures > 0 ? `; the last ${state.failures} failed` : ''}`,
     Suspended: object?.suspended === '' ? 'no reason given' : object?.suspended,
@@ -72,28 +70,22 @@ function printFacts({ controller, ref, workflowId }: Target, { object, workflow 
 }
 
 function stepText({ label, type, startedAt, attempt }: StepInFlight): string {
-  const began = startedAt ? `, begun ${relativeTime(startedAt)}` : '';
-  return type === 'sleep' ? `${label} (a sleep${began})` : `${label} (attempt ${attempt}${began})`;
+  const started = startedAt ? `, started ${relativeTime(startedAt)}` : '';
+  return type === 'sleep' ? `${label} (a sleep${started})` : `${label} (attempt ${attempt}${started})`;
 }
 
-function printLists({ conditions, events }: ObjectFacts): void {
-  const section = (title: string, rows: Text[][]) => {
-    if (rows.length === 0) return;
+function printLists({ conditions, events }: NonNullable<Facts['object']>): void {
+  const conditionRows = conditions.map(({ type, status, reason, message }) => [`  ${type}`, status, reason, message]);
+  const eventRows = events.map(({ type, reason, message, count, lastSeen }): Text[] => [
+    `  ${lastSeen ? relativeTime(lastSeen) : '-'}`,
+    { text: type, colour: type === 'Warning' ? 'yellow' : undefined },
+    count > 1 ? `${reason} (x${count})` : reason,
+    message,
+  ]);
+  for (const [title, rows] of Object.entries({ Conditions: conditionRows, Events: eventRows })) {
+    if (rows.length === 0) continue;
     print();
     print(`${title}:`);
     printTable(rows);
-  };
-  section(
-    'Conditions',
-    conditions.map(({ type, status, reason, message }) => [`  ${type}`, status, reason, message]),
-  );
-  section(
-    'Events',
-    events.map(({ type, reason, message, count, lastSeen }) => [
-      `  ${lastSeen ? relativeTime(lastSeen) : '-'}`,
-      { text: type, colour: type === 'Warning' ? 'yellow' : undefined },
-      count > 1 ? `${reason} (x${count})` : reason,
-      message,
-    ]),
-  );
+  }
 }

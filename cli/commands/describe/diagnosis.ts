@@ -1,42 +1,35 @@
-/** Puts what Kubernetes and Temporal know into one sentence: what the resource waits for. */
+/** Combines what Kubernetes and Temporal report into one phrase: what the resource is waiting for. */
 import { SUSPEND } from '../../../resources/object.ts';
 import type { Controller } from '../../../workflows/api/controller.ts';
 import { finalizerAction } from '../../../workflows/lifecycle/finalizer.ts';
-import type { ObjectFacts } from './object.ts';
-import type { WorkflowFacts } from './workflow.ts';
-
-export interface Facts {
-  /** Null if there is none; undefined if the server could not be asked. */
-  object: ObjectFacts | null | undefined;
-  workflow: WorkflowFacts | null | undefined;
-}
+import type { Facts } from './facts.ts';
 
 export function waitsFor(controller: Controller, taskQueue: string, { object, workflow }: Facts): string | undefined {
   const running = workflow?.status === 'RUNNING' ? workflow : undefined;
   const deleting = object?.deletionTimestamp !== undefined;
 
   if (object && finalizerAction(controller, object) === 'wait-for-others') {
-    return `others to remove their finalizers: ${object.finalizers.join(', ')}`;
+    return `other controllers to remove their finalizers: ${object.finalizers.join(', ')}`;
   }
   if (!deleting && object?.suspended !== undefined && !running?.step) return `the removal of the annotation ${SUSPEND}`;
   if (workflow === undefined)
-    return deleting ? `clean-up, and then the removal of ${controller.finalizer?.name}` : undefined;
+    return deleting ? `cleanup, and then the removal of ${controller.finalizer?.name}` : undefined;
   if (!running) {
-    return object ? 'a dispatcher to start its workflow: none runs, or this controller does not select it' : undefined;
+    return object ? 'a dispatcher to start its workflow: none is running, or none selects this object' : undefined;
   }
   if (running.stalledSince) return `a worker on the task queue ${taskQueue}`;
 
   const { step, failedStep, state } = running;
   const purpose = deleting ? ', which blocks the deletion' : '';
   if (step?.queuedOn && step.attempt === 1) {
-    return `a worker on the task queue ${step.queuedOn} to take the step "${step.label}"${purpose}`;
+    return `a worker on the task queue ${step.queuedOn} to pick up the step "${step.label}"${purpose}`;
   }
   if (step) return `the step "${step.label}" to end${purpose}`;
   if (state.phase === 'Reconciling') return 'its pass to end';
 
   const { outcome } = state.lastPass ?? {};
   if (outcome === 'failed') return `a retry of ${failedStep ? `the step "${failedStep.label}"` : 'its pass'}${purpose}`;
-  if (outcome === 'blocked') return `a person to mend this${purpose}: ${state.message}`;
+  if (outcome === 'blocked') return `someone to fix this${purpose}: ${state.message}`;
   if (outcome === 'waiting') return `${state.reason}${purpose}: ${state.message}`;
   return undefined;
 }

@@ -6,7 +6,7 @@ import type { Cluster } from './cluster.ts';
 import type { DoctorContext } from './context.ts';
 import { failed, ok, skipped, type CheckResult } from './finding.ts';
 
-/** Whether the Temporal namespace serves this cluster. */
+/** Checks that no other cluster has claimed the Temporal namespace. */
 export function checkClaim(
   context: DoctorContext,
   cluster: Cluster | undefined,
@@ -14,11 +14,12 @@ export function checkClaim(
 ): Promise<CheckResult[]> {
   const { namespace } = settings;
   return context.attempt(namespace, async (signal) => {
-    const stated = context.env.text('STEWARD_CLUSTER_ID');
-    const id = cluster ? await clusterIdOf(cluster.api, signal) : stated;
-    if (!id) return skipped(namespace, 'it needs the cluster, or STEWARD_CLUSTER_ID');
-    if (stated && stated !== id) {
-      return failed('here', `STEWARD_CLUSTER_ID is ${stated}, but this cluster is ${id}`, 'Correct it in every role.');
+    const configured = context.env.text('STEWARD_CLUSTER_ID');
+    const id = cluster ? await clusterIdOf(cluster.api, signal) : configured;
+    if (!id) return skipped(namespace, 'this check needs the cluster or STEWARD_CLUSTER_ID');
+    if (configured && configured !== id) {
+      const problem = `STEWARD_CLUSTER_ID is ${configured}, but this cluster is ${id}`;
+      return failed('here', problem, 'Correct it in every role.');
     }
 
     const temporal = new TemporalClient(settings);

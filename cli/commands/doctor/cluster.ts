@@ -16,29 +16,29 @@ export interface Cluster {
 export async function connectToCluster(
   context: DoctorContext,
   loadConfig: Endpoints['loadConfig'],
-): Promise<{ cluster?: Cluster; verdict: CheckResult }> {
+): Promise<{ cluster?: Cluster; apiServer: CheckResult }> {
   let connection: Connection;
   try {
     connection = new Connection(loadConfig);
   } catch (error) {
-    return { verdict: failed('kubeconfig', messageOf(error), 'Name the cluster with --kubeconfig and --context.') };
+    return { apiServer: failed('kubeconfig', messageOf(error), 'Name the cluster with --kubeconfig and --context.') };
   }
 
   try {
     return await context.inTime(async (signal) => {
-      // Anybody may read `/version`, so it says nothing of the credentials.
+      // `/version` needs no credentials, so request `/api` to test them.
       await connection.json({ path: '/api', signal });
       const { gitVersion } = await connection.json<{ gitVersion: string }>({ path: '/version', signal });
       const api = new KubernetesClient(connection);
       const user = await whoAmI(api, signal);
-      const verdict = ok(connection.server, `Kubernetes ${gitVersion}${user ? `, as ${user}` : ''}`);
-      return { cluster: { api, user }, verdict };
+      const apiServer = ok(connection.server, `Kubernetes ${gitVersion}${user ? `, as ${user}` : ''}`);
+      return { cluster: { api, user }, apiServer };
     });
   } catch (error) {
     await connection.close();
     const remedy = [401, 403].some((status) => hasStatus(error, status))
       ? "Renew the credentials of the kubeconfig's user."
-      : 'Check that the API server runs, that this machine can reach it, and that the context is the right one.';
-    return { verdict: failed(connection.route, messageOf(error), remedy) };
+      : 'Check that the API server is running, that this machine can reach it, and that the context is the right one.';
+    return { apiServer: failed(connection.route, messageOf(error), remedy) };
   }
 }

@@ -20,14 +20,14 @@ export interface DoctorOptions {
   timeout: number;
 }
 
-/** What one run of `doctor` is asked to look at. */
+/** What one run of `doctor` checks. */
 export class DoctorContext {
   readonly program: Program;
   readonly env: Environment;
   readonly controllers: readonly Controller[];
   readonly roles: readonly string[];
   readonly serviceAccount: Required<Ref> | undefined;
-  /** Limits the resources that are looked at. Default: all. */
+  /** Only resources in this namespace are checked. Default: all namespaces. */
   readonly namespace: string | undefined;
   readonly #timeout: number;
 
@@ -50,7 +50,7 @@ export class DoctorContext {
     }
   }
 
-  /** Never rejects, so that no check can hide another. */
+  /** Runs a check and turns any error into a result, so that one failing check cannot hide the others. */
   async attempt(
     subject: string,
     check: (signal: AbortSignal) => Promise<CheckResult | CheckResult[]>,
@@ -59,7 +59,7 @@ export class DoctorContext {
       return [await this.inTime(check)].flat();
     } catch (error) {
       if (error instanceof SettingError) return [skipped(subject, 'a setting is malformed')];
-      if (hasStatus(error, 403)) return [skipped(subject, `you may not look: ${error.message}`)];
+      if (hasStatus(error, 403)) return [skipped(subject, `you lack the permission to check this: ${error.message}`)];
       return [failed(subject, `could not check: ${messageOf(error)}`, 'Try again, perhaps with a longer --timeout.')];
     }
   }
@@ -69,7 +69,7 @@ function parseServiceAccount(text: string | undefined): Required<Ref> | undefine
   const flag = '--service-account';
   if (text === undefined) return undefined;
   const ref = readEnvironment({ [flag]: text }).ref(flag);
-  // It may be an unset shell variable, and your own rights would then pass for the account's.
+  // An empty value may be an unset shell variable. Ignoring it would report the user's permissions as the account's.
   if (!ref) throw new SettingError(flag, 'expected <namespace>/<name>');
   return ref;
 }

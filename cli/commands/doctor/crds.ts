@@ -1,6 +1,5 @@
-/** Asks discovery, which needs no right and shows what is served rather than what is declared. */
-import type { Connection } from '../../../activities/kubernetes/connection.ts';
-import { groupVersions, resourcesIn, serves, type ApiResource } from '../../../activities/kubernetes/discovery.ts';
+/** Checks the CRDs through API discovery, which needs no permissions and shows what is actually served. */
+import { groupVersions, serves, type ApiResource } from '../../../activities/kubernetes/discovery.ts';
 import { messageOf } from '../../../resources/errors.ts';
 import { apiVersionOf, kindId, type Kind } from '../../../resources/kind.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
@@ -16,60 +15,55 @@ interface Served {
   resources: ApiResource[];
 }
 
-export function checkCrds(context: DoctorContext, { api }: Cluster): Promise<CheckResult[]> {
+export function checkCrds(context: DoctorContext, cluster: Cluster): Promise<CheckResult[]> {
   return context.attempt('all', async (signal) => {
     const kinds = [...new Set(context.controllers.flatMap(kindsOf))].filter((kind) => kind.crd);
-    const verdicts = await Promise.all(
-      kinds.map(async (kind) => faultOf(context, kind, await discover(api.connection, kind, signal))),
+    const results = await Promise.all(
+      kinds.map(async (kind) => problemWith(context, kind, await discover(cluster, kind, signal))),
     );
-    const faults = verdicts.flatMap((verdict) => verdict ?? []);
-    const sound = kinds.length - faults.length;
-    const summary = ok(faults.length > 0 ? 'the others' : 'all', `${sound} served as needed`);
-    return sound > 0 || faults.length === 0 ? [...faults, summary] : faults;
+    const problems = results.flatMap((result) => result ?? []);
+    const healthy = kinds.length - problems.length;
+    const summary = ok(problems.length > 0 ? 'the others' : 'all', `${healthy} served as needed`);
+    return healthy > 0 || problems.length === 0 ? [...problems, summary] : problems;
   });
 }
 
-/** The preferred version comes first. */
-async function discover(connection: Connection, kind: Kind, signal: AbortSignal): Promise<Served[]> {
-  const versions = await groupVersions(connection, kind.group, signal);
-  return Promise.all(
-    versions.map(async (version) => ({
-      version,
-      resources: await resourcesIn(connection, apiVersionOf(kind, version), signal),
-    })),
-  );
+/** Returns what is served in each version of the kind's group, with the preferred version first. */
+async function discover({ api }: Cluster, kind: Kind, signal: AbortSignal): Promise<Served[]> {
+  const versions = await groupVersions(api.connection, kind.group, signal);
+  const resourcesOf = (version: string) => api.resourcesIn(apiVersionOf(kind, version), signal);
+  return Promise.all(versions.map(async (version) => ({ version, resources: await resourcesOf(version) })));
 }
 
-function faultOf({ program, controllers }: DoctorContext, kind: Kind, group: Served[]): CheckResult | undefined {
+function problemWith({ program, controllers }: DoctorContext, kind: Kind, versions: Served[]): CheckResult | undefined {
   const id = kindId(kind);
   const users = controllers.filter((controller) => kindsOf(controller).includes(kind));
   const names = users.map(({ name }) => name).join(',');
-  const has = ({ resources }: Served, name: string) => resources.some((resource) => resource.name === name);
   let served: Served[];
   try {
-    served = group.filter(({ resources }) => serves(resources, kind));
+    served = versions.filter(({ resources }) => serves(resources, kind));
   } catch (error) {
     return failed(id, messageOf(error), `Make the kind that ${names} declares agree with the CRD.`);
   }
 
   if (served.length === 0) {
-    const install = `Install upstream's, or run: ${program.name} crds --controllers ${names} | kubectl create -f -`;
+    const install = `Install upstream's CRD, or run: ${program.name} crds --controllers ${names} | kubectl create -f -`;
     const watched = ({ kind: own, follows = [] }: Controller) =>
       own === kind || follows.some((one) => one.kind === kind);
-    if (!users.some(watched)) return warning(id, `not installed, so ${names} finds none`, install);
+    if (!users.some(watched)) return warning(id, `not installed, so ${names} finds no such objects`, install);
     return failed(id, 'not installed', `${install} (or leave ${names} out of --controllers)`);
   }
 
   const used = served.find(({ version }) => kind.versions.includes(version));
   if (!used) {
-    const [theirs, ours] = [served.map(({ version }) => version).join(', '), kind.versions.join(' or ')];
-    return failed(id, `served as ${theirs}, not as ${ours}`, `Install a release of the CRD that serves ${ours}.`);
+    const [actual, wanted] = [served.map(({ version }) => version).join(', '), kind.versions.join(' or ')];
+    return failed(id, `served as ${actual}, not as ${wanted}`, `Install a release of the CRD that serves ${wanted}.`);
   }
 
   const writesStatus = permissionsOf(program, users, CONTROLLER_ROLE, readEnvironment({})).some(
-    (right) => right.group === kind.group && right.resource === kind.plural && right.subresource === 'status',
+    ({ group, resource, subresource }) => group === kind.group && resource === kind.plural && subresource === 'status',
   );
-  if (!writesStatus || has(used, `${kind.plural}/status`)) return undefined;
+  if (!writesStatus || used.resources.some(({ name }) => name === `${kind.plural}/status`)) return undefined;
   const remedy = `Add "subresources: {status: {}}" to ${used.version} with: kubectl edit crd ${id}`;
   return failed(id, `${used.version} has no status subresource`, remedy);
 }

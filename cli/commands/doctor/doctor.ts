@@ -1,19 +1,37 @@
-/** Runs the checks, each as soon as those that it depends on have passed. */
+/** Runs the checks, each as soon as the checks that it depends on have passed. */
 import type { Environment } from '../../../resources/environment.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
 import type { Program } from '../../../workers/program/program.ts';
 import { permissionsOf } from '../../../workers/program/rbac.ts';
-import type { Endpoints } from '../../client/endpoints.ts';
+import { chooseEndpoints, type Endpoints } from '../../client/endpoints.ts';
+import { CommandError, EXIT } from '../../client/exit.ts';
+import { printJson } from '../../client/output.ts';
+import type { CommonOptions } from '../../client/verb.ts';
 import { checkClaim } from './claim.ts';
 import { connectToCluster } from './cluster.ts';
 import { DoctorContext, type DoctorOptions } from './context.ts';
 import { checkCrds } from './crds.ts';
-import { askWorkers, type Symptom } from './failing-resources.ts';
+import { checkSymptom, MISSING_PERMISSION, MISSING_SETTING, missingBinary, type Symptom } from './failing-resources.ts';
 import { skipped, type CheckResult, type Finding, type WorkerLocation } from './finding.ts';
-import { checkPermissions, REFUSED } from './permissions.ts';
-import { checkBinary, checkSettings, SETTING_MISSING, symptomOf } from './setup.ts';
-import { checkTemporal } from './temporal.ts';
+import { checkPermissions } from './permissions.ts';
+import { printFindings } from './report.ts';
+import { checkBinary, checkSettings } from './setup.ts';
+import { checkTemporal, NO_TEMPORAL } from './temporal.ts';
 import { checkUpstreams } from './upstreams.ts';
+
+const ENDPOINT_VARIABLES = /^(KUBECONFIG$|TEMPORAL_|STEWARD_SANDBOX$)/;
+
+export async function doctor(program: Program, options: CommonOptions & DoctorOptions): Promise<void> {
+  // Read only the variables that locate the servers. Any other malformed setting must be a finding, not a fatal error.
+  const variables = Object.entries(process.env).filter(([name]) => ENDPOINT_VARIABLES.test(name));
+  const endpoints = await chooseEndpoints(options, readEnvironment(Object.fromEntries(variables)));
+  const findings = await runChecks(program, options, endpoints, readEnvironment(process.env));
+
+  const passed = findings.every(({ result }) => result !== 'failed');
+  if (options.output === 'json') printJson({ passed, findings });
+  else printFindings(findings);
+  if (!passed) throw new CommandError(EXIT.failed);
+}
 
 export async function runChecks(
   program: Program,
@@ -24,41 +42,40 @@ export async function runChecks(
   const context = new DoctorContext(program, options, env);
   const { controllers, roles } = context;
   const usesCluster = roles.some((role) => permissionsOf(program, controllers, role, readEnvironment({})).length > 0);
-  const [{ cluster, verdict }, temporal] = await Promise.all([
+  const [{ cluster, apiServer }, temporal] = await Promise.all([
     usesCluster
       ? connectToCluster(context, endpoints.loadConfig)
-      : { cluster: undefined, verdict: skipped('API server', 'these roles do not use it') },
+      : { cluster: undefined, apiServer: skipped('API server', 'these roles do not use it') },
     checkTemporal(context, endpoints.temporal),
   ]);
 
-  const location: WorkerLocation = options.local ? 'here' : temporal.polled ? 'elsewhere' : 'unknown';
-  const noCluster = [skipped('all', 'it needs the cluster')];
+  const hasWorkers = temporal.pollers.some(({ result }) => result === 'ok');
+  const location: WorkerLocation = options.local ? 'here' : hasWorkers ? 'elsewhere' : 'unknown';
+  const noCluster = [skipped('all', 'this check needs the cluster')];
+  const noTemporal = [skipped('all', NO_TEMPORAL)];
   const withWorkers = async (here: CheckResult[] | Promise<CheckResult[]>, symptom: Symptom) => [
     ...(await here),
-    askWorkers(temporal.failing, symptom),
+    checkSymptom(temporal.failing, symptom),
   ];
   const binaries = program.binaries.filter(({ role }) => roles.includes(role));
 
   const checks: Record<string, CheckResult[] | Promise<CheckResult[]>> = {
-    cluster: [verdict],
+    cluster: [apiServer],
     crds: cluster ? checkCrds(context, cluster) : noCluster,
-    permissions: withWorkers(cluster ? checkPermissions(context, cluster, location) : noCluster, REFUSED),
+    permissions: withWorkers(cluster ? checkPermissions(context, cluster, location) : noCluster, MISSING_PERMISSION),
     temporal: [temporal.server],
     'temporal-version': temporal.version,
-    claim:
-      temporal.server.result === 'ok'
-        ? checkClaim(context, cluster, endpoints.temporal)
-        : [skipped('all', 'it needs Temporal')],
+    claim: temporal.server.result === 'ok' ? checkClaim(context, cluster, endpoints.temporal) : noTemporal,
     'search-attributes': temporal.attributes,
     pollers: temporal.pollers,
     ...Object.fromEntries(
-      binaries.map((binary) => [binary.name, withWorkers(checkBinary(context, binary, location), symptomOf(binary))]),
+      binaries.map((one) => [one.name, withWorkers(checkBinary(context, one, location), missingBinary(one))]),
     ),
-    settings: withWorkers([checkSettings(context, location)], SETTING_MISSING),
+    settings: withWorkers([checkSettings(context, location)], MISSING_SETTING),
     upstream: cluster ? checkUpstreams(context, cluster) : noCluster,
   };
   const findings = await Promise.all(
-    Object.entries(checks).map(async ([check, verdicts]) => (await verdicts).map((one) => ({ check, ...one }))),
+    Object.entries(checks).map(async ([check, results]) => (await results).map((one) => ({ check, ...one }))),
   );
   await cluster?.api.connection.close();
   return findings.flat();

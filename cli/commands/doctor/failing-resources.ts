@@ -1,5 +1,6 @@
-/** What the workers lack cannot be seen from outside, but their resources tell of it. */
+/** `doctor` cannot inspect the workers, so it infers what they are missing from the errors of failing resources. */
 import { messageOf } from '../../../resources/errors.ts';
+import type { RequiredBinary } from '../../../workers/program/module.ts';
 import type { TemporalClient } from '../../../workers/temporal/client.ts';
 import { resourcesQuery } from '../../../workers/temporal/search-attributes.ts';
 import type { State } from '../../../workflows/lifecycle/protocol.ts';
@@ -7,21 +8,33 @@ import { stateIn } from '../../client/memo.ts';
 import type { DoctorContext } from './context.ts';
 import { failed, firstOf, ok, skipped, type CheckResult } from './finding.ts';
 
-type FailingResource = State & { workflowId: string };
-
-export type FailingResources = FailingResource[] | { unseen: string };
+/** The failing resources, or the reason why they could not be listed. */
+export type FailingResources = (State & { workflowId: string })[] | { unavailable: string };
 
 export interface Symptom {
-  /** Completes "held up by …". */
+  /** Completes the sentence "no resource is failing because of …". */
   name: string;
-  shows(state: State): boolean;
+  matches(state: State): boolean;
   remedy: string;
 }
 
-export async function listFailingResources(
-  context: DoctorContext,
-  temporal: TemporalClient,
-): Promise<FailingResources> {
+export const MISSING_PERMISSION: Symptom = {
+  name: 'a missing permission',
+  matches: ({ message = '' }) => /is forbidden: User ".*" cannot /.test(message),
+  remedy: 'Grant that permission to that user.',
+};
+
+export const MISSING_SETTING: Symptom = {
+  name: 'a missing setting',
+  matches: ({ reason }) => reason === 'SettingMissing',
+  remedy: 'Set it where the role runs, and restart the role.',
+};
+
+export function missingBinary({ name, symptom, remedy }: RequiredBinary): Symptom {
+  return { name: `a missing or unusable ${name}`, matches: ({ message = '' }) => symptom.test(message), remedy };
+}
+
+export async function listFailing(context: DoctorContext, temporal: TemporalClient): Promise<FailingResources> {
   const controllers = context.controllers.map(({ name }) => name);
   const query = resourcesQuery(context.program.name, controllers, ['Blocked', 'Retrying', 'Deleting']);
   const list = async () => {
@@ -31,13 +44,19 @@ export async function listFailingResources(
     }));
     return failing.filter(({ ref }) => !context.namespace || !ref?.namespace || ref.namespace === context.namespace);
   };
-  return context.inTime(list).catch((error: unknown) => ({ unseen: `could not list resources: ${messageOf(error)}` }));
+  return context
+    .inTime(list)
+    .catch((error: unknown) => ({ unavailable: `cannot list resources: ${messageOf(error)}` }));
 }
 
-export function askWorkers(failing: FailingResources, symptom: Symptom): CheckResult {
-  if (!Array.isArray(failing)) return skipped('workers', failing.unseen);
-  const stricken = failing.filter((trouble) => symptom.shows(trouble));
-  if (!stricken[0]) return ok('workers', `no resource is held up by ${symptom.name}`);
-  const message = `${firstOf(stricken.map(({ workflowId }) => workflowId))}: ${stricken[0].message}`;
-  return failed('workers', message, `${symptom.remedy} This clears at the next pass, which "reconcile" forces.`);
+export function checkSymptom(failing: FailingResources, symptom: Symptom): CheckResult {
+  if (!Array.isArray(failing)) return skipped('workers', failing.unavailable);
+  const affected = failing.filter((resource) => symptom.matches(resource));
+  if (!affected[0]) return ok('workers', `no resource is failing because of ${symptom.name}`);
+  const message = `${firstOf(affected.map(({ workflowId }) => workflowId))}: ${affected[0].message}`;
+  return failed(
+    'workers',
+    message,
+    `${symptom.remedy} This finding clears after the next pass; "reconcile" forces one.`,
+  );
 }

@@ -2,15 +2,13 @@ export type Result = 'ok' | 'warning' | 'failed' | 'skipped';
 
 export interface CheckResult {
   result: Result;
-  /** What was looked at: a server, a kind, a role, a queue, a controller, `here` or `workers`. */
+  /** What was checked: a server, a kind, a role, a queue, a controller, `here` or `workers`. */
   subject: string;
   message: string;
   remedy?: string | undefined;
 }
 
-export interface Finding extends CheckResult {
-  check: string;
-}
+export type Finding = CheckResult & { check: string };
 
 export const ok = (subject: string, message: string): CheckResult => ({ result: 'ok', subject, message });
 
@@ -24,22 +22,22 @@ export function warning(subject: string, message: string, remedy: string): Check
   return { result: 'warning', subject, message, remedy };
 }
 
-/** Where the roles run, as far as is known. It decides what a lack on this machine means. */
+/** Where the roles run, if known. This decides how serious it is when something is missing on this machine. */
 export type WorkerLocation = 'here' | 'elsewhere' | 'unknown';
 
-/** For something that this shell lacks, and that the workers may well have. */
+/** The result for something that is missing in this shell, but that the workers may have. */
 export function missingLocally(location: WorkerLocation, problem: string, remedy: string): CheckResult {
   switch (location) {
     case 'here':
       return failed('here', problem, remedy);
     case 'unknown':
-      return warning('here', problem, `${remedy} This matters only if the role is to run here.`);
+      return warning('here', problem, `${remedy} This matters only if the role will run here.`);
     case 'elsewhere':
-      return skipped('here', 'not set up for the workers, which have their own; --local judges this shell');
+      return skipped('here', 'missing in this shell, but the workers run elsewhere; use --local if they run here');
   }
 }
 
-/** `a`, or `a and 2 more`. */
+/** Returns text such as `a` or `a and 2 more`. */
 export function firstOf([first = '', ...rest]: readonly string[]): string {
   return rest.length > 0 ? `${first} and ${rest.length} more` : first;
 }

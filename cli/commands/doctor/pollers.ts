@@ -7,22 +7,21 @@ import type { DoctorContext } from './context.ts';
 import { failed, firstOf, ok, skipped, type CheckResult } from './finding.ts';
 
 export async function checkPollers(context: DoctorContext, temporal: TemporalClient): Promise<CheckResult[]> {
+  const program = context.program.name;
   const check = async (role: string) => {
-    if (role === DISPATCHER_ROLE) return [skipped(role, 'it polls no queue; its /readyz tells')];
-    const name = taskQueue(context.program.name, role);
+    if (role === DISPATCHER_ROLE) return [skipped(role, 'it polls no task queue; check its /readyz instead')];
+    const queue = taskQueue(program, role);
     const type = role === CONTROLLER_ROLE ? 'workflow' : 'activity';
-    return context.attempt(name, async () =>
-      judgePollers(context.program.name, role, await temporal.pollers(name, type)),
-    );
+    return context.attempt(queue, async () => evaluatePollers(program, role, await temporal.pollers(queue, type)));
   };
   return (await Promise.all(context.roles.map(check))).flat();
 }
 
-export function judgePollers(program: string, role: string, pollers: readonly Poller[]): CheckResult {
+export function evaluatePollers(program: string, role: string, pollers: readonly Poller[]): CheckResult {
   const queue = taskQueue(program, role);
   const [latest, ...others] = pollers.toSorted((a, b) => a.silence - b.silence);
   const remedy = `Start "${program} run --roles ${role}" on this Temporal namespace, or read that role's log.`;
-  if (!latest) return failed(queue, 'no worker polls it', remedy);
+  if (!latest) return failed(queue, 'no worker polls this task queue', remedy);
 
   const ago = `${formatDuration(latest.silence)} ago`;
   if (latest.silence > MAX_POLLER_SILENCE)

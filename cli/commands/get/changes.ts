@@ -4,11 +4,11 @@ import { statusOf } from '../../client/status.ts';
 
 export interface Change {
   entry: Entry;
-  /** Its workflow has ended, or it no longer has a phase that was asked for. */
+  /** The workflow has ended, or its phase no longer matches `--phase`. */
   gone?: true;
 }
 
-/** Tells one list from the last. */
+/** Finds what changed between one list and the next. */
 export class Changes {
   readonly #known = new Map<string, { entry: Entry; missed?: boolean }>();
 
@@ -22,7 +22,7 @@ export class Changes {
     }
     for (const [id, known] of this.#known) {
       if (listed.has(id) || !known.entry.state) continue;
-      // Between two of its runs a workflow is briefly not in the index, so one miss means nothing.
+      // A workflow briefly drops out of the visibility store between two runs, so one miss is ignored.
       if (known.missed) {
         changes.push({ entry: known.entry, gone: true });
         this.#known.delete(id);

@@ -3,6 +3,7 @@ import { SECOND } from '../../../resources/duration.ts';
 import { messageOf } from '../../../resources/errors.ts';
 import { truncate } from '../../../resources/event.ts';
 import { isRateLimited } from '../../../workers/temporal/client.ts';
+import type { Phase } from '../../../workflows/lifecycle/protocol.ts';
 import { EXIT, exitCodeOf, type ExitCode } from '../../client/exit.ts';
 import { countWorkflows, filterOf, listResources, listWorkflows } from '../../client/listing.ts';
 import type { Entry, ListFilter } from '../../client/listing.ts';
@@ -13,25 +14,32 @@ import type { Session } from '../../client/session.ts';
 import { abortedBy } from '../../client/signals.ts';
 import { nextPassOf, statusOf } from '../../client/status.ts';
 import { getObject, namedTargets } from '../../client/targets.ts';
+import type { CommonOptions } from '../../client/verb.ts';
 import { Changes, type Change } from './changes.ts';
-import type { GetOptions } from './command.ts';
+
+interface GetOptions extends CommonOptions {
+  phase?: Phase[];
+  watch?: boolean;
+}
 
 const HEADER = ['RESOURCE', 'PHASE', 'REASON', 'LAST PASS', 'NEXT PASS', 'MESSAGE'];
-/** Temporal allows a namespace ten lists a second, and the dispatchers need some. */
+/** Temporal allows ten list requests a second for each namespace, and the dispatchers need some of them. */
 const WATCH_INTERVAL = 2 * SECOND;
 
-export async function list(session: Session, words: readonly string[], options: GetOptions): Promise<ExitCode> {
-  if (words.length > 1 || words[0]?.includes('/')) return listNamed(session, words, options);
+export async function list(session: Session<GetOptions>, [type, ...names]: readonly string[]): Promise<ExitCode> {
+  if (type && (names.length > 0 || type.includes('/'))) return listNamed(session, [type, ...names]);
 
-  const filter = { ...filterOf(session, words[0]), phases: options.phase };
+  const { options } = session;
+  const filter = { ...filterOf(session, type || undefined), phases: options.phase };
   const entries = await listResources(session, filter);
   if (options.watch) return watch(entries, () => listWorkflows(session, filter), options);
   show(entries, options);
-  if (options.output === 'table') await remark(session, filter, entries);
+  if (options.output === 'table') await printHints(session, filter, entries);
   return EXIT.ok;
 }
 
-async function listNamed(session: Session, words: readonly string[], options: GetOptions): Promise<ExitCode> {
+async function listNamed(session: Session<GetOptions>, words: readonly string[]): Promise<ExitCode> {
+  const { options } = session;
   const targets = await namedTargets(session, words);
   const read = () => Promise.all(targets.map((target) => entryOf(session, target)));
   const wanted = ({ state }: Entry) => !options.phase || (state && options.phase.includes(state.phase));
@@ -54,14 +62,14 @@ function show(entries: readonly Entry[], { output }: GetOptions): void {
   else if (entries.length > 0) printTable([HEADER, ...entries.map(rowOf)]);
 }
 
-async function remark(session: Session, filter: ListFilter, entries: readonly Entry[]): Promise<void> {
+async function printHints(session: Session, filter: ListFilter, entries: readonly Entry[]): Promise<void> {
   if (entries.length === 0) note(`No resources found${filter.namespace ? ` in namespace ${filter.namespace}` : ''}.`);
   if (session.scope.explicit || filter.namespace === undefined) return;
   const elsewhere = await countWorkflows(session, { ...filter, outside: true });
   if (elsewhere > 0) note(`-A shows ${elsewhere} more in other namespaces.`);
 }
 
-/** Prints every resource, and then each that changes, until it is interrupted. It outlasts an outage. */
+/** Prints every resource, and then each change, until it is interrupted. It keeps trying during an outage. */
 async function watch(first: Entry[], read: () => Promise<Entry[]>, { output }: GetOptions): Promise<ExitCode> {
   const stop = new AbortController();
   process.stdout.once('error', () => stop.abort());
@@ -74,16 +82,17 @@ async function watch(first: Entry[], read: () => Promise<Entry[]>, { output }: G
 
   const changes = new Changes();
   emit(changes.since(first), [HEADER]);
-  let problem: string | undefined;
+  let failing = false;
   while (!signal.aborted) {
     await pause(WATCH_INTERVAL, signal);
     try {
       if (!signal.aborted) emit(changes.since(await read()));
-      problem = undefined;
+      failing = false;
     } catch (error) {
       const code = exitCodeOf(error);
       if (code !== EXIT.unreachable && code !== EXIT.timeout && !isRateLimited(error)) throw error;
-      if (problem === undefined) note(`Still trying: ${(problem = messageOf(error))}`);
+      if (!failing) note(`Still trying: ${messageOf(error)}`);
+      failing = true;
     }
   }
   return EXIT.ok;

@@ -7,16 +7,18 @@ import type { Pass, Step } from '../../client/passes.ts';
 import { findRun, readPassHistory, type PassHistory } from '../../client/runs.ts';
 import type { Session } from '../../client/session.ts';
 import { getObject, oneTarget } from '../../client/targets.ts';
+import type { CommonOptions } from '../../client/verb.ts';
 
-export async function showHistory(session: Session, words: readonly string[], limit: number): Promise<ExitCode> {
+type HistoryOptions = CommonOptions & { limit: number };
+
+export async function showHistory(session: Session<HistoryOptions>, words: readonly string[]): Promise<ExitCode> {
   const target = await oneTarget(session, words);
   const run = await findRun(session, target.workflowId);
   if (!run) {
     await getObject(session, target);
     throw new CommandError(EXIT.notFound, `${displayName(target.controller.kind, target.ref)} has no workflow`);
   }
-  const passHistory = await readPassHistory(session, run, limit);
-  if (run.status !== 'RUNNING') passHistory.inFlight = undefined;
+  const passHistory = await readPassHistory(session, run, session.options.limit);
 
   if (session.options.output === 'json') printJson({ ...identityOf(target), ...passHistory });
   else printHistory(passHistory);

@@ -7,10 +7,8 @@ import type { Target } from '../../client/names.ts';
 import type { Session } from '../../client/session.ts';
 
 /**
- * Has the workers make a plan, since only they have the settings and credentials that its reads need. It is a
- * workflow of its own, which ends by itself if this command does not wait for it.
- *
- * @returns Undefined if it took too long.
+ * Asks the workers for a plan, because only they have the settings and credentials that its reads need. The plan is a
+ * separate workflow, which ends by itself if this command stops waiting. Returns undefined if the plan timed out.
  */
 export async function requestPlan(session: Session, { controller, ref }: Target): Promise<Plan | undefined> {
   const { timeout } = session.options;
@@ -29,7 +27,7 @@ export async function requestPlan(session: Session, { controller, ref }: Target)
     if (!(error instanceof WorkflowFailedError && error.cause instanceof TimeoutFailure)) throw error;
     const { events } = await session.askTemporal(() => handle.fetchHistory());
     if (events?.some((event) => event.workflowTaskStartedEventAttributes)) return undefined;
-    // No other plan would fare better.
-    throw new CommandError(EXIT.timeout, `no controller worker took up the plan within ${formatDuration(timeout)}`);
+    // Without a worker every other plan would time out too, so end the whole command.
+    throw new CommandError(EXIT.timeout, `no controller worker picked up the plan within ${formatDuration(timeout)}`);
   }
 }

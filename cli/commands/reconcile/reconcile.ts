@@ -6,25 +6,25 @@ import type { Entry } from '../../client/listing.ts';
 import { note } from '../../client/output.ts';
 import type { Session } from '../../client/session.ts';
 import { allTargets, namedTargets } from '../../client/targets.ts';
-import type { ReconcileOptions } from './command.ts';
+import type { CommonOptions } from '../../client/verb.ts';
 
-export async function reconcile(
-  session: Session,
-  words: readonly string[],
-  { all, reason, concurrency }: ReconcileOptions,
-): Promise<ExitCode> {
-  const why = reason || `${session.program.name} reconcile`;
-  if (!all) {
-    return runBatch(session, await namedTargets(session, words), concurrency, (target) => force(session, target, why));
-  }
-
-  const entries = await allTargets(session, words);
-  if (entries.length === 0) note('No resources found.');
-  return runBatch(session, entries, concurrency, (entry) => forceIfAble(session, entry, why));
+interface ReconcileOptions extends CommonOptions {
+  all?: boolean;
+  reason?: string;
+  concurrency: number;
 }
 
-/** Nobody named this one, so it is no failure that it takes no pass. */
-async function forceIfAble(session: Session, entry: Entry, why: string): Promise<Result> {
+export async function reconcile(session: Session<ReconcileOptions>, words: readonly string[]): Promise<ExitCode> {
+  const { all, reason, concurrency } = session.options;
+  const why = reason || `${session.program.name} reconcile`;
+  const targets = await (all ? allTargets(session, words) : namedTargets(session, words));
+  if (targets.length === 0) note('No resources found.');
+  const forceOne = all ? forceOrSkip : force;
+  return runBatch(session, targets, concurrency, (target) => forceOne(session, target, why));
+}
+
+/** The user did not name this resource, so it is skipped, and is no error, if no pass can run for it. */
+async function forceOrSkip(session: Session, entry: Entry, why: string): Promise<Result> {
   const skipped = (message: string): Result => ({ result: 'skipped', code: EXIT.ok, message });
   if (!entry.state) return skipped('it has no workflow');
   try {

@@ -1,48 +1,47 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { formatDuration, SECOND } from '../../../resources/duration.ts';
+import type { RawObject } from '../../../activities/kubernetes/client.ts';
+import { formatDuration } from '../../../resources/duration.ts';
 import { messageOf } from '../../../resources/errors.ts';
 import { isDeleting, SUSPEND } from '../../../resources/object.ts';
 import { runBatch, type Result } from '../../client/batch.ts';
 import { CommandError, EXIT, exitCodeOf, type ExitCode } from '../../client/exit.ts';
 import { force } from '../../client/force.ts';
 import type { Target } from '../../client/names.ts';
-import { findRun } from '../../client/runs.ts';
+import { pollRun, type Run } from '../../client/runs.ts';
 import type { Session } from '../../client/session.ts';
 import { getObject, namedTargets } from '../../client/targets.ts';
-import type { SuspensionOptions } from './command.ts';
+import type { CommonOptions } from '../../client/verb.ts';
 
-export function suspend(
-  session: Session,
-  words: readonly string[],
-  { reason, wait }: SuspensionOptions & { reason: string },
-): Promise<ExitCode> {
+type ResumeOptions = CommonOptions & { wait: boolean };
+type SuspendOptions = ResumeOptions & { reason: string };
+
+export function suspend(session: Session<SuspendOptions>, words: readonly string[]): Promise<ExitCode> {
+  const { reason, wait } = session.options;
   if (reason.trim() === '') throw new CommandError(EXIT.usage, '--reason must not be empty');
-  return annotateEach(session, words, reason, async (target, { deleting }) => {
-    if (deleting) return { result: 'suspended', code: EXIT.ok, message: 'it is being deleted, and clean-up goes on' };
-    if (wait) await awaitRest(session, target);
-    return { result: 'suspended', code: EXIT.ok, message: reason };
+  return annotateEach(session, words, reason, async (target, before) => {
+    const deleting = isDeleting(before);
+    if (wait && !deleting) await awaitSuspended(session, target);
+    const message = deleting ? 'it is being deleted, so cleanup continues' : reason;
+    return { result: 'suspended', code: EXIT.ok, message };
   });
 }
 
-export function resume(session: Session, words: readonly string[], { wait }: SuspensionOptions): Promise<ExitCode> {
-  return annotateEach(session, words, null, async (target, { suspended }) => {
-    if (!suspended) return { result: 'unchanged', code: EXIT.ok, message: 'it was not suspended' };
-    // Forced, because a suspension that the workflow never saw would leave no change to answer.
-    return wait ? force(session, target, `${session.program.name} resume`) : { result: 'resumed', code: EXIT.ok };
+export function resume(session: Session<ResumeOptions>, words: readonly string[]): Promise<ExitCode> {
+  return annotateEach(session, words, null, async (target, before) => {
+    if (suspensionOf(before) === null) return { result: 'unchanged', code: EXIT.ok, message: 'it was not suspended' };
+    if (!session.options.wait) return { result: 'resumed', code: EXIT.ok };
+    // Force the pass: if the workflow never saw the suspension, it sees no change now and would run no pass.
+    return force(session, target, `${session.program.name} resume`);
   });
 }
 
-interface Before {
-  suspended: boolean;
-  deleting: boolean;
-}
+const suspensionOf = ({ metadata }: RawObject) => metadata.annotations?.[SUSPEND] ?? null;
 
-/** Every annotation is written before anything waits, so that Temporal's troubles hold up none of them. */
+/** Writes all the annotations before it waits for any workflow, so that a Temporal outage delays none of them. */
 async function annotateEach(
   session: Session,
   words: readonly string[],
   value: string | null,
-  confirm: (target: Target, before: Before) => Promise<Result>,
+  confirm: (target: Target, before: RawObject) => Promise<Result>,
 ): Promise<ExitCode> {
   const targets = (await namedTargets(session, words)).map((target) => ({
     ...target,
@@ -58,27 +57,21 @@ async function annotateEach(
   );
 }
 
-async function annotate(session: Session, target: Target, value: string | null): Promise<Before> {
+/** Returns the object as it was before the write. */
+async function annotate(session: Session, target: Target, value: string | null): Promise<RawObject> {
   const object = await getObject(session, target);
-  const before = object.metadata.annotations?.[SUSPEND] ?? null;
   const patch = { metadata: { uid: object.metadata.uid, annotations: { [SUSPEND]: value } } };
-  if (before !== value) {
+  if (suspensionOf(object) !== value) {
     await session.askCluster((api, signal) => api.patch(target.controller.kind, target.ref, patch, { signal }));
   }
-  return { suspended: before !== null, deleting: isDeleting(object) };
+  return object;
 }
 
-/** A pass in flight runs to its end. Only after that is it safe to touch what the controller manages. */
-async function awaitRest(session: Session, { workflowId }: Target): Promise<void> {
+/** A running pass is not interrupted. It is safe to edit what the controller manages only after that pass ends. */
+async function awaitSuspended(session: Session, { workflowId }: Target): Promise<void> {
   const { timeout } = session.options;
-  const deadline = Date.now() + timeout;
-  for (;;) {
-    const run = await findRun(session, workflowId);
-    if (run?.status !== 'RUNNING' || run.state.phase === 'Suspended') return;
-    if (Date.now() >= deadline) {
-      const why = 'a pass is still in flight, or Steward does not run';
-      throw new CommandError(EXIT.timeout, `its workflow did not stop within ${formatDuration(timeout)}: ${why}`);
-    }
-    await sleep(SECOND / 4);
-  }
+  const isStopped = (run?: Run) => run?.status !== 'RUNNING' || run.state.phase === 'Suspended';
+  if (isStopped(await pollRun(session, workflowId, Date.now() + timeout, isStopped))) return;
+  const why = 'a pass is still running, or Steward is down';
+  throw new CommandError(EXIT.timeout, `its workflow did not stop within ${formatDuration(timeout)}: ${why}`);
 }

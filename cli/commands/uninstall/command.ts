@@ -2,27 +2,20 @@ import type { Command } from 'commander';
 import { SECOND } from '../../../resources/duration.ts';
 import type { Program } from '../../../workers/program/program.ts';
 import { CommandError, EXIT } from '../../client/exit.ts';
-import { listOption } from '../../client/options.ts';
-import { verb, withSession, type CommonOptions } from '../../client/verb.ts';
-
-export interface UninstallOptions extends CommonOptions {
-  controllers?: string[];
-  dryRun?: boolean;
-}
+import { inSession, listOption, verb } from '../../client/verb.ts';
 
 export function uninstallCommand(program: Program): Command {
-  const command = verb('uninstall', { for: 'each answer', timeout: 30 * SECOND })
-    .description('once it is stopped, take its finalizers off and end its workflows, in every namespace')
-    .addOption(listOption('--controllers', 'only these (default: all)'))
+  const command: Command = verb('uninstall', { for: 'each request', timeout: 30 * SECOND })
+    .description('after you stop the controllers, remove their finalizers and end their workflows, in every namespace')
+    .addOption(listOption('--controllers', 'only these controllers (default: all)'))
     .option('--dry-run', 'only list what would be done')
-    .action(async (options: UninstallOptions) => {
-      // Whoever types it as they did for `helm uninstall` must learn that it limits nothing.
-      if (options.namespace !== undefined) {
+    .hook('preAction', () => {
+      // A user may pass -n as for `helm uninstall`. Reject it, so that they do not think it limits what is removed.
+      if (command.opts().namespace !== undefined) {
         throw new CommandError(EXIT.usage, 'uninstall acts on every namespace, so it takes no --namespace');
       }
-      const { uninstall } = await import('./uninstall.ts');
-      await withSession(program, options, (session) => uninstall(session, options));
-    });
+    })
+    .action(inSession(program, async () => (await import('./uninstall.ts')).uninstall));
   command.options.find(({ long }) => long === '--namespace')?.hideHelp();
   return command;
 }

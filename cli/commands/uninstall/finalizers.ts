@@ -1,45 +1,38 @@
-/** The half of an uninstall that is in the cluster. */
+/** The Kubernetes half of an uninstall. */
 import { hasStatus, isNotFound } from '../../../activities/kubernetes/api-error.ts';
-import { NotInstalledError } from '../../../activities/kubernetes/discovery.ts';
+import type { RawObject } from '../../../activities/kubernetes/client.ts';
 import { isDeleting } from '../../../resources/object.ts';
 import type { Controller } from '../../../workflows/api/controller.ts';
 import { holdsFinalizer } from '../../../workflows/lifecycle/finalizer.ts';
+import { flatMapObjects } from '../../client/listing.ts';
 import { targetOf, type Target } from '../../client/names.ts';
 import type { Session } from '../../client/session.ts';
 
-export interface Held extends Target {
+export interface FinalizerTarget extends Target {
   finalizer: string;
   deleting: boolean;
 }
 
 const MAX_ATTEMPTS = 5;
 
-/** Also those that the controller would not select today. */
-export async function findHeld(session: Session, controller: Controller): Promise<Held[]> {
+/** Finds the objects that have the controller's finalizer, including those that the controller no longer selects. */
+export async function findFinalizers(session: Session, controller: Controller): Promise<FinalizerTarget[]> {
   const finalizer = controller.finalizer?.name;
   if (finalizer === undefined) return [];
-  const held: Held[] = [];
-  await session.askCluster(async (api, signal) => {
-    try {
-      for await (const { items } of api.pages(controller.kind, {}, signal)) {
-        for (const object of items.filter((one) => holdsFinalizer(controller, one.metadata))) {
-          held.push({ ...targetOf(controller, object.metadata), finalizer, deleting: isDeleting(object) });
-        }
-      }
-    } catch (error) {
-      if (!(error instanceof NotInstalledError)) throw error;
-    }
-  });
-  return held;
+  const select = (object: RawObject) =>
+    holdsFinalizer(controller, object.metadata)
+      ? [{ ...targetOf(controller, object.metadata), finalizer, deleting: isDeleting(object) }]
+      : [];
+  return session.askCluster((api, signal) => flatMapObjects(api.pages(controller.kind, {}, signal), select));
 }
 
-/** False if the finalizer or its object had already gone. */
-export function release(session: Session, { controller, ref, finalizer }: Held): Promise<boolean> {
+/** Returns false if the finalizer or its object was already gone. */
+export function removeFinalizer(session: Session, { controller, ref, finalizer }: FinalizerTarget): Promise<boolean> {
   return session.askCluster(async (api, signal) => {
     for (let attempt = 1; ; attempt++) {
       const object = await api.get(controller.kind, ref, signal);
       if (!object || !holdsFinalizer(controller, object.metadata)) return false;
-      // The patch replaces the whole list, so it must not land on one that somebody has changed since.
+      // The patch replaces the whole list, so resourceVersion makes it fail if the list has changed since the read.
       const { resourceVersion, finalizers = [] } = object.metadata;
       const metadata = { resourceVersion, finalizers: finalizers.filter((name) => name !== finalizer) };
       try {

@@ -1,4 +1,4 @@
-/** Keeps an uninstall off what is another's. A check that cannot look passes, since each half must work alone. */
+/** Keeps an uninstall away from another cluster's workflows, and from a running upstream controller's finalizers. */
 import { clusterIdOf } from '../../../activities/kubernetes/namespaces.ts';
 import { describeRefusal, holderOf } from '../../../workers/temporal/claim.ts';
 import type { Controller } from '../../../workflows/api/controller.ts';
@@ -6,15 +6,19 @@ import { CommandError, EXIT } from '../../client/exit.ts';
 import type { Session } from '../../client/session.ts';
 import { deploymentsOf, isStopped } from '../../client/upstream.ts';
 
+/** The check passes if either server fails, so that each half of an uninstall works without the other. */
 export async function requireSameCluster(session: Session): Promise<void> {
-  const asking = [session.askCluster(clusterIdOf), session.askTemporal(() => holderOf(session.temporal))];
-  const [cluster, holder] = await Promise.all(asking.map((answer) => answer.catch(() => undefined)));
+  const requests = [session.askCluster(clusterIdOf), session.askTemporal(() => holderOf(session.temporal))];
+  const [cluster, holder] = await Promise.all(requests.map((request) => request.catch(() => undefined)));
   if (!cluster || !holder || cluster === holder) return;
   const { problem } = describeRefusal(session.temporal.namespace, holder, cluster);
   throw new CommandError(EXIT.usage, `in Temporal, ${problem}; check --context and TEMPORAL_NAMESPACE`);
 }
 
-/** The name of the controller's upstream, if that runs. Their finalizers have the same name. */
+/**
+ * Returns the name of the upstream controller if it is running, because it uses the same finalizer. If its
+ * Deployments cannot be listed, it is assumed not to be running.
+ */
 export async function runningUpstream(session: Session, controller: Controller): Promise<string | undefined> {
   const upstream = session.program.replaces.find((one) => one.controller === controller);
   if (!upstream) return undefined;

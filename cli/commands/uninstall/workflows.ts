@@ -1,40 +1,31 @@
-/** The half of an uninstall that is in Temporal. */
-import { WorkflowNotFoundError } from '@temporalio/client';
+/** The Temporal half of an uninstall. */
 import { SECOND } from '../../../resources/duration.ts';
+import { ignoreNotFound } from '../../../workers/temporal/client.ts';
 import { statusQuery } from '../../../workflows/lifecycle/protocol.ts';
 import type { Target } from '../../client/names.ts';
 import { findRun } from '../../client/runs.ts';
 import type { Session } from '../../client/session.ts';
 
-/** Time for a worker to take over a workflow from one that has died, and to replay it. */
-const ANSWER_WITHIN = 5 * SECOND;
+/** Long enough for a worker to take over a workflow from one that has died, and to replay it. */
+const QUERY_TIMEOUT = 5 * SECOND;
 
-/** Temporal's index lists a workflow for a while after its end. */
+/** Checks each workflow directly, because the visibility store still lists one for a while after it ends. */
 export async function firstRunning(session: Session, listed: readonly Target[]): Promise<Target | undefined> {
   for (const target of listed) if ((await findRun(session, target.workflowId))?.status === 'RUNNING') return target;
   return undefined;
 }
 
-/** Only a live worker answers a query. The list of pollers would not do: it keeps a stopped one for minutes. */
+/** Sends a query, which only a live worker answers. The list of pollers still shows a stopped worker for minutes. */
 export function hasWorker(session: Session, { workflowId }: Target): Promise<boolean> {
-  const asking = session.askTemporal(
-    (client) => client.workflow.getHandle(workflowId).query(statusQuery),
-    ANSWER_WITHIN,
-  );
-  return asking.then(
-    () => true,
-    () => false,
-  );
+  return session
+    .askTemporal((client) => client.workflow.getHandle(workflowId).query(statusQuery), QUERY_TIMEOUT)
+    .then(() => true)
+    .catch(() => false);
 }
 
-/** Terminates, since a cancellation would wait for a worker. False if it had already ended. */
-export async function end(session: Session, { workflowId }: Target): Promise<boolean> {
-  try {
-    const reason = `${session.program.name} uninstall`;
-    await session.askTemporal((client) => client.workflow.getHandle(workflowId).terminate(reason));
-    return true;
-  } catch (error) {
-    if (error instanceof WorkflowNotFoundError) return false;
-    throw error;
-  }
+/** Unlike cancellation, termination needs no worker. Returns false if the workflow had already ended. */
+export async function terminate(session: Session, { workflowId }: Target): Promise<boolean> {
+  const reason = `${session.program.name} uninstall`;
+  const request = session.askTemporal((client) => client.workflow.getHandle(workflowId).terminate(reason));
+  return (await request.then(() => true).catch(ignoreNotFound)) ?? false;
 }

@@ -160,7 +160,7 @@ describe('with Steward running', () => {
       const { code, stdout } = await cli('describe widget/shop/blocked', { STEWARD_UI_URL: uiUrl });
       expect(code).toBe(0);
       expect(stdout).toMatch(
-        /^Phase: +Blocked\nReason: +NoPaint\n.*\nWaits for: +a person to mend this: buy some paint$/m,
+        /^Phase: +Blocked\nReason: +NoPaint\n.*\nWaits for: +someone to fix this: buy some paint$/m,
       );
       expect(stdout).toMatch(/^Events:\n.* Warning +NoPaint +buy some paint$/m);
       expect(stdout).toContain(`${uiUrl}/namespaces/default/workflows/widget%2Fshop%2Fblocked/`);
@@ -175,13 +175,13 @@ describe('with Steward running', () => {
       const running = await json('history widget flaky');
       release();
       expect(stdout).toMatch(/^Phase: +Reconciling\nWaits for: +the step "order flaky" to end$/m);
-      expect(stdout).toMatch(/^In flight: +order flaky \(attempt 2, begun .*\nLast error: +fetch failed/m);
+      expect(stdout).toMatch(/^In flight: +order flaky \(attempt 2, started .*\nLast error: +fetch failed/m);
       expect(running.inFlight.at(-1)).toMatchObject({ label: 'order flaky', result: 'running' });
     });
 
     test('names the step that blocks a deletion, and then the finalizers of others', async () => {
       const stuck = await converged('stuck', {}, { finalizers: ['example.com/other'] });
-      const mend = vendor.strike('stuck', {
+      const recover = vendor.strike('stuck', {
         method: 'DELETE',
         reply: { status: 503, headers: { 'retry-after': '600' } },
       });
@@ -192,10 +192,10 @@ describe('with Steward running', () => {
       expect(stdout).toMatch(/^Last error: +cancel stuck: the vendor answered 503$/m);
       expect(stdout).toContain(FINALIZER);
 
-      mend();
+      recover();
       expect((await cli('reconcile widget/stuck')).code).toBe(0);
       expect((await json('describe widget/stuck')).waitsFor).toBe(
-        'others to remove their finalizers: example.com/other',
+        'other controllers to remove their finalizers: example.com/other',
       );
       expect((await cli('reconcile widget/stuck')).code).toBe(7);
 
@@ -204,7 +204,7 @@ describe('with Steward running', () => {
       expect((await cli('history widget/stuck')).stdout).toContain('- cancel stuck (failed): the vendor answered 503');
     });
 
-    test('finds a resource by a workflow ID that was cut', async () => {
+    test('finds a resource by a workflow ID that was truncated', async () => {
       const long = await converged('x'.repeat(250));
       expect(long.id).toContain('~');
       expect(await json(`describe ${long.id}`)).toMatchObject({ code: 0, name: long.name, phase: 'Converged' });

@@ -26,7 +26,7 @@ const send = (method, path, body, query) => {
   return world.api.connection.json({ method, path, body, query, contentType });
 };
 
-/** Gives a function from a check to its findings. */
+/** Returns a function from a check to its findings. */
 async function doctor({ kubeconfig, address, temporalNamespace = 'default', env = {}, ...options } = {}) {
   const endpoints = {
     loadConfig: () => loadKubeconfig(kubeconfig ?? world.stack.kubernetes.kubeconfig),
@@ -58,11 +58,11 @@ function kubeconfigWith(name, change) {
   return path.join(folder, name);
 }
 
-/** A ServiceAccount with these rights and no others. */
-async function account(name, rights) {
+/** A ServiceAccount with these permissions and no others. */
+async function account(name, permissions) {
   const accounts = '/api/v1/namespaces/default/serviceaccounts';
   await send('POST', accounts, { metadata: { name } });
-  for (const [namespace, some] of Map.groupBy(rights, (right) => right.namespace)) {
+  for (const [namespace, some] of Map.groupBy(permissions, (permission) => permission.namespace)) {
     const [kind, base] = namespace ? ['Role', `${RBAC}/namespaces/${namespace}/`] : ['ClusterRole', `${RBAC}/cluster`];
     const rules = some.map(({ verb, group, resource, subresource, name }) => ({
       verbs: [verb],
@@ -101,7 +101,7 @@ describe('before Steward has ever run', () => {
     expect(findings('search-attributes')).toEqual(found('failed', 'StewardPhase', 'search-attribute create'));
     expect(findings('pollers', 'steward-helm')).toEqual(found('failed', 'no worker', 'run --roles helm'));
     expect(findings('settings', 'here')).toEqual(found('warning', 'kpack-image needs CF_API_HOST'));
-    expect(findings('settings', 'workers')).toEqual(found('skipped', 'it needs the search attributes'));
+    expect(findings('settings', 'workers')).toEqual(found('skipped', 'this check needs the search attributes'));
     const written = new Set(world.writes().map(({ objectRef }) => objectRef.resource));
     expect(written).toEqual(new Set(['selfsubjectreviews', 'selfsubjectaccessreviews']));
   });
@@ -112,7 +112,7 @@ describe('before Steward has ever run', () => {
     expect(stdout).toMatch(/^failed +settings +here +STEWARD_LOG_LEVEL: expected one of/m);
     expect(stdout).toMatch(/^skipped +permissions +helm +a setting is malformed$/m);
     expect(stdout).toMatch(/^ok +crds /m);
-    expect(stdout).toMatch(/^To mend settings \(here\):\n {2}Correct it/m);
+    expect(stdout).toMatch(/^To fix settings \(here\):\n {2}Correct it/m);
   });
 
   test.each([
@@ -131,7 +131,7 @@ describe('before Steward has ever run', () => {
     [{ controllers: [] }, '--controllers'],
     [{ serviceAccount: 'steward' }, '--service-account'],
     [{ serviceAccount: '' }, '--service-account'],
-  ])('%j is refused', (options, flag) => expect(doctor(options)).rejects.toThrow(flag));
+  ])('%j is rejected', (options, flag) => expect(doctor(options)).rejects.toThrow(flag));
 });
 
 describe('a server that is down skips what depends on it, and nothing else', () => {
@@ -157,7 +157,7 @@ describe('a server that is down skips what depends on it, and nothing else', () 
     const findings = await doctor({ kubeconfig: await kubeconfig() });
     expect(findings('cluster')).toEqual(found('failed', message, remedy));
     for (const check of ['crds', 'permissions', 'upstream']) {
-      expect(findings(check, 'all')).toEqual(found('skipped', 'it needs the cluster'));
+      expect(findings(check, 'all')).toEqual(found('skipped', 'this check needs the cluster'));
     }
     expect(findings('temporal')).toEqual(found('ok'));
   });
@@ -180,15 +180,15 @@ describe('permissions', () => {
     ['controller', 'patch scalinggroups.update.edgeless.systems/status'],
     ['registry', 'get namespaces named kuberpak-system'],
     ['helm', 'do anything'],
-  ])('the declared rights of %s pass, and without "%s" they fail by that name', async (role, right) => {
+  ])('the declared permissions of %s pass, and without "%s" they fail by that name', async (role, permission) => {
     const kubeconfig = await account(role, declared(role));
-    const fewer = declared(role).filter((one) => describePermission(one) !== right);
+    const fewer = declared(role).filter((one) => describePermission(one) !== permission);
     await account(`${role}-short`, fewer);
 
     await eventually(async () => {
       expect((await doctor({ roles: [role], kubeconfig }))('permissions', role)).toEqual(found('ok'));
       const findings = await doctor({ roles: [role], serviceAccount: `default/${role}-short` });
-      const message = `system:serviceaccount:default:${role}-short may not ${right}`;
+      const message = `system:serviceaccount:default:${role}-short may not ${permission}`;
       expect(findings('permissions', role)).toMatchObject([{ result: 'failed', message }]);
     });
   });
@@ -197,7 +197,12 @@ describe('permissions', () => {
 describe('upstream', () => {
   test('a Deployment fails for as long as it runs and may write', async () => {
     const name = 'constellation-operator-controller-manager';
-    const right = { verb: 'update', group: ScalingGroup.group, resource: ScalingGroup.plural, subresource: 'status' };
+    const permission = {
+      verb: 'update',
+      group: ScalingGroup.group,
+      resource: ScalingGroup.plural,
+      subresource: 'status',
+    };
     const deployments = '/apis/apps/v1/namespaces/default/deployments';
     const pod = { serviceAccountName: name, containers: [{ name: 'manager', image: 'unused' }] };
     const spec = { selector: { matchLabels: { name } }, template: { metadata: { labels: { name } }, spec: pod } };
@@ -206,11 +211,11 @@ describe('upstream', () => {
         expect((await doctor({ controllers: ['scaling-group'] }))('upstream')).toEqual(found(...finding)),
       );
 
-    await account(name, [right]);
+    await account(name, [permission]);
     await send('POST', deployments, { metadata: { name }, spec });
     await comesTo('failed', `runs as default/${name}`, 'scalinggroups/status');
     await send('PATCH', `${RBAC}/clusterroles/${name}`, { rules: [] });
-    await comesTo('ok', 'runs, but may not write');
+    await comesTo('ok', 'runs, but has no permission to write');
     await send('PATCH', `${deployments}/${name}`, { spec: { replicas: 0 } });
     await comesTo('ok', 'not running');
   });
@@ -229,7 +234,7 @@ describe('upstream', () => {
   });
 });
 
-describe('beside workers that have only the declared rights', () => {
+describe('with workers that have only the declared permissions', () => {
   beforeAll(async () => {
     const KUBECONFIG = await account('workers', declared('dispatcher', 'controller'));
     const args = ['--controllers', 'keptn-workload,kpack-image'];
@@ -249,7 +254,7 @@ describe('beside workers that have only the declared rights', () => {
     expect((await doctor({ ...options, local: true }))('settings', 'here')).toEqual(found('failed', 'CF_API_HOST'));
   });
 
-  test('their resources tell of the setting and the right that they lack', async () => {
+  test('their resources reveal the setting and the permission that they lack', async () => {
     const metadata = { namespace: 'default', name: 'app', labels: { [APP_GUID]: 'app' } };
     await world.add(Image, { metadata, spec: { tag: 'app' } });
     const { rules } = await send('GET', `${RBAC}/clusterroles/workers`);
@@ -289,7 +294,7 @@ test('each CRD that is absent, in another version or without a status is named',
 
   await eventually(async () =>
     expect((await doctor({ roles: ['helm'] }))('crds')).toEqual([
-      ...found('warning', 'not installed, so keptn-workload finds none'),
+      ...found('warning', 'not installed, so keptn-workload finds no such objects'),
       ...found('failed', 'v1alpha1 has no status subresource', 'kubectl edit crd scalinggroups'),
       ...found('failed', 'not installed', 'steward crds --controllers scaling-group'),
       ...found('failed', 'served as v2, not as v1alpha1'),

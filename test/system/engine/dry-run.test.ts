@@ -53,7 +53,7 @@ const patch = (resource, body, ...flags) =>
 
 test('with no worker, a plan times out and says why', async () => {
   const { code, stderr } = await plan('keptnworkload/web', '-n', 'shop', '--timeout', '3s');
-  expect([code, stderr]).toEqual([5, 'steward: no controller worker took up the plan within 3s\n']);
+  expect([code, stderr]).toEqual([5, 'steward: no controller worker picked up the plan within 3s\n']);
 });
 
 test('on a cluster that is new to it, --observe-only and plan show what all seven would do, and write nothing', async () => {
@@ -131,7 +131,7 @@ test('a suspended resource can be planned', async () => {
   expect(writes()).toEqual(before);
 });
 
-test('as an emergency stop, --observe-only holds back upgrades, repairs and clean-up', async () => {
+test('as an emergency stop, --observe-only holds back upgrades, repairs and cleanup', async () => {
   await restart('--observe-only');
   const before = writes();
   await patch('bundleinstance/greeter', { metadata: { annotations: null } });

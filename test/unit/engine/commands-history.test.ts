@@ -49,7 +49,7 @@ describe('a history', () => {
     expect(run.passes[0].steps[1]).toMatchObject({ type: 'sleep', result: 'done', duration: 1000 });
   });
 
-  test('gives the reads of a suspended object to no pass', () => {
+  test('does not count the reads of a suspended object as steps of a pass', () => {
     expect(read(start(), open, open).inFlight).toBeUndefined();
     expect(labelsOf(read(start(), open, open, open, upsert(1)))).toEqual([['get']]);
   });
@@ -85,7 +85,11 @@ describe('the pass that answers a signal', () => {
   test.each([
     ['has its reason among the causes', [upsert(1), upsert(2), signal('mine'), upsert(3, mine)], 'pass 3'],
     ['is not the one that was in flight', [signal('mine'), upsert(1), upsert(2, mine)], 'pass 2'],
-    ["is not somebody else's", [signal('theirs'), upsert(1), upsert(2), signal('mine'), upsert(3)], undefined],
+    [
+      'is not the answer to another signal',
+      [signal('theirs'), upsert(1), upsert(2), signal('mine'), upsert(3)],
+      undefined,
+    ],
     ['is found though its cause was crowded out', [signal('mine'), upsert(1), upsert(2)], 'pass 2'],
     [
       'follows those that were cut short',

@@ -33,7 +33,7 @@ describe('names', () => {
 
   test.each([
     ['clustercatalog/a', /ambiguous; use one of cluster-catalog \(.*catalogd.*\), cluster-catalog-v1 \(.*olm/],
-    ['pod/a', /no controller manages "pod"; there are keptn-workload/],
+    ['pod/a', /no controller manages "pod"; the controllers are keptn-workload/],
     ['image.example.com/a', /no controller manages/],
     ['web', /expected kind\/name or a workflow ID/],
     ['img a img/b', /not a mix/],
@@ -42,7 +42,7 @@ describe('names', () => {
     ['img/a/b/c', /expected img\/name/],
     ['scaling-group/shop/a', /expected scaling-group\/name,/],
     ['kpack-image/../a', /"\.\." is not the name of a namespace/],
-  ])('%s is refused', (line, message) => expect(() => resolve(line)).toThrow(message));
+  ])('%s is rejected', (line, message) => expect(() => resolve(line)).toThrow(message));
 
   test('a workflow ID must agree with -n', () => {
     expect(() => resolve('kpack-image/other/a', true)).toThrow('is not in the namespace shop');
@@ -50,7 +50,7 @@ describe('names', () => {
 });
 
 test.each([
-  ['get --phase Sleepy', 'Expected some of Reconciling'],
+  ['get --phase Sleepy', 'Expected one or more of Reconciling'],
   ['get -o yaml', 'Allowed choices are table, json'],
   ['get -A -n shop', 'cannot be used with'],
   ['get --timeout 5', 'Expected 1ms to 24h'],
@@ -66,7 +66,7 @@ test.each([
 describe('output', () => {
   const HOSTILE = 'a\u001b]0;title\u0007\r\nb\u009b2J\u202e';
 
-  test("the cluster's text cannot steer the terminal, and JSON still gives it back whole", async () => {
+  test("the cluster's text cannot steer the terminal, and JSON still preserves it", async () => {
     const table = await inShell({}, () => printTable([[HOSTILE, 'x']]));
     expect(table.stdout).toBe('a\\u001b]0;title\\u0007 b\\u009b2J\\u202e   x\n');
     const json = await inShell({}, () => printJson({ HOSTILE }));
@@ -143,7 +143,7 @@ describe('a running sandbox', () => {
     expect(await choose({ TEMPORAL_ADDRESS: 'localhost:20002' })).toEqual([20_001, 20_002, dir]);
   });
 
-  test('yields whole to a flag or a variable', async () => {
+  test('is not used at all if a flag or a variable names other servers', async () => {
     expect(await choose({}, { kubeconfig: other })).toEqual([20_011, 7233, undefined]);
     expect(await choose({ KUBECONFIG: other, TEMPORAL_ADDRESS: '127.0.0.1:20012' })).toEqual([
       20_011,
@@ -160,7 +160,7 @@ describe('a running sandbox', () => {
     );
   });
 
-  test('counts for nothing once it has stopped', async () => {
+  test('is ignored once it has stopped', async () => {
     writeRecord(undefined);
     expect(await choose({ KUBECONFIG: own })).toEqual([20_001, 7233, undefined]);
   });

@@ -1,6 +1,6 @@
-import { judgePollers } from '../../../cli/commands/doctor/pollers.ts';
-import { judgeVersion } from '../../../cli/commands/doctor/temporal-version.ts';
-import { competingWrites, judgeEvidence } from '../../../cli/commands/doctor/upstream-evidence.ts';
+import { evaluatePollers } from '../../../cli/commands/doctor/pollers.ts';
+import { evaluateVersion } from '../../../cli/commands/doctor/temporal.ts';
+import { competingWrites, evaluateEvidence } from '../../../cli/commands/doctor/upstreams.ts';
 import { steward } from '../../../controllers/index.ts';
 import { MINUTE, SECOND } from '../../../resources/duration.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
@@ -18,22 +18,22 @@ test.each([
   ['1.31.0', 'ok'],
   ['2.0.0', 'ok'],
   ['', 'skipped'],
-])('Temporal %j is %s', (version, result) => expect(judgeVersion('temporal', version).result).toBe(result));
+])('Temporal %j is %s', (version, result) => expect(evaluateVersion('temporal', version).result).toBe(result));
 
 describe('a queue', () => {
-  const judge = (...seconds) =>
-    judgePollers(
+  const evaluate = (...seconds) =>
+    evaluatePollers(
       'steward',
       'helm',
       seconds.map((silence, index) => ({ identity: `pod-${index}`, silence: silence * SECOND })),
     );
 
-  test('is served by a worker that sits in its long poll, and dead ones beside it are not counted', () => {
-    expect(judge(200, 61)).toMatchObject({ result: 'ok', message: 'polled 1m1s ago by pod-1' });
+  test('is served by a worker that sits in its long poll, and dead workers are not counted', () => {
+    expect(evaluate(200, 61)).toMatchObject({ result: 'ok', message: 'polled 1m1s ago by pod-1' });
   });
 
   test('is not served by a dead worker that Temporal still lists', () => {
-    expect(judge(200, 91)).toMatchObject({ result: 'failed', message: 'the last poll was 1m31s ago, by pod-1' });
+    expect(evaluate(200, 91)).toMatchObject({ result: 'failed', message: 'the last poll was 1m31s ago, by pod-1' });
   });
 });
 
@@ -57,26 +57,26 @@ describe('upstream', () => {
       const [upstream, now] = [upstreamOf(name), Date.now()];
       const time = new Date(now - age * MINUTE).toISOString();
       const writes = competingWrites(upstream, 'it', [{ manager, subresource, time }, { manager: 'timeless' }], now);
-      expect(judgeEvidence(upstream, { writes, installations: [] }).result).toBe(result);
+      expect(evaluateEvidence(upstream, { writes, installations: [] }).result).toBe(result);
     },
   );
 
   test.each([
-    ['bundle', 'armed', 0, 'failed'],
+    ['bundle', 'can-write', 0, 'failed'],
     ['bundle', 'running', 0, 'warning'],
     ['bundle', 'running', 1, 'failed'],
-    ['bundle', 'disarmed', 0, 'ok'],
-    ['bundle', 'disarmed', 1, 'warning'],
+    ['bundle', 'read-only', 0, 'ok'],
+    ['bundle', 'read-only', 1, 'warning'],
     ['bundle', 'stopped', 1, 'warning'],
-    ['keptn-workload', 'armed', 0, 'ok'],
+    ['keptn-workload', 'can-write', 0, 'ok'],
   ])('for %s, a Deployment that is %s, with %d recent writes, is %s', (name, state, length, result) => {
     const writes = Array.from({ length }, () => ({ object: 'it', manager: 'manager', age: 0 }));
-    expect(judgeEvidence(upstreamOf(name), { writes, installations: [{ name: 'a/b', state }] }).result).toBe(result);
+    expect(evaluateEvidence(upstreamOf(name), { writes, installations: [{ name: 'a/b', state }] }).result).toBe(result);
   });
 
-  test('is not called absent by somebody who may not look', () => {
-    expect(judgeEvidence(upstreamOf('bundle'), { writes: [] }).result).toBe('skipped');
-    expect(judgeEvidence(upstreamOf('bundle'), { installations: [] }).result).toBe('skipped');
+  test('is not reported as absent if the user lacks the permission to check', () => {
+    expect(evaluateEvidence(upstreamOf('bundle'), { writes: [] }).result).toBe('skipped');
+    expect(evaluateEvidence(upstreamOf('bundle'), { installations: [] }).result).toBe('skipped');
   });
 
   test('is declared for every built-in controller, as is its RBAC', () => {
@@ -111,7 +111,7 @@ describe('permissions', () => {
       'watch statefulsets.apps in apps',
       'get namespaces named kube-system',
     ]);
-    const secrets = (...args) => of(...args).filter((right) => right.includes('secrets'));
+    const secrets = (...args) => of(...args).filter((permission) => permission.includes('secrets'));
     expect(secrets(['cluster-catalog-v1'], 'registry')).toEqual([]);
     expect(secrets(['cluster-catalog-v1'], 'registry', { STEWARD_GLOBAL_PULL_SECRET: 'olm/quay' })).toEqual([
       'get secrets named quay in olm',
