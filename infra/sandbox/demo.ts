@@ -5,7 +5,7 @@ import type { Program } from '../../workers/program/program.ts';
 import type { SandboxRegistry } from './registry.ts';
 import type { Simulator } from './simulators/simulator.ts';
 import type { Stack } from './stack/index.ts';
-import type { Site } from './stack/site.ts';
+import type { Site } from './stack/workspace.ts';
 
 /** One controller's part of the sandbox. */
 export interface Demo {

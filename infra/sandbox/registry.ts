@@ -6,7 +6,7 @@ import { pipeline } from 'node:stream/promises';
 import { readJson, writeJson } from '../../lib/json-file.ts';
 import type { ImageSpec } from './images.ts';
 import { startRegistry } from './stack/registry.ts';
-import type { Site } from './stack/site.ts';
+import type { Site } from './stack/workspace.ts';
 
 /** The examples cannot know the registry's port, so they use this name, and Steward uses the registry as its mirror. */
 const EXAMPLE_REGISTRY = 'registry.example';

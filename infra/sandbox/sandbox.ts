@@ -18,7 +18,7 @@ import { commandLine, writeShellEnvironment } from './shell.ts';
 import type { Daemon } from './stack/daemon.ts';
 import { Stack } from './stack/index.ts';
 import { Ports } from './stack/ports.ts';
-import { Site } from './stack/site.ts';
+import { Site } from './stack/workspace.ts';
 import { until } from './until.ts';
 
 interface SandboxOptions {

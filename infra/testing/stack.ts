@@ -12,7 +12,7 @@ import type { Draft, Ref } from '../../resources/object.ts';
 import type { Daemon } from '../sandbox/stack/daemon.ts';
 import { Stack } from '../sandbox/stack/index.ts';
 import { Ports } from '../sandbox/stack/ports.ts';
-import { Site } from '../sandbox/stack/site.ts';
+import { Site } from '../sandbox/stack/workspace.ts';
 import { Handle, Managed } from './handles.ts';
 import { afterAll, beforeAll } from './jest.ts';
 import { startTap, type TapOptions, type Write } from './tap.ts';

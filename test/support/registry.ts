@@ -4,7 +4,7 @@ import path from 'node:path';
 import { ensureTools } from '../../cli/bootstrap/tools.js';
 import { Ports } from '../../infra/sandbox/stack/ports.ts';
 import * as stack from '../../infra/sandbox/stack/registry.ts';
-import { Site } from '../../infra/sandbox/stack/site.ts';
+import { Site } from '../../infra/sandbox/stack/workspace.ts';
 
 export const { crane: CRANE } = await ensureTools(['crane']);
 

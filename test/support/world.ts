@@ -3,7 +3,7 @@ import path from 'node:path';
 import { steward } from '../../controllers/index.ts';
 import { Stack } from '../../infra/sandbox/stack/index.ts';
 import { Ports } from '../../infra/sandbox/stack/ports.ts';
-import { Site } from '../../infra/sandbox/stack/site.ts';
+import { Site } from '../../infra/sandbox/stack/workspace.ts';
 import { crdsOf } from '../../workers/program/crds.ts';
 import { eventually } from './eventually.ts';
 import { Handle, Managed } from './managed.ts';

@@ -4,7 +4,7 @@ import { AwsSimulator } from '../../../infra/sandbox/simulators/aws/index.ts';
 import { AzureSimulator } from '../../../infra/sandbox/simulators/azure/index.ts';
 import type { CloudSimulator } from '../../../infra/sandbox/simulators/cloud.ts';
 import { GcpSimulator } from '../../../infra/sandbox/simulators/gcp/index.ts';
-import type { Site } from '../../../infra/sandbox/stack/site.ts';
+import type { Site } from '../../../infra/sandbox/stack/workspace.ts';
 import { readJson } from '../../../lib/json-file.ts';
 
 const RELEASES = [1, 2, 3, 4, 5];

@@ -1,6 +1,6 @@
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import type { Site } from './site.ts';
+import type { Site } from './workspace.ts';
 
 /** Both users have full access. There are two so that the audit log can tell Steward's writes from a person's. */
 const USERS = ['admin', 'steward'] as const;

@@ -2,7 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { SECOND } from '../../../resources/duration.ts';
 import type { Daemon } from './daemon.ts';
 import { startKubernetes, type Kubernetes } from './kubernetes.ts';
-import type { Site } from './site.ts';
+import type { Site } from './workspace.ts';
 import { startTemporal, type TemporalProfile, type TemporalServer } from './temporal.ts';
 
 interface StewardOptions {

@@ -7,7 +7,7 @@ import { ensureTools } from '../../../cli/bootstrap/tools.js';
 import { SECOND } from '../../../resources/duration.ts';
 import { until } from '../until.ts';
 import { writeCredentials } from './credentials.ts';
-import type { Site } from './site.ts';
+import type { Site } from './workspace.ts';
 
 export type Kubernetes = Awaited<ReturnType<typeof startKubernetes>>;
 

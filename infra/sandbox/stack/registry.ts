@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { ensureTools } from '../../../cli/bootstrap/tools.js';
 import { Crane } from '../images.ts';
-import type { Site } from './site.ts';
+import type { Site } from './workspace.ts';
 
 /** Starts `crane registry serve`, which keeps blobs on disk but manifests only in memory. */
 export async function startRegistry(

@@ -1,7 +1,7 @@
 import { ensureTools } from '../../../cli/bootstrap/tools.js';
 import { SECOND } from '../../../resources/duration.ts';
 import { TemporalClient } from '../../../workers/temporal/client.ts';
-import type { Site } from './site.ts';
+import type { Site } from './workspace.ts';
 
 export type TemporalServer = Awaited<ReturnType<typeof startTemporal>>;
 

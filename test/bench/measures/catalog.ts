@@ -10,7 +10,7 @@ import { ensureTools } from '../../../cli/bootstrap/tools.js';
 import { CONFIGS_LABEL } from '../../../controllers/catalogd/node/store/unpack.ts';
 import { Ports } from '../../../infra/sandbox/stack/ports.ts';
 import { startRegistry } from '../../../infra/sandbox/stack/registry.ts';
-import { Site } from '../../../infra/sandbox/stack/site.ts';
+import { Site } from '../../../infra/sandbox/stack/workspace.ts';
 import { scratchFolder } from '../../support/program.ts';
 import { sampleCatalog, samplePackages } from '../catalog-sample.ts';
 import { atLeast, atMost } from '../report.ts';

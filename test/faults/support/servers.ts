@@ -3,7 +3,7 @@ import { cpSync, rmSync } from 'node:fs';
 import { clusterIdOf } from '../../../activities/kubernetes/namespaces.ts';
 import { startKubernetes } from '../../../infra/sandbox/stack/kubernetes.ts';
 import { Ports } from '../../../infra/sandbox/stack/ports.ts';
-import { Site } from '../../../infra/sandbox/stack/site.ts';
+import { Site } from '../../../infra/sandbox/stack/workspace.ts';
 import { eventually } from '../../support/eventually.ts';
 import { scratchFolder } from '../../support/program.ts';
 

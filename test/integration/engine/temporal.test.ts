@@ -7,7 +7,7 @@ import { DoctorContext } from '../../../cli/commands/doctor/context.ts';
 import { checkTemporal } from '../../../cli/commands/doctor/temporal.ts';
 import { steward } from '../../../controllers/index.ts';
 import { Ports } from '../../../infra/sandbox/stack/ports.ts';
-import { Site } from '../../../infra/sandbox/stack/site.ts';
+import { Site } from '../../../infra/sandbox/stack/workspace.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
 import { TemporalClient } from '../../../workers/temporal/client.ts';
 import { ensureSearchAttributes, SEARCH_ATTRIBUTES } from '../../../workers/temporal/search-attributes.ts';

@@ -12,7 +12,7 @@ import { catalogImage } from '../../../../controllers/catalogd/node/demo.ts';
 import { CatalogStore } from '../../../../controllers/catalogd/node/store/store.ts';
 import { archive, Crane, filesIn } from '../../../../infra/sandbox/images.ts';
 import { Ports } from '../../../../infra/sandbox/stack/ports.ts';
-import { Site } from '../../../../infra/sandbox/stack/site.ts';
+import { Site } from '../../../../infra/sandbox/stack/workspace.ts';
 import { decodeFile } from '../../../../lib/documents/decode.ts';
 import { selfSignedCertificate } from '../../../support/certificate.ts';
 import { Cleanup, never, secretWith, textsIn } from '../../../support/image-fixtures.ts';
