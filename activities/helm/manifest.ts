@@ -53,7 +53,7 @@ export const isCrd = (manifest: Manifest) => isKind(manifest, 'apiextensions.k8s
 export const isSecret = (manifest: Manifest) => isKind(manifest, '', 'Secret');
 
 /** Whether deleting it deletes other people's objects too. */
-export function holdsData(manifest: Manifest): boolean {
+export function deletionCascades(manifest: Manifest): boolean {
   return isCrd(manifest) || isKind(manifest, '', 'Namespace');
 }
 

@@ -28,6 +28,6 @@ export const LIMIT_SETTINGS: Record<keyof Limits, string> = {
   aliasBytes: 'STEWARD_IMAGE_MAX_ALIAS_BYTES',
 };
 
-export function withDefaults(limits: Partial<Limits> = {}): Limits {
+export function limitsWithDefaults(limits: Partial<Limits> = {}): Limits {
   return { ...DEFAULT_LIMITS, ...limits };
 }

@@ -5,7 +5,7 @@ import { aborted } from '../../lib/async.ts';
 import type { Environment } from '../../resources/environment.ts';
 import { SettingError } from '../../resources/errors.ts';
 import { RegistryClient } from './client.ts';
-import { LIMIT_SETTINGS, withDefaults } from './limits.ts';
+import { LIMIT_SETTINGS, limitsWithDefaults } from './limits.ts';
 import { canonicalRegistry, isRegistry, isSegment, type Mirrors } from './reference.ts';
 
 type RegistrySettings = ReturnType<typeof readRegistrySettings>;
@@ -19,7 +19,7 @@ export function readRegistrySettings(env: Environment) {
       insecureRegistries: readHosts(env, 'STEWARD_INSECURE_REGISTRIES'),
       stallTimeout: env.duration('STEWARD_REGISTRY_STALL_TIMEOUT'),
     },
-    limits: withDefaults(Object.fromEntries(limits.filter(([, limit]) => limit !== undefined))),
+    limits: limitsWithDefaults(Object.fromEntries(limits.filter(([, limit]) => limit !== undefined))),
     /** Each provider uses its own subfolder. */
     dataDir: path.resolve(env.text('STEWARD_DATA_DIR') ?? path.join(cache, 'kube-steward', 'data')),
   };

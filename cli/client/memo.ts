@@ -1,5 +1,5 @@
 import type { Payload } from '@temporalio/common';
-import { readState } from '../../workflows/lifecycle/messages.ts';
+import { parseState } from '../../workflows/lifecycle/messages.ts';
 import { payloadConverter } from '../../workflows/lifecycle/payload-converter.ts';
 import { MEMO_KEY, type State } from '../../workflows/lifecycle/protocol.ts';
 
@@ -10,7 +10,7 @@ export function decode<T>(payload: Payload | null | undefined): T | undefined {
 }
 
 export function savedState(memo: Memo): State | undefined {
-  return readState({ [MEMO_KEY]: decode(memo?.fields?.[MEMO_KEY]) });
+  return parseState({ [MEMO_KEY]: decode(memo?.fields?.[MEMO_KEY]) });
 }
 
 /** Like `savedState`, with a default for a workflow that no worker has run yet and so has no memo. */

@@ -1,4 +1,4 @@
-import { converged, defineController, defineKind, defineService, read, write } from 'kube-steward';
+import { converged, defineController, defineKind, defineService, Patcher, read, write } from 'kube-steward';
 import type { DnsClient } from './main.ts';
 
 export const DnsRecord = defineKind({
@@ -31,7 +31,7 @@ export const dnsRecord = defineController({
   async reconcile(record, { cluster, dns }) {
     const [host, { ip }] = [record.metadata.name, record.spec];
     if ((await dns.lookUp(host)) !== ip) await dns.point({ host, ip });
-    if (record.status?.ip !== ip) await cluster.patchStatus(DnsRecord, record, { ip });
+    await new Patcher(cluster, DnsRecord, record).setStatus({ ip });
     return converged();
   },
 

@@ -5,7 +5,7 @@ import type { Program } from '../../workers/program/program.ts';
 import type { SandboxRegistry } from './registry.ts';
 import type { Simulator } from './simulators/simulator.ts';
 import type { Stack } from './stack/index.ts';
-import type { Site } from './stack/workspace.ts';
+import type { Workspace } from './stack/workspace.ts';
 
 /** One controller's part of the sandbox. */
 export interface Demo {
@@ -34,7 +34,7 @@ export interface Simulated {
 }
 
 /** Starts anything that the demo needs in addition to the stack. */
-export type DemoFactory = (site: Site, registry: SandboxRegistry) => Promise<Demo>;
+export type DemoFactory = (workspace: Workspace, registry: SandboxRegistry) => Promise<Demo>;
 
 export const EXAMPLES = path.join(import.meta.dirname, '../../examples');
 

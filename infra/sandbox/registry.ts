@@ -6,7 +6,7 @@ import { pipeline } from 'node:stream/promises';
 import { readJson, writeJson } from '../../lib/json-file.ts';
 import type { ImageSpec } from './images.ts';
 import { startRegistry } from './stack/registry.ts';
-import type { Site } from './stack/workspace.ts';
+import type { Workspace } from './stack/workspace.ts';
 
 /** The examples cannot know the registry's port, so they use this name, and Steward uses the registry as its mirror. */
 const EXAMPLE_REGISTRY = 'registry.example';
@@ -21,9 +21,9 @@ interface Change {
   body: string;
 }
 
-export async function startSandboxRegistry(site: Site, signal?: AbortSignal) {
-  const { host: upstream, crane } = await startRegistry(site, { name: 'crane', signal });
-  const file = site.path('manifests.json');
+export async function startSandboxRegistry(workspace: Workspace, signal?: AbortSignal) {
+  const { host: upstream, crane } = await startRegistry(workspace, { name: 'crane', signal });
+  const file = workspace.path('manifests.json');
   const changes = readJson<Change[]>(file) ?? [];
   for (const { method, path, type, body } of changes) {
     const response = await fetch(`http://${upstream}${path}`, { method, body, headers: { 'content-type': type } });
@@ -37,7 +37,7 @@ export async function startSandboxRegistry(site: Site, signal?: AbortSignal) {
   const proxy = http.createServer((request, response) => {
     forward(request, response, upstream, save).catch(() => response.destroy());
   });
-  const port = await site.ports.take('registry');
+  const port = await workspace.ports.take('registry');
   await once(proxy.listen(port, '127.0.0.1'), 'listening');
   const host = `127.0.0.1:${port}`;
 

@@ -18,7 +18,7 @@ import { commandLine, writeShellEnvironment } from './shell.ts';
 import type { Daemon } from './stack/daemon.ts';
 import { Stack } from './stack/index.ts';
 import { Ports } from './stack/ports.ts';
-import { Site } from './stack/workspace.ts';
+import { Workspace } from './stack/workspace.ts';
 import { until } from './until.ts';
 
 interface SandboxOptions {
@@ -34,9 +34,9 @@ const say = (line = '') => console.log(line);
 export async function runSandbox(options: SandboxOptions): Promise<void> {
   await ensureTools(TOOLS);
   const record = await claimFolder(options.dir);
-  const site = new Site(options.dir, new Ports(record.ports));
+  const workspace = new Workspace(options.dir, new Ports(record.ports));
   const save = (pid?: number) =>
-    writeJson(site.path(RECORD), { ...record, pid, ports: { ...record.ports, ...site.ports.taken } });
+    writeJson(workspace.path(RECORD), { ...record, pid, ports: { ...record.ports, ...workspace.ports.taken } });
   const crash = new AbortController();
   const signal = AbortSignal.any([options.signal, crash.signal]);
   const demos: Demo[] = [];
@@ -46,12 +46,12 @@ export async function runSandbox(options: SandboxOptions): Promise<void> {
   let registry: SandboxRegistry | undefined;
 
   try {
-    registry = await startSandboxRegistry(site, signal);
-    for (const start of await loadDemos(steward)) demos.push(await start(site, registry));
+    registry = await startSandboxRegistry(workspace, signal);
+    for (const start of await loadDemos(steward)) demos.push(await start(workspace, registry));
     save(process.pid);
     say('Starting etcd, kube-apiserver, the garbage collector and Temporal');
-    stack = await Stack.start(site, crdsOf(steward.controllers), signal);
-    for (const server of site.daemons) server.onCrash = (error) => crash.abort(error);
+    stack = await Stack.start(workspace, crdsOf(steward.controllers), signal);
+    for (const server of workspace.daemons) server.onCrash = (error) => crash.abort(error);
 
     say('Starting Steward');
     const daemon = await startSteward(stack, [registry, ...demos], options.steward, signal);
@@ -74,7 +74,7 @@ export async function runSandbox(options: SandboxOptions): Promise<void> {
     if (!options.signal.aborted) throw error;
   } finally {
     say('Stopping');
-    await (stack ?? site).stop();
+    await (stack ?? workspace).stop();
     registry?.close();
     clearInterval(saving);
     simulated().forEach(persist);
@@ -164,5 +164,7 @@ async function printInstructions(stack: Stack, demos: Demo[], daemon: Daemon, pr
     for (const line of [`# ${title}`, ...commands]) say(`  ${line}`);
   }
   say();
-  say(`Ready. Press Ctrl-C to stop. The state stays in ${displayPath(stack.site.dir)} until you delete that folder.`);
+  say(
+    `Ready. Press Ctrl-C to stop. The state stays in ${displayPath(stack.workspace.dir)} until you delete that folder.`,
+  );
 }

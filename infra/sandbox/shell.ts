@@ -10,10 +10,10 @@ export function commandLine(...words: string[]): string {
 
 /** Writes the file that points a shell at the stack and its tools, and returns its path. */
 export async function writeShellEnvironment(
-  { site, kubernetes, temporal }: Stack,
+  { workspace, kubernetes, temporal }: Stack,
   steward: readonly string[],
 ): Promise<string> {
-  const bin = site.path('bin');
+  const bin = workspace.path('bin');
   rmSync(bin, { recursive: true, force: true });
   mkdirSync(bin);
   const tools = await ensureTools(['kubectl', 'temporal', 'crane', 'helm']);
@@ -23,10 +23,10 @@ export async function writeShellEnvironment(
   const lines = [
     `export KUBECONFIG=${commandLine(kubernetes.kubeconfig)}`,
     `export TEMPORAL_ADDRESS=${temporal.address} TEMPORAL_NAMESPACE=default`,
-    `export STEWARD_SANDBOX=${commandLine(site.dir)}`,
+    `export STEWARD_SANDBOX=${commandLine(workspace.dir)}`,
     'unset TEMPORAL_API_KEY TEMPORAL_PROFILE TEMPORAL_TLS',
     `export PATH=${commandLine(bin)}:"$PATH"`,
   ];
-  writeFileSync(site.path('env'), `${lines.join('\n')}\n`);
-  return site.path('env');
+  writeFileSync(workspace.path('env'), `${lines.join('\n')}\n`);
+  return workspace.path('env');
 }

@@ -12,7 +12,7 @@ import type { Draft, Ref } from '../../resources/object.ts';
 import type { Daemon } from '../sandbox/stack/daemon.ts';
 import { Stack } from '../sandbox/stack/index.ts';
 import { Ports } from '../sandbox/stack/ports.ts';
-import { Site } from '../sandbox/stack/workspace.ts';
+import { Workspace } from '../sandbox/stack/workspace.ts';
 import { Handle, Managed } from './handles.ts';
 import { afterAll, beforeAll } from './jest.ts';
 import { startTap, type TapOptions, type Write } from './tap.ts';
@@ -49,7 +49,7 @@ export class TestStack {
   onWrite: ((write: Write) => Promise<void>) | undefined;
   readonly #options: StackOptions;
   readonly #taps: { close(): void }[] = [];
-  #site: Site | undefined;
+  #workspace: Workspace | undefined;
   #servers: Stack | undefined;
   #program: Daemon | undefined;
 
@@ -114,11 +114,14 @@ export class TestStack {
   /** @internal */
   async start(): Promise<void> {
     const { program, args = [], env, crds = [] } = this.#options;
-    const site = (this.#site = new Site(mkdtempSync(path.join(tmpdir(), 'steward-stack-')), new Ports()));
+    const workspace = (this.#workspace = new Workspace(
+      mkdtempSync(path.join(tmpdir(), 'steward-stack-')),
+      new Ports(),
+    ));
     const documents = parseYaml(await this.command(['crds']), { file: 'the CRDs', line: 1 });
-    this.#servers = await Stack.start(site, [...documents.map(({ value }) => value as object), ...crds]);
+    this.#servers = await Stack.start(workspace, [...documents.map(({ value }) => value as object), ...crds]);
 
-    const bundle = site.path('workflows.js');
+    const bundle = workspace.path('workflows.js');
     await this.command(['prebuild', bundle]);
     const { daemon } = await this.servers.steward({
       command: [process.execPath, pathOf(program), 'run', ...args],
@@ -138,14 +141,14 @@ export class TestStack {
     await this.#program?.stop(0);
     for (const tap of this.#taps) tap.close();
     await this.#servers?.stop();
-    if (!this.#site) return;
-    if (process.env.KEEP_TEST_FILES) process.stderr.write(`The stack's files are in ${this.#site.dir}\n`);
-    else rmSync(this.#site.dir, { recursive: true, force: true, maxRetries: 3 });
+    if (!this.#workspace) return;
+    if (process.env.KEEP_TEST_FILES) process.stderr.write(`The stack's files are in ${this.#workspace.dir}\n`);
+    else rmSync(this.#workspace.dir, { recursive: true, force: true, maxRetries: 3 });
   }
 
   #baseEnvironment(): Variables {
-    const site = started(this.#site);
-    return { ...site.env, NODE_COMPILE_CACHE: site.path('compiled') };
+    const workspace = started(this.#workspace);
+    return { ...workspace.env, NODE_COMPILE_CACHE: workspace.path('compiled') };
   }
 
   async #tap(url: string, options: Omit<TapOptions, 'onWrite'>): Promise<string> {
@@ -155,13 +158,13 @@ export class TestStack {
   }
 
   async #tappedKubeconfig(): Promise<string> {
-    const { site, kubernetes } = this.servers;
+    const { workspace, kubernetes } = this.servers;
     const { server } = kubernetes.api.connection;
-    const key = readFileSync(site.path('pki/apiserver.key'));
-    const cert = readFileSync(site.path('pki/apiserver.crt'));
+    const key = readFileSync(workspace.path('pki/apiserver.key'));
+    const cert = readFileSync(workspace.path('pki/apiserver.crt'));
     const proxy = await this.#tap(server, { tls: { key, cert } });
     const config = readFileSync(kubernetes.stewardKubeconfig, 'utf8').replace(server, proxy);
-    const file = site.path('pki/tapped.kubeconfig');
+    const file = workspace.path('pki/tapped.kubeconfig');
     writeFileSync(file, config, { mode: 0o600 });
     return file;
   }

@@ -31,7 +31,7 @@ class Rig extends World {
 
   async informer(name, controller, concurrency, env) {
     const program = path.join(import.meta.dirname, 'peers/informer-main.ts');
-    const daemon = this.stack.site.daemon({
+    const daemon = this.stack.workspace.daemon({
       name: `informer-${++this.#peers}`,
       command: [process.execPath, program, controller, `${CONTENDER}=${name}`, `${concurrency}`],
       env: { ...FAST_START, KUBECONFIG: this.stack.kubernetes.stewardKubeconfig, ...env },
@@ -45,7 +45,7 @@ class Rig extends World {
   async go() {
     const { 'kube-controller-manager': program } = await ensureTools(['kube-controller-manager']);
     const flags = ['--controllers=deployment', '--secure-port=0', '--kube-api-qps=10000', '--kube-api-burst=10000'];
-    const daemon = this.stack.site.daemon({
+    const daemon = this.stack.workspace.daemon({
       name: `go-${++this.#peers}`,
       command: [program, `--kubeconfig=${this.stack.kubernetes.stewardKubeconfig}`, ...flags],
       ready: () => /acquire leader lease/.test(daemon.log()),

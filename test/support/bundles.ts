@@ -25,19 +25,19 @@ export class Bundles {
   }
 
   async start() {
-    const { site } = this.world.stack;
-    this.registry = await startRegistry(site);
+    const { workspace } = this.world.stack;
+    this.registry = await startRegistry(workspace);
     this.program = (await ensureTools(['helm'])).helm;
-    this.log = site.path('helm.log');
+    this.log = workspace.path('helm.log');
     writeFileSync(this.log, '');
     const script = `#!/bin/sh\necho "$$ $*" >> ${commandLine(this.log)}\nexec ${commandLine(this.program)} "$@"\n`;
-    writeFileSync(site.path('helm'), script, { mode: 0o755 });
+    writeFileSync(workspace.path('helm'), script, { mode: 0o755 });
   }
 
   startSteward(env = {}) {
     return this.world.startSteward({
       args: ['--controllers', 'bundle,bundle-instance'],
-      env: { STEWARD_HELM_PROGRAM: this.world.stack.site.path('helm'), ...env },
+      env: { STEWARD_HELM_PROGRAM: this.world.stack.workspace.path('helm'), ...env },
     });
   }
 
@@ -52,8 +52,8 @@ export class Bundles {
 
   /** Helm, as a person runs it. */
   async helm(args, program = this.program) {
-    const { site, kubernetes } = this.world.stack;
-    const options = { env: { ...site.env, KUBECONFIG: kubernetes.kubeconfig }, maxBuffer: Infinity };
+    const { workspace, kubernetes } = this.world.stack;
+    const options = { env: { ...workspace.env, KUBECONFIG: kubernetes.kubeconfig }, maxBuffer: Infinity };
     return (await promisify(execFile)(program, args, options)).stdout;
   }
 

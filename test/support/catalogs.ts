@@ -13,7 +13,7 @@ export const CONTROLLERS = ['--controllers', 'cluster-catalog,cluster-catalog-v1
 export function useRepositories(world) {
   const proxies = [];
   let registry;
-  beforeAll(async () => (registry = await startRegistry(world.stack.site)));
+  beforeAll(async () => (registry = await startRegistry(world.stack.workspace)));
   afterAll(() => Promise.all(proxies.map((proxy) => proxy.close())));
 
   /** Each has a proxy of its own, whose faults and requests are that test's alone. */

@@ -41,7 +41,7 @@ export class Gateway {
     this.#rules.push({ match, status, headers, body, times });
   }
 
-  mend() {
+  restore() {
     this.#rules = [];
   }
 

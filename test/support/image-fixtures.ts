@@ -7,7 +7,7 @@ import { credentialsIn, type Credential } from '../../activities/registry/creden
 import type { ImageError } from '../../activities/registry/errors.ts';
 import type { ImageFiles } from '../../activities/registry/image-files.ts';
 import { unpackLayers } from '../../activities/registry/layers.ts';
-import { withDefaults, type Limits } from '../../activities/registry/limits.ts';
+import { limitsWithDefaults, type Limits } from '../../activities/registry/limits.ts';
 import { archive, type LayerSpec } from '../../infra/sandbox/images.ts';
 
 export const never = new AbortController().signal;
@@ -55,7 +55,7 @@ export async function unpackInMemory(specs: LayerSpec[], scratch: string, limits
       yield blob;
     },
   }));
-  return unpackLayers(layers, { scratch, limits: withDefaults(limits), signal: never });
+  return unpackLayers(layers, { scratch, limits: limitsWithDefaults(limits), signal: never });
 }
 
 /** Every path that leads to a file, with its text. */

@@ -6,11 +6,11 @@ import { GUARD } from './loopback.ts';
 
 /** Changes only what cannot work outside a pod: paths lie under a folder, and listeners are on loopback. */
 export async function preparePod(world, image, deployment) {
-  const { site } = world.stack;
+  const { workspace } = world.stack;
   const { name, namespace } = deployment.metadata;
   const { spec } = deployment.spec.template;
   const [container] = spec.containers;
-  const root = site.path('pods', name);
+  const root = workspace.path('pods', name);
   const secret = async (secretName) => {
     const { data } = await world.api.connection.json({ path: `/api/v1/namespaces/${namespace}/secrets/${secretName}` });
     return Object.fromEntries(Object.entries(data).map(([key, value]) => [key, atob(value)]));
@@ -26,7 +26,7 @@ export async function preparePod(world, image, deployment) {
   }
 
   const ports = {};
-  for (const port of container.ports) ports[port.name] = await site.ports.take(`${name}-${port.name}`);
+  for (const port of container.ports) ports[port.name] = await workspace.ports.take(`${name}-${port.name}`);
   const outside = (value) => {
     const port = container.ports.find(({ containerPort }) => value === `:${containerPort}`);
     if (port) return `127.0.0.1:${ports[port.name]}`;
@@ -44,7 +44,7 @@ export async function preparePod(world, image, deployment) {
 
   const probe = ({ httpGet }) => fetch(`http://127.0.0.1:${ports[httpGet.port]}${httpGet.path}`);
   const probes = [container.startupProbe, container.livenessProbe, container.readinessProbe];
-  const daemon = site.daemon({
+  const daemon = workspace.daemon({
     name,
     command: [...image.entrypoint, ...container.args],
     env,

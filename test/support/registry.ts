@@ -4,13 +4,13 @@ import path from 'node:path';
 import { ensureTools } from '../../cli/bootstrap/tools.js';
 import { Ports } from '../../infra/sandbox/stack/ports.ts';
 import * as stack from '../../infra/sandbox/stack/registry.ts';
-import { Site } from '../../infra/sandbox/stack/workspace.ts';
+import { Workspace } from '../../infra/sandbox/stack/workspace.ts';
 
 export const { crane: CRANE } = await ensureTools(['crane']);
 
 /** A registry for tests that need no other server. */
 export async function startRegistry() {
-  const site = new Site(mkdtempSync(path.join(tmpdir(), 'steward-scratch-')), new Ports());
-  const { host } = await stack.startRegistry(site);
-  return { host, close: () => site.stop().then(() => rmSync(site.dir, { recursive: true })) };
+  const workspace = new Workspace(mkdtempSync(path.join(tmpdir(), 'steward-scratch-')), new Ports());
+  const { host } = await stack.startRegistry(workspace);
+  return { host, close: () => workspace.stop().then(() => rmSync(workspace.dir, { recursive: true })) };
 }

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 
-/** A TCP relay to a loopback port, which a test can cut, silence and mend. */
+/** A TCP relay to a loopback port, which a test can cut, silence and restore. */
 export class Relay {
   connections = 0;
   /** How often it has refused a connection, or swallowed what came through one. */
@@ -52,7 +52,7 @@ export class Relay {
     this.stall();
   }
 
-  mend() {
+  restore() {
     this.#state = 'open';
     for (const socket of this.#silenced) socket.destroy();
   }

@@ -74,7 +74,7 @@ export async function hangWebhook(world, namespace, timeoutSeconds = 10) {
     webhooks: [webhook],
   });
   await untilRefused(world, namespace, webhook.name);
-  return { waiting, mend: () => remove().then(() => server.close().closeAllConnections()) };
+  return { waiting, restore: () => remove().then(() => server.close().closeAllConnections()) };
 }
 
 /** An admission policy that refuses every KeptnWorkloadVersion in the namespace. */
@@ -84,9 +84,9 @@ export async function refuseVersions(world, namespace) {
   const matchConstraints = { resourceRules: NEW_VERSIONS, namespaceSelector: selectorOf(namespace) };
   await install(world, 'validatingadmissionpolicies', { metadata, spec: { matchConstraints, validations } });
   const spec = { policyName: namespace, validationActions: ['Deny'] };
-  const mend = await install(world, 'validatingadmissionpolicybindings', { metadata, spec });
+  const restore = await install(world, 'validatingadmissionpolicybindings', { metadata, spec });
   await untilRefused(world, namespace, 'frozen');
-  return { mend };
+  return { restore };
 }
 
 /** Waits until this many workflows match a visibility query. */

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { steward } from '../../controllers/index.ts';
 import { Stack } from '../../infra/sandbox/stack/index.ts';
 import { Ports } from '../../infra/sandbox/stack/ports.ts';
-import { Site } from '../../infra/sandbox/stack/workspace.ts';
+import { Workspace } from '../../infra/sandbox/stack/workspace.ts';
 import { crdsOf } from '../../workers/program/crds.ts';
 import { eventually } from './eventually.ts';
 import { Handle, Managed } from './managed.ts';
@@ -23,7 +23,7 @@ export class World {
 
   async start(name, crds = crdsOf(steward.controllers), temporal = 'tuned') {
     const profile = process.env.STOCK_TEMPORAL ? 'stock' : temporal;
-    this.stack = await Stack.start(new Site(scratchFolder(name), new Ports()), crds, undefined, profile);
+    this.stack = await Stack.start(new Workspace(scratchFolder(name), new Ports()), crds, undefined, profile);
   }
 
   async stop() {

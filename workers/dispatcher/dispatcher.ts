@@ -37,7 +37,7 @@ interface Context extends ProcessHost {
 }
 
 /** A controller that is switched off has no objects, so a resync completes the workflows that it left running. */
-const NO_OBJECTS = { keys: () => [], view: () => undefined, versionOf: () => undefined };
+const NO_OBJECTS = { keys: () => [], observe: () => undefined, versionOf: () => undefined };
 
 /** Runs until the host's signal is aborted. */
 export async function dispatch(host: ProcessHost, reachable: Check): Promise<void> {
@@ -174,15 +174,15 @@ class Dispatcher {
   async #send(pending: PendingSignal): Promise<void> {
     if (!(await waitForTemporal(this.#context))) return;
     const log = this.#context.log.child({ resource: pending.workflowId });
-    const view = () => (pending.key === undefined ? undefined : this.#revisions?.view(pending.key));
+    const observe = () => (pending.key === undefined ? undefined : this.#revisions?.observe(pending.key));
     try {
       if (pending.selfCaused) {
         // A lookup costs Temporal much less than a signal, and costs the worker nothing.
         const running = await this.#workflows.find(pending.workflowId);
         if (running && !running.busy) this.#watchdog.forget(pending.workflowId);
-        if (!running || running.revision === view()?.revision) return;
+        if (!running || running.revision === observe()?.revision) return;
       }
-      await this.#workflows.signal(pending, view());
+      await this.#workflows.signal(pending, observe());
     } catch (error) {
       log.warn({ error: messageOf(error) }, 'could not signal the workflow; will try again');
       throw error;

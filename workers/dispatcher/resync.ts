@@ -8,7 +8,7 @@
  */
 import pMap from 'p-map';
 import { isOlderVersion, refOf, type Ref } from '../../resources/object.ts';
-import { refIn, workflowId } from '../../workflows/lifecycle/protocol.ts';
+import { parseWorkflowId, workflowId } from '../../workflows/lifecycle/protocol.ts';
 import type { ListedWorkflow } from '../temporal/executions.ts';
 import type { WorkflowClient } from '../temporal/workflows.ts';
 import type { RevisionStore } from './revision-store.ts';
@@ -25,7 +25,7 @@ type Findings = Record<'objects' | 'missing' | 'behind' | 'orphaned' | 'restored
 
 export interface ResyncContext {
   controller: string;
-  objects: Pick<RevisionStore, 'keys' | 'view' | 'versionOf'>;
+  objects: Pick<RevisionStore, 'keys' | 'observe' | 'versionOf'>;
   /** Asks the API server for an object's resourceVersion. */
   liveVersionOf(this: void, key: string): Promise<string | undefined>;
   /** Asks the API server whether the object exists and is managed by this controller. */
@@ -48,7 +48,8 @@ export async function resync(context: ResyncContext, round: number): Promise<Fin
   const toConfirm = keys.filter((key, index) => {
     const id = workflowId(controller, refOf(key));
     const { revision, resourceVersion, suspect } = listed.get(id) ?? {};
-    const agrees = revision === objects.view(key)?.revision && !isOlderVersion(objects.versionOf(key), resourceVersion);
+    const agrees =
+      revision === objects.observe(key)?.revision && !isOlderVersion(objects.versionOf(key), resourceVersion);
     listed.delete(id);
     return (!agrees || suspect || index % slices === round % slices) && !checkedEarly.includes(key);
   });
@@ -92,7 +93,7 @@ function confirm(keys: readonly string[], context: ResyncContext, found: Finding
     // If only this replica's watch lags, a signal would carry an old state of the object.
     if (wentBack && !isOlderVersion(await liveVersionOf(key), handled)) return;
 
-    const object = objects.view(key);
+    const object = objects.observe(key);
     if (!object || signals.has(id)) return;
     if (running?.revision !== object.revision) {
       found[running ? 'behind' : 'missing']++;
@@ -113,7 +114,7 @@ export function signalFor(id: string, key: string, running: ListedWorkflow | und
 /** Asks the API server first, because this signal interrupts a pass and the watch may have missed the object. */
 function confirmOrphans(orphans: Map<string, ListedWorkflow>, context: ResyncContext, found: Findings): Promise<void> {
   return forEachInParallel([...orphans], async ([id, running]) => {
-    const ref = refIn(context.controller, id) ?? running.ref;
+    const ref = parseWorkflowId(context.controller, id) ?? running.ref;
     if (ref && (await context.isManaged(ref))) return;
     found.orphaned++;
     context.signals.add({ workflowId: id, causes: ['no object to manage'], background: true });

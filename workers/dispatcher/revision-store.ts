@@ -53,14 +53,14 @@ export class RevisionStore implements Store {
     return this.#entries.get(key)?.resourceVersion;
   }
 
-  view(key: string): ObservedObject | undefined {
+  observe(key: string): ObservedObject | undefined {
     const entry = this.#entries.get(key);
     if (!entry) return undefined;
     const parts = this.#followed.map((followed, index) => followed.revisionPartAt(entry.targets[index]));
     const followed = this.#followed.flatMap(({ follow }, index) => {
       const target = entry.targets[index];
-      const isOneObject = target !== undefined && revision.isOneObject(this.#controller, follow);
-      return isOneObject ? { kind: kindKey(follow.kind), ref: refOf(target) } : [];
+      const followsByName = target !== undefined && revision.followsByName(this.#controller, follow);
+      return followsByName ? { kind: kindKey(follow.kind), ref: refOf(target) } : [];
     });
     return {
       uid: entry.uid,
@@ -111,7 +111,7 @@ export class RevisionStore implements Store {
       if (!revision.manages(this.#controller, this.#config, parsed)) return undefined;
       const targets = this.#followed.map(({ follow }) => revision.targetOf(follow, this.#config, parsed));
       const part = revision.ownPart(this.#controller, this.#config, parsed);
-      return { ...identity, targets, part, intent: revision.intentOf(this.#controller, parsed) };
+      return { ...identity, targets, part, intent: revision.desiredStateHash(this.#controller, parsed) };
     } catch {
       return { ...identity, targets: [], part: revision.fallbackDigest(parsed) };
     }

@@ -28,7 +28,9 @@ export class OldReplicas {
       const pollers = await temporal.pollers(program.name, 'workflow').catch(() => {});
       if (!pollers) continue;
       const workers = pollers
-        .filter(({ identity, silence }) => isOldReplica(identity, fingerprint) && silence < MAX_POLLER_SILENCE)
+        .filter(
+          ({ identity, sinceLastPoll }) => isOldReplica(identity, fingerprint) && sinceLastPoll < MAX_POLLER_SILENCE,
+        )
         .map(({ identity }) => identity);
       if (workers.length > 0 && !this.present)
         log.info({ workers }, 'workers with another configuration have polled lately');
@@ -45,7 +47,7 @@ export async function takeoverRound(context: ResyncContext, signalled: Set<strin
   const idOf = (key: string) => workflowId(controller, refOf(key));
   const listed = await workflows.list();
   const behind = new Set(
-    [...objects.keys()].filter((key) => listed.get(idOf(key))?.revision !== objects.view(key)?.revision),
+    [...objects.keys()].filter((key) => listed.get(idOf(key))?.revision !== objects.observe(key)?.revision),
   );
 
   const handled = signalled.difference(behind);
@@ -54,7 +56,7 @@ export async function takeoverRound(context: ResyncContext, signalled: Set<strin
 
   await forEachInParallel(handled.size > 0 ? candidates : candidates.slice(0, PROBES), async (key) => {
     const running = await workflows.find(idOf(key));
-    const object = objects.view(key);
+    const object = objects.observe(key);
     if (!object || running?.revision === object.revision) return;
     signalled.delete(key);
     signalled.add(key);

@@ -24,7 +24,7 @@ const BETWEEN_INSPECTIONS = 50;
 
 interface WatchdogContext {
   workflows: Pick<WorkflowClient, 'describe' | 'lastEventsOf' | 'replace' | 'terminate'>;
-  objects: Pick<RevisionStore, 'view'>;
+  objects: Pick<RevisionStore, 'observe'>;
   /** Waits until Temporal can be used. Returns false if the dispatcher stops first. */
   waitForTemporal(this: void): Promise<boolean>;
   onReplaced(this: void): void;
@@ -83,7 +83,7 @@ export class Watchdog {
     if (!problem) return !run.terminated && (run.busy || run.state?.reason === REPLACED);
 
     const message = `its workflow was replaced, because ${problem}`;
-    const object = key === undefined ? undefined : objects.view(key);
+    const object = key === undefined ? undefined : objects.observe(key);
     if (key === undefined || !object) {
       await workflows.terminate(run, message);
     } else {

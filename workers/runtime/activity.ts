@@ -12,8 +12,8 @@ import { BlockedError, messageOf, RetryLaterError, StaleError } from '../../reso
 import { truncate } from '../../resources/event.ts';
 import { assertPayloadFits } from '../../resources/payload.ts';
 import type { Activities, Service, Step } from '../../workflows/api/service.ts';
-import { readState } from '../../workflows/lifecycle/messages.ts';
-import { plainType, refIn, type Envelope } from '../../workflows/lifecycle/protocol.ts';
+import { parseState } from '../../workflows/lifecycle/messages.ts';
+import { plainType, parseWorkflowId, type Envelope } from '../../workflows/lifecycle/protocol.ts';
 import { withCall, type CancellationCause } from './attempt.ts';
 import { FailureBudget } from './failure-budget.ts';
 import type { ProcessHost } from './host.ts';
@@ -92,7 +92,7 @@ function assertMayWrite({ role }: Service, context: Context, { configs, slots }:
 }
 
 function groupOf({ info: { activityType, workflowType = '', workflowExecution } }: Context): CallGroup {
-  const namespace = refIn(workflowType, workflowExecution?.workflowId ?? '')?.namespace;
+  const namespace = parseWorkflowId(workflowType, workflowExecution?.workflowId ?? '')?.namespace;
   return { step: `${plainType(activityType)} by ${workflowType}`, namespace };
 }
 
@@ -100,7 +100,7 @@ async function cancellationCause({ info }: Context, host: ProcessHost): Promise<
   const { temporal, settings, signal } = host;
   if (!info.workflowExecution) return 'deletion';
   const superseded = await temporal.describeRunning(info.workflowExecution).then(
-    (run) => run !== undefined && readState(run.memo)?.superseded === true,
+    (run) => run !== undefined && parseState(run.memo)?.superseded === true,
     // Assume an edit. The caller asks again in a second, whereas a write that is aborted by mistake cannot be resumed.
     () => true,
   );

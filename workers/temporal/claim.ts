@@ -23,7 +23,7 @@ async function findClaim(temporal: TemporalClient): Promise<{ holder: string; ru
 }
 
 /** Returns the ID of the cluster that has claimed the namespace, or undefined if none has. */
-export async function holderOf(temporal: TemporalClient): Promise<string | undefined> {
+export async function claimHolderOf(temporal: TemporalClient): Promise<string | undefined> {
   return (await findClaim(temporal))?.holder;
 }
 
@@ -34,7 +34,7 @@ async function makeClaim(temporal: TemporalClient, cluster: string) {
   return findClaim(temporal);
 }
 
-export function describeRefusal(namespace: string, holder: string, cluster: string) {
+export function describeClaimConflict(namespace: string, holder: string, cluster: string) {
   const flags = `--workflow-id ${CLAIM} --type ${CLAIM} --task-queue ${CLAIM} --start-delay ${NEVER}`;
   const command = `temporal workflow start --namespace ${namespace} ${flags} --id-conflict-policy TerminateExisting --memo 'cluster="${cluster}"'`;
   return {
@@ -74,7 +74,7 @@ export async function keepClaim(check: Check, { temporal, readClusterId, mayClai
     lastRunId = runId;
     rejected = holder !== cluster;
     if (!rejected) return check.pass();
-    const { problem, remedy } = describeRefusal(temporal.namespace, holder, cluster);
+    const { problem, remedy } = describeClaimConflict(temporal.namespace, holder, cluster);
     check.fail(`${problem}. ${remedy}`);
   }
 

@@ -39,7 +39,7 @@ export const MAX_POLLER_SILENCE = 90 * SECOND;
 
 export interface Poller {
   identity: string;
-  silence: number;
+  sinceLastPoll: number;
 }
 
 export type Action<T> = (client: Client, connection: Connection) => Promise<T>;
@@ -127,7 +127,7 @@ export class TemporalClient {
     const { pollers } = await this.callWithBackoff(({ workflowService }) => workflowService.describeTaskQueue(request));
     return pollers.map(({ identity, lastAccessTime }) => ({
       identity: identity ?? '',
-      silence: Math.max(0, Date.now() - Number(lastAccessTime?.seconds ?? 0) * SECOND),
+      sinceLastPoll: Math.max(0, Date.now() - Number(lastAccessTime?.seconds ?? 0) * SECOND),
     }));
   }
 

@@ -2,7 +2,7 @@
 import type { WorkflowService } from '@temporalio/client';
 import { mapFromPayloads } from '@temporalio/common';
 import { SECOND } from '../../resources/duration.ts';
-import { readState } from '../../workflows/lifecycle/messages.ts';
+import { parseState } from '../../workflows/lifecycle/messages.ts';
 import { payloadConverter } from '../../workflows/lifecycle/payload-converter.ts';
 import type { State } from '../../workflows/lifecycle/protocol.ts';
 
@@ -104,7 +104,7 @@ export function serverTerminationIn(events: readonly HistoryEvent[]): string | u
 }
 
 function stateOf({ memo }: Info): State | undefined {
-  return readState(mapFromPayloads(payloadConverter, memo?.fields));
+  return parseState(mapFromPayloads(payloadConverter, memo?.fields));
 }
 
 function summaryOf(state: State | undefined): ListedWorkflow {

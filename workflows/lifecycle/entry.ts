@@ -3,7 +3,7 @@ import { ApplicationFailure, workflowInfo } from '@temporalio/workflow';
 import { controllersIn } from '../api/controller.ts';
 import { controllerFiles } from './controller-files.ts';
 import { Lifecycle } from './lifecycle.ts';
-import { readInput } from './messages.ts';
+import { parseInput } from './messages.ts';
 import { plan } from './plan.ts';
 
 // The SDK captures a stack trace for every promise. At the default depth, that takes a third of a pass's CPU time.
@@ -16,7 +16,7 @@ export default function workflow(rawInput: unknown) {
   // This fails only the workflow task, so a newer worker that has the controller can still run it.
   if (!controller) throw new Error(`this build has no controller ${workflowType}`);
 
-  const input = readInput(controller.name, workflowId, rawInput);
+  const input = parseInput(controller.name, workflowId, rawInput);
   if (!input) {
     const expected = `${controller.name}/<namespace>/<name>`;
     throw ApplicationFailure.nonRetryable(`the workflow ID ${workflowId} names no resource; expected ${expected}`);

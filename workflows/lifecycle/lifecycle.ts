@@ -10,7 +10,7 @@ import { apiVersionOf } from '../../resources/kind.ts';
 import type { Ref } from '../../resources/object.ts';
 import type { Controller } from '../api/controller.ts';
 import { clusterService } from './cluster.ts';
-import { readChange } from './messages.ts';
+import { parseChange } from './messages.ts';
 import { PassRunner, type WorkflowContext } from './pass-runner.ts';
 import { changedSignal, reconcileSignal, statusQuery, type Input, type ReconcileRequest } from './protocol.ts';
 import { createServiceClient } from './steps.ts';
@@ -68,7 +68,7 @@ export class Lifecycle implements WorkflowContext {
   }
 
   #onChange(payload: unknown): void {
-    const change = readChange(payload);
+    const change = parseChange(payload);
     if (!change) return this.triggers.addCause('signalled');
     this.triggers.notify(change);
     this.#runner?.onChange(change);

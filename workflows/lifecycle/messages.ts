@@ -8,13 +8,13 @@ import type { Lookup } from '../../activities/kubernetes/activities.ts';
 import { truncate } from '../../resources/event.ts';
 import { isRecord } from '../../resources/json.ts';
 import type { Ref } from '../../resources/object.ts';
-import { MEMO_KEY, mergeCauses, refIn, workflowId } from './protocol.ts';
+import { MEMO_KEY, mergeCauses, parseWorkflowId, workflowId } from './protocol.ts';
 import type { Change, Input, ObservedObject, PassSummary, ReconcileRequest, State } from './protocol.ts';
 
 const MAX_TEXT = 1024;
 
 /** Returns undefined if the dispatcher could not have sent this signal. */
-export function readChange(value: unknown): Change | undefined {
+export function parseChange(value: unknown): Change | undefined {
   if (!isRecord(value) || !Array.isArray(value.causes)) return undefined;
   const object = readObservedObject(value.object);
   if (value.object !== undefined && !object) return undefined;
@@ -23,16 +23,16 @@ export function readChange(value: unknown): Change | undefined {
 }
 
 /** The workflow ID decides which resource is meant. Returns undefined if neither the ID nor the input names one. */
-export function readInput(controller: string, id: string, value: unknown): Input | undefined {
+export function parseInput(controller: string, id: string, value: unknown): Input | undefined {
   const input = isRecord(value) ? value : {};
   const given = readRef(input);
-  const ref = given && workflowId(controller, given) === id ? given : refIn(controller, id);
+  const ref = given && workflowId(controller, given) === id ? given : parseWorkflowId(controller, id);
   if (!ref && given && input.plan === true) return { ...given, plan: true };
   return ref && { ...ref, carried: readCarried(input.carried), replacement: input.replacement === true };
 }
 
 /** Returns undefined if no run has saved a state. */
-export function readState(memo: Record<string, unknown> | undefined): State | undefined {
+export function parseState(memo: Record<string, unknown> | undefined): State | undefined {
   const state = memo?.[MEMO_KEY];
   if (!isRecord(state) || typeof state.passes !== 'number' || typeof state.failures !== 'number') return undefined;
   return state as unknown as State;

@@ -21,7 +21,7 @@ export function workflowId(controller: string, ref: Ref): string {
 }
 
 /** The inverse of `workflowId`. Returns undefined if the ID was truncated, or does not belong to a resource. */
-export function refIn(controller: string, id: string): Ref | undefined {
+export function parseWorkflowId(controller: string, id: string): Ref | undefined {
   const ref = refOf(id.slice(controller.length + 1));
   return ref.name && !id.includes('~') && workflowId(controller, ref) === id ? ref : undefined;
 }

@@ -54,7 +54,7 @@ export class ReadSet {
       if (parsed && same) [this.own, this.readAt] = [parsed, readAt];
     }
     for (const reads of this.#readsOf(kind)) {
-      if (this.#isOneObject(reads) && reads.target === keyOf(ref)) observe(reads, parsed ? [parsed] : []);
+      if (this.#followsByName(reads) && reads.target === keyOf(ref)) observe(reads, parsed ? [parsed] : []);
     }
   }
 
@@ -102,7 +102,7 @@ export class ReadSet {
     const parts = revision.splitRevision(observed.revision).slice(1);
     return this.#followed.some(
       (reads, index) =>
-        this.#isOneObject(reads) &&
+        this.#followsByName(reads) &&
         reads.seen &&
         !reads.written &&
         revision.followedPart(reads.seen.values()) !== parts[index],
@@ -138,18 +138,18 @@ export class ReadSet {
   /** This runs in a signal handler, where a controller's error would leave the workflow stuck. `close` throws it. */
   #intent(): string | undefined {
     try {
-      return revision.intentOf(this.#controller, this.own);
+      return revision.desiredStateHash(this.#controller, this.own);
     } catch {
       return undefined;
     }
   }
 
-  #isOneObject({ follow }: FollowedReads): boolean {
-    return revision.isOneObject(this.#controller, follow);
+  #followsByName({ follow }: FollowedReads): boolean {
+    return revision.followsByName(this.#controller, follow);
   }
 
   #isAtTarget({ follow, target }: FollowedReads, object: Resource): boolean {
-    return revision.placeOf(this.#controller, follow, object) === target;
+    return revision.targetOfRelated(this.#controller, follow, object) === target;
   }
 
   #targetOf(follow: Follow): revision.Target | undefined {

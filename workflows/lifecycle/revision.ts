@@ -41,7 +41,7 @@ export function sharedConfig(config: ControllerConfig): ControllerConfig {
 }
 
 /** Hashes the object's desired state. Labels and finalizers are left out, although their changes start a pass. */
-export function intentOf(controller: Controller, { object, flaw }: ParsedObject): string {
+export function desiredStateHash(controller: Controller, { object, flaw }: ParsedObject): string {
   const { generation, annotations } = object.metadata;
   return hash([generation, annotations?.[SUSPEND] !== undefined, flaw ?? controller.cares?.(object)]);
 }
@@ -70,12 +70,12 @@ function spansNamespaces(controller: Controller, follow: Follow): boolean {
 }
 
 /** Whether a target stands for a single object, which a pass can get by its name. */
-export function isOneObject(controller: Controller, follow: Follow): boolean {
+export function followsByName(controller: Controller, follow: Follow): boolean {
   return !follow.label && !spansNamespaces(controller, follow);
 }
 
 /** Returns the target under which a related object is found. */
-export function placeOf(controller: Controller, follow: Follow, { metadata }: Resource): Target | undefined {
+export function targetOfRelated(controller: Controller, follow: Follow, { metadata }: Resource): Target | undefined {
   const name = follow.label ? metadata.labels?.[follow.label] : metadata.name;
   const namespace = spansNamespaces(controller, follow) ? undefined : metadata.namespace;
   return name ? keyOf({ name, namespace }) : undefined;

@@ -15,7 +15,7 @@ import {
 import { deepEqual } from '../../resources/json.ts';
 import type { Ref } from '../../resources/object.ts';
 import { detailsOf } from './details.ts';
-import { readState } from './messages.ts';
+import { parseState } from './messages.ts';
 import { MEMO_KEY, PHASE_ATTRIBUTE } from './protocol.ts';
 import type { Input, PassSummary, Phase, ReconcileRequest, State, Status } from './protocol.ts';
 
@@ -30,7 +30,7 @@ export class WorkflowState {
   #recent: PassSummary[];
 
   constructor({ namespace, name, carried }: Input) {
-    const saved = readState(workflowInfo().memo);
+    const saved = parseState(workflowInfo().memo);
     this.isNew = saved === undefined;
     this.#ref = { namespace, name };
     this.#state = saved ?? NEW;

@@ -1,6 +1,6 @@
 import { clusterIdOf } from '../../../activities/kubernetes/namespaces.ts';
 import type { TemporalSettings } from '../../../workers/config/settings.ts';
-import { describeRefusal, holderOf } from '../../../workers/temporal/claim.ts';
+import { describeClaimConflict, claimHolderOf } from '../../../workers/temporal/claim.ts';
 import { TemporalClient } from '../../../workers/temporal/client.ts';
 import type { Cluster } from './cluster.ts';
 import type { DoctorContext } from './context.ts';
@@ -23,10 +23,10 @@ export function checkClaim(
     }
 
     const temporal = new TemporalClient(settings);
-    const holder = await holderOf(temporal).finally(() => temporal.close());
+    const holder = await claimHolderOf(temporal).finally(() => temporal.close());
     if (!holder) return ok(namespace, `free for this cluster, ${id}`);
     if (holder === id) return ok(namespace, `serves this cluster, ${id}`);
-    const { problem, remedy } = describeRefusal(namespace, holder, id);
+    const { problem, remedy } = describeClaimConflict(namespace, holder, id);
     return failed(namespace, problem, remedy);
   });
 }

@@ -19,13 +19,13 @@ export async function checkPollers(context: DoctorContext, temporal: TemporalCli
 
 export function evaluatePollers(program: string, role: string, pollers: readonly Poller[]): CheckResult {
   const queue = taskQueue(program, role);
-  const [latest, ...others] = pollers.toSorted((a, b) => a.silence - b.silence);
+  const [latest, ...others] = pollers.toSorted((a, b) => a.sinceLastPoll - b.sinceLastPoll);
   const remedy = `Start "${program} run --roles ${role}" on this Temporal namespace, or read that role's log.`;
   if (!latest) return failed(queue, 'no worker polls this task queue', remedy);
 
-  const ago = `${formatDuration(latest.silence)} ago`;
-  if (latest.silence > MAX_POLLER_SILENCE)
+  const ago = `${formatDuration(latest.sinceLastPoll)} ago`;
+  if (latest.sinceLastPoll > MAX_POLLER_SILENCE)
     return failed(queue, `the last poll was ${ago}, by ${latest.identity}`, remedy);
-  const alive = [latest, ...others.filter(({ silence }) => silence <= MAX_POLLER_SILENCE)];
+  const alive = [latest, ...others.filter(({ sinceLastPoll }) => sinceLastPoll <= MAX_POLLER_SILENCE)];
   return ok(queue, `polled ${ago} by ${firstOf(alive.map(({ identity }) => identity))}`);
 }

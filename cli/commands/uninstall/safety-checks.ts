@@ -1,6 +1,6 @@
 /** Keeps an uninstall away from another cluster's workflows, and from a running upstream controller's finalizers. */
 import { clusterIdOf } from '../../../activities/kubernetes/namespaces.ts';
-import { describeRefusal, holderOf } from '../../../workers/temporal/claim.ts';
+import { describeClaimConflict, claimHolderOf } from '../../../workers/temporal/claim.ts';
 import type { Controller } from '../../../workflows/api/controller.ts';
 import { CommandError, EXIT } from '../../client/exit.ts';
 import type { Session } from '../../client/session.ts';
@@ -8,10 +8,10 @@ import { deploymentsOf, isStopped } from '../../client/upstream.ts';
 
 /** The check passes if either server fails, so that each half of an uninstall works without the other. */
 export async function requireSameCluster(session: Session): Promise<void> {
-  const requests = [session.askCluster(clusterIdOf), session.askTemporal(() => holderOf(session.temporal))];
+  const requests = [session.askCluster(clusterIdOf), session.askTemporal(() => claimHolderOf(session.temporal))];
   const [cluster, holder] = await Promise.all(requests.map((request) => request.catch(() => undefined)));
   if (!cluster || !holder || cluster === holder) return;
-  const { problem } = describeRefusal(session.temporal.namespace, holder, cluster);
+  const { problem } = describeClaimConflict(session.temporal.namespace, holder, cluster);
   throw new CommandError(EXIT.usage, `in Temporal, ${problem}; check --context and TEMPORAL_NAMESPACE`);
 }
 

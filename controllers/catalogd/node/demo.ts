@@ -4,11 +4,11 @@ import { filesIn, type FileSpec, type ImageSpec } from '../../../infra/sandbox/i
 import { commandLine } from '../../../infra/sandbox/shell.ts';
 import { CONFIGS_LABEL } from './store/unpack.ts';
 
-export const demo: DemoFactory = async (site, registry) => {
+export const demo: DemoFactory = async (workspace, registry) => {
   const imageOf = async (version: string) => catalogImage(await filesIn(path.join(EXAMPLES, 'catalog', version)));
   await registry.seed('catalog:latest', await imageOf('v1'));
   await registry.seed('catalog:v2', await imageOf('v2'));
-  const address = `127.0.0.1:${await site.ports.take('catalogs')}`;
+  const address = `127.0.0.1:${await workspace.ports.take('catalogs')}`;
   const base = `http://${address}/catalogs/demo`;
 
   return {

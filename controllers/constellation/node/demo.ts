@@ -4,16 +4,21 @@ import { AwsSimulator } from '../../../infra/sandbox/simulators/aws/index.ts';
 import { AzureSimulator } from '../../../infra/sandbox/simulators/azure/index.ts';
 import type { CloudSimulator } from '../../../infra/sandbox/simulators/cloud.ts';
 import { GcpSimulator } from '../../../infra/sandbox/simulators/gcp/index.ts';
-import type { Site } from '../../../infra/sandbox/stack/workspace.ts';
+import type { Workspace } from '../../../infra/sandbox/stack/workspace.ts';
 import { readJson } from '../../../lib/json-file.ts';
 
 const RELEASES = [1, 2, 3, 4, 5];
 
-export const demo: DemoFactory = async (site) => {
+export const demo: DemoFactory = async (workspace) => {
   const clouds = [
-    await startCloud(site, 'AWS', AwsSimulator, (n) => `ami-0000000${n}`),
-    await startCloud(site, 'GCP', GcpSimulator, (n) => `projects/sandbox/global/images/node-${n}`),
-    await startCloud(site, 'Azure', AzureSimulator, (n) => `/communityGalleries/sandbox/images/node/versions/${n}.0.0`),
+    await startCloud(workspace, 'AWS', AwsSimulator, (n) => `ami-0000000${n}`),
+    await startCloud(workspace, 'GCP', GcpSimulator, (n) => `projects/sandbox/global/images/node-${n}`),
+    await startCloud(
+      workspace,
+      'Azure',
+      AzureSimulator,
+      (n) => `/communityGalleries/sandbox/images/node/versions/${n}.0.0`,
+    ),
   ];
 
   return {
@@ -44,19 +49,19 @@ export const demo: DemoFactory = async (site) => {
 };
 
 async function startCloud<State>(
-  site: Site,
+  workspace: Workspace,
   name: string,
   Cloud: new (state?: State) => CloudSimulator & { state: State },
   image: (release: number) => string,
 ) {
   const id = name.toLowerCase();
-  const file = site.path(`${id}.json`);
+  const file = workspace.path(`${id}.json`);
   const saved = readJson<State>(file);
   const simulator = new Cloud(saved);
   if (!saved) {
     for (const release of RELEASES) simulator.addImage(image(release));
     simulator.addGroup('workers', { image: image(1) });
   }
-  await simulator.listen({ port: await site.ports.take(id) });
+  await simulator.listen({ port: await workspace.ports.take(id) });
   return { id, image, name, simulator, file, state: () => simulator.state };
 }

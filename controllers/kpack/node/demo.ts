@@ -14,11 +14,11 @@ function rebase(stack: string): string[] {
   return ['patch', 'image', 'billing', '-n', 'cf-workloads', '--subresource', 'status', '--type', 'merge', '-p', patch];
 }
 
-export const demo: DemoFactory = async (site) => {
-  const file = site.path('droplets.json');
+export const demo: DemoFactory = async (workspace) => {
+  const file = workspace.path('droplets.json');
   const droplets = new Map(Object.entries(readJson<Record<string, string>>(file) ?? { [DROPLET]: imageOn('stack-1') }));
   const simulator = new CloudFoundrySimulator({ clientName: 'steward', clientSecret: 'sandbox', droplets });
-  await simulator.listen({ port: await site.ports.take('cloud-foundry') });
+  await simulator.listen({ port: await workspace.ports.take('cloud-foundry') });
 
   return {
     manifest: 'kpack-image.yaml',

@@ -10,7 +10,7 @@ export interface Operation<Change> {
 }
 
 /** A cloud whose writes are long-running operations. It uses no timers, so operations continue from a saved state. */
-export abstract class AsynchronousCloud<Action extends string, Change> extends CloudSimulator<Action> {
+export abstract class AsyncCloudSimulator<Action extends string, Change> extends CloudSimulator<Action> {
   /** Milliseconds that an operation takes, from when it is started. */
   operationDuration = 0;
   abstract readonly state: { operations: Record<string, Operation<Change>> };

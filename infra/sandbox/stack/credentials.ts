@@ -1,6 +1,6 @@
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import type { Site } from './workspace.ts';
+import type { Workspace } from './workspace.ts';
 
 /** Both users have full access. There are two so that the audit log can tell Steward's writes from a person's. */
 const USERS = ['admin', 'steward'] as const;
@@ -13,15 +13,15 @@ const AUDIT_POLICY = {
 };
 
 /** The tokens and the signing key are created only once, so that existing credentials keep working after a restart. */
-export function writeCredentials(site: Site, server: string) {
-  mkdirSync(site.path('pki'), { recursive: true, mode: 0o700 });
+export function writeCredentials(workspace: Workspace, server: string) {
+  mkdirSync(workspace.path('pki'), { recursive: true, mode: 0o700 });
   const write = (file: string, content: string) => (writeFileSync(file, content, { mode: 0o600 }), file);
   const writeOnce = (file: string, make: () => string) => (existsSync(file) ? file : write(file, make()));
 
-  const tokens = writeOnce(site.path('pki', 'tokens.csv'), () =>
+  const tokens = writeOnce(workspace.path('pki', 'tokens.csv'), () =>
     USERS.map((user) => `${randomUUID()},${user},${user},system:masters\n`).join(''),
   );
-  const signingKey = writeOnce(site.path('pki', 'service-accounts.key'), () =>
+  const signingKey = writeOnce(workspace.path('pki', 'service-accounts.key'), () =>
     generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey.export({ type: 'sec1', format: 'pem' }).toString(),
   );
   const kubeconfigOf = (user: (typeof USERS)[number]) => {
@@ -29,7 +29,9 @@ export function writeCredentials(site: Site, server: string) {
     const config = {
       apiVersion: 'v1',
       kind: 'Config',
-      clusters: [{ name: 'sandbox', cluster: { server, 'certificate-authority': site.path('pki', 'apiserver.crt') } }],
+      clusters: [
+        { name: 'sandbox', cluster: { server, 'certificate-authority': workspace.path('pki', 'apiserver.crt') } },
+      ],
       users: [{ name: user, user: { token } }],
       contexts: [{ name: 'sandbox', context: { cluster: 'sandbox', user } }],
       'current-context': 'sandbox',
@@ -40,9 +42,9 @@ export function writeCredentials(site: Site, server: string) {
   return {
     tokens,
     signingKey,
-    kubeconfig: write(site.path('kubeconfig'), kubeconfigOf('admin')),
-    stewardKubeconfig: write(site.path('pki', 'steward.kubeconfig'), kubeconfigOf('steward')),
-    auditPolicy: write(site.path('pki', 'audit-policy.json'), JSON.stringify(AUDIT_POLICY)),
-    auditLog: site.path('logs', 'audit.log'),
+    kubeconfig: write(workspace.path('kubeconfig'), kubeconfigOf('admin')),
+    stewardKubeconfig: write(workspace.path('pki', 'steward.kubeconfig'), kubeconfigOf('steward')),
+    auditPolicy: write(workspace.path('pki', 'audit-policy.json'), JSON.stringify(AUDIT_POLICY)),
+    auditLog: workspace.path('logs', 'audit.log'),
   };
 }

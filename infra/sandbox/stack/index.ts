@@ -2,7 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { SECOND } from '../../../resources/duration.ts';
 import type { Daemon } from './daemon.ts';
 import { startKubernetes, type Kubernetes } from './kubernetes.ts';
-import type { Site } from './workspace.ts';
+import type { Workspace } from './workspace.ts';
 import { startTemporal, type TemporalProfile, type TemporalServer } from './temporal.ts';
 
 interface StewardOptions {
@@ -15,40 +15,40 @@ interface StewardOptions {
 
 /** Kubernetes and Temporal on loopback. The sandbox and the tests both run on this. */
 export class Stack {
-  readonly site: Site;
+  readonly workspace: Workspace;
   readonly kubernetes: Kubernetes;
   readonly temporal: TemporalServer;
 
-  private constructor(site: Site, kubernetes: Kubernetes, temporal: TemporalServer) {
-    this.site = site;
+  private constructor(workspace: Workspace, kubernetes: Kubernetes, temporal: TemporalServer) {
+    this.workspace = workspace;
     this.kubernetes = kubernetes;
     this.temporal = temporal;
   }
 
   static async start(
-    site: Site,
+    workspace: Workspace,
     crds: readonly object[],
     signal?: AbortSignal,
     profile?: TemporalProfile,
   ): Promise<Stack> {
-    mkdirSync(site.path('home'), { recursive: true });
-    const starting = [startKubernetes(site, crds, signal), startTemporal(site, signal, profile)] as const;
+    mkdirSync(workspace.path('home'), { recursive: true });
+    const starting = [startKubernetes(workspace, crds, signal), startTemporal(workspace, signal, profile)] as const;
     try {
-      return new Stack(site, ...(await Promise.all(starting)));
+      return new Stack(workspace, ...(await Promise.all(starting)));
     } catch (error) {
       // The other server may be about to start a process, so wait for it before stopping.
       await Promise.allSettled(starting);
-      await site.stop();
+      await workspace.stop();
       throw error;
     }
   }
 
   /** Returns a Steward process that is configured for this stack but not yet started. */
   async steward({ name = 'steward', command, env }: StewardOptions): Promise<{ daemon: Daemon; url: string }> {
-    const address = `127.0.0.1:${await this.site.ports.take(name)}`;
+    const address = `127.0.0.1:${await this.workspace.ports.take(name)}`;
     const catalogAddress =
-      env?.STEWARD_CATALOG_ADDRESS ?? `127.0.0.1:${await this.site.ports.take(`${name}-catalogs`)}`;
-    const daemon = this.site.daemon({
+      env?.STEWARD_CATALOG_ADDRESS ?? `127.0.0.1:${await this.workspace.ports.take(`${name}-catalogs`)}`;
+    const daemon = this.workspace.daemon({
       name,
       command,
       env: {
@@ -56,7 +56,7 @@ export class Stack {
         TEMPORAL_ADDRESS: this.temporal.address,
         STEWARD_HTTP_ADDRESS: address,
         STEWARD_CATALOG_ADDRESS: catalogAddress,
-        STEWARD_DATA_DIR: this.site.path('data', name),
+        STEWARD_DATA_DIR: this.workspace.path('data', name),
         ...env,
       },
       async ready() {
@@ -72,6 +72,6 @@ export class Stack {
 
   async stop(): Promise<void> {
     await Promise.all([this.kubernetes.api.connection.close(), this.temporal.client.close()]);
-    await this.site.stop();
+    await this.workspace.stop();
   }
 }

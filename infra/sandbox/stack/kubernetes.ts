@@ -7,22 +7,22 @@ import { ensureTools } from '../../../cli/bootstrap/tools.js';
 import { SECOND } from '../../../resources/duration.ts';
 import { until } from '../until.ts';
 import { writeCredentials } from './credentials.ts';
-import type { Site } from './workspace.ts';
+import type { Workspace } from './workspace.ts';
 
 export type Kubernetes = Awaited<ReturnType<typeof startKubernetes>>;
 
 /** Starts a real control plane without nodes. Objects are stored, validated and garbage-collected, but no pod runs. */
-export async function startKubernetes(site: Site, crds: readonly object[], signal?: AbortSignal) {
+export async function startKubernetes(workspace: Workspace, crds: readonly object[], signal?: AbortSignal) {
   const tools = await ensureTools(['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl']);
-  const etcdUrl = `http://127.0.0.1:${await site.ports.take('etcd')}`;
-  const peerUrl = `http://127.0.0.1:${await site.ports.take('etcd-peer')}`;
-  const port = await site.ports.take('kube-apiserver');
-  const files = writeCredentials(site, `https://127.0.0.1:${port}`);
+  const etcdUrl = `http://127.0.0.1:${await workspace.ports.take('etcd')}`;
+  const peerUrl = `http://127.0.0.1:${await workspace.ports.take('etcd-peer')}`;
+  const port = await workspace.ports.take('kube-apiserver');
+  const files = writeCredentials(workspace, `https://127.0.0.1:${port}`);
   const api = new KubernetesClient(new Connection(() => loadKubeconfig(files.kubeconfig)));
 
   function kubectl(args: readonly string[], input = ''): Promise<string> {
     return new Promise((resolve, reject) => {
-      const options = { env: { ...site.env, KUBECONFIG: files.kubeconfig }, maxBuffer: Infinity };
+      const options = { env: { ...workspace.env, KUBECONFIG: files.kubeconfig }, maxBuffer: Infinity };
       const child = execFile(tools.kubectl, args, options, (error, stdout, stderr) =>
         error ? reject(new Error(`kubectl ${args[0]}: ${stderr.trim() || error.message}`)) : resolve(stdout),
       );
@@ -30,11 +30,11 @@ export async function startKubernetes(site: Site, crds: readonly object[], signa
     });
   }
 
-  const etcd = site.daemon({
+  const etcd = workspace.daemon({
     name: 'etcd',
     command: [
       tools.etcd,
-      `--data-dir=${site.path('etcd')}`,
+      `--data-dir=${workspace.path('etcd')}`,
       `--listen-client-urls=${etcdUrl}`,
       `--advertise-client-urls=${etcdUrl}`,
       `--listen-peer-urls=${peerUrl}`,
@@ -46,7 +46,7 @@ export async function startKubernetes(site: Site, crds: readonly object[], signa
     ready: async () => (await fetch(`${etcdUrl}/health`)).ok,
     grace: 3 * SECOND,
   });
-  const apiServer = site.daemon({
+  const apiServer = workspace.daemon({
     name: 'kube-apiserver',
     command: [
       tools['kube-apiserver'],
@@ -55,7 +55,7 @@ export async function startKubernetes(site: Site, crds: readonly object[], signa
       '--advertise-address=127.0.0.1',
       '--endpoint-reconciler-type=none',
       `--secure-port=${port}`,
-      `--cert-dir=${site.path('pki')}`,
+      `--cert-dir=${workspace.path('pki')}`,
       `--token-auth-file=${files.tokens}`,
       '--authorization-mode=RBAC',
       '--service-account-issuer=https://kubernetes.default.svc',
@@ -68,7 +68,7 @@ export async function startKubernetes(site: Site, crds: readonly object[], signa
     ],
     ready: async () => (await api.connection.stream({ path: '/readyz' })).text(),
   });
-  const controllerManager = site.daemon({
+  const controllerManager = workspace.daemon({
     name: 'kube-controller-manager',
     command: [
       tools['kube-controller-manager'],

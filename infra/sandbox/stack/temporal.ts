@@ -1,7 +1,7 @@
 import { ensureTools } from '../../../cli/bootstrap/tools.js';
 import { SECOND } from '../../../resources/duration.ts';
 import { TemporalClient } from '../../../workers/temporal/client.ts';
-import type { Site } from './workspace.ts';
+import type { Workspace } from './workspace.ts';
 
 export type TemporalServer = Awaited<ReturnType<typeof startTemporal>>;
 
@@ -22,15 +22,15 @@ const PROFILES = {
 export type TemporalProfile = keyof typeof PROFILES;
 
 /** Starts Temporal's development server with its UI, on a SQLite file. */
-export async function startTemporal(site: Site, signal?: AbortSignal, profile: TemporalProfile = 'tuned') {
+export async function startTemporal(workspace: Workspace, signal?: AbortSignal, profile: TemporalProfile = 'tuned') {
   const tools = await ensureTools(['temporal']);
-  const [port, uiPort] = [await site.ports.take('temporal'), await site.ports.take('temporal-ui')];
-  const metricsPort = await site.ports.take('temporal-metrics');
+  const [port, uiPort] = [await workspace.ports.take('temporal'), await workspace.ports.take('temporal-ui')];
+  const metricsPort = await workspace.ports.take('temporal-metrics');
   const address = `127.0.0.1:${port}`;
-  const database = site.path('temporal.db');
+  const database = workspace.path('temporal.db');
   const client = new TemporalClient({ namespace: 'default', connection: { address } });
 
-  const server = site.daemon({
+  const server = workspace.daemon({
     name: 'temporal',
     command: [
       tools.temporal,

@@ -3,7 +3,7 @@ import { Daemon, type DaemonSpec } from './daemon.ts';
 import type { Ports } from './ports.ts';
 
 /** The folder, the ports and the processes of one local stack. */
-export class Site {
+export class Workspace {
   readonly dir: string;
   readonly ports: Ports;
   readonly daemons: Daemon[] = [];

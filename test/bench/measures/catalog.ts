@@ -10,7 +10,7 @@ import { ensureTools } from '../../../cli/bootstrap/tools.js';
 import { CONFIGS_LABEL } from '../../../controllers/catalogd/node/store/unpack.ts';
 import { Ports } from '../../../infra/sandbox/stack/ports.ts';
 import { startRegistry } from '../../../infra/sandbox/stack/registry.ts';
-import { Site } from '../../../infra/sandbox/stack/workspace.ts';
+import { Workspace } from '../../../infra/sandbox/stack/workspace.ts';
 import { scratchFolder } from '../../support/program.ts';
 import { sampleCatalog, samplePackages } from '../catalog-sample.ts';
 import { atLeast, atMost } from '../report.ts';
@@ -20,28 +20,28 @@ const CLIENTS = 20;
 const PROCESS = path.join(import.meta.dirname, '../peers/catalog-process.ts');
 
 export async function measure(tiny) {
-  const site = new Site(scratchFolder('catalog'), new Ports());
+  const workspace = new Workspace(scratchFolder('catalog'), new Ports());
   try {
-    const { host, crane } = await startRegistry(site);
+    const { host, crane } = await startRegistry(workspace);
     const image = `${host}/catalog:latest`;
     const layer = sampleCatalog(await samplePackages(), tiny ? 1e6 : 130e6);
     await crane.push(image, { layers: [layer], labels: { [CONFIGS_LABEL]: '/configs' } });
 
     const run = async (job, folder) =>
       JSON.parse((await promisify(execFile)(process.execPath, [PROCESS, job, image, folder])).stdout);
-    const baseline = await run('baseline', site.dir);
-    const unpacked = await run('unpack', site.path('store'));
+    const baseline = await run('baseline', workspace.dir);
+    const unpacked = await run('unpack', workspace.path('store'));
 
-    const ours = await rate(site, 'ours', (port) => [
+    const ours = await rate(workspace, 'ours', (port) => [
       process.execPath,
       PROCESS,
       'serve',
       image,
-      site.path('store'),
+      workspace.path('store'),
       `${port}`,
     ]);
     const { nginx } = await ensureTools(['nginx']);
-    const theirs = await rate(site, 'nginx', (port) => [nginx, ...nginxFlags(site, port, unpacked.folder)]);
+    const theirs = await rate(workspace, 'nginx', (port) => [nginx, ...nginxFlags(workspace, port, unpacked.folder)]);
     return [
       ['unpack, Steward, s', unpacked.seconds],
       ['unpack, crane and js-yaml, s', baseline.seconds],
@@ -53,25 +53,25 @@ export async function measure(tiny) {
       ['serve, Steward / nginx', ours / theirs, atLeast(0.5)],
     ];
   } finally {
-    await site.stop();
-    rmSync(site.dir, { recursive: true });
+    await workspace.stop();
+    rmSync(workspace.dir, { recursive: true });
   }
 }
 
-function nginxFlags(site, port, folder) {
+function nginxFlags(workspace, port, folder) {
   const scratch = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((use) => `${use}_temp_path ${use};`);
   const server = `server { listen 127.0.0.1:${port}; location /catalogs/c/ { alias "${folder}/"; } }`;
   const main = `daemon off; user ${userInfo().username}; worker_processes auto; pid nginx.pid; events {}`;
   writeFileSync(
-    site.path('nginx.conf'),
+    workspace.path('nginx.conf'),
     `${main} http { access_log off; sendfile on; ${scratch.join(' ')} ${server} }`,
   );
-  return ['-e', 'stderr', '-p', site.dir, '-c', 'nginx.conf'];
+  return ['-e', 'stderr', '-p', workspace.dir, '-c', 'nginx.conf'];
 }
 
-async function rate(site, name, commandFor) {
-  const port = await site.ports.take(name);
-  const server = site.daemon({ name, command: commandFor(port), ready: async () => (await download(port)) > 1e5 });
+async function rate(workspace, name, commandFor) {
+  const port = await workspace.ports.take(name);
+  const server = workspace.daemon({ name, command: commandFor(port), ready: async () => (await download(port)) > 1e5 });
   await server.start();
   let sizes;
   const time = await timed(

@@ -26,7 +26,7 @@ const CASES = {
       const webhook = await hangWebhook(rig, troubled.namespace);
       await troubled.add(size(30));
       while (webhook.waiting.size === 0) await sleep(10);
-      return webhook.mend;
+      return webhook.restore;
     }
     return { controller: 'keptn-workload', others: [troubled], begin };
   },
@@ -80,7 +80,7 @@ const CASES = {
   },
 
   async 'a registry sends a byte a second'(rig) {
-    const { host, crane } = await startRegistry(rig.stack.site);
+    const { host, crane } = await startRegistry(rig.stack.workspace);
     const slow = await new RegistryProxy(host).listen();
     let [digest, pushes, troubled] = [undefined, 0, false];
 

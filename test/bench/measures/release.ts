@@ -51,7 +51,7 @@ export function measure(tiny) {
     });
     await steward.kill();
 
-    const chart = rig.stack.site.path('chart');
+    const chart = rig.stack.workspace.path('chart');
     mkdirSync(path.join(chart, 'templates'), { recursive: true });
     for (const [file, text] of Object.entries(chartOf('theirs', '1.0.0', objectsOf('theirs')))) {
       writeFileSync(path.join(chart, file), text);

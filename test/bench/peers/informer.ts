@@ -24,15 +24,15 @@ export async function runInformer(name, selector, concurrency) {
   const controller = steward.controllers.find((one) => one.name === name);
   const handled = new Map();
   const queue = new Queue(concurrency, async (key) => {
-    const sighting = tracker.view(key);
-    if (sighting && sighting.revision !== handled.get(key)) handled.set(key, await pass(controller, key, sighting));
+    const observed = revisions.observe(key);
+    if (observed && observed.revision !== handled.get(key)) handled.set(key, await pass(controller, key, observed));
   });
-  const tracker = new RevisionStore(controller, host.configs.get(name), (key) => queue.add(key));
+  const revisions = new RevisionStore(controller, host.configs.get(name), (key) => queue.add(key));
 
   const { log, signal } = host;
   const options = { controller: name, owner: 'informer', signal };
   const listed = (source) => new Promise((onListed) => void host.watch(source, { ...options, onListed }));
-  await Promise.all(tracker.sources(host.scope).map(listed));
+  await Promise.all(revisions.sources(host.scope).map(listed));
   log.info('listed');
 }
 

@@ -59,7 +59,7 @@ beforeAll(async () => {
   for (const member of population.members) await member.edit(0);
   await population.converges();
 });
-afterEach(() => access.link.mend());
+afterEach(() => access.link.restore());
 afterAll(() => access?.link.close());
 
 describe('Steward', () => {
@@ -147,7 +147,7 @@ describe('Kubernetes', () => {
   const behindItsBack = (work) =>
     whileFrozen([fleet.dispatcher.daemon], () => {
       access.link.cut();
-      access.link.mend();
+      access.link.restore();
       return work();
     });
 
@@ -244,7 +244,7 @@ describe.each([
     await population.converges(population.without(stuck));
     for (const member of stuck) await expect(member.verify()).rejects.toThrow('is not at release');
 
-    link.mend();
+    link.restore();
     await population.converges();
   });
 });

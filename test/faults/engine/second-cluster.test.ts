@@ -6,7 +6,7 @@ import { steward } from '../../../controllers/index.ts';
 import { keptnWorkload } from '../../../controllers/keptn/keptn-workload.controller.ts';
 import { KeptnWorkload } from '../../../controllers/keptn/kinds.ts';
 import { crdsOf } from '../../../workers/program/crds.ts';
-import { holderOf } from '../../../workers/temporal/claim.ts';
+import { claimHolderOf } from '../../../workers/temporal/claim.ts';
 import { CLAIM } from '../../../workflows/lifecycle/protocol.ts';
 import { runCommand } from '../../support/commands.ts';
 import { eventually } from '../../support/eventually.ts';
@@ -19,7 +19,7 @@ const args = ['--controllers', 'keptn-workload'];
 const REFUSAL = 'the namespace default serves another cluster';
 let first, second, incumbent, newcomer;
 
-const holder = () => holderOf(world.stack.temporal.client);
+const holder = () => claimHolderOf(world.stack.temporal.client);
 const isReady = (one) => eventually(async () => expect((await one.fetch('/readyz')).text).toBe('ok\n'));
 
 async function doctor(KUBECONFIG, more) {
@@ -104,9 +104,9 @@ test('the command that the doctor gives hands the namespace to a rebuilt cluster
 
   const { result, message, remedy } = await doctor(second.kubeconfig);
   expect([result, message]).toEqual(['failed', `${REFUSAL}, ${first.id}, and this one is ${second.id}`]);
-  const { site, temporal } = world.stack;
+  const { workspace, temporal } = world.stack;
   const PATH = path.dirname((await ensureTools(['temporal'])).temporal);
-  const env = { ...site.env, PATH, TEMPORAL_ADDRESS: temporal.address };
+  const env = { ...workspace.env, PATH, TEMPORAL_ADDRESS: temporal.address };
   await whileFrozen([newcomer.daemon], async () => {
     await promisify(execFile)('/bin/sh', ['-c', remedy.split('run: ')[1]], { env });
     await isNotReady(incumbent, REFUSAL);

@@ -21,10 +21,10 @@ const world = {};
 const stack = useStack({
   program: path.join(ROOT, 'cli/main.ts'),
   async env() {
-    const { site } = stack.servers;
+    const { workspace } = stack.servers;
     await stack.kubectl(['create', 'namespace', 'cf-workloads']);
-    const { host, crane } = await startRegistry(site);
-    const catalogAddress = `127.0.0.1:${await site.ports.take('catalogs')}`;
+    const { host, crane } = await startRegistry(workspace);
+    const catalogAddress = `127.0.0.1:${await workspace.ports.take('catalogs')}`;
     const push = (name, imageOf) => Promise.all([1, 2, 3].map((n) => crane.push(`${host}/${name}:${n}`, imageOf(n))));
     Object.assign(world, { host, push, catalogUrl: `http://${catalogAddress}` });
 

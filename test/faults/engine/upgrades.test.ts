@@ -65,7 +65,7 @@ test.each([
   // Only its poll can notice this.
   const [group, workload] = sleeping;
   clouds.azure.changeImage(group.groupId, clouds.azure.image(99));
-  for (const link of Object.values(links)) link.mend();
+  for (const link of Object.values(links)) link.restore();
   await workload.edit();
   await population.converges();
 

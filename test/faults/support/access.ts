@@ -15,8 +15,8 @@ export class Access {
   static async grant(world) {
     const access = new Access();
     access.#world = world;
-    access.#file = world.stack.site.path('token');
-    access.link = await new Relay().listen(world.stack.site.ports.taken['kube-apiserver']);
+    access.#file = world.stack.workspace.path('token');
+    access.link = await new Relay().listen(world.stack.workspace.ports.taken['kube-apiserver']);
     await world.kubectl(['create', 'serviceaccount', 'steward']);
     const binding = ['--clusterrole=cluster-admin', '--serviceaccount=default:steward'];
     await world.kubectl(['create', 'clusterrolebinding', 'steward', ...binding]);
@@ -48,11 +48,11 @@ export class Access {
   }
 
   #kubeconfig(name, user) {
-    const { site, kubernetes } = this.#world.stack;
+    const { workspace, kubernetes } = this.#world.stack;
     const config = JSON.parse(readFileSync(kubernetes.kubeconfig, 'utf8'));
     config.clusters[0].cluster.server = `https://${this.link.address}`;
     config.users[0].user = user;
-    writeFileSync(site.path(`${name}.kubeconfig`), JSON.stringify(config));
-    return site.path(`${name}.kubeconfig`);
+    writeFileSync(workspace.path(`${name}.kubeconfig`), JSON.stringify(config));
+    return workspace.path(`${name}.kubeconfig`);
   }
 }

@@ -32,7 +32,7 @@ export function useOutside(world) {
       STEWARD_DRAIN_TIMEOUT: '4s',
     };
   });
-  afterEach(() => Object.values(links).forEach((link) => link.mend()));
+  afterEach(() => Object.values(links).forEach((link) => link.restore()));
   afterAll(() => Object.values(links).forEach((link) => link.close()));
   return outside;
 }

@@ -3,7 +3,7 @@ import { cpSync, rmSync } from 'node:fs';
 import { clusterIdOf } from '../../../activities/kubernetes/namespaces.ts';
 import { startKubernetes } from '../../../infra/sandbox/stack/kubernetes.ts';
 import { Ports } from '../../../infra/sandbox/stack/ports.ts';
-import { Site } from '../../../infra/sandbox/stack/workspace.ts';
+import { Workspace } from '../../../infra/sandbox/stack/workspace.ts';
 import { eventually } from '../../support/eventually.ts';
 import { scratchFolder } from '../../support/program.ts';
 
@@ -59,8 +59,8 @@ export class Etcd {
 
   /** Gives a function that restores it, with the restarts that Kubernetes asks for. */
   async snapshot() {
-    const { site, kubernetes } = this.#stack;
-    const [data, copy] = [site.path('etcd'), scratchFolder('snapshot')];
+    const { workspace, kubernetes } = this.#stack;
+    const [data, copy] = [workspace.path('etcd'), scratchFolder('snapshot')];
     await whileFrozen([kubernetes.etcd], () => cpSync(data, copy, { recursive: true }));
     return () =>
       whileDead([kubernetes.controllerManager, kubernetes.apiServer, kubernetes.etcd], () => {
@@ -79,8 +79,8 @@ export class Etcd {
 
 /** Another Kubernetes, without a Temporal of its own. */
 export async function startCluster(crds) {
-  const site = new Site(scratchFolder('second-cluster'), new Ports());
-  const kubernetes = await startKubernetes(site, crds);
-  const stop = () => kubernetes.api.connection.close().then(() => site.stop());
+  const workspace = new Workspace(scratchFolder('second-cluster'), new Ports());
+  const kubernetes = await startKubernetes(workspace, crds);
+  const stop = () => kubernetes.api.connection.close().then(() => workspace.stop());
   return { ...kubernetes, id: await idOf(kubernetes), stop };
 }

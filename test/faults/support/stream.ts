@@ -41,7 +41,7 @@ export async function underEdits(members, work) {
   }
 }
 
-/** An outage may hold up the clean-up for many rounds. */
+/** An outage may hold up the cleanup for many rounds. */
 async function comeOrGo(member) {
   if (member.exists) await member.remove();
   else if (!(await eventually(() => member.get()))) await member.edit();

@@ -324,7 +324,7 @@ describe('a kubeconfig', () => {
     const config = JSON.parse(readFileSync(world.stack.kubernetes.stewardKubeconfig, 'utf8'));
     Object.assign(config.clusters[0].cluster, cluster);
     Object.assign(config.users[0].user, user);
-    const file = world.stack.site.path('own.kubeconfig');
+    const file = world.stack.workspace.path('own.kubeconfig');
     writeFileSync(file, JSON.stringify(config));
     const { result } = await inShell({ env }, () => loadKubeconfig(file));
     return (connection = new Connection(() => result));
@@ -352,7 +352,7 @@ describe('a kubeconfig', () => {
     await connect({ user: { as: 'zoë', 'as-uid': '42', 'as-groups': groups, 'as-user-extra': extra } });
     const path = '/apis/authentication.k8s.io/v1/selfsubjectreviews';
     const { userInfo } = (await connection.json({ method: 'POST', path, body: {} })).status;
-    const kubectl = ['auth', 'whoami', '-o=json', `--kubeconfig=${world.stack.site.path('own.kubeconfig')}`];
+    const kubectl = ['auth', 'whoami', '-o=json', `--kubeconfig=${world.stack.workspace.path('own.kubeconfig')}`];
     expect(userInfo).toEqual(JSON.parse(await world.kubectl(kubectl)).status.userInfo);
     expect(userInfo).toMatchObject({ username: 'zoë', uid: '42', groups: expect.arrayContaining(groups) });
 

@@ -57,7 +57,7 @@ describe('guarded writes', () => {
 describe('the connection', () => {
   function connect(user, server = world.api.connection.server) {
     const cluster = { server, 'certificate-authority': 'pki/apiserver.crt' };
-    const file = world.stack.site.path('own.kubeconfig');
+    const file = world.stack.workspace.path('own.kubeconfig');
     const contexts = [{ name: 'c', context: { cluster: 'c', user: 'u' } }];
     writeFileSync(
       file,
@@ -73,7 +73,7 @@ describe('the connection', () => {
   const newToken = () => world.kubectl(['create', 'token', 'default']);
 
   test('is reused from one request to the next', async () => {
-    const relay = await new Relay().listen(world.stack.site.ports.taken['kube-apiserver']);
+    const relay = await new Relay().listen(world.stack.workspace.ports.taken['kube-apiserver']);
     const connection = connect({ token: await newToken() }, `https://${relay.address}`);
     for (let i = 0; i < 30; i++) await connection.json({ path: '/api' });
     expect(relay.connections).toBeLessThanOrEqual(2);
@@ -82,10 +82,10 @@ describe('the connection', () => {
   });
 
   test('picks up a rotated token file after one refusal', async () => {
-    writeFileSync(world.stack.site.path('token'), 'expired\n');
+    writeFileSync(world.stack.workspace.path('token'), 'expired\n');
     const connection = connect({ tokenFile: 'token' });
     await expect(connection.json({ path: '/api' })).rejects.toThrow('Unauthorized');
-    writeFileSync(world.stack.site.path('token'), await newToken());
+    writeFileSync(world.stack.workspace.path('token'), await newToken());
     expect(await connection.json({ path: '/api' })).toMatchObject({ versions: ['v1'] });
     await connection.close();
   });

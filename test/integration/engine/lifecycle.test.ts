@@ -68,10 +68,10 @@ describe('outcomes', () => {
   });
 
   test('an error that names a delay is retried after it, unless a change cuts the wait short', async () => {
-    const mend = vendor.strike('throttled', AN_HOUR);
+    const restore = vendor.strike('throttled', AN_HOUR);
     const widget = await createWidget('throttled', { colour: 'red' });
     expect(minutesApart(await widget.settles('Retrying'))).toBe(60);
-    mend();
+    restore();
     await widget.patch({ spec: { colour: 'blue' } });
     await widget.reaches({ status: { colour: 'blue' } });
   });
@@ -254,7 +254,7 @@ describe('suspension', () => {
     expect(vendor.effects('paused')).toMatchObject([{ colour: 'red' }, { colour: 'blue', forced: true }]);
   });
 
-  test('clean-up runs while suspended', async () => {
+  test('cleanup runs while suspended', async () => {
     const widget = await createWidget('retired');
     await widget.settles('Converged');
     await widget.annotate({ [SUSPEND]: 'for good' });
@@ -266,7 +266,7 @@ describe('suspension', () => {
 });
 
 describe('deletion', () => {
-  test('the finalizer goes on before the first pass, and only it comes off after clean-up', async () => {
+  test('the finalizer goes on before the first pass, and only it comes off after cleanup', async () => {
     const widget = await createWidget('shared', {}, { finalizers: ['example.com/other'] });
     await widget.settles('Converged');
     expect(vendor.effects('shared')[0].finalizers).toEqual(['example.com/other', FINALIZER]);
@@ -279,14 +279,14 @@ describe('deletion', () => {
     expect(vendor.effects('shared', 'DELETE')).toHaveLength(1);
   });
 
-  test('the finalizer stays for as long as clean-up fails', async () => {
-    const mend = vendor.strike('clinging', { method: 'DELETE', ...UNAVAILABLE });
+  test('the finalizer stays for as long as cleanup fails', async () => {
+    const restore = vendor.strike('clinging', { method: 'DELETE', ...UNAVAILABLE });
     const widget = await createWidget('clinging');
     await widget.settles('Converged');
     await widget.delete();
     await widget.settles('Deleting', { reason: 'PassFailed', message: 'the vendor answered 503' });
     expect((await widget.get()).metadata.finalizers).toEqual([FINALIZER]);
-    mend();
+    restore();
     await widget.vanishes();
     await widget.completes();
   });
@@ -309,7 +309,7 @@ describe('deletion', () => {
     expect((await widget.status()).recent[0].reason).toBe('Interrupted');
   });
 
-  test('clean-up waits for the write that it interrupted, which could otherwise land after it', async () => {
+  test('cleanup waits for the write that it interrupted, which could otherwise land after it', async () => {
     const { promise: hold, resolve: release } = Promise.withResolvers();
     vendor.strike('login', { method: 'POST', hold });
     const widget = await createWidget('racing', { colour: 'after-login' });
@@ -326,7 +326,7 @@ describe('deletion', () => {
     expect(vendor.calls.findLast(({ url }) => url.pathname === '/racing').method).toBe('DELETE');
   });
 
-  test('a malformed object is cleaned up if the clean-up can do without the malformed field', async () => {
+  test('a malformed object is cleaned up if the cleanup can do without the malformed field', async () => {
     const widget = await createWidget('scuffed', { colour: 'red' });
     await widget.settles('Converged');
     await widget.patch({ spec: { colour: 7 } });
@@ -336,7 +336,7 @@ describe('deletion', () => {
     expect(vendor.effects('scuffed', 'DELETE')).toHaveLength(1);
   });
 
-  test('a clean-up that needs the malformed field is blocked, and the message says how to get out', async () => {
+  test('a cleanup that needs the malformed field is blocked, and the message says how to get out', async () => {
     const widget = await createWidget('mangled', { account: 'a' });
     await widget.settles('Converged');
     await widget.patch({ spec: { account: 7 } });
@@ -399,7 +399,7 @@ describe('changes', () => {
 
   test('a pass that fails waits for a write that it has sent, and starts no further step', async () => {
     const release = vendor.hold('two-handed');
-    const mend = vendor.strike('two-handed', { method: 'POST', ...AN_HOUR });
+    const restore = vendor.strike('two-handed', { method: 'POST', ...AN_HOUR });
     const widget = await createWidget('two-handed', { colour: 'red', asksForQuote: true, ordersTwice: true });
     await isCalled('two-handed');
     await eventually(async () => {
@@ -410,7 +410,7 @@ describe('changes', () => {
 
     release();
     await widget.settles('Retrying');
-    mend();
+    restore();
     await widget.patch({ spec: { colour: 'blue', ordersTwice: null } });
     await widget.reaches({ status: { colour: 'blue' } });
     expect(vendor.effects('two-handed').map(({ colour }) => colour)).toEqual(['red', 'blue']);

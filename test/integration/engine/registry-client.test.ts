@@ -3,7 +3,7 @@ import http from 'node:http';
 import net from 'node:net';
 import { RegistryClient } from '../../../activities/registry/client.ts';
 import { unpackLayers } from '../../../activities/registry/layers.ts';
-import { withDefaults } from '../../../activities/registry/limits.ts';
+import { limitsWithDefaults } from '../../../activities/registry/limits.ts';
 import { parseReference } from '../../../activities/registry/reference.ts';
 import { Crane } from '../../../infra/sandbox/images.ts';
 import { selfSignedCertificate } from '../../support/certificate.ts';
@@ -35,7 +35,7 @@ const withLogin = (entry) => source('app:v1', { credentials: secretWith({ [proxy
 
 async function pull(from = source(), signal = never) {
   const { layers } = await client.image(from, await client.resolve(from, signal), signal);
-  const options = { scratch: cleanup.folder(), limits: withDefaults(), signal };
+  const options = { scratch: cleanup.folder(), limits: limitsWithDefaults(), signal };
   return textsIn(cleanup.add(await unpackLayers(layers, options)));
 }
 

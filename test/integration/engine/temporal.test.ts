@@ -7,7 +7,7 @@ import { DoctorContext } from '../../../cli/commands/doctor/context.ts';
 import { checkTemporal } from '../../../cli/commands/doctor/temporal.ts';
 import { steward } from '../../../controllers/index.ts';
 import { Ports } from '../../../infra/sandbox/stack/ports.ts';
-import { Site } from '../../../infra/sandbox/stack/workspace.ts';
+import { Workspace } from '../../../infra/sandbox/stack/workspace.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
 import { TemporalClient } from '../../../workers/temporal/client.ts';
 import { ensureSearchAttributes, SEARCH_ATTRIBUTES } from '../../../workers/temporal/search-attributes.ts';
@@ -17,7 +17,7 @@ import { eventually } from '../../support/eventually.ts';
 import { node, scratchFolder } from '../../support/program.ts';
 
 const RACES = ['race-1', 'race-2', 'race-3'];
-const site = new Site(scratchFolder('temporal'), new Ports());
+const workspace = new Workspace(scratchFolder('temporal'), new Ports());
 const clients = [];
 let port;
 
@@ -33,7 +33,7 @@ const examine = (namespace) =>
   );
 
 beforeAll(async () => {
-  port = await site.ports.take('temporal');
+  port = await workspace.ports.take('temporal');
   const probe = clientOf('default');
   const command = [
     (await ensureTools(['temporal'])).temporal,
@@ -45,11 +45,11 @@ beforeAll(async () => {
     ...[...RACES, 'busy', 'doubled', 'mistyped', 'locked'].map((namespace) => `--namespace=${namespace}`),
     '--dynamic-config-value=frontend.namespaceRPS.visibility=10',
   ];
-  await site.daemon({ name: 'temporal', command, ready: () => probe.probe().then(() => true), grace: 0 }).start();
+  await workspace.daemon({ name: 'temporal', command, ready: () => probe.probe().then(() => true), grace: 0 }).start();
 });
 afterAll(async () => {
   await Promise.all(clients.map((client) => client.close()));
-  await site.stop();
+  await workspace.stop();
 });
 
 describe('search attributes', () => {

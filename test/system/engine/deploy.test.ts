@@ -263,7 +263,7 @@ describe('uninstalling', () => {
     return runCommand(steward, ['uninstall', ...flags], shell);
   }
 
-  /** Has somebody else act just before, or just after, the command's next patch. */
+  /** Has someone else act just before, or just after, the command's next patch. */
   function aroundNextPatch({ before, after }) {
     const spy = jest.spyOn(KubernetesClient.prototype, 'patch').mockImplementationOnce(async function (...args) {
       spy.mockRestore();
@@ -301,7 +301,7 @@ describe('uninstalling', () => {
     expect(await eachPod(({ daemon }) => daemon.stop())).toEqual([0, 0, 0, 0, 0, 0]);
   });
 
-  test('an upgrade lets go of a CRD that somebody else has replaced since', async () => {
+  test('an upgrade lets go of a CRD that someone else has replaced since', async () => {
     const name = 'nodeversions.update.edgeless.systems';
     await world.kubectl(['patch', 'crd', name, '--type=merge', '-p', '{"spec":{"names":{"shortNames":["theirs"]}}}']);
     await install(values);
@@ -354,7 +354,7 @@ describe('uninstalling', () => {
 
   test("with Temporal gone it takes its finalizer off, and keeps another's that came meanwhile", async () => {
     aroundNextPatch({ before: () => v1.patch({ metadata: { finalizers: [V1, OTHER] } }) });
-    const TEMPORAL_ADDRESS = `127.0.0.1:${await world.stack.site.ports.take('nothing')}`;
+    const TEMPORAL_ADDRESS = `127.0.0.1:${await world.stack.workspace.ports.take('nothing')}`;
     const { code, stdout, stderr } = await uninstall(['--controllers', 'cluster-catalog-v1'], { TEMPORAL_ADDRESS });
     expect([code, stdout]).toEqual([4, `${v1.id} lost the finalizer ${V1}\n`]);
     expect(stderr).toMatch(/the workflows are left: Temporal at .* is unreachable/);

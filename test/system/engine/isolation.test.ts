@@ -44,7 +44,7 @@ describe('workloads', () => {
 
     const message = expect.stringContaining('failed calling webhook "hanging.example.com"');
     await eventually(async () => expect(await workloads[0].events()).toMatchObject([{ message }]));
-    await webhook.mend();
+    await webhook.restore();
     for (const workload of workloads) await workload.reaches({ status: { currentVersion: '1' } });
   });
 
@@ -58,7 +58,7 @@ describe('workloads', () => {
     await createAndEdit();
     expect([...webhook.waiting]).toEqual(expect.arrayContaining(held));
     expect(webhook.waiting.size).toBeLessThanOrEqual(35);
-    await webhook.mend();
+    await webhook.restore();
   });
 
   test('a fresh change goes ahead of the retries of 150 that a policy refuses, which recover once it is lifted', async () => {
@@ -72,7 +72,7 @@ describe('workloads', () => {
     await createAndEdit();
     expect(refusals() - before).toBeLessThan(25);
 
-    await policy.mend();
+    await policy.restore();
     await untilCounted(world, `StewardNamespace = "${troubled}" AND StewardPhase = "Converged"`, 150);
   });
 

@@ -22,18 +22,18 @@ const isReady = () =>
 const logged = (text) => steward.logs().filter(({ msg }) => msg.includes(text));
 
 beforeAll(async () => {
-  const { site, kubernetes } = world.stack;
-  relays.cluster = await new Relay().listen(site.ports.taken['kube-apiserver']);
-  relays.temporal = await new Relay().listen(site.ports.taken.temporal);
+  const { workspace, kubernetes } = world.stack;
+  relays.cluster = await new Relay().listen(workspace.ports.taken['kube-apiserver']);
+  relays.temporal = await new Relay().listen(workspace.ports.taken.temporal);
   const kubeconfig = readFileSync(kubernetes.stewardKubeconfig, 'utf8').replace(
     /127\.0\.0\.1:\d+/,
     relays.cluster.address,
   );
-  writeFileSync(site.path('relayed.kubeconfig'), kubeconfig);
+  writeFileSync(workspace.path('relayed.kubeconfig'), kubeconfig);
 
   relays.cluster.cut();
   relays.temporal.cut();
-  const env = { KUBECONFIG: site.path('relayed.kubeconfig'), TEMPORAL_ADDRESS: relays.temporal.address };
+  const env = { KUBECONFIG: workspace.path('relayed.kubeconfig'), TEMPORAL_ADDRESS: relays.temporal.address };
   steward = await world.startSteward({ args, env, wait: false });
 });
 afterAll(() => Object.values(relays).forEach((relay) => relay.close()));
@@ -51,10 +51,10 @@ test('while Temporal or the API server is unreachable at start, Steward says whi
   }
   expect((await steward.fetch('/healthz')).status).toBe(200);
 
-  relays.temporal.mend();
+  relays.temporal.restore();
   await eventually(async () => expect((await steward.fetch('/readyz')).text).not.toContain('Temporal'));
   await isNotReady(problems[1]);
-  relays.cluster.mend();
+  relays.cluster.restore();
   await isReady();
 });
 
@@ -75,7 +75,7 @@ test('a watch that is disconnected goes on where it left off', async () => {
   expect(restarts).toBeGreaterThan(0);
 
   relays.cluster.cut();
-  relays.cluster.mend();
+  relays.cluster.restore();
   await workload.deploy('2');
   await workload.version('2').delete();
   await workload.version('2').reaches({ spec: { version: '2' } });
@@ -92,7 +92,7 @@ test('changes and deletions during a restart of the API server are caught up wit
   await world.stack.kubernetes.apiServer.start();
   await isNotReady('watch of keptnworkloads');
 
-  relays.cluster.mend();
+  relays.cluster.restore();
   await changed.reaches({ status: { currentVersion: '2' } });
   await deleted.completes();
   await isReady();

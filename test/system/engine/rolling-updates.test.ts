@@ -138,9 +138,9 @@ describe('an object that leaves the selector', () => {
 test.each(['cut', 'hang'])(
   'a replica whose link to the API server is %s takes no workflow for an orphan',
   async (fault) => {
-    const { kubernetes, site } = world.stack;
-    const relay = await new Relay().listen(site.ports.taken['kube-apiserver']);
-    const KUBECONFIG = site.path(`pki/${fault}.kubeconfig`);
+    const { kubernetes, workspace } = world.stack;
+    const relay = await new Relay().listen(workspace.ports.taken['kube-apiserver']);
+    const KUBECONFIG = workspace.path(`pki/${fault}.kubeconfig`);
     const config = readFileSync(kubernetes.stewardKubeconfig, 'utf8');
     writeFileSync(KUBECONFIG, config.replace(kubernetes.api.connection.server, `https://${relay.address}`));
     const often = { STEWARD_COMPARE_INTERVAL: '1s' };

@@ -65,7 +65,7 @@ describe('a workflow that is started by hand', () => {
   test.each([
     ['no-input', {}],
     ['text-input', { payloads: [payload('text/plain', 'default/text-input')] }],
-    ['other-name', { payloads: [json({ namespace: 'default', name: 'somebody-else' })] }],
+    ['other-name', { payloads: [json({ namespace: 'default', name: 'someone-else' })] }],
     ['odd-past', { payloads: [json({ namespace: 'default', name: 'odd-past', carried: { recent: [1], due: 2 } })] }],
     ['planned', { payloads: [json({ namespace: 'default', name: 'planned', plan: true })] }],
     ['odd-memo', { memo: { fields: { steward: payload('text/plain', 'hello') } } }],

@@ -133,7 +133,7 @@ describe('a resync', () => {
     const posted = [];
     const context = {
       controller: 'c',
-      objects: { keys: () => Object.keys(objects), view: (key) => ({ revision: objects[key] }), versionOf() {} },
+      objects: { keys: () => Object.keys(objects), observe: (key) => ({ revision: objects[key] }), versionOf() {} },
       workflows: {
         list: async () => new Map(Object.entries(listed).map(([name, revision]) => [`c/${name}`, { revision }])),
         find: async (id) => running[id.slice(2)] && { revision: running[id.slice(2)] },
@@ -173,7 +173,7 @@ describe('a resync', () => {
     const running = { revision: 'A', resourceVersion: '10' };
     const context = {
       controller: 'c',
-      objects: { keys: () => ['a'], view: () => ({ revision: 'A' }), versionOf: () => '9' },
+      objects: { keys: () => ['a'], observe: () => ({ revision: 'A' }), versionOf: () => '9' },
       liveVersionOf: async () => live,
       workflows: {
         list: async () => new Map([['c/a', running]]),
@@ -193,7 +193,7 @@ describe('a resync', () => {
     const posted = [];
     const context = {
       controller: 'c',
-      objects: { keys: () => ['a'], view: () => ({ revision: 'A' }), versionOf() {} },
+      objects: { keys: () => ['a'], observe: () => ({ revision: 'A' }), versionOf() {} },
       workflows: { list: async () => new Map(), find: async () => ({ busy: true, taskAttempt }) },
       signals: { has: () => false, add: ({ workflowId }) => posted.push(workflowId) },
       watchdog: { watch() {} },
@@ -207,7 +207,7 @@ describe('a resync', () => {
     const answers = [{ revision: 'A' }];
     const context = {
       controller: 'c',
-      objects: { keys: () => ['a'], view: () => ({ revision: 'A' }), versionOf() {} },
+      objects: { keys: () => ['a'], observe: () => ({ revision: 'A' }), versionOf() {} },
       workflows: { list: () => Promise.reject(new Error('the store is down')), find: async () => answers.shift() },
       signals: { has: () => false, add: ({ workflowId }) => posted.push(workflowId) },
     };
@@ -230,7 +230,7 @@ describe('a resync', () => {
     const posted = [];
     const context = {
       controller: 'c',
-      objects: { keys: () => keys, view: () => ({ revision: 'A' }), versionOf: (key) => key },
+      objects: { keys: () => keys, observe: () => ({ revision: 'A' }), versionOf: (key) => key },
       workflows: {
         list: () => Promise.reject(new Error('slow')),
         find: async (id) => ({ revision: id === 'c/599' ? 'old' : 'A' }),

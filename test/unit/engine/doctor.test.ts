@@ -25,7 +25,7 @@ describe('a queue', () => {
     evaluatePollers(
       'steward',
       'helm',
-      seconds.map((silence, index) => ({ identity: `pod-${index}`, silence: silence * SECOND })),
+      seconds.map((age, index) => ({ identity: `pod-${index}`, sinceLastPoll: age * SECOND })),
     );
 
   test('is served by a worker that sits in its long poll, and dead workers are not counted', () => {

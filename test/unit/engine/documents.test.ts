@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { asImageError } from '../../../activities/registry/errors.ts';
-import { withDefaults } from '../../../activities/registry/limits.ts';
+import { limitsWithDefaults } from '../../../activities/registry/limits.ts';
 import { encode } from '../../../controllers/catalogd/node/store/encode.ts';
 import { metaOf } from '../../../controllers/catalogd/node/store/meta.ts';
 import { decodeFile } from '../../../lib/documents/decode.ts';
@@ -9,7 +9,7 @@ function decode(content, { limits = {}, chunkSize = Infinity } = {}) {
   const bytes = Buffer.from(content);
   const chunks = [];
   for (let at = 0; at < bytes.length; at += chunkSize) chunks.push(bytes.subarray(at, at + chunkSize));
-  return Array.fromAsync(decodeFile('f', chunks, withDefaults(limits))).catch((error) =>
+  return Array.fromAsync(decodeFile('f', chunks, limitsWithDefaults(limits))).catch((error) =>
     Promise.reject(asImageError(error)),
   );
 }

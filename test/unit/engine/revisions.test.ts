@@ -22,7 +22,7 @@ const ref = { namespace: 'ns', name: 'p' };
 function track() {
   const causes = [];
   const store = new RevisionStore(widget, setup, (_, cause) => causes.push(cause));
-  return { store, causes, palettes: store.sources()[1].store, revision: () => store.view('ns/w').revision };
+  return { store, causes, palettes: store.sources()[1].store, revision: () => store.observe('ns/w').revision };
 }
 
 describe('the dispatcher', () => {
@@ -50,7 +50,7 @@ describe('the dispatcher', () => {
     const lacking = new RevisionStore(widget, { ...setup, missing: ['VENDOR_URL'] }, () => {});
     const { store, revision } = track();
     for (const one of [store, lacking]) one.put(own);
-    expect(lacking.view('ns/w').revision).toBe(revision());
+    expect(lacking.observe('ns/w').revision).toBe(revision());
   });
 
   test('wakes an object only for what it follows now', () => {

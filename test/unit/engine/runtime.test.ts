@@ -7,7 +7,7 @@ import { FailureBudget } from '../../../workers/runtime/failure-budget.ts';
 import { fingerprintOf, isOldReplica, STARTED_AT, workerIdentity } from '../../../workers/runtime/identity.ts';
 import { RateLimiter } from '../../../workers/runtime/rate-limiter.ts';
 import { WorkflowSlots } from '../../../workers/runtime/slots.ts';
-import { readChange, readInput } from '../../../workflows/lifecycle/messages.ts';
+import { parseChange, parseInput } from '../../../workflows/lifecycle/messages.ts';
 import { workflowId } from '../../../workflows/lifecycle/protocol.ts';
 import { TriggerQueue } from '../../../workflows/lifecycle/trigger-queue.ts';
 
@@ -135,7 +135,7 @@ test('no signal and no input makes the workflow throw, or manage another object 
   const key = fc.constantFrom(...fields);
   const junk = fc.anything({ key, maxKeys: 8, maxDepth: 4, values: [fc.string(), fc.integer(), fc.constant(null)] });
   const property = fc.property(junk, (value) => {
-    const [triggers, change, input] = [new TriggerQueue(), readChange(value), readInput('c', 'c/ns/a', value)];
+    const [triggers, change, input] = [new TriggerQueue(), parseChange(value), parseInput('c', 'c/ns/a', value)];
     if (change) triggers.notify(change);
     if (input.carried?.due) triggers.add(input.carried.due);
     return (

@@ -9,7 +9,7 @@
 import { hash } from 'node:crypto';
 import type { ImageSource, RegistryClient } from '../../../../activities/registry/client.ts';
 import { asImageError, ImageError, PullError } from '../../../../activities/registry/errors.ts';
-import { withDefaults, type Limits } from '../../../../activities/registry/limits.ts';
+import { limitsWithDefaults, type Limits } from '../../../../activities/registry/limits.ts';
 import { DIGEST, repositoryName } from '../../../../activities/registry/reference.ts';
 import { MINUTE } from '../../../../index.ts';
 import { SharedWork } from '../../../../lib/shared-work.ts';
@@ -50,7 +50,7 @@ export class CatalogStore {
 
   constructor({ dataDir, registry, limits, threads, grace = 10 * MINUTE }: StoreOptions) {
     this.#registry = registry;
-    this.#limits = withDefaults(limits);
+    this.#limits = limitsWithDefaults(limits);
     this.#grace = grace;
     this.#contentDir = new ContentDir(dataDir);
     this.#encoder = new Encoder(this.#limits, threads);

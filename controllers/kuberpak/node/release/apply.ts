@@ -1,7 +1,7 @@
 /** The writes to an instance's objects that Steward makes itself, without Helm. */
 import { driftOf } from '../../../../activities/helm/drift.ts';
 import type { LiveObjects } from '../../../../activities/helm/live-objects.ts';
-import { defines, holdsData, isCrd } from '../../../../activities/helm/manifest.ts';
+import { defines, deletionCascades, isCrd } from '../../../../activities/helm/manifest.ts';
 import { deepEqual, type Resource } from '../../../../index.ts';
 import type { ObservedManifest } from './observed-objects.ts';
 import { ownershipMarks } from './ownership.ts';
@@ -14,7 +14,8 @@ export async function prepareForHelm({ target, objects, observed }: PreparedCont
     const { manifest, live } = one;
     // Helm looks up every kind before it creates anything, so it cannot install a CRD together with its resources.
     const users = target.objects.filter((object) => defines(manifest, object));
-    const isInstallNamespace = holdsData(manifest) && !isCrd(manifest) && manifest.metadata.name === target.namespace;
+    const isInstallNamespace =
+      deletionCascades(manifest) && !isCrd(manifest) && manifest.metadata.name === target.namespace;
     if (users.length > 0 || isInstallNamespace) {
       await restore(one, objects);
       for (const user of users) await objects.awaitKind(user);
@@ -28,7 +29,7 @@ export async function prepareForHelm({ target, objects, observed }: PreparedCont
 
 /** Restores drifted objects, starting with CRDs and Namespaces. It tries them all, then throws the first failure. */
 export async function repair({ objects, drifted }: PreparedContent): Promise<void> {
-  const first = drifted.filter(({ manifest }) => holdsData(manifest));
+  const first = drifted.filter(({ manifest }) => deletionCascades(manifest));
   const failures: unknown[] = [];
   for (const one of new Set([...first, ...drifted])) {
     try {

@@ -2,7 +2,13 @@
 import pMap, { pMapSkip } from 'p-map';
 import { driftOf } from '../../../../activities/helm/drift.ts';
 import { unknownKind, type LiveObject, type LiveObjects } from '../../../../activities/helm/live-objects.ts';
-import { defines, holdsData, identityOf, manifestName, type Manifest } from '../../../../activities/helm/manifest.ts';
+import {
+  defines,
+  deletionCascades,
+  identityOf,
+  manifestName,
+  type Manifest,
+} from '../../../../activities/helm/manifest.ts';
 import { ApiError, deepEqual, isDeleting, type KubernetesClient } from '../../../../index.ts';
 import { BundleInstance } from '../../kinds.ts';
 import { PreconditionError } from './failure.ts';
@@ -47,7 +53,7 @@ export async function observeObjects(target: Target, { api, objects, instance, r
   }
 
   const wanted = new Set(target.objects.map((manifest) => identityOf(manifest, target.namespace)));
-  const dropped = released.filter((old) => !wanted.has(identityOf(old, target.namespace)) && !holdsData(old));
+  const dropped = released.filter((old) => !wanted.has(identityOf(old, target.namespace)) && !deletionCascades(old));
   for (const manifest of dropped) checkDeletable(await objects.get(manifest), instance);
   return observed;
 }

@@ -1,5 +1,5 @@
 /** The labels, annotations and owner references that say which objects and which release belong to an instance. */
-import { holdsData, type Manifest } from '../../../../activities/helm/manifest.ts';
+import { deletionCascades, type Manifest } from '../../../../activities/helm/manifest.ts';
 import { listReleases, type Revision } from '../../../../activities/helm/revisions.ts';
 import { controlledBy, controllerOf, isDeleting, type KubernetesClient, type Resource } from '../../../../index.ts';
 import { INSTANCE_LABEL } from '../../kinds.ts';
@@ -31,7 +31,7 @@ export function manifestToInstall(manifest: Manifest, instance: Resource, namesp
   // Drop the hook annotation. A hook is not part of the release, and Helm can delete it at any time.
   const { 'helm.sh/hook': _hook, ...annotations } = metadata.annotations ?? {};
   const marks = ownershipMarks(instance, namespace);
-  const kept = holdsData(manifest) || isKept(manifest);
+  const kept = deletionCascades(manifest) || isKept(manifest);
   return {
     ...body,
     metadata: {

@@ -8,7 +8,7 @@
  * Assumes: the caller applies the patches before it runs Helm, and nothing undoes them while Helm runs.
  */
 import { LiveObjects, type LiveObject } from '../../../../activities/helm/live-objects.ts';
-import { holdsData, isCrd, manifestName } from '../../../../activities/helm/manifest.ts';
+import { deletionCascades, isCrd, manifestName } from '../../../../activities/helm/manifest.ts';
 import { lastGood, type Revision } from '../../../../activities/helm/revisions.ts';
 import { CustomResourceDefinition } from '../../../../activities/kubernetes/kinds.ts';
 import { controlledBy, type Call, type KubernetesClient } from '../../../../index.ts';
@@ -65,7 +65,7 @@ async function objectsToProtect(
 
   const objects = new LiveObjects(api, '', call);
   const released = [history.at(-1), lastGood(history)].flatMap((revision) => revision?.objects ?? []);
-  for (const { kind, metadata, apiVersion } of released.filter(holdsData)) {
+  for (const { kind, metadata, apiVersion } of released.filter(deletionCascades)) {
     // An old release may name a version that is no longer served.
     const ref = { apiVersion, kind, ...(kind === CRD.kind && CRD), metadata: { name: metadata.name } };
     const live = found.get(manifestName(ref)) ?? (await objects.get(ref));

@@ -6,7 +6,7 @@
  * namespace, which `readReleaseState` checks.
  */
 import type { LiveObjects } from '../../../../activities/helm/live-objects.ts';
-import { holdsData, identityOf, type Manifest } from '../../../../activities/helm/manifest.ts';
+import { deletionCascades, identityOf, type Manifest } from '../../../../activities/helm/manifest.ts';
 import type { Revision } from '../../../../activities/helm/revisions.ts';
 import { deepEqual, isDeleting, type Resource } from '../../../../index.ts';
 import { isKept, isOwnedBy, KEEP, ownerOf } from './ownership.ts';
@@ -15,7 +15,7 @@ import { isKept, isOwnedBy, KEEP, ownerOf } from './ownership.ts';
 export async function discard(history: readonly Revision[], instance: Resource, objects: LiveObjects): Promise<void> {
   const last = history.at(-1);
   if (!last) return;
-  for (const manifest of last.objects.filter((object) => !holdsData(object))) {
+  for (const manifest of last.objects.filter((object) => !deletionCascades(object))) {
     const live = await objects.get(manifest);
     if (!live || isKept(live) || !isOwnedBy(live, instance)) continue;
     if (live.metadata.creationTimestamp >= last.secret.metadata.creationTimestamp) await objects.delete(live);
@@ -31,7 +31,9 @@ export async function prepareRollback(failed: Revision, good: Revision, instance
   const isOurs = (object: Manifest) => !foreign.has(identity(object));
 
   // A revision that upstream wrote would give the CRDs their owner again, and remove `keep`.
-  const safe = good.objects.filter(isOurs).map((object) => (holdsData(object) ? keptAndUnowned(object) : object));
+  const safe = good.objects
+    .filter(isOurs)
+    .map((object) => (deletionCascades(object) ? keptAndUnowned(object) : object));
   if (!deepEqual(safe, good.objects)) await objects.patch(good.secret, good.withObjects(safe));
 
   // An upgrade deletes objects last, so the ones that it dropped still exist, such as the old ClusterServiceVersion.

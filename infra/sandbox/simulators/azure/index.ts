@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { ImageReference } from '@azure/arm-compute';
 import { reject, type CloudError } from '../cloud.ts';
-import { AsynchronousCloud, type Operation } from '../operations.ts';
+import { AsyncCloudSimulator, type Operation } from '../operations.ts';
 import type { Reply, Request } from '../simulator.ts';
 import { merge, nameOf, referenceOf, referenceTo, setReference } from './state.ts';
 import type { AzureState, Change, ScaleSet } from './state.ts';
@@ -18,7 +18,7 @@ const SUBSCRIPTION = '/subscriptions/00000000-0000-0000-0000-000000000000';
 const LOCATION = 'westeurope';
 
 /** Simulates Azure's virtual machine scale sets. Images are written in the same form as in a NodeVersion. */
-export class AzureSimulator extends AsynchronousCloud<AzureAction, Change> {
+export class AzureSimulator extends AsyncCloudSimulator<AzureAction, Change> {
   readonly state: AzureState;
   /** Whether a scale set keeps the image of an update that failed, as it does when only its machines failed. */
   keepsFailedUpdates = false;

@@ -1,5 +1,5 @@
 import { reject, type CloudError } from '../cloud.ts';
-import { AsynchronousCloud, type Operation } from '../operations.ts';
+import { AsyncCloudSimulator, type Operation } from '../operations.ts';
 import type { Reply, Request } from '../simulator.ts';
 import { bootDiskOf, checkTemplate, find, LINK, pathOf, scopeOf, storeTemplate, switchTemplate } from './state.ts';
 import type { Change, GcpState, Template } from './state.ts';
@@ -28,7 +28,7 @@ interface GcpGroupOptions {
 }
 
 /** Simulates the managed instance groups and instance templates of Compute Engine. */
-export class GcpSimulator extends AsynchronousCloud<GcpAction, Change> {
+export class GcpSimulator extends AsyncCloudSimulator<GcpAction, Change> {
   readonly state: GcpState;
 
   constructor(state: GcpState = { images: [], templates: {}, groups: {}, operations: {} }) {

@@ -17,7 +17,7 @@ const world = useWorld({ crds: [v1alpha1, v1].flatMap((dialect) => [theirs(diale
 let steward, registry;
 
 beforeAll(async () => {
-  registry = await startRegistry(world.stack.site);
+  registry = await startRegistry(world.stack.workspace);
   steward = await world.startSteward({ args: CONTROLLERS });
 });
 

@@ -5,14 +5,14 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { RegistryClient } from '../../../../activities/registry/client.ts';
 import { unpackLayers } from '../../../../activities/registry/layers.ts';
-import { withDefaults } from '../../../../activities/registry/limits.ts';
+import { limitsWithDefaults } from '../../../../activities/registry/limits.ts';
 import { parseReference } from '../../../../activities/registry/reference.ts';
 import { ensureTools } from '../../../../cli/bootstrap/tools.js';
 import { catalogImage } from '../../../../controllers/catalogd/node/demo.ts';
 import { CatalogStore } from '../../../../controllers/catalogd/node/store/store.ts';
 import { archive, Crane, filesIn } from '../../../../infra/sandbox/images.ts';
 import { Ports } from '../../../../infra/sandbox/stack/ports.ts';
-import { Site } from '../../../../infra/sandbox/stack/workspace.ts';
+import { Workspace } from '../../../../infra/sandbox/stack/workspace.ts';
 import { decodeFile } from '../../../../lib/documents/decode.ts';
 import { selfSignedCertificate } from '../../../support/certificate.ts';
 import { Cleanup, never, secretWith, textsIn } from '../../../support/image-fixtures.ts';
@@ -24,7 +24,7 @@ const HTPASSWD = 'me:$2y$04$CTik6nvk/0VA8B6AB07EqeASBPDFgw4UpFMMOCYL4LuJqOWg/NVm
 
 const { kubectl } = await ensureTools(['kubectl']);
 const cleanup = new Cleanup();
-const limits = withDefaults();
+const limits = limitsWithDefaults();
 let registry, crane, client, store, credentials;
 
 beforeAll(async () => {
@@ -35,8 +35,8 @@ beforeAll(async () => {
   };
   const { key, cert } = selfSignedCertificate();
   const tls = { certificate: file('cert.pem', cert), key: file('key.pem', key) };
-  const site = new Site(folder, new Ports());
-  registry = { host: `127.0.0.1:${await site.ports.take('registry')}` };
+  const workspace = new Workspace(folder, new Ports());
+  registry = { host: `127.0.0.1:${await workspace.ports.take('registry')}` };
   const config = {
     version: '0.1',
     log: { accesslog: { disabled: true } },
@@ -45,8 +45,8 @@ beforeAll(async () => {
     auth: { htpasswd: { realm: 'conformance', path: file('htpasswd', HTPASSWD) } },
   };
   const command = ['docker-registry', 'serve', file('registry.json', JSON.stringify(config))];
-  const server = site.daemon({ name: 'registry', command, ready: () => server.log().includes('listening on') });
-  cleanup.add({ close: () => site.stop() });
+  const server = workspace.daemon({ name: 'registry', command, ready: () => server.log().includes('listening on') });
+  cleanup.add({ close: () => workspace.stop() });
   await server.start();
 
   const auths = { [registry.host]: { auth: Buffer.from('me:secret').toString('base64') } };

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dump, loadAll } from 'js-yaml';
 import { z } from 'zod';
-import { withDefaults } from '../../../../activities/registry/limits.ts';
+import { limitsWithDefaults } from '../../../../activities/registry/limits.ts';
 import { ensureTools } from '../../../../cli/bootstrap/tools.js';
 import { Bundle, BundleInstance, INSTALL_NAMESPACE, INSTANCE_LABEL } from '../../../../controllers/kuberpak/kinds.ts';
 import { filesIn } from '../../../../infra/sandbox/images.ts';
@@ -34,10 +34,10 @@ const verbs = ({ name }) => bundles.runs(name).map(({ verb }) => verb);
 let helm3;
 
 /** One of ecr-secret-operator's own resources lacks a field that its own CRD requires. */
-const ECR_MENDED = 'ecr-mended-0.5.0';
+const ECR_FIXED = 'ecr-fixed-0.5.0';
 
 async function filesOf(name) {
-  if (name !== ECR_MENDED) return filesIn(upstreamPath('kuberpak/bundles', name));
+  if (name !== ECR_FIXED) return filesIn(upstreamPath('kuberpak/bundles', name));
   const files = await filesOf('ecr-secret-operator-0.5.0');
   const flawed = 'manifests/ecr-secret_ecr.mobb.redhat.com_v1alpha1_secret.yaml';
   return { ...files, [flawed]: Buffer.from(`${files[flawed].toString().trimEnd()}\n  region: us-east-2\n`) };
@@ -45,7 +45,7 @@ async function filesOf(name) {
 
 async function manifestsOf(name) {
   const files = Object.entries(await filesOf(name)).filter(([file]) => file.startsWith('manifests/'));
-  const decoded = files.map(([file, bytes]) => Array.fromAsync(decodeFile(file, [bytes], withDefaults())));
+  const decoded = files.map(([file, bytes]) => Array.fromAsync(decodeFile(file, [bytes], limitsWithDefaults())));
   return (await Promise.all(decoded)).flat().map(({ value }) => value);
 }
 
@@ -53,7 +53,7 @@ beforeAll(async () => {
   ({ helm3 } = await ensureTools(['helm3']));
   await bundles.startSteward();
   const names = ['cockroachdb-5.0.4', 'cockroachdb-6.0.0', 'cert-utils-operator-1.3.9'];
-  for (const name of [...names, 'ecr-secret-operator-0.5.0', ECR_MENDED, 'prometheus-0.47.0']) {
+  for (const name of [...names, 'ecr-secret-operator-0.5.0', ECR_FIXED, 'prometheus-0.47.0']) {
     await bundles.unpacked(name, await filesOf(name));
   }
 }, 300_000);
@@ -150,7 +150,7 @@ test('a release that Helm 3 made as upstream did is carried on, and Helm 3 can t
   const instance = await bundles.instance(name, 'missing', { [INSTALL_NAMESPACE]: namespace, [SUSPEND]: 'upstream' });
 
   // Upstream made each object a template, with the instance's label and the instance as its owner.
-  const chart = world.stack.site.path('legacy');
+  const chart = world.stack.workspace.path('legacy');
   const ownerReferences = [controlledBy(await instance.get())];
   mkdirSync(`${chart}/templates`, { recursive: true });
   writeFileSync(`${chart}/Chart.yaml`, dump({ apiVersion: 'v2', name: 'legacy-same', version: '0.0.0' }));
@@ -208,8 +208,8 @@ test('ecr-secret-operator gets its CRDs together with resources of its own kind 
   const instance = await bundles.instance('ecr', 'ecr-secret-operator-0.5.0');
   await instance.reports('InstallFailed', /"ecr-secret" is invalid: spec\.region: Required value/);
   expect(await instance.revisions()).toEqual([]);
-  await instance.switchTo(ECR_MENDED);
-  const live = await expectInstalled(instance, ECR_MENDED, 'ecr-secret-operator');
+  await instance.switchTo(ECR_FIXED);
+  const live = await expectInstalled(instance, ECR_FIXED, 'ecr-secret-operator');
   expect(live.filter(({ apiVersion }) => apiVersion === 'ecr.mobb.redhat.com/v1alpha1')).toHaveLength(2);
   await remove(instance, live);
 });
@@ -225,7 +225,7 @@ test('cert-utils-operator waits for the monitoring CRDs, and keeps the braces in
   await remove(instance, live);
 });
 
-test("prometheus does not take over somebody else's CRDs, and is installed where its manifests are accepted", async () => {
+test("prometheus does not take over someone else's CRDs, and is installed where its manifests are accepted", async () => {
   for (const one of MONITORING) await apply(one);
   const instance = await bundles.instance('prometheus', 'prometheus-0.47.0');
   await instance.reports('InstallFailed', /CustomResourceDefinition prometheusrules\.monitoring\.coreos\.com exists/);

@@ -64,9 +64,11 @@ async function served(dialect, name, image, metadata) {
 }
 
 beforeAll(async () => {
-  const { site, kubernetes } = world.stack;
-  relays = await Promise.all(['kube-apiserver', 'temporal'].map((name) => new Relay().listen(site.ports.taken[name])));
-  const relayed = { KUBECONFIG: site.path('relayed.kubeconfig'), TEMPORAL_ADDRESS: relays[1].address };
+  const { workspace, kubernetes } = world.stack;
+  relays = await Promise.all(
+    ['kube-apiserver', 'temporal'].map((name) => new Relay().listen(workspace.ports.taken[name])),
+  );
+  const relayed = { KUBECONFIG: workspace.path('relayed.kubeconfig'), TEMPORAL_ADDRESS: relays[1].address };
   const kubeconfig = readFileSync(kubernetes.stewardKubeconfig, 'utf8');
   writeFileSync(relayed.KUBECONFIG, kubeconfig.replace(/127\.0\.0\.1:\d+/, relays[0].address));
   await world.namespace('steward-system');
@@ -470,11 +472,11 @@ describe('when things break', () => {
     const second = await repo.push('2');
     await catalog.force();
     await catalog.shows(second);
-    for (const relay of relays) relay.mend();
+    for (const relay of relays) relay.restore();
     expect((await catalog.from(far)).text).toBe(second.text);
   });
 
-  test('a clean-up that fails keeps the finalizer and says why, until the disk works again', async () => {
+  test('a cleanup that fails keeps the finalizer and says why, until the disk works again', async () => {
     expect(await far.stop()).toBe(0);
     const { catalog } = await served(v1alpha1, 'undeletable');
     rmSync(storeOf(near), { recursive: true });

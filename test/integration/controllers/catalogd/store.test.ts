@@ -164,7 +164,7 @@ describe('callers at the same time', () => {
     expect([textOf(await stayer), proxy.takeLog()]).toEqual(['{"name":"a"}\n', ONE_PULL]);
   });
 
-  test('an abort ends a stalled pull and leaves nothing, and the next caller starts afresh', async () => {
+  test('an abort ends a stalled pull and leaves nothing, and the next caller starts again', async () => {
     const stalled = proxy.inject(STALLED_LAYER);
     const stop = new AbortController();
     const failure = failureOf(ensure(a, stop.signal));

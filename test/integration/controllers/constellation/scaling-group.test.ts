@@ -143,7 +143,7 @@ test.each([
 
 test('an image that Azure shows while its update can still fail is not reported', async () => {
   const group = await convergedGroup(azure);
-  await group.annotate({ [SUSPEND]: 'somebody else updates it' });
+  await group.annotate({ [SUSPEND]: 'someone else updates it' });
   await group.settles('Suspended');
   await group.version.want(azure.NEW);
   azure.changeImage(group.groupId, azure.NEW);
@@ -229,7 +229,7 @@ test("others' conditions are kept, and a NodeVersion's status wakes no group", a
   expect(polled / 60_000).toBeLessThan(11);
 });
 
-describe('one group blocks with an Event, and recovers when it is mended', () => {
+describe('one group blocks with an Event, and recovers when it is fixed', () => {
   test('a NodeVersion that is missing, and then one that is deleted', async () => {
     const group = await createGroup(world, aws, { nodeVersion: { name: 'absent' } });
     await expectWarning(group, 'Blocked', 'NodeVersionMissing', 'NodeVersion absent does not exist');

@@ -303,7 +303,7 @@ describe('an instance', () => {
     expect(await instance.revisions()).toEqual(['superseded', 'failed', 'superseded', 'deployed']);
   });
 
-  test.concurrent("rolls back without deleting or taking back what is somebody else's by then", async () => {
+  test.concurrent("rolls back without deleting or taking back what is someone else's by then", async () => {
     const op = operator('shared');
     const instance = await op.install({ extra: [configMap('ceded', { by: 'us' })] });
     const ceded = op.live(ConfigMap, 'ceded');
@@ -316,7 +316,7 @@ describe('an instance', () => {
     const before = [await ceded.get(), await late.get()];
 
     hold.open({ allowed: false, status: { message: 'no' } });
-    // The retry stops at what is somebody else's, and its message replaces the denial in the condition.
+    // The retry stops at what is someone else's, and its message replaces the denial in the condition.
     const denial = expect.objectContaining({ message: expect.stringContaining('denied the request') });
     await eventually(async () => expect(await instance.events()).toContainEqual(denial));
     await instance.reports('UpgradeFailed');
@@ -389,7 +389,7 @@ describe('a custom resource survives', () => {
     expect(await op.live(Csv, 'upgraded.v1').get()).toBeUndefined();
     await op.expectWidgetIntact();
 
-    // Even if somebody has taken off all that marks the CRD.
+    // Even if someone has taken off all that marks the CRD.
     await op.liveCrd.patch({ metadata: { labels: null, annotations: null } });
     await instance.switchTo(await op.fill(3, { crd: false }));
     await instance.installs();
@@ -407,7 +407,7 @@ describe('a custom resource survives', () => {
     await bundles.create('unpacking', { image: `${nowhere}@sha256:${'0'.repeat(64)}` });
     await bundles.create('failing', { image: 'Not An Image' });
     const short = await op.unpack(2);
-    await short.annotate({ [SUSPEND]: 'so that it is not mended' });
+    await short.annotate({ [SUSPEND]: 'so that it is not repaired' });
     await short.settles('Suspended');
     const lost = (await bundles.mapsOf(short.name)).find(({ data }) => data['object-kind'] === Crd.kind).metadata;
     await world.api.delete(ConfigMap, lost);
@@ -540,7 +540,7 @@ describe('bad input is named in the condition and changes nothing', () => {
   });
 
   test.concurrent(
-    "somebody else's object or release is never taken over or deleted, and a release never moves",
+    "someone else's object or release is never taken over or deleted, and a release never moves",
     async () => {
       const op = operator('foreign');
       await world.namespace(op.namespace);
@@ -572,19 +572,19 @@ describe('bad input is named in the condition and changes nothing', () => {
 });
 
 test.concurrent("Helm uses a pod's ServiceAccount, and takes no name for a flag or a command", async () => {
-  const { site, kubernetes } = world.stack;
+  const { workspace, kubernetes } = world.stack;
   const namespace = await world.namespace('pod');
   await world.add(kindOf('', 'ServiceAccount', 'serviceaccounts'), { metadata: { namespace, name: 'helm' } });
   const binding = ['create', 'rolebinding', 'helm', '--clusterrole=cluster-admin', '--serviceaccount=pod:helm'];
   await world.kubectl([...binding, '-n', namespace]);
-  const mount = site.path('pod/var/run/secrets/kubernetes.io/serviceaccount');
+  const mount = workspace.path('pod/var/run/secrets/kubernetes.io/serviceaccount');
   mkdirSync(mount, { recursive: true });
   writeFileSync(path.join(mount, 'token'), await world.kubectl(['create', 'token', 'helm', '-n', namespace]));
-  writeFileSync(path.join(mount, 'ca.crt'), readFileSync(site.path('pki/apiserver.crt')));
+  writeFileSync(path.join(mount, 'ca.crt'), readFileSync(workspace.path('pki/apiserver.crt')));
   const { hostname, port } = new URL(kubernetes.api.connection.server);
   const config = new KubeConfig();
   Object.assign(process.env, { KUBERNETES_SERVICE_HOST: hostname, KUBERNETES_SERVICE_PORT: port });
-  config.loadFromCluster(site.path('pod'));
+  config.loadFromCluster(workspace.path('pod'));
   delete process.env.KUBERNETES_SERVICE_HOST;
 
   const helm = new Helm({ program: bundles.program, timeLimit: 60_000 }, { kubeconfig: config });

@@ -1,4 +1,4 @@
-import { withDefaults } from '../../../../activities/registry/limits.ts';
+import { limitsWithDefaults } from '../../../../activities/registry/limits.ts';
 import { catalogFiles } from '../../../../controllers/catalogd/node/store/walk.ts';
 import { Cleanup, never, unpackInMemory } from '../../../support/image-fixtures.ts';
 
@@ -7,7 +7,7 @@ afterEach(() => cleanup.closeAll());
 
 async function walk(layer, limits?) {
   const files = cleanup.add(await unpackInMemory([layer], cleanup.folder(), limits));
-  return (await catalogFiles(files, '/', withDefaults(limits), never)).map((path) => path.slice(1));
+  return (await catalogFiles(files, '/', limitsWithDefaults(limits), never)).map((path) => path.slice(1));
 }
 const empty = (...names) => Object.fromEntries(names.map((name) => [name, '']));
 

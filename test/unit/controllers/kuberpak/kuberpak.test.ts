@@ -3,7 +3,7 @@ import { dump } from 'js-yaml';
 import { chartOf, escapeForTemplate } from '../../../../activities/helm/chart.ts';
 import { driftOf } from '../../../../activities/helm/drift.ts';
 import { redact } from '../../../../activities/helm/redact.ts';
-import { withDefaults } from '../../../../activities/registry/limits.ts';
+import { limitsWithDefaults } from '../../../../activities/registry/limits.ts';
 import { decide } from '../../../../controllers/kuberpak/decision.ts';
 import { ownerOf, manifestToInstall } from '../../../../controllers/kuberpak/node/release/ownership.ts';
 import { parseYaml } from '../../../../lib/documents/yaml.ts';
@@ -127,7 +127,7 @@ describe('a manifest', () => {
   ];
   const text = fc.oneof(fc.string({ unit: fc.constantFrom(...pieces) }), fc.string({ unit: 'binary' }));
   const values = fc.dictionary(text, fc.oneof(text, fc.integer(), fc.array(text)), { noNullPrototype: true });
-  const read = (yaml) => parseYaml(yaml, { file: 'f', line: 1 }, withDefaults())[0].value;
+  const read = (yaml) => parseYaml(yaml, { file: 'f', line: 1 }, limitsWithDefaults())[0].value;
 
   test("holds nothing that Helm's templates act on, and reads back unchanged", async () => {
     await fc.assert(

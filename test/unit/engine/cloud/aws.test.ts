@@ -65,7 +65,7 @@ describe('versions', () => {
     expect(cloud.simulator.callsTo('UpdateAutoScalingGroup')).toEqual([]);
   });
 
-  test("somebody's draft is neither reported nor promoted, even with the wanted image", async () => {
+  test("someone's draft is neither reported nor promoted, even with the wanted image", async () => {
     const group = seed('workers', { data: { FutureOptions: { Mode: 'on' } } });
     const inUse = cloud.simulator.launchDataOf(group);
     cloud.simulator.addDraft(group, { ImageId: B, InstanceType: 't3.nano' });
@@ -179,10 +179,10 @@ describe('a shared template', () => {
     ['agrees', () => [wants('b', B)]],
     ['is no longer a ScalingGroup', () => []],
     ['is gone from AWS', () => (cloud.simulator.state.groups.pop(), [wants('b', A)])],
-  ])('a blocked group moves once the other %s', async (_, mend) => {
+  ])('a blocked group moves once the other %s', async (_, restore) => {
     const [a, b] = [share('a'), share('b')];
     await expect(cloud.set(a, B, new Attempt(), [wants(b, A)])).rejects.toMatchObject({ reason: 'ImageConflict' });
-    await cloud.set(a, B, new Attempt(), mend());
+    await cloud.set(a, B, new Attempt(), restore());
     expect(cloud.simulator.imageOf(a)).toBe(B);
   });
 

@@ -1,11 +1,11 @@
 import { describe, expect, test } from '@jest/globals';
-import type { AsynchronousCloud } from '../../../../infra/sandbox/simulators/operations.ts';
+import type { AsyncCloudSimulator } from '../../../../infra/sandbox/simulators/operations.ts';
 import { HOUR } from '../../../../resources/duration.ts';
 import { Attempt, blocked, until } from './harness.ts';
 import { INTERNAL, type Subject } from './provider-rules.ts';
 
 /** What holds on the clouds whose writes are operations. `follow` is the action that asks how one is doing. */
-export function operationRules<S extends AsynchronousCloud<string, unknown>>(subject: Subject<S>, follow: string) {
+export function operationRules<S extends AsyncCloudSimulator<string, unknown>>(subject: Subject<S>, follow: string) {
   const { cloud, images, writes } = subject;
   const [A, B] = images;
 
