@@ -1,6 +1,7 @@
 /**
- * Errors whose type says what should happen next. They keep their type when an activity throws them to its workflow.
- * Any other error from an activity is retried quickly a few times, and then the pass fails and backs off.
+ * Errors whose type says what should happen next. `BlockedError`, `RetryLaterError` and `StaleError` keep their type
+ * when an activity throws them to its workflow. Any other error from an activity is retried quickly a few times, and
+ * then the pass fails and backs off.
  *
  * Messages end up in histories, logs and Events, so they must never contain a secret.
  */

@@ -76,6 +76,8 @@ export class Reflector {
   #installed = true;
   /** The number of failures since the last watch that worked. */
   #failures = 0;
+  /** The number of 429s in a row. They are counted apart, so that an earlier outage does not lengthen their wait. */
+  #throttled = 0;
 
   constructor(source: ListWatch, context: ReflectorContext) {
     this.source = source;
@@ -87,7 +89,12 @@ export class Reflector {
   async run(): Promise<void> {
     let state = relist();
     while (!this.#context.signal.aborted) {
-      state = await this.#step(state).catch((error: unknown) => this.#recover(state, error));
+      try {
+        state = await this.#step(state);
+        this.#throttled = 0;
+      } catch (error) {
+        state = await this.#recover(state, error);
+      }
     }
   }
 
@@ -139,6 +146,7 @@ export class Reflector {
   async #recover(state: State, error: unknown): Promise<State> {
     const { log, signal } = this.#context;
     if (signal.aborted) return state;
+    this.#throttled = hasStatus(error, 429) ? this.#throttled + 1 : 0;
     if (error instanceof NotInstalledError) {
       if (this.#installed) {
         log.warn({ kind: kindId(this.source.kind) }, `${error.message}; waiting for it to appear`);
@@ -153,10 +161,11 @@ export class Reflector {
 
     this.check.fail(messageOf(error));
     const retryAfter = error instanceof ApiError ? Math.min(error.retryAfter ?? 0, MAX_RETRY_AFTER) : 0;
+    const attempt = this.#throttled || ++this.#failures;
     // The jitter keeps watches that were rejected together from retrying together.
-    await pause(Math.max(retryAfter * (1 + Math.random() / 5), backoff(++this.#failures, 250, 10 * SECOND)), signal);
+    await pause(Math.max(retryAfter * (1 + Math.random() / 5), backoff(attempt, 250, 10 * SECOND)), signal);
     // Repeat a throttled request unchanged, because a new list would cost the overloaded server far more.
-    return hasStatus(error, 429) ? state : relist();
+    return this.#throttled > 0 ? state : relist();
   }
 
   /** Advances the state's version with each event. Returns false if the watch has expired or stalled. */

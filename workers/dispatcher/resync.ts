@@ -124,8 +124,9 @@ function confirmOrphans(orphans: Map<string, ListedWorkflow>, context: ResyncCon
 /** Continues after a failure, but stops after several, which indicate an outage. Throws the first failure. */
 export async function forEachInParallel<T>(items: readonly T[], action: (item: T) => Promise<void>): Promise<void> {
   const failures: unknown[] = [];
-  const attempt = async (item: T) =>
-    failures.length < PARALLEL_LOOKUPS && action(item).catch((error) => failures.push(error));
-  await pMap(items, attempt, { concurrency: PARALLEL_LOOKUPS });
+  const record = (error: unknown) => {
+    if (failures.push(error) >= PARALLEL_LOOKUPS) throw failures[0];
+  };
+  await pMap(items, (item) => action(item).catch(record), { concurrency: PARALLEL_LOOKUPS });
   if (failures.length > 0) throw failures[0];
 }

@@ -87,9 +87,9 @@ export class SignalQueue {
   }
 
   async #deliver(workflowId: string): Promise<void> {
+    this.#queued.delete(workflowId);
     const pending = this.#pending.get(workflowId);
     if (!pending || this.#signal.aborted) return;
-    this.#queued.delete(workflowId);
     this.#pending.delete(workflowId);
     this.#busy.add(workflowId);
 

@@ -14,13 +14,14 @@ export interface ControllerModule {
   /** One provider for each service that the controllers use. */
   providers?: readonly Provider[];
   /**
-   * The permissions that each controller's passes and activities need, by controller name. Watching and reading its own
-   * and followed kinds, setting its finalizer and recording Events need no rule. `doctor` checks these permissions.
+   * The permissions that each controller's passes and activities need, by controller name. `doctor` checks them.
+   * These need no rule: watching its own and followed kinds, `get` of those kinds (but `list` instead, for a kind that
+   * is followed by label), setting its finalizer, and recording Events.
    */
   rbac?: Record<string, RbacRules>;
   /** The external programs that its activities run. `doctor` checks them. */
   binaries?: readonly RequiredBinary[];
-  /** The controllers of other projects that these replace. `doctor` warns if one of them still runs. */
+  /** The controllers of other projects that these replace. `doctor` reports one that still runs. */
   replaces?: readonly ReplacedController[];
 }
 

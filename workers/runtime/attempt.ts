@@ -2,8 +2,8 @@
  * One attempt at an activity. It builds the `Call` that the function receives, and turns a cancellation into aborts.
  *
  * Guarantees: a timeout or a shutdown aborts both signals immediately. A deletion aborts `signal` immediately, and
- * `writeSignal` after a grace period. An edit does the same to a read, a local activity, and an interruptible write
- * that has sent nothing. Any other write continues after an edit.
+ * `writeSignal` after a grace period. An edit does the same to a read, and to an interruptible write that has sent
+ * nothing. Any other write continues after an edit.
  * Assumes: the function calls `checkDeadline` before each write.
  */
 import type { Context } from '@temporalio/activity';

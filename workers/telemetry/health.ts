@@ -25,7 +25,7 @@ export class Check {
     return this.#problem && `${this.#name}: ${this.#problem}`;
   }
 
-  /** Aborted when the check next fails or is interrupted. It stays aborted until the check passes again. */
+  /** Aborted when the check next fails. It stays aborted until the check passes again. */
   get failure(): AbortSignal {
     return this.#failure.signal;
   }
@@ -43,14 +43,6 @@ export class Check {
     if (Date.now() - (this.#loggedAt ?? 0) < REMIND_AFTER) return;
     this.#loggedAt = Date.now();
     this.#log.warn(`${this.problem}; still trying`);
-  }
-
-  /** Makes everything that depends on this check start over, without failing the check. */
-  interrupt(reason: string): void {
-    this.#log.warn(`${this.#name}: ${reason}`);
-    const failure = this.#failure;
-    this.#failure = new AbortController();
-    failure.abort();
   }
 
   /** Returns true once the check passes, or false if the signal is aborted first. */

@@ -70,7 +70,7 @@ export async function keepClaim(check: Check, { temporal, readClusterId, mayClai
     const { holder, runId } = claim;
     // A new run ID means that Temporal may have lost its data between two probes: rerun the start-up checks.
     if (holder === cluster && (lastRunId ?? runId) !== runId)
-      check.interrupt('it is new, so Temporal may have lost its database');
+      check.fail('it is new, so Temporal may have lost its database');
     lastRunId = runId;
     rejected = holder !== cluster;
     if (!rejected) return check.pass();

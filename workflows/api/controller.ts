@@ -57,7 +57,7 @@ export type Pass<Settings = unknown, Uses = unknown> = {
   /** Reads and writes Kubernetes objects. */
   cluster: Cluster;
   settings: Settings;
-  /** True if a person asked for this pass. Do now whatever would otherwise wait for the next poll. */
+  /** True if this pass was forced, as by `steward reconcile`. Do now whatever would wait for the next poll. */
   forced: boolean;
   /**
    * The time in epoch milliseconds: when the object was read, or when the last sleep or outside call ended. Unlike

@@ -1,8 +1,8 @@
 /**
  * Runs a service's steps as Temporal activities.
  *
- * Guarantees: a step gets at most three attempts, and the errors of `resources/errors.ts` keep their types. Unless it
- * is best-effort, a cancelled write is waited for.
+ * Guarantees: a step gets at most three attempts, and `BlockedError`, `RetryLaterError` and `StaleError` keep their
+ * types. Unless it is best-effort, a cancelled write is waited for.
  * Assumes: activities are idempotent, and call `checkDeadline` before each write.
  */
 import {

@@ -67,7 +67,7 @@ async function annotate(session: Session, target: Target, value: string | null):
   return object;
 }
 
-/** A running pass is not interrupted. It is safe to edit what the controller manages only after that pass ends. */
+/** A running pass may still finish a write. It is safe to edit what the controller manages only after it ends. */
 async function awaitSuspended(session: Session, { workflowId }: Target): Promise<void> {
   const { timeout } = session.options;
   const isStopped = (run?: Run) => run?.status !== 'RUNNING' || run.state.phase === 'Suspended';

@@ -1,7 +1,7 @@
 import { addAbortSignal, PassThrough } from 'node:stream';
 import { jest } from '@jest/globals';
 import { Reflector } from '../../../workers/dispatcher/reflector.ts';
-import { resync } from '../../../workers/dispatcher/resync.ts';
+import { forEachInParallel, resync } from '../../../workers/dispatcher/resync.ts';
 import { ResyncLoop } from '../../../workers/dispatcher/resync-loop.ts';
 import { SignalQueue } from '../../../workers/dispatcher/signal-queue.ts';
 import { Check } from '../../../workers/telemetry/health.ts';
@@ -16,8 +16,9 @@ describe('the signal queue', () => {
   function open() {
     const sent = [];
     const send = (pending) => new Promise((resolve, reject) => sent.push({ ...pending, resolve, reject }));
-    const queue = new SignalQueue(send, new AbortController().signal);
-    return { sent, post: (workflowId, cause, extra) => queue.add({ workflowId, causes: [cause], ...extra }) };
+    const stop = new AbortController();
+    const queue = new SignalQueue(send, stop.signal);
+    return { sent, stop, post: (workflowId, cause, extra) => queue.add({ workflowId, causes: [cause], ...extra }) };
   }
 
   test('has one signal in flight for a workflow, and after a gap sends the rest as one', async () => {
@@ -80,6 +81,16 @@ describe('the signal queue', () => {
     await jest.advanceTimersByTimeAsync(0);
     expect(sent.slice(inFlight)).toMatchObject([{ workflowId: 'old-99', causes: ['behind', 'edited'] }]);
   });
+
+  test('sends nothing once it is stopped, and accepts a change to a workflow that it had queued', async () => {
+    const { sent, stop, post } = open();
+    stop.abort();
+    post('a', 'behind', { background: true });
+    await jest.advanceTimersByTimeAsync(0);
+    post('a', 'edited');
+    await jest.advanceTimersByTimeAsync(1000);
+    expect(sent).toEqual([]);
+  });
 });
 
 test('a reflector backs off from a server that accepts each watch and then reports an error in it', async () => {
@@ -125,6 +136,17 @@ test('a reflector lists again when a watch outlives its time', async () => {
   jest.useRealTimers();
   await running;
   expect([lists, context.check.problem]).toEqual([2, undefined]);
+});
+
+test('parallel lookups go on after one failure, but give up in an outage without waiting for more', async () => {
+  const items = Array.from({ length: 100 }, (_, index) => index);
+  const done = [];
+  const failFirst = async (item) => (item === 0 ? Promise.reject(new Error('one')) : done.push(item));
+  await expect(forEachInParallel(items, failFirst)).rejects.toThrow('one');
+  expect(done).toHaveLength(99);
+
+  const failThenHang = (item) => (item < 8 ? Promise.reject(new Error(`lookup ${item}`)) : new Promise(() => {}));
+  await expect(forEachInParallel(items, failThenHang)).rejects.toThrow('lookup 0');
 });
 
 describe('a resync', () => {
