@@ -25,8 +25,8 @@ export interface DesiredImage {
 }
 
 export interface SetGroupImage extends DesiredImage {
-  /** Other groups' desired images, each with its owner's name. Those that want the same image are ignored. */
-  rivals: (DesiredImage & { name: string })[];
+  /** Other groups' desired images, each with the object that asks for it. Those that want this image are ignored. */
+  rivals: (DesiredImage & Pick<ConflictingGroup, 'kind' | 'name'>)[];
 }
 
 export type CloudActivities = ReturnType<typeof createCloudActivities>;

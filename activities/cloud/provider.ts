@@ -31,15 +31,17 @@ export interface CloudGroup {
 /** A loaded SDK with its credentials. */
 export type Connection<G extends Group> = (group: G, call: Call) => CloudGroup;
 
-/** A group on the same cloud that should launch a different image. `name` identifies its owner in messages. */
+/** A group on the same cloud that should launch a different image. `kind` and `name` identify its object. */
 export interface ConflictingGroup {
+  /** Absent in calls from version 0.1.0. */
+  kind?: string;
   name: string;
   group: Group;
   image: string;
 }
 
-export function conflictWith(conflicting: ConflictingGroup, relation: string): BlockedError {
-  return new BlockedError('ImageConflict', `${conflicting.name} ${relation}, but wants image ${conflicting.image}`);
+export function conflictWith({ kind = 'Group', name, image }: ConflictingGroup, relation: string): BlockedError {
+  return new BlockedError('ImageConflict', `${kind} ${name} ${relation}, but wants image ${image}`);
 }
 
 export function unsupported(group: Group, setup: string): BlockedError {

@@ -1,7 +1,7 @@
 import { mayCollide } from '../../../activities/cloud/group-id.ts';
 import type { DesiredImage, SetGroupImage } from '../../../activities/cloud/index.ts';
 import { classifyError } from '../../../activities/kubernetes/classify-error.ts';
-import { displayName, isDeleting, parseObject, SECOND } from '../../../index.ts';
+import { isDeleting, parseObject, SECOND } from '../../../index.ts';
 import type { Kind, KubernetesClient, Resource } from '../../../index.ts';
 import { batched } from '../../../lib/batched.ts';
 import { NodeVersion, ScalingGroup } from '../kinds.ts';
@@ -34,7 +34,7 @@ export function createConstellationActivities(api: KubernetesClient) {
       return (await listGroups()).flatMap((group) => {
         const [theirId, theirImage] = [group.spec?.groupId, images.get(group.spec?.nodeImage ?? '')];
         if (!theirId || !theirImage || isDeleting(group) || !mayCollide(groupId, theirId)) return [];
-        return [{ name: displayName(ScalingGroup, group.metadata), groupId: theirId, image: theirImage }];
+        return [{ kind: ScalingGroup.kind, name: group.metadata.name, groupId: theirId, image: theirImage }];
       });
     },
   };

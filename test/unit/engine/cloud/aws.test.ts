@@ -130,7 +130,7 @@ describe('versions', () => {
 
 describe('a shared template', () => {
   const share = (name: string, version?: string) => seed(name, { template: 'shared', version });
-  const wants = (groupId: string, image: string) => ({ name: `ScalingGroup sg-${groupId}`, groupId, image });
+  const wants = (groupId: string, image: string) => ({ kind: 'ScalingGroup', name: `sg-${groupId}`, groupId, image });
 
   test('groups that move to one image at once make one version', async () => {
     const groups = [share('a'), share('b', '$Default'), share('c', '$Latest'), share('d', '1')];
