@@ -86,7 +86,7 @@ describe('resolving and pulling', () => {
     expect(await failureOf(pull())).toMatchObject({ name: 'PullError', lasting: false, message });
   });
 
-  test('a reflector is asked in place of the registry, with its own credentials; messages keep the name', async () => {
+  test('a mirror is asked in place of the registry, with its own credentials; messages keep the name', async () => {
     const mirror = await newProxy();
     mirror.auth = { scheme: 'basic', password: 'me:mirror' };
     client = newClient({ mirrors: { [`${proxy.host}/team`]: mirror.host } });

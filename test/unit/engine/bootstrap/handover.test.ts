@@ -92,10 +92,13 @@ test.each(['SIGTERM', 'SIGINT', 'SIGHUP'])('%s reaches the child, and the wrappe
   expect(run.stdout).toContain(signal);
 });
 
-test.each(['SIGTERM', 'SIGKILL'])('when the child is killed by %s, so does the wrapper', async (signal) => {
-  const run = checkout(`process.kill(process.pid, '${signal}')`).node(LAUNCH, 'cli/main.ts');
-  expect(await run.ended).toEqual([null, signal]);
-});
+test.each(['SIGTERM', 'SIGKILL'])(
+  'when the child is killed by %s, the wrapper dies of the same signal',
+  async (signal) => {
+    const run = checkout(`process.kill(process.pid, '${signal}')`).node(LAUNCH, 'cli/main.ts');
+    expect(await run.ended).toEqual([null, signal]);
+  },
+);
 
 test('the child stops when the wrapper is killed', async () => {
   const run = checkout(SERVER).node(LAUNCH, 'cli/main.ts');
