@@ -50,10 +50,19 @@ test('the linter enforces the import rules', async () => {
     ['controllers/one/node/a.ts', './demo.ts'],
     ['controllers/one/node/a.ts', '../../two/node/module.ts'],
     ['controllers/one/node/deep/a.ts', '../../../two/status.ts'],
+    ['controllers/one/node/deep/deeper/a.ts', '../../../../two/status.ts'],
+    ['controllers/one/decisions/a.ts', '../../../workers/run.ts'],
+    ['controllers/one/node/a.ts', '../../index.ts'],
+    ['controllers/one/node/a.ts', '../../../controllers/two/status.ts'],
+    ['controllers/one/a.ts', '../two/node/activities.ts', 'type'],
+    ['controllers/index.ts', '../infra/sandbox/sandbox.ts'],
+    ['lib/a.ts', '../index.ts'],
+    ['activities/helm/a.ts', 'kube-steward'],
   ];
   const allowed = [
     ['controllers/one/a.ts', '../../workflows/api/index.ts'],
     ['controllers/one/a.ts', '../two/kinds.ts'],
+    ['controllers/one/a.ts', './node/activities.ts', 'type'],
     ['controllers/one/node/a.ts', '../../../index.ts'],
     ['controllers/one/node/a.ts', '../../two/kinds.ts'],
     ['controllers/one/node/deep/a.ts', '../../status.ts'],
@@ -61,11 +70,12 @@ test('the linter enforces the import rules', async () => {
   ];
   const folder = scratchFolder('lint');
   cpSync(path.join(ROOT, '.oxlintrc.json'), path.join(folder, '.oxlintrc.json'));
-  const cases = [...forbidden, ...allowed].map(([file, source], at) => {
+  const cases = [...forbidden, ...allowed].map((entry, at) => {
+    const [file, source, modifier = ''] = entry;
     const name = file.replace('a.ts', `${at}.ts`);
     mkdirSync(path.dirname(path.join(folder, name)), { recursive: true });
-    writeFileSync(path.join(folder, name), `import { it } from '${source}';\nit();\n`);
-    return { name, pair: [file, source] };
+    writeFileSync(path.join(folder, name), `import ${modifier} { it } from '${source}';\nit();\n`);
+    return { name, entry };
   });
 
   const linter = [path.join(ROOT, 'node_modules/oxlint/bin/oxlint'), '--format=json'];
@@ -74,5 +84,5 @@ test('the linter enforces the import rules', async () => {
   );
   const refused = JSON.parse(output).diagnostics.filter(({ code }) => code.includes('no-restricted-imports'));
   const isRefused = ({ name }) => refused.some(({ filename }) => filename === name);
-  expect(cases.filter(isRefused).map(({ pair }) => pair)).toEqual(forbidden);
+  expect(cases.filter(isRefused).map(({ entry }) => entry)).toEqual(forbidden);
 });
