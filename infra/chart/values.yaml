@@ -57,6 +57,14 @@ roles:
     replicas: 2
     resources:
       requests: { cpu: 100m, memory: 512Mi }
+  cloud-foundry:
+    replicas: 2
+    resources:
+      requests: { cpu: 50m, memory: 256Mi }
+  cloud:
+    replicas: 2
+    resources:
+      requests: { cpu: 50m, memory: 448Mi }
   registry:
     replicas: 2
     resources:
@@ -65,14 +73,6 @@ roles:
     replicas: 2
     resources:
       requests: { cpu: 50m, memory: 384Mi }
-  cloud:
-    replicas: 2
-    resources:
-      requests: { cpu: 50m, memory: 448Mi }
-  cloud-foundry:
-    replicas: 2
-    resources:
-      requests: { cpu: 50m, memory: 256Mi }
 
 nodeSelector: {}
 tolerations: []

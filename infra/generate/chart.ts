@@ -44,9 +44,7 @@ export async function chartFiles(program: Program): Promise<Record<string, strin
 
   const values = readFileSync('infra/chart/values.yaml', 'utf8')
     .replace(/^controllers:\n(  - .*\n)*/m, dump({ controllers: names }))
-    .replace(/^roles:\n(  .*\n)*/m, (known) =>
-      roles.reduce((text, role) => (text.includes(`\n  ${role}:`) ? text : `${text}  ${role}${NEW_ROLE}`), known),
-    );
+    .replace(/^roles:\n(  .*\n)*/m, (known) => `roles:\n${roles.map((role) => valuesOfRole(role, known)).join('')}`);
 
   const yaml = dump(data, { flowLevel: 5, lineWidth: -1, noRefs: true, skipInvalid: true });
   return {
@@ -55,6 +53,10 @@ export async function chartFiles(program: Program): Promise<Record<string, strin
     'infra/chart/values.yaml': values,
     'infra/chart/values.schema.json': await format(JSON.stringify(schema), { parser: 'json', printWidth: 120 }),
   };
+}
+
+function valuesOfRole(role: string, known: string): string {
+  return new RegExp(`^  ${role}:\\n(    .*\\n)*`, 'm').exec(known)?.[0] ?? `  ${role}${NEW_ROLE}`;
 }
 
 /** An implied rule takes its namespace from a setting. This turns that namespace back into `{setting, default}`. */
