@@ -37,5 +37,6 @@ ENV PATH=/app/bin:$PATH
 ENV NODE_ENV=production
 # A number, so that the kubelet can tell that it is not root.
 USER 1000:1000
-ENTRYPOINT ["steward"]
+# These V8 flags trade more frequent garbage collection for less resident memory. See docs/performance.md.
+ENTRYPOINT ["node", "--heap-growing-percent=30", "--max-semi-space-size=4", "/app/bin/steward"]
 CMD ["--help"]

@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import path from 'node:path';
 import { ensureTools } from '../../cli/bootstrap/tools.js';
+import { nodeFlagsOfImage } from '../support/image.ts';
 import { FAST_START } from '../support/program.ts';
 import { World } from '../support/world.ts';
 
@@ -23,6 +24,10 @@ export async function withRig(action, temporal) {
 
 class Rig extends World {
   #peers = 0;
+
+  startSteward(options) {
+    return super.startSteward({ ...options, nodeFlags: nodeFlagsOfImage() });
+  }
 
   steward(controllers, { roles, env } = {}) {
     const args = ['--controllers', controllers, '--selector', `${CONTENDER}=steward`];

@@ -17,7 +17,13 @@ const linesOf = (file) =>
     .split('\n')
     .filter((line) => line && !line.startsWith('#'));
 
-/** Gives the last stage: its `root` folder, `base`, `env`, `user` and `entrypoint`. */
+/** The flags that the image starts Node with. */
+export function nodeFlagsOfImage() {
+  const entrypoint = linesOf('infra/Dockerfile').find((line) => line.startsWith('ENTRYPOINT'));
+  return JSON.parse(entrypoint.replace('ENTRYPOINT', '')).filter((word) => word.startsWith('--'));
+}
+
+/** Returns the last stage: its `root` folder, `base`, `env`, `user` and `entrypoint`. */
 export async function buildImage() {
   const context = await copyContext();
   const stages = new Map();
@@ -54,7 +60,9 @@ export async function buildImage() {
       stage.env[name] = value.replace(/^\//, `${stage.root}/`).replace(`$${name}`, stage.env[name]);
     },
     USER: ([user]) => (stage.user = user),
-    ENTRYPOINT: (words) => (stage.entrypoint = JSON.parse(words.join(' '))),
+    ENTRYPOINT(words) {
+      stage.entrypoint = JSON.parse(words.join(' ')).map((word) => word.replace(/^\//, `${stage.root}/`));
+    },
     CMD() {},
   };
   for (const line of linesOf('infra/Dockerfile')) {

@@ -73,10 +73,10 @@ export class World {
   }
 
   /** `steward run`, as a process of its own. */
-  async startSteward({ main = 'cli/main.ts', workflows, args = [], env, wait = true } = {}) {
+  async startSteward({ main = 'cli/main.ts', workflows, args = [], nodeFlags = [], env, wait = true } = {}) {
     const { daemon, url } = await this.stack.steward({
       name: `steward-${this.#stewards.length + 1}-${crypto.randomUUID().slice(0, 4)}`,
-      command: [process.execPath, path.join(ROOT, main), 'run', ...args],
+      command: [process.execPath, ...nodeFlags, path.join(ROOT, main), 'run', ...args],
       env: { ...FAST_START, STEWARD_WORKFLOW_BUNDLE: await bundleOf(workflows), ...env },
     });
     const started = new Steward(daemon, url);
