@@ -8,6 +8,16 @@ import manifest from '../../package.json' with { type: 'json' };
 import { eventually } from '../support/eventually.ts';
 import { ROOT, scratchFolder } from '../support/program.ts';
 
+const FIRST_EXAMPLES = [
+  'keptn-workload/shop/web',
+  'kpack-image/cf-workloads/billing',
+  ...['aws', 'gcp', 'azure'].map((cloud) => `scaling-group/${cloud}-workers`),
+  'cluster-catalog/demo',
+  'cluster-catalog-v1/demo',
+  'bundle/greeter-v1',
+  'bundle/greeter-v2',
+  'bundle-instance/greeter',
+];
 const LONG = 10 * 60_000;
 const NPM_FLAGS = ['--no-audit', '--no-fund', '--prefer-offline'];
 
@@ -55,7 +65,7 @@ async function start(cwd, args, text, env) {
 
 async function expectWorking(folder) {
   const sandbox = await start(folder, ['sandbox'], '\nReady.');
-  expect(sandbox.output().match(/ Converged\n/g)).toHaveLength(10);
+  for (const id of FIRST_EXAMPLES) expect(sandbox.output()).toMatch(new RegExp(`${id} +Converged\n`));
 
   const { ports } = JSON.parse(readFileSync(path.join(folder, '.sandbox/sandbox.json'), 'utf8'));
   const replica = await start(folder, ['run', '--roles', 'dispatcher,controller'], '"msg":"ready"', {
@@ -122,7 +132,7 @@ test(
     writeFileSync(
       file,
       readFileSync(file, 'utf8')
-        .replace('record, { ip }', 'record, { ip: 1 }')
+        .replace('setStatus({ ip })', 'setStatus({ ip: 1 })')
         .replace('dns.lookUp(host)', 'dns.lookUp(1)'),
     );
     await expect(sh(folder, ['npm', 'run', 'check'], modern)).rejects.toThrow(

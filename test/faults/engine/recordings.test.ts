@@ -10,6 +10,7 @@ import manifest from '../../../package.json' with { type: 'json' };
 import { ensureSearchAttributes } from '../../../workers/temporal/search-attributes.ts';
 import { eventually } from '../../support/eventually.ts';
 import { bundleOf, ROOT } from '../../support/program.ts';
+import { FIRST_CONTROLLERS } from '../../support/released.ts';
 import { useWorld } from '../../support/world.ts';
 import { useOutside } from '../support/outside.ts';
 import { editAll, Population } from '../support/population.ts';
@@ -76,11 +77,10 @@ beforeAll(async () => {
   }));
 });
 
-test('this version has a recording of every controller', () => {
+test('this version has a recording of every controller that it was released with', () => {
   const recorded = recordings.filter(({ version }) => version === manifest.version);
-  expect(recorded.map(({ workflowId: id }) => controllerOf({ id })).sort()).toEqual(
-    steward.controllers.map(({ name }) => name).sort(),
-  );
+  const released = manifest.version === '0.1.0' ? FIRST_CONTROLLERS : steward.controllers.map(({ name }) => name);
+  expect(recorded.map(({ workflowId: id }) => controllerOf({ id })).sort()).toEqual(released.toSorted());
 });
 
 test("today's code replays every recorded history, except those that are listed with a reason", async () => {

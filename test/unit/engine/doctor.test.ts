@@ -6,6 +6,7 @@ import { MINUTE, SECOND } from '../../../resources/duration.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
 import { describePermission, permissionsOf } from '../../../workers/program/rbac.ts';
 import { widget } from '../../fixtures/widgets/controller.ts';
+import { FIRST_CONTROLLERS } from '../../support/released.ts';
 
 const upstreamOf = (name) => steward.replaces.find(({ controller }) => controller.name === name);
 
@@ -79,8 +80,10 @@ describe('upstream', () => {
     expect(evaluateEvidence(upstreamOf('bundle'), { installations: [] }).result).toBe('skipped');
   });
 
-  test('is declared for every built-in controller, as is its RBAC', () => {
-    expect(steward.replaces.map(({ controller }) => controller)).toEqual(steward.controllers);
+  test('is declared for every controller that replaces one, and RBAC for every controller', () => {
+    expect(steward.replaces.map(({ controller }) => controller.name)).toEqual(
+      expect.arrayContaining(FIRST_CONTROLLERS),
+    );
     expect(Object.keys(steward.rbac)).toEqual(steward.controllers.map(({ name }) => name));
   });
 });

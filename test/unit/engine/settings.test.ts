@@ -7,6 +7,7 @@ import { configure } from '../../../workers/config/configure.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
 import { controllersIn } from '../../../workflows/api/controller.ts';
 import { scratchFolder } from '../../support/program.ts';
+import { FIRST_CONTROLLERS } from '../../support/released.ts';
 
 const read = (type, value, options) => readEnvironment({ NAME: value })[type]('NAME', options);
 
@@ -81,7 +82,7 @@ describe('choosing roles and controllers', () => {
   test('the bundle has a workflow for each controller', async () => {
     const bundled = await Promise.all(steward.controllerFiles.map((file) => import(file)));
     expect(controllersIn(bundled)).toEqual(steward.controllers);
-    expect(steward.controllers).toHaveLength(7);
+    expect(steward.controllers.map(({ name }) => name)).toEqual(expect.arrayContaining(FIRST_CONTROLLERS));
   });
 });
 
