@@ -8,10 +8,16 @@ export type { KubernetesClient, RawObject } from './activities/kubernetes/client
 export { parseObject } from './activities/kubernetes/parse.ts';
 export { backoff } from './resources/backoff.ts';
 export { codeOf, SettingError } from './resources/errors.ts';
-export type { Store } from './workers/dispatcher/reflector.ts';
-export { defineModule, type ControllerModule } from './workers/program/module.ts';
-export { defineProvider, type Host, type Provider } from './workers/program/provider.ts';
-export { allow, OWN_NAMESPACE, type NamespaceSetting } from './workers/program/policy-rule.ts';
+export type { ListWatch, Store } from './workers/dispatcher/reflector.ts';
+export {
+  defineModule,
+  type ControllerModule,
+  type ReplacedController,
+  type RequiredBinary,
+} from './workers/program/module.ts';
+export { defineProvider } from './workers/program/provider.ts';
+export type { Host, Provider, ProviderHost, WatchOptions } from './workers/program/provider.ts';
+export { allow, OWN_NAMESPACE, type NamespaceSetting, type PolicyRule } from './workers/program/policy-rule.ts';
 export type { Logger } from './workers/telemetry/log.ts';
 export { workflowId } from './workflows/lifecycle/protocol.ts';
 

@@ -7,27 +7,31 @@ import type { ListWatch } from '../dispatcher/reflector.ts';
 import type { Logger } from '../telemetry/log.ts';
 
 /** The worker's half of a service. It reads the settings and creates the activities, only in the service's role. */
-export interface Provider<A extends Activities = Activities> {
+export interface Provider<A extends Activities = Activities, H extends Host = Host> {
   /** The service that this provider implements. */
   service: Service<A>;
   /** The role's calls per second, over all replicas. `STEWARD_<ROLE>_RATE_LIMIT` overrides it. Default: no limit. */
   rateLimit?: number;
   /** Reads the settings. If some are `missing`, the process still starts, and resources that need the service block. */
-  configure(env: Environment): { missing: string[] } | { create(host: Host): A };
+  configure(env: Environment): { missing: string[] } | { create(host: H): A };
 }
 
-/** What the process offers to its providers. */
+/** The basic services that the process offers to its providers. A test can easily fake them. */
 export interface Host {
   /** The process's logger, which writes JSON lines. */
   log: Logger;
-  /** The settings of each controller that is switched on, by its name. */
-  configs: ReadonlyMap<string, ControllerConfig>;
-  /** How long the process may take to drain, in milliseconds. It is `STEWARD_DRAIN_TIMEOUT`, by default 20 seconds. */
-  drainTimeout: number;
   /** Runs a task alongside the workers, and aborts its signal once they have drained. A rejection ends the process. */
   background(task: (signal: AbortSignal) => Promise<void>): void;
   /** Forces a pass, as the `reconcile` signal does. */
   force(controller: string, ref: Ref, reason: string): Promise<void>;
+}
+
+/** Everything that the process offers to its providers. */
+export interface ProviderHost extends Host {
+  /** The settings of each controller that is switched on, by its name. */
+  configs: ReadonlyMap<string, ControllerConfig>;
+  /** How long the process may take to drain, in milliseconds. It is `STEWARD_DRAIN_TIMEOUT`, by default 20 seconds. */
+  drainTimeout: number;
   /** Returns the Kubernetes client. Call this in `create`. A role in which no provider calls it needs no kubeconfig. */
   kubernetes(): KubernetesClient;
   /** Keeps a store equal to the objects of one kind, until the signal is aborted. */
@@ -45,7 +49,7 @@ export interface Host {
   ): (labels: Record<Label, string | number>) => void;
 }
 
-/** The options of `Host.watch`. */
+/** The options of `ProviderHost.watch`. */
 export interface WatchOptions {
   /** The controller that the watch is for, which labels its metrics. */
   controller: string;
@@ -58,6 +62,6 @@ export interface WatchOptions {
 }
 
 /** Declares a provider. It returns its argument, and exists to check the types. */
-export function defineProvider<A extends Activities>(provider: Provider<A>): Provider<A> {
+export function defineProvider<A extends Activities>(provider: Provider<A, ProviderHost>): Provider<A> {
   return provider;
 }

@@ -10,7 +10,7 @@ import type { configure } from '../config/configure.ts';
 import type { Settings } from '../config/settings.ts';
 import { Reflector, type ListWatch } from '../dispatcher/reflector.ts';
 import type { Program } from '../program/program.ts';
-import type { Host, WatchOptions } from '../program/provider.ts';
+import type { ProviderHost, WatchOptions } from '../program/provider.ts';
 import { Health, type Check } from '../telemetry/health.ts';
 import { createLogger, type Logger } from '../telemetry/log.ts';
 import { createMetrics, type Metrics } from '../telemetry/metrics.ts';
@@ -20,7 +20,7 @@ import { WorkflowClient } from '../temporal/workflows.ts';
 import { Admission } from './admission.ts';
 import { WorkflowSlots } from './slots.ts';
 
-/** What the roles of one process share: the `Host` that providers get, and what only the engine needs. */
+/** What the roles of one process share: the `ProviderHost` that providers get, and what only the engine needs. */
 export type ProcessHost = ReturnType<typeof createHost>;
 
 type ReflectorOptions = Omit<WatchOptions, 'owner'> & { owner?: string; log?: Logger };
@@ -36,7 +36,7 @@ export function createHost(
   const metrics = createMetrics();
   const temporal = new TemporalClient(settings.temporal);
   const claimed = health.check('namespace claim');
-  const background: Parameters<Host['background']>[0][] = [];
+  const background: Parameters<ProviderHost['background']>[0][] = [];
   const slots = new WorkflowSlots(settings.cachedWorkflows);
   let api: KubernetesClient | undefined;
   const kubernetes = () => (api ??= connectToCluster(settings, health, metrics));
@@ -50,7 +50,7 @@ export function createHost(
     return new Reflector(source, { api: kubernetes(), check, log, relistInterval, onContact, ...options });
   }
 
-  const host: Host = {
+  const host: ProviderHost = {
     log,
     configs,
     drainTimeout: settings.drainTimeout,

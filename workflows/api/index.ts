@@ -9,7 +9,7 @@ export { objectReferenceOf, truncate, type Event } from '../../resources/event.t
 export { createMergePatch, deepEqual, isRecord } from '../../resources/json.ts';
 export { apiVersionOf, defineKind, type Kind, type Zod } from '../../resources/kind.ts';
 export { controlledBy, controllerOf, displayName, isDeleting, nameProblem } from '../../resources/object.ts';
-export type { Draft, OwnerReference, Ref, Resource, ResourceOf } from '../../resources/object.ts';
+export type { Draft, OwnerReference, ParsedObject, Ref, Resource, ResourceOf } from '../../resources/object.ts';
 export { defineController, follow, type Controller, type Pass } from './controller.ts';
 export { blocked, converged, waiting, type Outcome } from './outcome.ts';
 export { Patcher } from './patcher.ts';

@@ -1,6 +1,7 @@
 import { requireWritable } from '../../../activities/registry/data-dir.ts';
 import { readRegistrySettings, registryClient } from '../../../activities/registry/settings.ts';
-import { codeOf, defineProvider, messageOf, SettingError, type Environment, type Host } from '../../../index.ts';
+import { codeOf, defineProvider, messageOf, SettingError } from '../../../index.ts';
+import type { Environment, ProviderHost } from '../../../index.ts';
 import { aborted } from '../../../lib/async.ts';
 import { catalogs } from '../reconciler.ts';
 import { readServerSettings } from '../settings.ts';
@@ -47,7 +48,7 @@ function readListener(env: Environment): Listener {
   return address;
 }
 
-async function serve(replica: Replica, listener: Listener, host: Host, signal: AbortSignal): Promise<void> {
+async function serve(replica: Replica, listener: Listener, host: ProviderHost, signal: AbortSignal): Promise<void> {
   const markReady = host.servingCheck('catalog server');
   const onError = (error: unknown) => host.log.warn({ error: messageOf(error) }, 'the catalog server met an error');
   const onServed = host.counter('steward_catalog_requests_total', 'Requests to the catalog server.', 'api', 'status');

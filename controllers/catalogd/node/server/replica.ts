@@ -8,7 +8,7 @@
  * Assumes: a pass writes the annotation before the status, and resourceVersions are integers that can be compared.
  */
 import { deepEqual, messageOf, MINUTE, parseObject, SECOND, workflowId } from '../../../../index.ts';
-import type { Host, Resource, Store } from '../../../../index.ts';
+import type { ProviderHost, Resource, Store } from '../../../../index.ts';
 import { pause } from '../../../../lib/async.ts';
 import { digestOf, sourceToServe } from '../../catalog.ts';
 import type { ApiVersion, CatalogApi, CatalogSettings, Source } from '../../catalog.ts';
@@ -43,7 +43,7 @@ interface ApiGroup {
 }
 
 interface ReplicaContext {
-  host: Host;
+  host: ProviderHost;
   store: CatalogStore;
   puller: Puller;
   servedCache: ServedCache;

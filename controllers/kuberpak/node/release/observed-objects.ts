@@ -2,13 +2,8 @@
 import pMap, { pMapSkip } from 'p-map';
 import { driftOf } from '../../../../activities/helm/drift.ts';
 import { unknownKind, type LiveObject, type LiveObjects } from '../../../../activities/helm/live-objects.ts';
-import {
-  defines,
-  deletionCascades,
-  identityOf,
-  manifestName,
-  type Manifest,
-} from '../../../../activities/helm/manifest.ts';
+import { defines, deletionCascades, identityOf, manifestName } from '../../../../activities/helm/manifest.ts';
+import type { Manifest } from '../../../../activities/helm/manifest.ts';
 import { ApiError, deepEqual, isDeleting, type KubernetesClient } from '../../../../index.ts';
 import { BundleInstance } from '../../kinds.ts';
 import { PreconditionError } from './failure.ts';

@@ -7,7 +7,7 @@ import { unpackLayers } from '../../../../activities/registry/layers.ts';
 import { readPullSecrets, type SecretRef } from '../../../../activities/registry/pull-secrets.ts';
 import { parseReference, pinnedName } from '../../../../activities/registry/reference.ts';
 import { registryClient, type readRegistrySettings } from '../../../../activities/registry/settings.ts';
-import { BlockedError, RetryLaterError, type Call, type Host } from '../../../../index.ts';
+import { BlockedError, RetryLaterError, type Call, type ProviderHost } from '../../../../index.ts';
 import type { BundleInfo } from '../../kinds.ts';
 import { buildConfigMaps, type Destination } from './config-maps.ts';
 import { readContents } from './contents.ts';
@@ -23,7 +23,7 @@ const SCRATCH = 'bundles';
 
 export type BundleActivities = ReturnType<typeof createBundleActivities>;
 
-export function createBundleActivities(host: Host, settings: ReturnType<typeof readRegistrySettings>) {
+export function createBundleActivities(host: ProviderHost, settings: ReturnType<typeof readRegistrySettings>) {
   const { dataDir, limits } = settings;
   requireWritable(dataDir, SCRATCH);
   const scratch = path.join(dataDir, SCRATCH);
