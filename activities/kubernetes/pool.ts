@@ -37,7 +37,7 @@ export class Pool {
       return response;
     } catch (error) {
       if (options.signal?.aborted && this.#replies === replies && Date.now() - sentAt > MAX_SILENCE) {
-        this.#dead.abort(new Error('the connection to the API server stopped responding'));
+        this.#dead.abort(new Error('the connection to the API server fell silent'));
         this.retire();
       }
       throw error;

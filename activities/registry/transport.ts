@@ -1,3 +1,10 @@
+/**
+ * HTTP to registries, their token services and their blob stores.
+ *
+ * Guarantees: credentials never follow a redirect to another origin. Only loopback and listed hosts are reached without
+ * TLS. It throws only a `PullError` or an abort's reason.
+ * Assumes: the caller reads or discards every response's body.
+ */
 import { Agent, EnvHttpProxyAgent, request, type Dispatcher } from 'undici';
 import { abortable } from '../../lib/async.ts';
 import { isLoopback } from '../../lib/proxy.ts';
@@ -51,7 +58,6 @@ class ConnectionError extends PullError {
   }
 }
 
-/** HTTP to registries, their token services and their blob stores. Throws only a `PullError` or an abort's reason. */
 export class Transport {
   readonly #options: TransportOptions;
   readonly #stallTimeout: number;

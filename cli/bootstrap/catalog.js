@@ -7,7 +7,7 @@
  * @property {boolean} [onDemand] Whether it is left out of `TOOLS`, and installed only when asked for by name.
  */
 
-export const NODE_MAJOR = 24;
+const NODE_MAJOR = 24;
 
 /** @type {Package} */
 const kubernetesServer = {

@@ -164,7 +164,6 @@ async function printInstructions(stack: Stack, demos: Demo[], daemon: Daemon, pr
     for (const line of [`# ${title}`, ...commands]) say(`  ${line}`);
   }
   say();
-  say(
-    `Ready. Press Ctrl-C to stop. The state stays in ${displayPath(stack.workspace.dir)} until you delete that folder.`,
-  );
+  const folder = displayPath(stack.workspace.dir);
+  say(`Ready. Press Ctrl-C to stop. The state stays in ${folder} until you delete that folder.`);
 }

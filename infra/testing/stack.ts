@@ -114,10 +114,8 @@ export class TestStack {
   /** @internal */
   async start(): Promise<void> {
     const { program, args = [], env, crds = [] } = this.#options;
-    const workspace = (this.#workspace = new Workspace(
-      mkdtempSync(path.join(tmpdir(), 'steward-stack-')),
-      new Ports(),
-    ));
+    const folder = mkdtempSync(path.join(tmpdir(), 'steward-stack-'));
+    const workspace = (this.#workspace = new Workspace(folder, new Ports()));
     const documents = parseYaml(await this.command(['crds']), { file: 'the CRDs', line: 1 });
     this.#servers = await Stack.start(workspace, [...documents.map(({ value }) => value as object), ...crds]);
 

@@ -62,9 +62,9 @@ export async function createCatalog(world, dialect, name, image, metadata) {
 export const storeOf = (replica) => path.join(replica.daemon.spec.env.STEWARD_DATA_DIR, 'catalogs');
 
 /** The names in a replica's store. */
-export const shelfOf = (replica) => (existsSync(storeOf(replica)) ? readdirSync(storeOf(replica)) : []);
+export const storedContentOf = (replica) => (existsSync(storeOf(replica)) ? readdirSync(storeOf(replica)) : []);
 
-const folderOf = (replica, { digest }) => shelfOf(replica).find((name) => name.endsWith(digest.split(':')[1]));
+const folderOf = (replica, { digest }) => storedContentOf(replica).find((name) => name.endsWith(digest.split(':')[1]));
 
 export const holds = (replica, push) => folderOf(replica, push) !== undefined;
 

@@ -43,10 +43,8 @@ export class RelatedIndex implements Store {
 
   put(parsed: ParsedObject, resourceVersion?: string): void {
     const key = keyOf(parsed.object.metadata);
-    const [old, target] = [
-      this.#objects.get(key),
-      revision.targetOfRelated(this.#controller, this.follow, parsed.object),
-    ];
+    const old = this.#objects.get(key);
+    const target = revision.targetOfRelated(this.#controller, this.follow, parsed.object);
     if (target === undefined) return this.remove(key, resourceVersion);
     const digest = this.#digest(parsed);
     if (old?.target === target && old.digest === digest) return;

@@ -1,4 +1,9 @@
-/** Decides when one controller's resyncs run, and which kind of resync to use. */
+/**
+ * Decides when one controller's resyncs run, and which kind of resync to use.
+ *
+ * Guarantees: a resync starts only while Temporal and every watch work, and one follows each outage of Temporal.
+ * Assumes: the dispatcher calls `trigger` when it has listed a kind again.
+ */
 import { pause } from '../../lib/async.ts';
 import { backoff } from '../../resources/backoff.ts';
 import { SECOND } from '../../resources/duration.ts';

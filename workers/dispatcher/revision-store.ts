@@ -1,3 +1,9 @@
+/**
+ * Holds the revision of each of one controller's objects. It keeps hashes, never the objects.
+ *
+ * Guarantees: every change of a revision is reported, even if the controller's code throws on that object.
+ * Assumes: the controller's `manages`, `cares` and `follows` depend only on the object and the settings.
+ */
 import type { ControllerConfig } from '../../resources/controller-config.ts';
 import { kindKey } from '../../resources/kind.ts';
 import { isDeleting, keyOf, refOf, type ParsedObject } from '../../resources/object.ts';
@@ -18,7 +24,6 @@ interface Entry {
   targets: (revision.Target | undefined)[];
 }
 
-/** Holds the revision of each of one controller's objects, and reports changes. It keeps hashes, never the objects. */
 export class RevisionStore implements Store {
   readonly #controller: Controller;
   readonly #config: ControllerConfig;

@@ -27,11 +27,8 @@ export class OldReplicas {
     for (let lastSeenAt = Date.now(); !signal.aborted && !this.gone; await pause(POLL_INTERVAL, signal)) {
       const pollers = await temporal.pollers(program.name, 'workflow').catch(() => {});
       if (!pollers) continue;
-      const workers = pollers
-        .filter(
-          ({ identity, sinceLastPoll }) => isOldReplica(identity, fingerprint) && sinceLastPoll < MAX_POLLER_SILENCE,
-        )
-        .map(({ identity }) => identity);
+      const recent = pollers.filter(({ sinceLastPoll }) => sinceLastPoll < MAX_POLLER_SILENCE);
+      const workers = recent.map(({ identity }) => identity).filter((identity) => isOldReplica(identity, fingerprint));
       if (workers.length > 0 && !this.present)
         log.info({ workers }, 'workers with another configuration have polled lately');
       this.present = workers.length > 0;

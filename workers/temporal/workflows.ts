@@ -1,3 +1,9 @@
+/**
+ * One controller's workflows in Temporal.
+ *
+ * Guarantees: replicas that signal the same watch event, or replace the same run, do so only once between them.
+ * Assumes: Temporal drops a request whose request ID it has already seen.
+ */
 import { hash, randomUUID } from 'node:crypto';
 import { compileRetryPolicy, defaultPayloadConverter, mapToPayloads, msToTs, toPayloads } from '@temporalio/common';
 import { SECOND } from '../../resources/duration.ts';
@@ -18,7 +24,6 @@ const REPLACE_FAILED_RUNS = compileRetryPolicy({ initialInterval: SECOND, backof
 /** `WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING` in Temporal's API. */
 const TERMINATE_EXISTING = 3;
 
-/** One controller's workflows in Temporal. */
 export class WorkflowClient {
   readonly #temporal: TemporalClient;
   readonly #type: string;

@@ -110,6 +110,6 @@ export function planOf({ steps, stoppedAfter }: DryRun, result: PassResult | und
 export function observeOnlyResult({ steps }: DryRun, result: PassResult | undefined): PassResult {
   const pending = steps.filter(isWrite).map(({ label }) => label);
   if (result && (pending.length === 0 || result.type === 'failed')) return result;
-  const obstacle = result && result.type !== 'converged' ? `; and then stop: ${result.message}` : '';
-  return waiting('ChangesPlanned', `would ${pending.join('; ')}${obstacle}`);
+  const stop = result && result.type !== 'converged' ? `; and then stop: ${result.message}` : '';
+  return waiting('ChangesPlanned', `would ${pending.join('; ')}${stop}`);
 }

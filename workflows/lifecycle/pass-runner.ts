@@ -32,7 +32,7 @@ const { telemetry } = proxySinks<TelemetrySinks>();
 /** Without this limit, a followed object that changes constantly would keep every pass from finishing. */
 const MAX_RESTARTS_FOR_INPUTS = 3;
 
-type PassInputs = Pick<PassContext, 'setup' | 'readSet' | 'ahead'>;
+type PassInputs = Pick<PassContext, 'config' | 'readSet' | 'ahead'>;
 
 /** What lasts from one pass to the next. */
 export interface WorkflowContext {
@@ -129,30 +129,31 @@ export class PassRunner {
   }
 
   /** Returns undefined if there is no object to manage. */
-  async #prepare({ setup, build, reading, readAt, ahead, deselected }: InitialRead): Promise<PassInputs | undefined> {
+  async #prepare(initial: InitialRead): Promise<PassInputs | undefined> {
+    const { setup: config, reading: parsed, build, readAt, ahead, deselected } = initial;
     const { controller, workflowState } = this.#context;
-    if (!setup || !reading || !manages(controller, setup, reading)) {
+    if (!config || !parsed || !manages(controller, config, parsed)) {
       const wasManaged = deselected && deselected.object.metadata.uid === workflowState.state.uid;
-      if (wasManaged && !setup?.observeOnly) await markCleanupOwed(controller, deselected, this.#cluster);
+      if (wasManaged && !config?.observeOnly) await markCleanupOwed(controller, deselected, this.#cluster);
       workflowState.update({ revision: undefined, nextPassAt: undefined });
       return undefined;
     }
-    this.#object = reading.object;
+    this.#object = parsed.object;
     this.#readAt = readAt;
-    if (setup.observeOnly) this.#steps.dryRun = new DryRun();
-    workflowState.identify(reading.object.metadata.uid);
+    if (config.observeOnly) this.#steps.dryRun = new DryRun();
+    workflowState.identify(parsed.object.metadata.uid);
 
-    const requestedAt = reading.object.metadata.annotations?.[REQUESTED_AT];
+    const requestedAt = parsed.object.metadata.annotations?.[REQUESTED_AT];
     const requested = requestedAt !== undefined && requestedAt !== workflowState.state.requestedAt;
     if (requested) this.#request.causes.push(`forced: ${REQUESTED_AT}`);
     const forced = workflowState.state.forced || this.#request.forced || requested;
     workflowState.update({ build, requestedAt, forced });
 
-    if (reading.flaw === undefined) this.#poll = controller.poll?.(reading.object, setup.settings);
-    const readSet = new ReadSet(controller, setup, reading, readAt);
+    if (parsed.flaw === undefined) this.#poll = controller.poll?.(parsed.object, config.settings);
+    const readSet = new ReadSet(controller, config, parsed, readAt);
     // In histories from version 0.1.0 the read has no build and edits cancel nothing. They must replay that way.
     if (build) this.#readSet = readSet;
-    return { setup, ahead, readSet };
+    return { config, ahead, readSet };
   }
 
   #isSuperseded(): boolean {

@@ -17,14 +17,15 @@ export async function plan(controller: Controller, ref: Ref): Promise<Plan> {
   const [dryRun, budget] = [new DryRun(), new TaskBudget()];
   const result = await dryRun.run(async () => {
     const lookup = { controller: controller.name, kind: kindKey(controller.kind), ref, ahead: [] };
-    const { setup, reading, readAt } = await createServiceClient(clusterService, { budget }).open(lookup);
-    if (!setup) return blocked(NOT_MANAGED, `the controller ${controller.name} is switched off`);
-    if (!reading || !manages(controller, setup, reading))
+    const cluster = createServiceClient(clusterService, { budget });
+    const { setup: config, reading: parsed, readAt } = await cluster.open(lookup);
+    if (!config) return blocked(NOT_MANAGED, `the controller ${controller.name} is switched off`);
+    if (!parsed || !manages(controller, config, parsed))
       return blocked(NOT_MANAGED, 'it does not exist, or Steward does not manage it');
-    if (finalizerAction(controller, reading.object.metadata) === 'wait-for-others') return converged();
+    if (finalizerAction(controller, parsed.object.metadata) === 'wait-for-others') return converged();
 
-    const readSet = new ReadSet(controller, setup, reading, readAt);
-    return runReconcile({ controller, setup, readSet, ahead: [], forced: false, steps: { dryRun, budget } });
+    const readSet = new ReadSet(controller, config, parsed, readAt);
+    return runReconcile({ controller, config, readSet, ahead: [], forced: false, steps: { dryRun, budget } });
   });
   if (budget.exhausted) await budget.startNewTask();
   return planOf(dryRun, result);

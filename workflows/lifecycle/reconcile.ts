@@ -1,4 +1,9 @@
-/** The part of a pass that follows its first read: it handles the finalizer, and calls the controller's code. */
+/**
+ * The part of a pass that follows its first read: it handles the finalizer, and calls the controller's code.
+ *
+ * Guarantees: the finalizer is added before `reconcile` runs, and removed only after `cleanup` has converged.
+ * Assumes: the caller has checked that the object is managed, and is not waiting only for other finalizers.
+ */
 import { workflowInfo } from '@temporalio/workflow';
 import type { InitialRead } from '../../activities/kubernetes/activities.ts';
 import type { ControllerConfig } from '../../resources/controller-config.ts';
@@ -14,7 +19,7 @@ import { createServiceClient, durableSleep, type StepContext } from './steps.ts'
 
 export interface PassContext {
   controller: Controller;
-  setup: ControllerConfig;
+  config: ControllerConfig;
   readSet: ReadSet;
   ahead: InitialRead['ahead'];
   forced: boolean;
@@ -22,10 +27,10 @@ export interface PassContext {
 }
 
 export async function runReconcile(context: PassContext): Promise<Outcome> {
-  const { controller, setup, readSet } = context;
+  const { controller, config, readSet } = context;
   const { kind, finalizer } = controller;
-  if (setup.missing.length > 0) {
-    return blocked('SettingMissing', `the ${controller.name} controller needs ${setup.missing.join(', ')} to be set`);
+  if (config.missing.length > 0) {
+    return blocked('SettingMissing', `the ${controller.name} controller needs ${config.missing.join(', ')} to be set`);
   }
 
   const pass = createPass(context);
@@ -76,7 +81,7 @@ function checkOutcome(method: string, outcome: unknown): Outcome {
   throw new TypeError(`${method} must return ${expected}, but returned ${JSON.stringify(outcome) ?? 'nothing'}`);
 }
 
-function createPass({ controller, setup, readSet, ahead, forced, steps }: PassContext): Pass {
+function createPass({ controller, config, readSet, ahead, forced, steps }: PassContext): Pass {
   const cluster = new Cluster(readSet, ahead, steps);
   let resumedAt = 0;
   const context: StepContext = {
@@ -96,7 +101,7 @@ function createPass({ controller, setup, readSet, ahead, forced, steps }: PassCo
   return {
     ...Object.fromEntries(services),
     cluster,
-    settings: setup.settings,
+    settings: config.settings,
     forced,
     get now() {
       return Math.max(readSet.readAt, resumedAt);

@@ -54,9 +54,6 @@ export function checkSymptom(failing: FailingResources, symptom: Symptom): Check
   const affected = failing.filter((resource) => symptom.matches(resource));
   if (!affected[0]) return ok('workers', `no resource is failing because of ${symptom.name}`);
   const message = `${firstOf(affected.map(({ workflowId }) => workflowId))}: ${affected[0].message}`;
-  return failed(
-    'workers',
-    message,
-    `${symptom.remedy} This finding clears after the next pass; "reconcile" forces one.`,
-  );
+  const remedy = `${symptom.remedy} This finding clears after the next pass; "reconcile" forces one.`;
+  return failed('workers', message, remedy);
 }

@@ -10,15 +10,11 @@ import { readJson } from '../../../lib/json-file.ts';
 const RELEASES = [1, 2, 3, 4, 5];
 
 export const demo: DemoFactory = async (workspace) => {
+  const gallery = '/communityGalleries/sandbox/images/node';
   const clouds = [
     await startCloud(workspace, 'AWS', AwsSimulator, (n) => `ami-0000000${n}`),
     await startCloud(workspace, 'GCP', GcpSimulator, (n) => `projects/sandbox/global/images/node-${n}`),
-    await startCloud(
-      workspace,
-      'Azure',
-      AzureSimulator,
-      (n) => `/communityGalleries/sandbox/images/node/versions/${n}.0.0`,
-    ),
+    await startCloud(workspace, 'Azure', AzureSimulator, (n) => `${gallery}/versions/${n}.0.0`),
   ];
 
   return {

@@ -39,10 +39,10 @@ export async function runInformer(name, selector, concurrency) {
 /** Gives the revision that it handled. */
 async function pass(controller, key, { followed, revision }) {
   const opening = { controller: controller.name, kind: kindKey(controller.kind), ref: refOf(key), ahead: followed };
-  const { setup, reading, readAt, ahead } = await scheduleActivity('cluster.open', [opening]);
-  const ledger = new ReadSet(controller, setup, reading, readAt);
-  await runReconcile({ controller, setup, readSet: ledger, ahead, forced: false, steps: {} });
-  return ledger.close(revision).revision;
+  const { setup: config, reading, readAt, ahead } = await scheduleActivity('cluster.open', [opening]);
+  const readSet = new ReadSet(controller, config, reading, readAt);
+  await runReconcile({ controller, config, readSet, ahead, forced: false, steps: {} });
+  return readSet.close(revision).revision;
 }
 
 /** As client-go's: a key is queued once, is never worked on twice at a time, and comes back if its work fails. */

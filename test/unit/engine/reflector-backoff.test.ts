@@ -15,8 +15,9 @@ test('a reflector backs off from throttling and from other errors separately', a
   const stop = new AbortController();
   const api = {
     pages() {
-      if (errors.length === 0) stop.abort();
-      throw errors.shift();
+      const error = errors.shift();
+      if (!error) stop.abort();
+      throw error ?? down;
     },
   };
   const log = createLogger('silent');

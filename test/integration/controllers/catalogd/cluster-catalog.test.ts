@@ -9,7 +9,7 @@ import {
   createCatalog,
   holds,
   lose,
-  shelfOf,
+  storedContentOf,
   storeOf,
   useRepositories,
 } from '../../../support/catalogs.ts';
@@ -419,7 +419,9 @@ describe('a replica ends with one line that names the setting', () => {
 
 describe('when things break', () => {
   const expectNoDebris = () =>
-    eventually(() => expect([near, far].flatMap(shelfOf).filter((name) => name.startsWith('tmp-'))).toEqual([]));
+    eventually(() =>
+      expect([near, far].flatMap(storedContentOf).filter((name) => name.startsWith('tmp-'))).toEqual([]),
+    );
 
   test('after kill -9 of everything, a poll keeps its deadline, a cut-off unpack is redone, and a wiped replica refills', async () => {
     const repo = await repository('cut-off');
