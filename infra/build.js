@@ -1,6 +1,6 @@
 // Builds `dist/`, because Node does not strip types under `node_modules`. npm may run this on Node 20.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, cpSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 
@@ -19,6 +19,9 @@ cpSync(join(root, 'examples'), join(dist, 'examples'), { recursive: true, filter
 
 /** @type {typeof import('../workers/program/workflow-bundle.ts')} */
 const { bundleWorkflows } = await import(pathToFileURL(join(dist, 'workers/program/workflow-bundle.js')).href);
-/** @type {typeof import('../controllers/index.ts')} */
-const { steward } = await import(pathToFileURL(join(dist, 'controllers/index.js')).href);
-writeFileSync(join(dist, 'workflow-bundle.js'), await bundleWorkflows(steward));
+// The modules need Node 24 to load, so their controllers are found by file name.
+const controllerFiles = readdirSync(join(dist, 'controllers'), { recursive: true, encoding: 'utf8' })
+  .filter((file) => file.endsWith('.controller.js'))
+  .map((file) => join(dist, 'controllers', file))
+  .sort();
+writeFileSync(join(dist, 'workflow-bundle.js'), await bundleWorkflows({ controllerFiles }));

@@ -21,6 +21,11 @@ test('the built-in controllers write a status only through Patcher', () => {
   expect(filesMatching('controllers/**/*.ts', /\.patchStatus\(/)).toEqual([]);
 });
 
+test('the files that the build bundles by their names are those that the modules declare', () => {
+  const named = globSync('controllers/**/*.controller.ts', { cwd: ROOT }).map((file) => path.join(ROOT, file));
+  expect(named.toSorted()).toEqual(steward.controllerFiles.toSorted());
+});
+
 test('workers/ has at most 12 entries', () => {
   expect(readdirSync(path.join(ROOT, 'workers')).length).toBeLessThanOrEqual(12);
 });
