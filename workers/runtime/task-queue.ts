@@ -1,9 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import type { WorkerOptions } from '@temporalio/worker';
-import { createClusterActivities } from '../../activities/kubernetes/activities.ts';
-import { kindsOf } from '../../workflows/api/controller.ts';
 import { CONTROLLER_ROLE } from '../../workflows/api/service.ts';
-import { clusterService } from '../../workflows/lifecycle/cluster.ts';
 import { taskQueue } from '../../workflows/lifecycle/protocol.ts';
 import type { Role } from '../config/configure.ts';
 import { bundleWorkflows } from '../program/workflow-bundle.ts';
@@ -12,6 +9,7 @@ import { passSinks } from '../telemetry/passes.ts';
 import type { Tracing } from '../telemetry/tracing.ts';
 import { routeByType, toTemporalActivities, unconfigured } from './activity.ts';
 import type { ProcessHost } from './host.ts';
+import { servicesIn } from './role-services.ts';
 
 export type TaskQueue = ReturnType<typeof taskQueueOf>;
 export type WorkflowOptions = Pick<WorkerOptions, 'workflowBundle' | 'sinks'>;
@@ -24,14 +22,6 @@ export function taskQueueOf(role: Role, host: ProcessHost, tracing: Tracing | un
     rateLimit: role.rateLimit,
     loadWorkflows: role.name === CONTROLLER_ROLE ? () => loadWorkflows(host, tracing) : undefined,
   };
-}
-
-/** Returns the role's services. The controller role also has the service through which passes call Kubernetes. */
-export function servicesIn({ name, services }: Role, host: ProcessHost): Role['services'] {
-  if (name !== CONTROLLER_ROLE) return services;
-  const kinds = host.program.controllers.flatMap(kindsOf);
-  const create = () => createClusterActivities(host.kubernetes(), { ...host, kinds });
-  return [{ service: clusterService, configured: { create } }, ...services];
 }
 
 function activitiesOf(role: Role, host: ProcessHost): object {

@@ -7,7 +7,7 @@ import { readEnvironment } from '../../../workers/config/environment.ts';
 import { readSettings } from '../../../workers/config/settings.ts';
 import { RevisionStore } from '../../../workers/dispatcher/revision-store.ts';
 import { createHost } from '../../../workers/runtime/host.ts';
-import { servicesIn } from '../../../workers/runtime/task-queue.ts';
+import { servicesIn } from '../../../workers/runtime/role-services.ts';
 import { ReadSet } from '../../../workflows/lifecycle/read-set.ts';
 import { runReconcile } from '../../../workflows/lifecycle/reconcile.ts';
 import { activities, scheduleActivity } from './no-temporal.ts';
