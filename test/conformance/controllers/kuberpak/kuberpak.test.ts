@@ -228,7 +228,10 @@ test('cert-utils-operator waits for the monitoring CRDs, and keeps the braces in
 test("prometheus does not take over someone else's CRDs, and is installed where its manifests are accepted", async () => {
   for (const one of MONITORING) await apply(one);
   const instance = await bundles.instance('prometheus', 'prometheus-0.47.0');
-  await instance.reports('InstallFailed', /CustomResourceDefinition prometheusrules\.monitoring\.coreos\.com exists/);
+  await instance.reports(
+    'InstallFailed',
+    /CustomResourceDefinition prometheusrules\.monitoring\.coreos\.com already exists/,
+  );
   for (const one of MONITORING) await world.kubectl(['delete', 'crd', one.metadata.name]);
 
   // Its ClusterServiceVersion lists resources without the `name` that OLM's CRD requires.
