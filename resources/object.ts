@@ -1,6 +1,6 @@
 import type { Kind } from './kind.ts';
 
-/** This annotation suspends passes. Its value is shown as the reason. */
+/** This annotation suspends passes, unless its value is `false`. See `suspensionOf`. */
 export const SUSPEND = 'kube-steward.io/suspend';
 /** Each new value of this annotation forces a pass. */
 export const REQUESTED_AT = 'kube-steward.io/requested-at';
@@ -103,6 +103,12 @@ export function displayName({ kind }: { kind: string }, ref: Ref): string {
 /** Returns whether the object has a `deletionTimestamp`. */
 export function isDeleting(object: Resource): boolean {
   return object.metadata.deletionTimestamp !== undefined;
+}
+
+/** Returns the reason why the object's passes are suspended, or undefined if they are not. */
+export function suspensionOf({ annotations }: Pick<Metadata, 'annotations'>): string | undefined {
+  const reason = annotations?.[SUSPEND];
+  return reason?.toLowerCase() === 'false' ? undefined : reason;
 }
 
 /** Returns the owner reference that has `controller: true`, if there is one. */

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import type { RawObject } from '../../activities/kubernetes/client.ts';
 import { formatDuration, SECOND } from '../../resources/duration.ts';
 import { truncate } from '../../resources/event.ts';
-import { SUSPEND } from '../../resources/object.ts';
+import { suspensionOf } from '../../resources/object.ts';
 import { finalizerAction } from '../../workflows/lifecycle/finalizer.ts';
 import { reconcileSignal } from '../../workflows/lifecycle/protocol.ts';
 import { AwaitedPass } from './awaited-pass.ts';
@@ -55,7 +55,7 @@ function resultIfPaused({ controller }: Target, object: RawObject): Result | und
     const message = `it is being deleted, and waits only for other finalizers: ${finalizers.join(', ')}`;
     return { result: 'waiting', code: EXIT.waiting, message };
   }
-  const message = annotations?.[SUSPEND];
+  const message = suspensionOf({ annotations });
   return message === undefined ? undefined : { result: 'suspended', code: EXIT.suspended, message };
 }
 

@@ -118,6 +118,7 @@ function stateAfter(run: DescribedWorkflow, ref: Ref, { uid, revision, deleting 
     // The signals that the old run never handled are lost, and one of them may have forced a pass.
     forced: true,
     requestedAt: old?.requestedAt,
+    since: old?.since,
   };
   const now = Date.now();
   const { state } = decideRequeue(before, { type: 'failed', reason: REPLACED, message }, { now });

@@ -135,6 +135,8 @@ export interface State extends Omit<Status, 'recent'> {
   ref?: Ref;
   /** Written after every pass, so a history has one memo upsert for each pass. */
   lastPass?: PassSummary & { duration: number };
+  /** When the first pass since the last converged one ended, in ISO 8601 format. Absent while converged. */
+  since?: string | undefined;
   /** The UID of the object that this state is about. */
   uid?: string | undefined;
   /** The revision of the objects as the last pass read or wrote them. */

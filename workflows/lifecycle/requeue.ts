@@ -8,7 +8,7 @@ import { backoff } from '../../resources/backoff.ts';
 import { HOUR, MINUTE } from '../../resources/duration.ts';
 import { BlockedError, messageOf, RetryLaterError, StaleError } from '../../resources/errors.ts';
 import { truncate } from '../../resources/event.ts';
-import { SUSPEND, type Resource } from '../../resources/object.ts';
+import { suspensionOf, type Resource } from '../../resources/object.ts';
 import type { Controller } from '../api/controller.ts';
 import { blocked, type Outcome } from '../api/outcome.ts';
 import { finalizerAction } from './finalizer.ts';
@@ -74,6 +74,7 @@ export function decideRequeue(
     restarts: undefined,
     superseded: undefined,
     forced: undefined,
+    since: result.type === 'converged' ? undefined : (before.since ?? new Date(now).toISOString()),
     reason: result.type === 'converged' ? undefined : truncate(result.reason),
     message: result.type === 'converged' ? undefined : truncate(result.message),
   };
@@ -128,7 +129,7 @@ export function idleStateOf(controller: Controller, { metadata }: Resource): Par
     const message = truncate(`finalizers left: ${metadata.finalizers?.join(', ') ?? 'none'}`);
     return { phase: 'Deleting', reason: 'AwaitingFinalizers', message, ...UNSCHEDULED };
   }
-  const suspension = metadata.annotations?.[SUSPEND];
+  const suspension = suspensionOf(metadata);
   if (suspension === undefined) return undefined;
   return { phase: 'Suspended', reason: 'Suspended', message: truncate(suspension), ...UNSCHEDULED };
 }

@@ -8,7 +8,7 @@
  */
 import type { ControllerConfig } from '../../resources/controller-config.ts';
 import { hash } from '../../resources/json.ts';
-import { isDeleting, keyOf, SUSPEND, type ParsedObject, type Resource } from '../../resources/object.ts';
+import { isDeleting, keyOf, suspensionOf, type ParsedObject, type Resource } from '../../resources/object.ts';
 import type { Controller, Follow } from '../api/controller.ts';
 import { finalizerAction, holdsFinalizer } from './finalizer.ts';
 
@@ -42,8 +42,8 @@ export function sharedConfig(config: ControllerConfig): ControllerConfig {
 
 /** Hashes the object's desired state. Labels and finalizers are left out, although their changes start a pass. */
 export function desiredStateHash(controller: Controller, { object, flaw }: ParsedObject): string {
-  const { generation, annotations } = object.metadata;
-  return hash([generation, annotations?.[SUSPEND] !== undefined, flaw ?? controller.cares?.(object)]);
+  const { metadata } = object;
+  return hash([metadata.generation, suspensionOf(metadata) !== undefined, flaw ?? controller.cares?.(object)]);
 }
 
 /** The key that joins an object to those that it follows: `[<namespace>/]<name or label value>`. */

@@ -5,7 +5,7 @@ import { CoreEvent } from '../../../activities/kubernetes/kinds.ts';
 import { SECOND } from '../../../resources/duration.ts';
 import { messageOf } from '../../../resources/errors.ts';
 import { isRecord } from '../../../resources/json.ts';
-import { SUSPEND } from '../../../resources/object.ts';
+import { suspensionOf } from '../../../resources/object.ts';
 import type { Target } from '../../client/names.ts';
 import { note } from '../../client/output.ts';
 import { errorOf, type Step } from '../../client/passes.ts';
@@ -46,7 +46,7 @@ export async function readObject(session: Session, target: Target) {
     generation,
     deletionTimestamp,
     finalizers,
-    suspended: annotations?.[SUSPEND],
+    suspended: suspensionOf({ annotations }),
     conditions: conditions.filter(isRecord).map((one) => pick(one, ['type', 'status', 'reason', 'message'])),
     events,
   };

@@ -1,7 +1,7 @@
 import type { RawObject } from '../../../activities/kubernetes/client.ts';
 import { formatDuration } from '../../../resources/duration.ts';
 import { messageOf } from '../../../resources/errors.ts';
-import { isDeleting, SUSPEND } from '../../../resources/object.ts';
+import { isDeleting, SUSPEND, suspensionOf } from '../../../resources/object.ts';
 import { runBatch, type Result } from '../../client/batch.ts';
 import { CommandError, EXIT, exitCodeOf, type ExitCode } from '../../client/exit.ts';
 import { force } from '../../client/force.ts';
@@ -17,6 +17,12 @@ type SuspendOptions = ResumeOptions & { reason: string };
 export function suspend(session: Session<SuspendOptions>, words: readonly string[]): Promise<ExitCode> {
   const { reason, wait } = session.options;
   if (reason.trim() === '') throw new CommandError(EXIT.usage, '--reason must not be empty');
+  if (suspensionOf({ annotations: { [SUSPEND]: reason } }) === undefined) {
+    throw new CommandError(
+      EXIT.usage,
+      `--reason must not be "${reason}", which means that a resource is not suspended`,
+    );
+  }
   return annotateEach(session, words, reason, async (target, before) => {
     const deleting = isDeleting(before);
     if (wait && !deleting) await awaitSuspended(session, target);
@@ -27,14 +33,13 @@ export function suspend(session: Session<SuspendOptions>, words: readonly string
 
 export function resume(session: Session<ResumeOptions>, words: readonly string[]): Promise<ExitCode> {
   return annotateEach(session, words, null, async (target, before) => {
-    if (suspensionOf(before) === null) return { result: 'unchanged', code: EXIT.ok, message: 'it was not suspended' };
+    if (suspensionOf(before.metadata) === undefined)
+      return { result: 'unchanged', code: EXIT.ok, message: 'it was not suspended' };
     if (!session.options.wait) return { result: 'resumed', code: EXIT.ok };
     // Force the pass: if the workflow never saw the suspension, it sees no change now and would run no pass.
     return force(session, target, `${session.program.name} resume`);
   });
 }
-
-const suspensionOf = ({ metadata }: RawObject) => metadata.annotations?.[SUSPEND] ?? null;
 
 /** Writes all the annotations before it waits for any workflow, so that a Temporal outage delays none of them. */
 async function annotateEach(
@@ -61,7 +66,7 @@ async function annotateEach(
 async function annotate(session: Session, target: Target, value: string | null): Promise<RawObject> {
   const object = await getObject(session, target);
   const patch = { metadata: { uid: object.metadata.uid, annotations: { [SUSPEND]: value } } };
-  if (suspensionOf(object) !== value) {
+  if ((suspensionOf(object.metadata) ?? null) !== value) {
     await session.askCluster((api, signal) => api.patch(target.controller.kind, target.ref, patch, { signal }));
   }
   return object;

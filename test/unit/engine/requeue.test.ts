@@ -1,7 +1,7 @@
 import { HOUR, MINUTE, SECOND } from '../../../resources/duration.ts';
 import { BlockedError, RetryLaterError, StaleError } from '../../../resources/errors.ts';
 import { blocked, converged, waiting } from '../../../workflows/api/outcome.ts';
-import { decideRequeue, resultOfError } from '../../../workflows/lifecycle/requeue.ts';
+import { decideRequeue, idleStateOf, resultOfError } from '../../../workflows/lifecycle/requeue.ts';
 
 const decide = (result, { poll, changed, ...state } = {}) =>
   decideRequeue({ passes: 0, failures: 0, ...state }, result, { now: 0, poll, changed });
@@ -44,6 +44,25 @@ test.each([
     expect(new Set(delays).size).toBeGreaterThan(1);
   },
 );
+
+test('the time since which a resource has not converged lasts through other phases, until it converges', () => {
+  const since = '1969-12-31T00:00:00.000Z';
+  expect(after(blocked('R', 'm')).since).toBe('1970-01-01T00:00:00.000Z');
+  expect(after(failure, { phase: 'Blocked', since }).since).toBe(since);
+  expect(after(converged(), { since }).since).toBeUndefined();
+});
+
+test.each([
+  ['incident 42', 'Suspended'],
+  ['true', 'Suspended'],
+  ['', 'Suspended'],
+  ['false alarm', 'Suspended'],
+  ['false', undefined],
+  ['False', undefined],
+  ['FALSE', undefined],
+])('the suspend annotation %j gives the phase %s', (value, phase) => {
+  expect(idleStateOf({}, { metadata: { annotations: { 'kube-steward.io/suspend': value } } })?.phase).toBe(phase);
+});
 
 describe('a stale pass', () => {
   const stale = resultOfError(new StaleError('conflict'));
