@@ -3,8 +3,8 @@ import PQueue from 'p-queue';
 import { formatDuration } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { combineExitCodes, EXIT, exitCodeOf, type ExitCode } from './exit.ts';
-import { identityOf, type Target } from './names.ts';
-import { badge, note, print, printJson } from './output.ts';
+import { identityOf, nameOf, type Target } from './names.ts';
+import { badge, isData, note, print, printData } from './output.ts';
 import type { Pass } from './passes.ts';
 import type { Session } from './session.ts';
 
@@ -40,7 +40,7 @@ export async function runBatch<T extends Target>(
 
   const untried: Result = { result: 'skipped', code: EXIT.unreachable, message: 'not tried: a server is unreachable' };
   const items = targets.map((target) => ({ ...identityOf(target), ...(results.get(target) ?? untried) }));
-  if (session.options.output === 'json') printJson({ items });
+  if (isData(session.options.output)) printData(session.options.output, { items });
   if (targets.length > 1) note(tally(items));
   return combineExitCodes(items.map(({ code }) => code));
 }
@@ -50,10 +50,12 @@ function resultOf(error: unknown): Result {
   return { result: code === EXIT.timeout ? 'timeout' : 'error', code, message: messageOf(error) };
 }
 
-function report({ options }: Session, { workflowId }: Target, { result, message, pass }: Result, count: string): void {
+function report({ options }: Session, target: Target, { result, code, message, pass }: Result, count: string): void {
+  const { workflowId } = target;
   const rest = `${pass ? ` in ${formatDuration(pass.duration)}` : ''}${message ? `: ${message}` : ''}`;
   const isError = result === 'error' || result === 'timeout';
-  if (isError || options.output === 'json') note(`${count}${workflowId} ${result}${rest}`);
+  if (options.output === 'name' && code === EXIT.ok && result !== 'skipped') print(nameOf(target));
+  else if (isError || options.output !== 'table') note(`${count}${workflowId} ${result}${rest}`);
   else print(`${count}${workflowId} `, badge(result), rest);
 }
 

@@ -36,6 +36,11 @@ export function exitCodeOf(error: unknown): ExitCode {
   return error instanceof CommandError ? error.code : EXIT.failed;
 }
 
+/** Whether a server was unreachable or did not answer. */
+export function isOutage(error: unknown): boolean {
+  return exitCodeOf(error) === EXIT.unreachable || exitCodeOf(error) === EXIT.timeout;
+}
+
 /** Returns the lowest non-zero code, so that a resource that is only waiting never hides a failure. */
 export function combineExitCodes(codes: readonly ExitCode[]): ExitCode {
   return codes.filter((code) => code !== EXIT.ok).sort((a, b) => a - b)[0] ?? EXIT.ok;

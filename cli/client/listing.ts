@@ -1,4 +1,5 @@
 /** Lists workflows from Temporal's visibility store and objects from the cluster, without querying any workflow. */
+import { hasStatus } from '../../activities/kubernetes/api-error.ts';
 import type { Page, RawObject } from '../../activities/kubernetes/client.ts';
 import { NotInstalledError } from '../../activities/kubernetes/discovery.ts';
 import { messageOf } from '../../resources/errors.ts';
@@ -9,6 +10,7 @@ import { resourcesQuery } from '../../workers/temporal/search-attributes.ts';
 import type { Controller } from '../../workflows/api/controller.ts';
 import { NAMESPACE_ATTRIBUTE, type Phase, type State } from '../../workflows/lifecycle/protocol.ts';
 import { manages } from '../../workflows/lifecycle/revision.ts';
+import { CommandError, EXIT, isOutage } from './exit.ts';
 import { stateIn } from './memo.ts';
 import { findController, targetOf, type Target } from './names.ts';
 import { note } from './output.ts';
@@ -24,29 +26,48 @@ export interface ListFilter {
   /** Default: all. Cluster-scoped kinds ignore it. */
   namespace?: string | undefined;
   phases?: readonly Phase[] | undefined;
+  /** A label selector for the objects. */
+  selector?: string | undefined;
+  /** The list does without this server if it fails, and says so in a note. A selector always needs the cluster. */
+  optional?: 'cluster' | 'temporal' | undefined;
   /** Selects every namespace except `namespace`. */
   outside?: boolean;
 }
 
-/** Builds the filter from the `[controller]` argument, `-n` and `-A`. */
+/** Builds the filter from the `[controller]` argument, `-n`, `-A` and `-l`. */
 export function filterOf({ program, scope, options }: Session, type: string | undefined): ListFilter {
   const namespace = options.allNamespaces ? undefined : scope.namespace;
-  if (type !== undefined) return { controllers: [findController(program.controllers, type)], namespace };
+  const { selector } = options;
+  if (type !== undefined) return { controllers: [findController(program.controllers, type)], namespace, selector };
   // A user who types `--all -n shop` does not mean to include cluster-scoped resources.
   const controllers = program.controllers.filter(({ kind }) => !scope.explicit || kind.scope === 'Namespaced');
-  return { controllers, namespace };
+  return { controllers, namespace, selector };
+}
+
+export function nothingFound({ controllers, namespace, selector }: ListFilter): string {
+  const where =
+    namespace && controllers.some(({ kind }) => kind.scope === 'Namespaced') ? ` in namespace ${namespace}` : '';
+  return `No resources found${where}${selector === undefined ? '' : ` with the labels ${selector}`}.`;
 }
 
 /** Lists every resource, whether or not it has a workflow, sorted by workflow ID. */
 export async function listResources(session: Session, filter: ListFilter): Promise<Entry[]> {
-  const listing = filter.phases ? Promise.resolve([]) : listObjects(session, filter);
-  const [objects, workflows] = await Promise.all([
-    listing.catch((error: unknown) => ({ error })),
-    listWorkflows(session, filter),
+  const { phases, selector, optional } = filter;
+  const workflows = await listWorkflows(session, filter).catch((error: unknown) => {
+    if (optional !== 'temporal' || !isOutage(error)) throw error;
+    note(`This shell's settings decide which objects are managed: ${messageOf(error)}`);
+    return [];
+  });
+  const objects = await listObjects(session, filter).catch((error: unknown) => {
+    if (optional !== 'cluster' || selector !== undefined) throw error;
+    note(`Resources that have no workflow are left out: ${messageOf(error)}`);
+    return [];
+  });
+  const labelled = new Set(objects.map(({ workflowId }) => workflowId));
+  return sortedById([
+    ...objects.filter(({ managed }) => managed && !phases),
+    ...workflows.filter(({ workflowId }) => selector === undefined || labelled.has(workflowId)),
   ]);
-  if (Array.isArray(objects)) return sortedById([...objects, ...workflows]);
-  note(`Resources that have no workflow are left out: ${messageOf(objects.error)}`);
-  return workflows;
 }
 
 export async function listWorkflows(session: Session, filter: ListFilter): Promise<Entry[]> {
@@ -88,14 +109,22 @@ function ifNeverRan(error: unknown): undefined {
   throw error;
 }
 
-/** Lists the objects that the controllers would select with this process's settings. */
-async function listObjects(session: Session, { controllers, namespace }: ListFilter): Promise<Target[]> {
+/** Lists the objects, and says which of them the controllers would select with this process's settings. */
+async function listObjects(session: Session, { controllers, namespace, selector }: ListFilter) {
   const list = async (controller: Controller) => {
-    const { kind } = controller;
     const config = { settings: controller.settings?.(readEnvironment(process.env)), missing: [] };
-    const select = (object: RawObject) =>
-      manages(controller, config, { object }) ? [targetOf(controller, object.metadata)] : [];
-    return session.askCluster((api, signal) => flatMapObjects(api.pages(kind, { namespace }, signal), select));
+    const select = (object: RawObject) => [
+      { ...targetOf(controller, object.metadata), managed: manages(controller, config, { object }) },
+    ];
+    return session.askCluster((api, signal) =>
+      flatMapObjects(api.pages(controller.kind, { namespace, labelSelector: selector }, signal), select).catch(
+        (error: unknown) => {
+          throw selector !== undefined && hasStatus(error, 400)
+            ? new CommandError(EXIT.usage, `-l: ${error.message}`)
+            : error;
+        },
+      ),
+    );
   };
   return (await Promise.all(controllers.map(list))).flat();
 }

@@ -1,6 +1,6 @@
 /** Parses the resource names on a command line, without calling any server. */
 import { kindId, type Kind } from '../../resources/kind.ts';
-import type { Ref } from '../../resources/object.ts';
+import { keyOf, type Ref } from '../../resources/object.ts';
 import type { Controller } from '../../workflows/api/controller.ts';
 import { workflowId } from '../../workflows/lifecycle/protocol.ts';
 import { CommandError, EXIT } from './exit.ts';
@@ -22,6 +22,11 @@ const usageError = (message: string) => new CommandError(EXIT.usage, message);
 export function targetOf(controller: Controller, { namespace, name }: Ref): Target {
   const ref = { namespace, name };
   return { controller, ref, workflowId: workflowId(controller.name, ref) };
+}
+
+/** The name that `-o name` prints, which every command accepts. It is the workflow ID, but is never truncated. */
+export function nameOf({ controller, ref }: Target): string {
+  return `${controller.name}/${keyOf(ref)}`;
 }
 
 /** The fields that identify a resource in every JSON output. */

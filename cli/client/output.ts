@@ -1,6 +1,11 @@
 /** All command output is escaped here, because much of it is text that any user of the cluster could have written. */
 import { styleText } from 'node:util';
+import { dump } from 'js-yaml';
 import { formatDuration, HOUR, MINUTE, SECOND } from '../../resources/duration.ts';
+
+/** A value of `-o`. `wide` is a table with more columns, and `name` is one resource's name on each line. */
+export type Format = 'table' | 'wide' | 'name' | DataFormat;
+export type DataFormat = 'json' | 'yaml';
 
 export type Colour = 'green' | 'yellow' | 'red' | 'cyan' | 'dim' | 'bold';
 export type Text = string | { text: string; colour: Colour | undefined };
@@ -49,10 +54,31 @@ export function note(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }
 
-export function printJson(value: unknown, { compact = false } = {}): void {
-  const json = JSON.stringify(value, null, compact ? undefined : 2);
-  // JSON.stringify escapes only the first 32 control characters.
-  process.stdout.write(`${json.replace(UNSAFE, (character) => (character === '\n' ? '\n' : escaped(character)))}\n`);
+export function isData(format: Format): format is DataFormat {
+  return format === 'json' || format === 'yaml';
+}
+
+/** @param streamed More values follow, so each is one line of JSON or one YAML document. */
+export function printData(format: DataFormat, value: unknown, { streamed = false } = {}): void {
+  const json = JSON.stringify(value, null, streamed ? undefined : 2);
+  const text = format === 'json' ? `${json}\n` : `${streamed ? '---\n' : ''}${yamlOf(json)}`;
+  process.stdout.write(escapeKeepingLines(text));
+}
+
+export function printJson(value: unknown): void {
+  printData('json', value);
+}
+
+/** Starts from the JSON, so that both formats hold the same data. */
+function yamlOf(json: string): string {
+  // YAML reads an escape only between double quotes.
+  const forceQuotes = escapeKeepingLines(json) !== json;
+  return dump(JSON.parse(json), { lineWidth: -1, quoteStyle: 'double', forceQuotes });
+}
+
+/** `JSON.stringify` and `dump` escape only some of the unsafe characters. */
+function escapeKeepingLines(text: string): string {
+  return text.replace(UNSAFE, (character) => (character === '\n' ? '\n' : escaped(character)));
 }
 
 /** Aligned columns. They keep their width from one `print` to the next, unless a cell needs more. */

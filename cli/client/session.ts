@@ -50,6 +50,7 @@ export class Session<Options extends CommonOptions = CommonOptions> {
     } catch (error) {
       if (error instanceof ApiError) throw new Error(`${server} returned an error`, { cause: error });
       if (signal.aborted) throw timeoutError(server, this.#requestTimeout);
+      if (error instanceof CommandError) throw error;
       // Network and TLS errors have a `code`. Steward's own errors do not.
       if (!(typeof error === 'object' && error !== null && 'code' in error)) throw error;
       throw new CommandError(EXIT.unreachable, `${server} is unreachable: ${messageOf(error)}`);

@@ -23,7 +23,7 @@ export function allTargets(session: Session, [type, ...excess]: readonly string[
   if (excess.length > 0 || type?.includes('/')) {
     throw new CommandError(EXIT.usage, '--all takes a controller or nothing, not the names of resources');
   }
-  return listResources(session, filterOf(session, type));
+  return listResources(session, { ...filterOf(session, type), optional: 'cluster' });
 }
 
 /** A truncated workflow ID holds only the start of the object's name, so the object is found by listing its kind. */

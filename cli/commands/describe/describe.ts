@@ -3,7 +3,7 @@ import { messageOf } from '../../../resources/errors.ts';
 import { displayName } from '../../../resources/object.ts';
 import { combineExitCodes, exitCodeOf, type ExitCode } from '../../client/exit.ts';
 import { identityOf, type Target } from '../../client/names.ts';
-import { badge, note, print, printJson, printTable, relativeTime, type Text } from '../../client/output.ts';
+import { badge, isData, note, print, printData, printTable, relativeTime, type Text } from '../../client/output.ts';
 import type { Session } from '../../client/session.ts';
 import { nextPassOf, statusOf } from '../../client/status.ts';
 import { notFound, oneTarget } from '../../client/targets.ts';
@@ -28,11 +28,12 @@ export async function describe(session: Session, words: readonly string[]): Prom
 
   const facts = { object, workflow };
   const awaited = waitsFor(target.controller, session.program.name, facts);
-  if (session.options.output === 'json') {
+  const { output } = session.options;
+  if (isData(output)) {
     const { state, ...rest } = workflow ?? {};
     const problems = failures.map(messageOf);
     const found = { waitsFor: awaited, object, workflow: workflow && rest, problems };
-    printJson({ ...identityOf(target), ...statusOf(running?.state), ...found });
+    printData(output, { ...identityOf(target), ...statusOf(running?.state), ...found });
   } else if (object || workflow) {
     printFacts(target, facts, awaited);
   }

@@ -5,7 +5,7 @@ import { listOption, verb, type CommonOptions } from '../../client/verb.ts';
 import type { DoctorOptions } from './context.ts';
 
 export function doctorCommand(program: Program): Command {
-  return verb('doctor', { for: 'each check', timeout: 15 * SECOND })
+  return verb('doctor', { for: 'each check', timeout: 15 * SECOND, formats: ['yaml'] })
     .description('check everything that the controllers depend on, and say how to fix problems; changes nothing')
     .addOption(listOption('--roles', 'check these roles (default: all that the controllers need)'))
     .addOption(listOption('--controllers', 'the same list as for run (default: all)'))

@@ -5,7 +5,7 @@ import type { Program } from '../../../workers/program/program.ts';
 import { permissionsOf } from '../../../workers/program/rbac.ts';
 import { chooseEndpoints, type Endpoints } from '../../client/endpoints.ts';
 import { CommandError, EXIT } from '../../client/exit.ts';
-import { printJson } from '../../client/output.ts';
+import { isData, printData } from '../../client/output.ts';
 import type { CommonOptions } from '../../client/verb.ts';
 import { checkClaim } from './claim.ts';
 import { connectToCluster } from './cluster.ts';
@@ -28,7 +28,7 @@ export async function doctor(program: Program, options: CommonOptions & DoctorOp
   const findings = await runChecks(program, options, endpoints, readEnvironment(process.env));
 
   const passed = findings.every(({ result }) => result !== 'failed');
-  if (options.output === 'json') printJson({ passed, findings });
+  if (isData(options.output)) printData(options.output, { passed, findings });
   else printFindings(findings);
   if (!passed) throw new CommandError(EXIT.failed);
 }

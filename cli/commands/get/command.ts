@@ -2,16 +2,13 @@ import { InvalidArgumentError, type Command } from 'commander';
 import { SECOND } from '../../../resources/duration.ts';
 import type { Program } from '../../../workers/program/program.ts';
 import type { Phase } from '../../../workflows/lifecycle/protocol.ts';
-import { allNamespacesOption, inSession, verb } from '../../client/verb.ts';
+import { inSession, selectingVerb } from '../../client/verb.ts';
 
 const PHASES: Phase[] = ['Reconciling', 'Converged', 'Waiting', 'Blocked', 'Retrying', 'Suspended', 'Deleting'];
 
 export function getCommand(program: Program): Command {
-  return verb('get', { for: 'each request', timeout: 30 * SECOND })
-    .description('list resources with their phase, and their last and next pass')
-    .argument('[controller]', 'a controller or its kind (default: all)')
-    .argument('[name...]', 'only these resources; kind/name and workflow IDs also work')
-    .addOption(allNamespacesOption())
+  return selectingVerb('get', { for: 'each request', timeout: 30 * SECOND, formats: ['yaml', 'name', 'wide'] })
+    .description('list resources with their phase, and their last and next pass; by default, all of them')
     .option('--phase <a,b>', `only resources in these phases: ${PHASES.join(', ')}`, parsePhases)
     .option('-w, --watch', 'keep running, and print each change')
     .action(inSession(program, async () => (await import('./get.ts')).list));

@@ -1,40 +1,40 @@
 import { pause } from '../../../lib/async.ts';
 import { SECOND } from '../../../resources/duration.ts';
 import { messageOf } from '../../../resources/errors.ts';
-import { truncate } from '../../../resources/event.ts';
 import { isRateLimited } from '../../../workers/temporal/client.ts';
 import type { Phase } from '../../../workflows/lifecycle/protocol.ts';
-import { EXIT, exitCodeOf, type ExitCode } from '../../client/exit.ts';
-import { countWorkflows, filterOf, listResources, listWorkflows } from '../../client/listing.ts';
+import { EXIT, isOutage, type ExitCode } from '../../client/exit.ts';
+import { countWorkflows, listResources, nothingFound } from '../../client/listing.ts';
 import type { Entry, ListFilter } from '../../client/listing.ts';
-import { identityOf, type Target } from '../../client/names.ts';
-import { badge, note, printJson, printTable, relativeTime, Table, type Text } from '../../client/output.ts';
+import { identityOf, nameOf, type Target } from '../../client/names.ts';
+import { isData, note, print, printData, printTable, Table } from '../../client/output.ts';
 import { findRun } from '../../client/runs.ts';
+import { isSelection, selectionFilter } from '../../client/selection.ts';
 import type { Session } from '../../client/session.ts';
 import { abortedBy } from '../../client/signals.ts';
-import { nextPassOf, statusOf } from '../../client/status.ts';
+import { statusOf } from '../../client/status.ts';
 import { getObject, namedTargets } from '../../client/targets.ts';
 import type { CommonOptions } from '../../client/verb.ts';
 import { Changes, type Change } from './changes.ts';
+import { headerOf, rowOf } from './rows.ts';
 
 interface GetOptions extends CommonOptions {
   phase?: Phase[];
   watch?: boolean;
 }
 
-const HEADER = ['RESOURCE', 'PHASE', 'REASON', 'LAST PASS', 'NEXT PASS', 'MESSAGE'];
 /** Temporal allows ten list requests a second for each namespace, and the dispatchers need some of them. */
 const WATCH_INTERVAL = 2 * SECOND;
 
-export async function list(session: Session<GetOptions>, [type, ...names]: readonly string[]): Promise<ExitCode> {
-  if (type && (names.length > 0 || type.includes('/'))) return listNamed(session, [type, ...names]);
-
+export async function list(session: Session<GetOptions>, words: readonly string[]): Promise<ExitCode> {
   const { options } = session;
-  const filter = { ...filterOf(session, type || undefined), phases: options.phase };
-  const entries = await listResources(session, filter);
-  if (options.watch) return watch(entries, () => listWorkflows(session, filter), options);
+  if (!isSelection(options) && (words.length > 1 || words[0]?.includes('/'))) return listNamed(session, words);
+
+  const filter = { ...selectionFilter(session, words[0] === '' ? words.slice(1) : words), phases: options.phase };
+  const entries = await listResources(session, { ...filter, optional: 'cluster' });
+  if (options.watch) return watch(entries, () => listResources(session, filter), options);
   show(entries, options);
-  if (options.output === 'table') await printHints(session, filter, entries);
+  if (!isData(options.output)) await printHints(session, filter, entries);
   return EXIT.ok;
 }
 
@@ -58,13 +58,14 @@ async function entryOf(session: Session, target: Target): Promise<Entry> {
 }
 
 function show(entries: readonly Entry[], { output }: GetOptions): void {
-  if (output === 'json') printJson({ items: entries.map(itemOf) });
-  else if (entries.length > 0) printTable([HEADER, ...entries.map(rowOf)]);
+  if (isData(output)) printData(output, { items: entries.map(itemOf) });
+  else if (output === 'name') for (const entry of entries) print(nameOf(entry));
+  else if (entries.length > 0) printTable([headerOf(output), ...entries.map((entry) => rowOf({ entry }, output))]);
 }
 
 async function printHints(session: Session, filter: ListFilter, entries: readonly Entry[]): Promise<void> {
-  if (entries.length === 0) note(`No resources found${filter.namespace ? ` in namespace ${filter.namespace}` : ''}.`);
-  if (session.scope.explicit || filter.namespace === undefined) return;
+  if (entries.length === 0) note(nothingFound(filter));
+  if (session.scope.explicit || filter.namespace === undefined || filter.selector !== undefined) return;
   const elsewhere = await countWorkflows(session, { ...filter, outside: true });
   if (elsewhere > 0) note(`-A shows ${elsewhere} more in other namespaces.`);
 }
@@ -75,13 +76,15 @@ async function watch(first: Entry[], read: () => Promise<Entry[]>, { output }: G
   process.stdout.once('error', () => stop.abort());
   const signal = AbortSignal.any([stop.signal, abortedBy('SIGINT', 'SIGTERM')]);
   const table = new Table();
-  const emit = (changes: readonly Change[], heading: Text[][] = []) => {
-    if (output === 'table') table.print([...heading, ...changes.map(changeRowOf)]);
-    else for (const { entry, gone } of changes) printJson({ ...itemOf(entry), gone }, { compact: true });
+  const emit = (changes: readonly Change[], { header = false } = {}) => {
+    if (isData(output))
+      for (const { entry, gone } of changes) printData(output, { ...itemOf(entry), gone }, { streamed: true });
+    else if (output === 'name') for (const { entry } of changes) print(nameOf(entry));
+    else table.print([...(header ? [headerOf(output)] : []), ...changes.map((change) => rowOf(change, output))]);
   };
 
   const changes = new Changes();
-  emit(changes.since(first), [HEADER]);
+  emit(changes.since(first), { header: true });
   let failing = false;
   while (!signal.aborted) {
     await pause(WATCH_INTERVAL, signal);
@@ -89,24 +92,12 @@ async function watch(first: Entry[], read: () => Promise<Entry[]>, { output }: G
       if (!signal.aborted) emit(changes.since(await read()));
       failing = false;
     } catch (error) {
-      const code = exitCodeOf(error);
-      if (code !== EXIT.unreachable && code !== EXIT.timeout && !isRateLimited(error)) throw error;
+      if (!isOutage(error) && !isRateLimited(error)) throw error;
       if (!failing) note(`Still trying: ${messageOf(error)}`);
       failing = true;
     }
   }
   return EXIT.ok;
-}
-
-function changeRowOf({ entry, gone }: Change): Text[] {
-  return gone ? [entry.workflowId, '-', 'Gone', '-', '-', ''] : rowOf(entry);
-}
-
-function rowOf({ workflowId, state }: Entry): Text[] {
-  if (!state) return [workflowId, '-', 'NoWorkflow', '-', '-', ''];
-  const { phase, reason, message, lastPass } = state;
-  const last = lastPass ? relativeTime(lastPass.startedAt) : '-';
-  return [workflowId, badge(phase), reason ?? '-', last, nextPassOf(state) ?? '-', truncate(message ?? '', 100)];
 }
 
 function itemOf(entry: Entry) {

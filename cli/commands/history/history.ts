@@ -2,7 +2,7 @@ import { formatDuration } from '../../../resources/duration.ts';
 import { displayName } from '../../../resources/object.ts';
 import { CommandError, EXIT, type ExitCode } from '../../client/exit.ts';
 import { identityOf } from '../../client/names.ts';
-import { badge, note, printJson, printTable, type Text } from '../../client/output.ts';
+import { badge, isData, note, printData, printTable, type Text } from '../../client/output.ts';
 import type { Pass, Step } from '../../client/passes.ts';
 import { findRun, readPassHistory, type PassHistory } from '../../client/runs.ts';
 import type { Session } from '../../client/session.ts';
@@ -20,7 +20,8 @@ export async function showHistory(session: Session<HistoryOptions>, words: reado
   }
   const passHistory = await readPassHistory(session, run, session.options.limit);
 
-  if (session.options.output === 'json') printJson({ ...identityOf(target), ...passHistory });
+  const { output } = session.options;
+  if (isData(output)) printData(output, { ...identityOf(target), ...passHistory });
   else printHistory(passHistory);
   return EXIT.ok;
 }

@@ -3,23 +3,20 @@ import { runBatch, type Result } from '../../client/batch.ts';
 import { EXIT, exitCodeOf, type ExitCode } from '../../client/exit.ts';
 import { force } from '../../client/force.ts';
 import type { Entry } from '../../client/listing.ts';
-import { note } from '../../client/output.ts';
+import { chooseTargets, isSelection } from '../../client/selection.ts';
 import type { Session } from '../../client/session.ts';
-import { allTargets, namedTargets } from '../../client/targets.ts';
 import type { CommonOptions } from '../../client/verb.ts';
 
 interface ReconcileOptions extends CommonOptions {
-  all?: boolean;
   reason?: string;
   concurrency: number;
 }
 
 export async function reconcile(session: Session<ReconcileOptions>, words: readonly string[]): Promise<ExitCode> {
-  const { all, reason, concurrency } = session.options;
+  const { reason, concurrency } = session.options;
   const why = reason || `${session.program.name} reconcile`;
-  const targets = await (all ? allTargets(session, words) : namedTargets(session, words));
-  if (targets.length === 0) note('No resources found.');
-  const forceOne = all ? forceOrSkip : force;
+  const targets = await chooseTargets(session, words, { optional: 'cluster', allMayBeEmpty: true });
+  const forceOne = isSelection(session.options) ? forceOrSkip : force;
   return runBatch(session, targets, concurrency, (target) => forceOne(session, target, why));
 }
 

@@ -1,3 +1,4 @@
+import PQueue from 'p-queue';
 import type { RawObject } from '../../../activities/kubernetes/client.ts';
 import { formatDuration } from '../../../resources/duration.ts';
 import { messageOf } from '../../../resources/errors.ts';
@@ -7,12 +8,15 @@ import { CommandError, EXIT, exitCodeOf, type ExitCode } from '../../client/exit
 import { force } from '../../client/force.ts';
 import type { Target } from '../../client/names.ts';
 import { pollRun, type Run } from '../../client/runs.ts';
+import { chooseTargets, isSelection } from '../../client/selection.ts';
 import type { Session } from '../../client/session.ts';
-import { getObject, namedTargets } from '../../client/targets.ts';
+import { getObject } from '../../client/targets.ts';
 import type { CommonOptions } from '../../client/verb.ts';
 
 type ResumeOptions = CommonOptions & { wait: boolean };
 type SuspendOptions = ResumeOptions & { reason: string };
+
+const CONCURRENCY = 20;
 
 export function suspend(session: Session<SuspendOptions>, words: readonly string[]): Promise<ExitCode> {
   const { reason, wait } = session.options;
@@ -23,9 +27,17 @@ export function suspend(session: Session<SuspendOptions>, words: readonly string
       `--reason must not be "${reason}", which means that a resource is not suspended`,
     );
   }
+  const deadline = Date.now() + session.options.timeout;
   return annotateEach(session, words, reason, async (target, before) => {
     const deleting = isDeleting(before);
-    if (wait && !deleting) await awaitSuspended(session, target);
+    if (wait && !deleting) await awaitSuspended(session, target, deadline);
+    if (keepsReason(session, before)) {
+      return {
+        result: 'unchanged',
+        code: EXIT.ok,
+        message: `it was already suspended: ${suspensionOf(before.metadata)}`,
+      };
+    }
     const message = deleting ? 'it is being deleted, so cleanup continues' : reason;
     return { result: 'suspended', code: EXIT.ok, message };
   });
@@ -48,24 +60,33 @@ async function annotateEach(
   value: string | null,
   confirm: (target: Target, before: RawObject) => Promise<Result>,
 ): Promise<ExitCode> {
-  const targets = (await namedTargets(session, words)).map((target) => ({
+  const queue = new PQueue({ concurrency: CONCURRENCY });
+  const targets = (await chooseTargets(session, words, { optional: 'temporal' })).map((target) => ({
     ...target,
-    writing: annotate(session, target, value),
+    writing: queue.add(() => annotate(session, target, value)),
   }));
   await Promise.allSettled(targets.map(({ writing }) => writing));
 
   return runBatch(session, targets, targets.length, async (target) =>
-    confirm(target, await target.writing).catch((error: unknown) => {
-      const done = `the annotation is ${value === null ? 'removed' : 'set'}`;
-      throw new CommandError(exitCodeOf(error), `${done}, but ${messageOf(error)}`);
-    }),
+    queue.add(async () =>
+      confirm(target, await target.writing).catch((error: unknown) => {
+        const done = `the annotation is ${value === null ? 'removed' : 'set'}`;
+        throw new CommandError(exitCodeOf(error), `${done}, but ${messageOf(error)}`);
+      }),
+    ),
   );
+}
+
+/** Suspending a selection must not overwrite the reason that someone gave for one of its resources. */
+function keepsReason({ options }: Session, { metadata }: RawObject): boolean {
+  return isSelection(options) && suspensionOf(metadata) !== undefined;
 }
 
 /** Returns the object as it was before the write. */
 async function annotate(session: Session, target: Target, value: string | null): Promise<RawObject> {
   const object = await getObject(session, target);
   const patch = { metadata: { uid: object.metadata.uid, annotations: { [SUSPEND]: value } } };
+  if (value !== null && keepsReason(session, object)) return object;
   if ((suspensionOf(object.metadata) ?? null) !== value) {
     await session.askCluster((api, signal) => api.patch(target.controller.kind, target.ref, patch, { signal }));
   }
@@ -73,10 +94,10 @@ async function annotate(session: Session, target: Target, value: string | null):
 }
 
 /** A running pass may still finish a write. It is safe to edit what the controller manages only after it ends. */
-async function awaitSuspended(session: Session, { workflowId }: Target): Promise<void> {
+async function awaitSuspended(session: Session, { workflowId }: Target, deadline: number): Promise<void> {
   const { timeout } = session.options;
   const isStopped = (run?: Run) => run?.status !== 'RUNNING' || run.state.phase === 'Suspended';
-  if (isStopped(await pollRun(session, workflowId, Date.now() + timeout, isStopped))) return;
+  if (isStopped(await pollRun(session, workflowId, deadline, isStopped))) return;
   const why = 'a pass is still running, or Steward is down';
   throw new CommandError(EXIT.timeout, `its workflow did not stop within ${formatDuration(timeout)}: ${why}`);
 }

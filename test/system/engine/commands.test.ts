@@ -289,6 +289,67 @@ describe('with Steward running', () => {
     });
   });
 
+  describe('a selection', () => {
+    const names = async (line) =>
+      (await cli([...line, '-n', 'team', '-o', 'name'])).stdout.split('\n').filter(Boolean).sort();
+    beforeAll(async () => {
+      await world.namespace('team');
+      const labels = { web: { tier: 'front' }, db: { tier: 'back' }, bare: {} };
+      await Promise.all(
+        Object.keys(labels).map((name) => converged(name, {}, { namespace: 'team', labels: labels[name] })),
+      );
+      await createWidget('foreign', { foreign: true }, { namespace: 'team', labels: labels.web });
+      await eventually(async () =>
+        expect(Object.values(await phasesOf('get -n team'))).toEqual(Array(3).fill('Converged')),
+      );
+    });
+
+    test.each([
+      ['tier=front', ['web']],
+      ['tier!=front', ['bare', 'db']],
+      ['tier in (front, back),tier notin (front)', ['db']],
+      ['!tier', ['bare']],
+    ])('-l "%s" selects the managed objects that kubectl would', async (selector, expected) => {
+      expect(await names(['get', '-l', selector])).toEqual(expected.map((name) => `widget/team/${name}`));
+    });
+
+    test('is printed as names that commands accept, as YAML, or with more columns', async () => {
+      expect((await cli(['get', ...(await names(['get', '--all']))])).stdout.match(/Converged/g)).toHaveLength(3);
+      expect(load((await cli('get -n team -o yaml')).stdout).items).toEqual((await json('get -n team')).items);
+      expect((await cli('get widget/shop/blocked -o wide')).stdout).toMatch(
+        /^RESOURCE +KIND +PHASE +REASON +SINCE .*\nwidget\/shop\/blocked +Widget +Blocked +NoPaint +(now|\w+ ago) .* \d+ +0 +buy some paint\n$/,
+      );
+    });
+
+    test.each([
+      ['reconcile -l tier=none', 3, 'No resources found in namespace team with the labels tier=none.'],
+      ['suspend --reason why -l tier=none', 3, 'No resources found'],
+      ['get -l tier=none -o name', 0, 'No resources found'],
+      ['get -l tier=(', 2, '-l: unable to parse requirement'],
+      ['resume widget/web -l tier', 2, '-l takes a controller or nothing'],
+      ['resume', 2, 'or pass -l or --all'],
+    ])('"%s" exits with %d, and says why', async (line, code, message) => {
+      expect(await cli(`${line} -n team`)).toEqual({ code, stdout: '', stderr: expect.stringContaining(message) });
+    });
+
+    test('is suspended, resumed and reconciled, and an earlier reason is kept', async () => {
+      expect(await names(['suspend', '-l', 'tier=back', '--reason', 'backup'])).toEqual(['widget/team/db']);
+      expect(await names(['reconcile', '-l', 'tier'])).toEqual(['widget/team/web']);
+      expect((await cli('suspend --all -n team --reason freeze')).code).toBe(0);
+      expect((await json('get widget bare db web -n team')).items.map(({ message }) => message)).toEqual([
+        'freeze',
+        'backup',
+        'freeze',
+      ]);
+      expect(await names(['resume', '-l', 'tier'])).toEqual(['widget/team/db', 'widget/team/web']);
+      expect(await phasesOf('get widget bare db web -n team')).toEqual({
+        bare: 'Suspended',
+        db: 'Converged',
+        web: 'Converged',
+      });
+    });
+  });
+
   test('suspend returns once the pass in flight is over, and resume once the next has run', async () => {
     const release = vendor.hold('rest');
     const rest = await createWidget('rest', { colour: 'red' });
@@ -365,6 +426,10 @@ describe('in an outage', () => {
     expect(await cli('resume widget/home --no-wait')).toMatchObject({
       code: 0,
       stdout: 'widget/default/home resumed\n',
+    });
+    expect(await cli('suspend -l tier=front -A --reason why --no-wait')).toMatchObject({
+      code: 0,
+      stdout: 'widget/team/web suspended: why\n',
     });
   });
 });

@@ -2,10 +2,11 @@ import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import path from 'node:path';
+import { load } from 'js-yaml';
 import { chooseEndpoints } from '../../../cli/client/endpoints.ts';
 import { combineExitCodes } from '../../../cli/client/exit.ts';
 import { parseTargets } from '../../../cli/client/names.ts';
-import { badge, print, printJson, printTable, relativeTime } from '../../../cli/client/output.ts';
+import { badge, print, printData, printTable, relativeTime } from '../../../cli/client/output.ts';
 import { Changes } from '../../../cli/commands/get/changes.ts';
 import { steward } from '../../../controllers/index.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
@@ -51,7 +52,11 @@ describe('names', () => {
 
 test.each([
   ['get --phase Sleepy', 'Expected one or more of Reconciling'],
-  ['get -o yaml', 'Allowed choices are table, json'],
+  ['get -o xml', 'Allowed choices are table, json, yaml, name, wide.'],
+  ['describe img/a -o name', 'Allowed choices are table, json, yaml.'],
+  ['suspend --reason why -l ', 'For everything, use --all'],
+  ['resume -l a=b -l c=d', 'Expected one selector'],
+  ['reconcile --all -l a=b', 'cannot be used with'],
   ['get -A -n shop', 'cannot be used with'],
   ['get --timeout 5', 'Expected 1ms to 24h'],
   ['history img/a --limit 0', 'a whole number above zero'],
@@ -66,12 +71,16 @@ test.each([
 describe('output', () => {
   const HOSTILE = 'a\u001b]0;title\u0007\r\nb\u009b2J\u202e';
 
-  test("the cluster's text cannot steer the terminal, and JSON still preserves it", async () => {
+  test("the cluster's text cannot steer the terminal, and JSON and YAML still preserve it", async () => {
     const table = await inShell({}, () => printTable([[HOSTILE, 'x']]));
     expect(table.stdout).toBe('a\\u001b]0;title\\u0007 b\\u009b2J\\u202e   x\n');
-    const json = await inShell({}, () => printJson({ HOSTILE }));
-    expect(json.stdout).toMatch(/^[ -~\n]+$/);
-    expect(JSON.parse(json.stdout)).toEqual({ HOSTILE });
+    for (const [format, parse] of Object.entries({ json: JSON.parse, yaml: load })) {
+      for (const text of [HOSTILE, 'a\u202eb', 'no', 'a: b\n  c']) {
+        const { stdout } = await inShell({}, () => printData(format, { text, absent: undefined }));
+        expect(stdout).toMatch(/^[ -~\n]+$/);
+        expect(parse(stdout)).toStrictEqual({ text });
+      }
+    }
   });
 
   test.each([
