@@ -1,20 +1,26 @@
+import type { core } from 'zod';
+import { conditionsSchema } from './conditions.ts';
+import { NOT_OBSERVED } from './health.ts';
 import { isRecord } from './json.ts';
 import { kindId, type Kind, type Zod } from './kind.ts';
 
-/** Generates a kind's CustomResourceDefinition from its schema. The newest version is the storage version. */
-export function crdOf(kind: Kind, z: Zod) {
+type Schema = core.JSONSchema.BaseSchema;
+
+const KEEPS_UNKNOWN = 'x-kubernetes-preserve-unknown-fields';
+
+const declarations = new WeakMap<Kind, boolean>();
+
+/**
+ * Generates a kind's CustomResourceDefinition from its schema. The newest version is the storage version.
+ * @param options.conditions Makes room in the status for what the lifecycle writes there.
+ */
+export function crdOf(kind: Kind, z: Zod, { conditions = false } = {}) {
   const { shortNames, categories, columns = [], schema = kind.schema } = kind.crd ?? {};
-  const openAPIV3Schema = z.toJSONSchema(schema(z), {
-    target: 'openapi-3.0',
-    io: 'input',
-    override: ({ jsonSchema }) => {
-      // A structural schema allows arbitrary fields with this extension, not with empty `additionalProperties`.
-      if (isRecord(jsonSchema.additionalProperties) && Object.keys(jsonSchema.additionalProperties).length === 0) {
-        delete jsonSchema.additionalProperties;
-        jsonSchema['x-kubernetes-preserve-unknown-fields'] = true;
-      }
-    },
-  });
+  const openAPIV3Schema = openApiOf(schema(z), z);
+  if (conditions) {
+    const status = withRoomForHealth(statusIn(openAPIV3Schema), kind, z);
+    openAPIV3Schema.properties = { ...openAPIV3Schema.properties, status };
+  }
   const additionalPrinterColumns = [
     ...columns.map((column) => ({ type: 'string', ...column })),
     { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
@@ -38,4 +44,61 @@ export function crdOf(kind: Kind, z: Zod) {
       })),
     },
   };
+}
+
+/** Whether the kind's controller can read `status.observedGeneration`. If so, setting it is left to the controller. */
+export function declaresObservedGeneration(kind: Kind, z: Zod): boolean {
+  if (!declarations.has(kind)) {
+    const schema = z.toJSONSchema(kind.schema(z), { target: 'openapi-3.0', io: 'input', unrepresentable: 'any' });
+    declarations.set(kind, statusIn(schema).properties?.observedGeneration !== undefined);
+  }
+  return declarations.get(kind) === true;
+}
+
+function withRoomForHealth(status: Schema, kind: Kind, z: Zod): Schema {
+  if (status.additionalProperties) {
+    throw new Error(`the status of ${kind.kind} cannot hold conditions, because its schema is a map`);
+  }
+  // The lifecycle may write the status before the controller does, so none of the controller's fields can be required.
+  const requiresConditions = status.required?.includes('conditions');
+  const observedGeneration: Schema = {
+    type: 'integer',
+    format: 'int64',
+    default: NOT_OBSERVED,
+    description: 'The generation that the last pass acted on.',
+  };
+  return {
+    ...status,
+    type: 'object',
+    default: {
+      ...(isRecord(status.default) && status.default),
+      ...(requiresConditions && { conditions: [] }),
+      observedGeneration: NOT_OBSERVED,
+    },
+    required: requiresConditions ? ['conditions'] : undefined,
+    properties: {
+      ...status.properties,
+      conditions: status.properties?.conditions ?? openApiOf(conditionsSchema(z), z),
+      ...(!declaresObservedGeneration(kind, z) && { observedGeneration }),
+    },
+  };
+}
+
+/** If the object keeps unknown fields and does not name its status, the status keeps them too. */
+function statusIn({ properties, [KEEPS_UNKNOWN]: keepsUnknown }: Schema): Schema {
+  return typeof properties?.status === 'object' ? properties.status : { [KEEPS_UNKNOWN]: keepsUnknown };
+}
+
+function openApiOf(schema: core.$ZodType, z: Zod): Schema {
+  return z.toJSONSchema(schema, {
+    target: 'openapi-3.0',
+    io: 'input',
+    override: ({ jsonSchema }) => {
+      // A structural schema allows arbitrary fields with this extension, not with empty `additionalProperties`.
+      if (isRecord(jsonSchema.additionalProperties) && Object.keys(jsonSchema.additionalProperties).length === 0) {
+        delete jsonSchema.additionalProperties;
+        jsonSchema[KEEPS_UNKNOWN] = true;
+      }
+    },
+  });
 }

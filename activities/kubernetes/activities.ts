@@ -8,6 +8,7 @@
 import type { Build, ControllerConfig } from '../../resources/controller-config.ts';
 import { BlockedError, StaleError } from '../../resources/errors.ts';
 import type { Event } from '../../resources/event.ts';
+import type { HealthMarks, HealthStyle } from '../../resources/health.ts';
 import { kindKey, type Kind } from '../../resources/kind.ts';
 import { displayName, type Draft, type ParsedObject, type Ref } from '../../resources/object.ts';
 import { MAX_PAYLOAD, sizeOf } from '../../resources/payload.ts';
@@ -17,6 +18,7 @@ import { classifyError } from './classify-error.ts';
 import type { KubernetesClient, PatchOptions } from './client.ts';
 import { recordEvent } from './events.ts';
 import { writeIfUnchanged, type Base } from './guarded-write.ts';
+import { marksOn, reportHealth, type HealthReport, type ReportResult } from './health.ts';
 import { parseWithDigest } from './parse.ts';
 
 /** `kind` is the kind's `kindKey`. */
@@ -48,6 +50,15 @@ export interface InitialReadInput extends Lookup {
   timer?: { cause: string; bookedFor?: number | undefined } | undefined;
   /** Set if only a new build triggered the pass: the build that ran the previous pass. */
   lastBuild?: Build | undefined;
+  /** The controller's `conditions`. */
+  style?: HealthStyle | false | undefined;
+}
+
+/** The health that an object showed when it was read. */
+export interface ObjectHealth {
+  uid: string;
+  style: HealthStyle;
+  marks: HealthMarks;
 }
 
 export interface InitialRead extends Found {
@@ -60,6 +71,8 @@ export interface InitialRead extends Found {
   declined?: { until?: number };
   /** The metadata of an object that the selector does not match, if it has finalizers. */
   deselected?: ParsedObject | undefined;
+  /** Set if the object exists, even out of scope, and its controller has `conditions`. */
+  health?: ObjectHealth | undefined;
 }
 
 /** A request for a rate-limit reservation for a retry or a poll. Times are epoch milliseconds. */
@@ -129,7 +142,10 @@ export function createClusterActivities(api: KubernetesClient, { kinds, configs,
         fetch(input, call),
         Promise.allSettled(input.ahead.map(async (lookup) => ({ ...lookup, ...(await get(lookup, call)) }))),
       ]);
-      const initial = { setup, build, readAt, ahead: [] };
+      const { style } = input;
+      const health =
+        raw && style ? { uid: raw.metadata.uid, style, marks: marksOn(resolve(input.kind), style, raw) } : undefined;
+      const initial = { setup, build, readAt, health, ahead: [] };
       if (!raw || !reading || !inNamespaces(scope, raw)) return initial;
       if (!inScope(scope, raw)) {
         const { apiVersion, kind, metadata } = reading.object;
@@ -176,6 +192,15 @@ export function createClusterActivities(api: KubernetesClient, { kinds, configs,
         api.delete(kind, base, { preconditions, propagationPolicy: 'Background' }, call.writeSignal),
       );
       await classified(`delete ${displayName(kind, base)}`, sent);
+    },
+
+    /** The step is best-effort, so a workflow gets undefined if it fails. */
+    health({ kind: id, ...report }: OfKind & HealthReport, call: Call): Promise<ReportResult | undefined> {
+      const kind = resolve(id);
+      return classified(
+        `show the health of ${displayName(kind, report.ref)}`,
+        reportHealth(api, kind, report, call.signal),
+      );
     },
 
     /** For a failed pass this also reserves the retry, so that the workflow is not woken only to be delayed again. */

@@ -1,5 +1,7 @@
 import { hash } from 'node:crypto';
 import { z } from 'zod';
+import { holdsOnlyMarks } from '../../resources/health.ts';
+import { deepEqual, isRecord } from '../../resources/json.ts';
 import { apiVersionOf, type Kind } from '../../resources/kind.ts';
 import { CLEANUP_OWED, isDeleting, REQUESTED_AT, SUSPEND } from '../../resources/object.ts';
 import type { ParsedObject, Resource } from '../../resources/object.ts';
@@ -34,13 +36,23 @@ export function parseObject<Body>(kind: Kind<Body>, raw: RawObject): ParsedObjec
 
   const schema = schemas.get(kind) ?? kind.schema(z);
   schemas.set(kind, schema);
-  const body = schema.safeParse(raw);
+  const body = parseBody(schema, raw);
   if (body.success) return { object: { ...(body.data as Body), ...object } };
 
   const problems = body.error.issues
     .slice(0, 3)
     .map(({ path, message }) => `${z.core.toDotPath(path)}: ${plain(message)}`);
   return { object, flaw: problems.join('; '), salvaged: isDeleting(object) ? salvage(schema, raw) : undefined };
+}
+
+/** A status that only the lifecycle has written counts as absent, unless the kind's schema reads a part of it. */
+function parseBody(schema: z.ZodType, raw: RawObject) {
+  const body = schema.safeParse(raw);
+  if (!holdsOnlyMarks(raw.status)) return body;
+  if (isRecord(body.data) && !deepEqual(body.data.status, {})) return body;
+  const { status: _, ...rest } = raw;
+  const withoutStatus = schema.safeParse(rest);
+  return withoutStatus.success || !body.success ? withoutStatus : body;
 }
 
 /** Adds the digest that `writeIfUnchanged` needs, for a pass that may go on to write to the object. */

@@ -8,6 +8,6 @@ export function crdsCommand(program: Program): Command {
     .description("print the CRDs, for a cluster that does not have the upstream projects' CRDs")
     .addOption(listOption('--controllers', 'only the CRDs of these controllers (default: all)'))
     .action(({ controllers }: { controllers?: string[] }) => {
-      process.stdout.write(crdsAsYaml(chooseControllers(program, controllers)));
+      process.stdout.write(crdsAsYaml(chooseControllers(program, controllers), program.controllers));
     });
 }

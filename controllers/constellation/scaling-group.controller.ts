@@ -46,6 +46,7 @@ export const constellation = defineService<ConstellationActivities>({
 export const scalingGroup = defineController({
   name: 'scaling-group',
   kind: ScalingGroup,
+  conditions: 'abnormal',
   settings: (env) => ({ poll: env.duration('STEWARD_SCALING_GROUP_POLL') ?? 10 * MINUTE }),
   uses: { cloud, constellation },
   poll: (_, settings) => settings.poll,

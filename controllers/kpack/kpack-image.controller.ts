@@ -45,6 +45,7 @@ type Settings = ReturnType<typeof readSettings>;
 export const kpackImage = defineController({
   name: 'kpack-image',
   kind: Image,
+  conditions: 'annotation',
   settings: readSettings,
   uses: { cloudFoundry },
   namespace: (settings) => settings.imagesNamespace,

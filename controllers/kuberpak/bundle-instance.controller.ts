@@ -55,6 +55,7 @@ type InstancePatcher = Patcher<Pick<BundleInstance, 'spec' | 'status'>>;
 export const bundleInstance = defineController({
   name: 'bundle-instance',
   kind: BundleInstance,
+  conditions: 'abnormal',
   settings: readSettings,
   uses: { helm },
   selects: hasOurProvisioner,

@@ -24,6 +24,7 @@ export const dns = defineService<DnsClient>({
 export const dnsRecord = defineController({
   name: 'dns-record',
   kind: DnsRecord,
+  conditions: true,
   uses: { dns },
   settings: (env) => ({ poll: env.duration('DNS_POLL') ?? 60_000 }),
   poll: (_, settings) => settings.poll,

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { dump } from 'js-yaml';
 import { format } from 'prettier';
 import type { Environment } from '../../resources/environment.ts';
+import { deepEqual } from '../../resources/json.ts';
 import { readEnvironment } from '../../workers/config/environment.ts';
 import { crdsAsYaml, crdsOf } from '../../workers/program/crds.ts';
 import { OWN_NAMESPACE, type PolicyRule } from '../../workers/program/policy-rule.ts';
@@ -62,13 +63,15 @@ function valuesOfRole(role: string, known: string): string {
 /** An implied rule takes its namespace from a setting. This turns that namespace back into `{setting, default}`. */
 function rulesAsData(program: Program, controller: Controller, role: string): PolicyRule[] {
   const defaults = rulesOf(program, controller, role, DEFAULTS);
-  return rulesOf(program, controller, role, PLACEHOLDERS).map((rule, at) => {
+  const rules = rulesOf(program, controller, role, PLACEHOLDERS).map((rule, at) => {
     if (typeof rule.namespace !== 'string' || !rule.namespace.startsWith('$')) return rule;
     return {
       ...rule,
       namespace: { setting: rule.namespace.slice(1), default: defaults[at]?.namespace as string | undefined },
     };
   });
+  // A module may declare a rule that is also implied.
+  return rules.filter((rule, at) => rules.findIndex((other) => deepEqual(other, rule)) === at);
 }
 
 /** Returns the variables that a rule depends on, each with its JSON schema. */

@@ -16,7 +16,7 @@ export interface ControllerModule {
   /**
    * The permissions that each controller's passes and activities need, by controller name. `doctor` checks them.
    * These need no rule: watching its own and followed kinds, `get` of those kinds (but `list` instead, for a kind that
-   * is followed by label), setting its finalizer, and recording Events.
+   * is followed by label), setting its finalizer and its `conditions`, and recording Events.
    */
   rbac?: Record<string, RbacRules>;
   /** The external programs that its activities run. `doctor` checks them. */

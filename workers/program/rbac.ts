@@ -1,12 +1,13 @@
 /**
  * Works out what each role must be allowed to do in the cluster. The chart's RBAC and `doctor` both come from here.
  *
- * Guarantees: the rules cover what the engine does for a controller: watching, reading, finalizers and Events.
+ * Guarantees: the rules cover what the engine does for a controller: watching, reading, finalizers, health and Events.
  * Assumes: the module declares whatever else the controller's passes and activities do.
  */
 import { CoreEvent, Namespace } from '../../activities/kubernetes/kinds.ts';
 import { IDENTIFYING_NAMESPACE } from '../../activities/kubernetes/namespaces.ts';
 import type { Environment } from '../../resources/environment.ts';
+import { usesConditions } from '../../resources/health.ts';
 import { watchesOf, type Controller } from '../../workflows/api/controller.ts';
 import { CONTROLLER_ROLE } from '../../workflows/api/service.ts';
 import { allow, OWN_NAMESPACE, type PolicyRule, type RbacRules, type RuleOptions, type Verb } from './policy-rule.ts';
@@ -33,6 +34,7 @@ export function rulesOf({ rbac }: Program, controller: Controller, role: string,
 }
 
 function impliedRules(controller: Controller, settings: unknown): RbacRules {
+  const { finalizer, conditions } = controller;
   const watches = watchesOf(controller, settings);
   const namespace = controller.namespace?.(settings);
   return {
@@ -41,7 +43,8 @@ function impliedRules(controller: Controller, settings: unknown): RbacRules {
       ...watches.map(({ kind, namespace, labelSelector }) =>
         allow([labelSelector ? 'list' : 'get'], kind, { namespace }),
       ),
-      ...(controller.finalizer ? [allow(['patch'], controller.kind, { namespace })] : []),
+      ...(finalizer || conditions === 'annotation' ? [allow(['patch'], controller.kind, { namespace })] : []),
+      ...(usesConditions(conditions) ? [allow(['patch'], controller.kind, { namespace, subresource: 'status' })] : []),
       allow(['get', 'create', 'patch'], CoreEvent, {
         namespace: controller.kind.scope === 'Cluster' ? 'default' : namespace,
       }),

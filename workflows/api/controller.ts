@@ -1,5 +1,6 @@
 /** Everything that a controller's author has to provide. The lifecycle and the dispatcher do the rest. */
 import type { Environment } from '../../resources/environment.ts';
+import type { HealthStyle } from '../../resources/health.ts';
 import { isRecord } from '../../resources/json.ts';
 import type { Kind } from '../../resources/kind.ts';
 import type { Resource } from '../../resources/object.ts';
@@ -36,6 +37,15 @@ export interface Controller<Body = unknown, Settings = unknown, Uses = unknown> 
    * an error asks for a longer delay. Default: no polling.
    */
   poll?(object: Resource<Body>, settings: Settings): number | undefined;
+
+  /**
+   * Makes the lifecycle show each object's health on the object, where GitOps tools look for it. Default: false.
+   *
+   * - `true` keeps the conditions `Ready`, `Stalled` and `Reconciling`, and makes room for them in the kind's CRD.
+   * - `'abnormal'` does the same without `Ready`, for a kind whose own conditions say when it is ready.
+   * - `'annotation'` keeps the annotation `kube-steward.io/status`, for a kind whose status is not yours to write.
+   */
+  conditions?: HealthStyle | false;
 
   /** Other kinds that a pass reads or writes. Using an undeclared kind blocks the pass. */
   kinds?: readonly Kind[];

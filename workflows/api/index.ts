@@ -7,6 +7,7 @@ export { formatDuration, HOUR, MINUTE, parseDuration, SECOND } from '../../resou
 export type { Environment } from '../../resources/environment.ts';
 export { BlockedError, messageOf, RetryLaterError, StaleError } from '../../resources/errors.ts';
 export { objectReferenceOf, truncate, type Event } from '../../resources/event.ts';
+export type { HealthStyle } from '../../resources/health.ts';
 export { createMergePatch, deepEqual, isRecord } from '../../resources/json.ts';
 export { apiVersionOf, defineKind, type Kind, type Zod } from '../../resources/kind.ts';
 export { controlledBy, controllerOf, displayName, isDeleting, nameProblem } from '../../resources/object.ts';

@@ -5,13 +5,15 @@
  * Assumes: the object given to a patch or a delete came from this client, which therefore knows its digest.
  */
 import type { ClusterActivities, InitialRead, PatchInput } from '../../activities/kubernetes/activities.ts';
+import { applyPatch } from '../../resources/changes.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { objectReferenceOf, type Event } from '../../resources/event.ts';
-import type { Patch } from '../../resources/json.ts';
+import { deepEqual, type Patch } from '../../resources/json.ts';
 import { kindKey, type Kind } from '../../resources/kind.ts';
 import { keyOf, type Draft, type ParsedObject, type Ref, type Resource } from '../../resources/object.ts';
 import { CONTROLLER_ROLE, defineService, read, write, type Client } from '../api/service.ts';
 import type { DryRun } from './dry-run.ts';
+import { keepingMarks } from './health.ts';
 import type { ReadSet } from './read-set.ts';
 import { createServiceClient, type StepContext } from './steps.ts';
 import { wellFormed } from './well-formed.ts';
@@ -34,6 +36,11 @@ export const clusterService = defineService<ClusterActivities>({
       WRITE_OPTIONS,
     ),
     delete: write(({ kind, base }) => label('delete', kind, base), WRITE_OPTIONS),
+    health: write(
+      ({ health }) =>
+        health.phase === 'Withdrawn' ? 'remove the health from the object' : `show ${health.phase} on the object`,
+      { local, bestEffort: true },
+    ),
     event: write(({ type, reason }) => `record ${type} Event ${reason}`, { local, bestEffort: true }),
   },
 });
@@ -52,16 +59,18 @@ export class Cluster {
   readonly #ownSteps: Client<typeof clusterService>;
   /** Objects that the first read prefetched. Each answers one `get`, unless the pass has written or waited since. */
   readonly #ahead: InitialRead['ahead'];
+  readonly #health: InitialRead['health'];
   readonly #dryRun: DryRun | undefined;
   /** The digest of each object that the controller has received, by UID and resourceVersion. */
   readonly #digests = new Map<string, string | undefined>();
 
   /** @internal */
-  constructor(readSet: ReadSet, ahead: InitialRead['ahead'], context: StepContext) {
+  constructor(readSet: ReadSet, { ahead, health }: Pick<InitialRead, 'ahead' | 'health'>, context: StepContext) {
     this.#readSet = readSet;
     this.#steps = createServiceClient(clusterService, { ...context, readAt: () => readSet.readAt });
     this.#ownSteps = createServiceClient(clusterService, context);
     this.#ahead = [...ahead];
+    this.#health = health;
     this.#dryRun = context.dryRun;
   }
 
@@ -126,7 +135,12 @@ export class Cluster {
 
   /** Sends a merge patch to the status subresource. A `Patcher` can compute the patch for you. */
   patchStatus<Body>(kind: Kind<Body>, object: Resource, status: Patch<StatusOf<Body>>): Promise<Resource<Body>> {
-    return this.#patch(kind, object, { patch: { status } as object, subresource: 'status' });
+    const health = this.#readSet.isOwn(kind, object.metadata) && this.#health;
+    const patch = { status: health && status ? keepingMarks(status, health) : status };
+    // If the patch would only have changed the lifecycle's marks, nothing is left to write.
+    if (!deepEqual(patch.status, status) && deepEqual(applyPatch(object, patch), object))
+      return Promise.resolve(object as Resource<Body>);
+    return this.#patch(kind, object, { patch: patch as object, subresource: 'status' });
   }
 
   /** Deletes the object, without waiting for its finalizers or for its children to be deleted. */

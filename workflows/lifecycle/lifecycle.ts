@@ -10,6 +10,7 @@ import { apiVersionOf } from '../../resources/kind.ts';
 import type { Ref } from '../../resources/object.ts';
 import type { Controller } from '../api/controller.ts';
 import { clusterService } from './cluster.ts';
+import { showHealth } from './health.ts';
 import { parseChange } from './messages.ts';
 import { PassRunner, type WorkflowContext } from './pass-runner.ts';
 import { changedSignal, reconcileSignal, statusQuery, type Input, type ReconcileRequest } from './protocol.ts';
@@ -74,13 +75,20 @@ export class Lifecycle implements WorkflowContext {
     this.#runner?.onChange(change);
   }
 
-  /** The workflow records this Event because the dispatcher has no permission to. */
+  /** The workflow writes to the cluster about its replacement, because the dispatcher has no permission to. */
   async #warnOfReplacement(): Promise<void> {
     const { kind } = this.controller;
     const { uid, reason, message } = this.workflowState.state;
     if (!reason || !message) return;
     const about = { apiVersion: apiVersionOf(kind), kind: kind.kind, ...this.ref, uid };
-    await createServiceClient(clusterService).event({ about, type: 'Warning', reason, message });
+    const cluster = createServiceClient(clusterService);
+    await cluster.event({ about, type: 'Warning', reason, message });
+    if (uid)
+      await showHealth(cluster, this.controller, {
+        ref: this.ref,
+        uid,
+        health: { phase: 'Retrying', reason, message },
+      });
   }
 
   /** Returns when a pass is due, or when it is time for a new run. */

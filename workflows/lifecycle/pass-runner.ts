@@ -8,18 +8,27 @@
 import { CancellationScope, isCancellation, log, proxySinks } from '@temporalio/workflow';
 import type { InitialRead } from '../../activities/kubernetes/activities.ts';
 import { objectReferenceOf, truncate } from '../../resources/event.ts';
+import type { Health } from '../../resources/health.ts';
 import { kindKey } from '../../resources/kind.ts';
 import { isDeleting, REQUESTED_AT, type Ref, type Resource } from '../../resources/object.ts';
 import type { Controller } from '../api/controller.ts';
 import type { Client } from '../api/service.ts';
 import { clusterService } from './cluster.ts';
 import { DryRun, observeOnlyResult } from './dry-run.ts';
+import { healthOf, showHealth, type ReportOutcome } from './health.ts';
 import { OutsideCalls } from './outside-calls.ts';
 import { PassGuard } from './pass-guard.ts';
 import type { Change, ObservedObject, ReconcileRequest, State } from './protocol.ts';
 import { ReadSet } from './read-set.ts';
 import { markCleanupOwed, runReconcile, type PassContext } from './reconcile.ts';
-import { decideRequeue, idleStateOf, INTERRUPTED, resultOfError, type PassResult } from './requeue.ts';
+import {
+  decideRequeue,
+  idleStateOf,
+  INTERRUPTED,
+  requeueAfterReport,
+  resultOfError,
+  type PassResult,
+} from './requeue.ts';
 import { manages } from './revision.ts';
 import { createServiceClient, type StepContext } from './steps.ts';
 import type { TaskBudget } from './task-budget.ts';
@@ -32,7 +41,7 @@ const { telemetry } = proxySinks<TelemetrySinks>();
 /** Without this limit, a followed object that changes constantly would keep every pass from finishing. */
 const MAX_RESTARTS_FOR_INPUTS = 3;
 
-type PassInputs = Pick<PassContext, 'config' | 'readSet' | 'ahead'>;
+type PassInputs = Pick<PassContext, 'config' | 'readSet' | 'ahead' | 'health'>;
 
 /** What lasts from one pass to the next. */
 export interface WorkflowContext {
@@ -58,6 +67,10 @@ export class PassRunner {
   #readAt: number | undefined;
   #object: Resource | undefined;
   #readSet: ReadSet | undefined;
+  /** Absent if the lifecycle does not show this object's health, or must not write. */
+  #health: InitialRead['health'];
+  /** The generation that the pass has acted on. */
+  #generation: number | undefined;
   #poll: number | undefined;
   /** The state of the object that was last signalled during the pass. */
   #observed: ObservedObject | undefined;
@@ -123,6 +136,7 @@ export class PassRunner {
       ahead: observed?.followed ?? [],
       timer: scheduled ? { cause: nextCause, bookedFor: booked ? Date.parse(nextPassAt) : undefined } : undefined,
       lastBuild: newBuild ? build : undefined,
+      style: controller.conditions,
     });
     workflowState.update(reservedAt(initialRead.declined?.until));
     return initialRead;
@@ -130,15 +144,18 @@ export class PassRunner {
 
   /** Returns undefined if there is no object to manage. */
   async #prepare(initial: InitialRead): Promise<PassInputs | undefined> {
-    const { setup: config, reading: parsed, build, readAt, ahead, deselected } = initial;
+    const { setup: config, reading: parsed, build, readAt, ahead, deselected, health } = initial;
     const { controller, workflowState } = this.#context;
+    if (!config?.observeOnly) this.#health = health;
     if (!config || !parsed || !manages(controller, config, parsed)) {
       const wasManaged = deselected && deselected.object.metadata.uid === workflowState.state.uid;
       if (wasManaged && !config?.observeOnly) await markCleanupOwed(controller, deselected, this.#cluster);
+      if (health?.uid === workflowState.state.uid) await this.#showHealth({ phase: 'Withdrawn' });
       workflowState.update({ revision: undefined, nextPassAt: undefined });
       return undefined;
     }
     this.#object = parsed.object;
+    this.#generation = parsed.object.metadata.generation;
     this.#readAt = readAt;
     if (config.observeOnly) this.#steps.dryRun = new DryRun();
     workflowState.identify(parsed.object.metadata.uid);
@@ -153,7 +170,7 @@ export class PassRunner {
     const readSet = new ReadSet(controller, config, parsed, readAt);
     // In histories from version 0.1.0 the read has no build and edits cancel nothing. They must replay that way.
     if (build) this.#readSet = readSet;
-    return { config, ahead, readSet };
+    return { config, ahead, health, readSet };
   }
 
   #isSuperseded(): boolean {
@@ -174,6 +191,7 @@ export class PassRunner {
     try {
       const idle = idleStateOf(controller, inputs.readSet.own.object);
       if (idle) {
+        if (idle.phase === 'Deleting') await this.#showHealth({ phase: 'Withdrawn' });
         workflowState.update({ ...idle, changedAt: undefined });
         return undefined;
       }
@@ -190,6 +208,8 @@ export class PassRunner {
       const { revision, inconsistent } = inputs.readSet.close(signalled);
       workflowState.update({ revision, resourceVersion: inputs.readSet.own.object.metadata.resourceVersion });
       if (inconsistent) triggers.addCause('changed during the pass');
+      // The pass may have edited its own object's spec.
+      else this.#generation = inputs.readSet.own.object.metadata.generation;
     }
   }
 
@@ -204,14 +224,17 @@ export class PassRunner {
 
     const warns = (outcome === 'blocked' || outcome === 'failed') && !this.#steps.dryRun;
     const reservedFor = warns ? await this.#recordWarning(state) : undefined;
+    const cleanedUp = cleaningUp && outcome === 'converged';
+    const report = await this.#showHealth(cleanedUp ? undefined : healthOf(state));
     if (again) triggers.addCause('fresh read');
-    if (cleaningUp && outcome === 'converged') triggers.addCause('cleaned up');
+    if (cleanedUp) triggers.addCause('cleaned up');
 
     const changedAt = state.changedAt ?? observed?.since;
     const [start, end] = [this.#startedAt, Date.now()];
     const summary = { causes, outcome, reason, message: message && truncate(message, 300) };
     workflowState.update({
       ...state,
+      ...requeueAfterReport(state, report, requeueInput.now),
       ...reservedAt(reservedFor),
       phase,
       changedAt: outcome === 'converged' ? undefined : changedAt,
@@ -228,6 +251,13 @@ export class PassRunner {
       changedAt: outcome === 'converged' ? changedAt : undefined,
       trace: { traceparent, tracestate },
     });
+  }
+
+  async #showHealth(health: Health | undefined): Promise<ReportOutcome> {
+    if (!health || !this.#health) return 'reported';
+    const { controller, ref } = this.#context;
+    const report = { ref, uid: this.#health.uid, generation: this.#generation, health };
+    return showHealth(this.#cluster, controller, report, this.#health);
   }
 
   /** Records a Warning Event. For a failed pass, it returns the time that the worker has reserved for the retry. */

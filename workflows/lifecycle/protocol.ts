@@ -151,6 +151,8 @@ export interface State extends Omit<Status, 'recent'> {
   requestedAt?: string | undefined;
   /** How many passes in a row have ended because of a stale read. */
   restarts?: number | undefined;
+  /** How many passes in a row have failed to show their result on the object. */
+  unreported?: number | undefined;
   /** What the pass at `nextPassAt` is for, such as `poll` or `retry 3`. */
   nextCause?: string | undefined;
   /** Whether `nextPassAt` is a rate-limit reservation that a worker has made for that pass. */

@@ -22,6 +22,7 @@ export interface PassContext {
   config: ControllerConfig;
   readSet: ReadSet;
   ahead: InitialRead['ahead'];
+  health?: InitialRead['health'];
   forced: boolean;
   steps: StepContext;
 }
@@ -81,8 +82,8 @@ function checkOutcome(method: string, outcome: unknown): Outcome {
   throw new TypeError(`${method} must return ${expected}, but returned ${JSON.stringify(outcome) ?? 'nothing'}`);
 }
 
-function createPass({ controller, config, readSet, ahead, forced, steps }: PassContext): Pass {
-  const cluster = new Cluster(readSet, ahead, steps);
+function createPass({ controller, config, readSet, ahead, health, forced, steps }: PassContext): Pass {
+  const cluster = new Cluster(readSet, { ahead, health }, steps);
   let resumedAt = 0;
   const context: StepContext = {
     ...steps,

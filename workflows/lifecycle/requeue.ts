@@ -5,13 +5,14 @@
  * Assumes: the caller sets the timer, and starts a pass earlier if something changes.
  */
 import { backoff } from '../../resources/backoff.ts';
-import { HOUR, MINUTE } from '../../resources/duration.ts';
+import { HOUR, MINUTE, SECOND } from '../../resources/duration.ts';
 import { BlockedError, messageOf, RetryLaterError, StaleError } from '../../resources/errors.ts';
 import { truncate } from '../../resources/event.ts';
 import { suspensionOf, type Resource } from '../../resources/object.ts';
 import type { Controller } from '../api/controller.ts';
 import { blocked, type Outcome } from '../api/outcome.ts';
 import { finalizerAction } from './finalizer.ts';
+import type { ReportOutcome } from './health.ts';
 import type { PassSummary, Phase, State } from './protocol.ts';
 
 const FIRST_BACKOFF = 250;
@@ -115,6 +116,16 @@ export function decideRequeue(
       return { outcome: 'waiting', state: { ...state, phase: 'Waiting', ...next('fresh read', delay) } };
     }
   }
+}
+
+/** Makes sure that another pass follows if the object does not show this one's result, even if it has converged. */
+export function requeueAfterReport(state: State, outcome: ReportOutcome, now: number): Partial<State> {
+  if (outcome === 'reported') return { unreported: undefined };
+  const unreported = (state.unreported ?? 0) + 1;
+  const at = now + (outcome === 'refused' ? MAX_WAIT : backoff(unreported, SECOND, MAX_WAIT));
+  // A retry keeps its time, because an outside system may have asked for it.
+  if (state.phase === 'Retrying' || Date.parse(state.nextPassAt ?? '') <= at) return { unreported };
+  return { unreported, nextCause: 'recheck', nextPassAt: new Date(at).toISOString() };
 }
 
 function clamp(delay: number, max: number): number {

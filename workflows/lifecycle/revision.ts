@@ -11,6 +11,7 @@ import { hash } from '../../resources/json.ts';
 import { isDeleting, keyOf, suspensionOf, type ParsedObject, type Resource } from '../../resources/object.ts';
 import type { Controller, Follow } from '../api/controller.ts';
 import { finalizerAction, holdsFinalizer } from './finalizer.ts';
+import { withoutMarks } from './health.ts';
 
 export function joinRevision(parts: readonly string[]): string {
   return parts.join('.');
@@ -30,7 +31,11 @@ export function manages(controller: Controller, { settings }: ControllerConfig, 
 
 export function ownPart(controller: Controller, config: ControllerConfig, { object, flaw }: ParsedObject): string {
   const { uid, generation, labels, annotations } = object.metadata;
-  const state = [isDeleting(object), holdsFinalizer(controller, object.metadata), flaw ?? controller.cares?.(object)];
+  const state = [
+    isDeleting(object),
+    holdsFinalizer(controller, object.metadata),
+    flaw ?? controller.cares?.(withoutMarks(controller, object)),
+  ];
   // The generation is not enough: after an etcd restore, the same generation can come with a different spec.
   return hash([uid, generation, 'spec' in object && object.spec, labels, annotations, state, sharedConfig(config)]);
 }
@@ -43,7 +48,11 @@ export function sharedConfig(config: ControllerConfig): ControllerConfig {
 /** Hashes the object's desired state. Labels and finalizers are left out, although their changes start a pass. */
 export function desiredStateHash(controller: Controller, { object, flaw }: ParsedObject): string {
   const { metadata } = object;
-  return hash([metadata.generation, suspensionOf(metadata) !== undefined, flaw ?? controller.cares?.(object)]);
+  return hash([
+    metadata.generation,
+    suspensionOf(metadata) !== undefined,
+    flaw ?? controller.cares?.(withoutMarks(controller, object)),
+  ]);
 }
 
 /** The key that joins an object to those that it follows: `[<namespace>/]<name or label value>`. */

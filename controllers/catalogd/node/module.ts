@@ -10,14 +10,12 @@ export default defineModule({
   providers: [catalogProvider],
   rbac: {
     [clusterCatalog.name]: {
-      controller: [allow(['patch'], clusterCatalog.kind, { subresource: 'status' })],
       registry: [
         allow(['get', 'list', 'watch'], clusterCatalog.kind),
         allow(['get'], Secret, { namespace: OWN_NAMESPACE }),
       ],
     },
     [clusterCatalogV1.name]: {
-      controller: [allow(['patch'], clusterCatalogV1.kind, { subresource: 'status' })],
       registry: [
         allow(['get', 'list', 'watch'], clusterCatalogV1.kind),
         allow(['get'], Secret, { objectSetting: GLOBAL_PULL_SECRET }),

@@ -28,11 +28,7 @@ export default defineModule({
   providers: [cloudProvider, constellationProvider],
   rbac: {
     [scalingGroup.name]: {
-      controller: [
-        allow(['patch'], ScalingGroup, { subresource: 'status' }),
-        allow(['list'], ScalingGroup),
-        allow(['list'], NodeVersion),
-      ],
+      controller: [allow(['list'], ScalingGroup), allow(['list'], NodeVersion)],
     },
   },
   replaces: [

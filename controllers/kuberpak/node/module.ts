@@ -4,7 +4,7 @@ import { readRegistrySettings } from '../../../activities/registry/settings.ts';
 import { allow, defineModule, defineProvider, formatDuration, MINUTE, SettingError } from '../../../index.ts';
 import { bundleInstance, helm } from '../bundle-instance.controller.ts';
 import { bundle, bundles } from '../bundle.controller.ts';
-import { Bundle, BundleInstance, ConfigMap } from '../kinds.ts';
+import { BundleInstance, ConfigMap } from '../kinds.ts';
 import { readStorageNamespace, STORAGE_NAMESPACE } from '../storage.ts';
 import { createHelmActivities } from './release/activities.ts';
 import { createBundleActivities } from './unpack/activities.ts';
@@ -41,7 +41,6 @@ export default defineModule({
   providers: [bundleProvider, helmProvider],
   rbac: {
     [bundle.name]: {
-      controller: [allow(['patch'], Bundle, { subresource: 'status' })],
       registry: [
         allow(['list', 'create', 'delete'], ConfigMap, { namespace: STORAGE_NAMESPACE }),
         // The role needs no `create`: if it was granted permissions in that namespace, the namespace exists.
@@ -51,7 +50,7 @@ export default defineModule({
       ],
     },
     [bundleInstance.name]: {
-      controller: [allow(['patch'], BundleInstance, { subresource: 'status' }), allow(['patch'], BundleInstance)],
+      controller: [allow(['patch'], BundleInstance)],
       // A bundle may contain any object, and Kubernetes only lets an account grant permissions that it has itself.
       helm: [allow(['*'], { group: '*', plural: '*' })],
     },

@@ -20,6 +20,7 @@ controllers:
       controller:
         - {verbs: [get], group: lifecycle.keptn.sh, resource: keptnworkloads}
         - {verbs: [get], group: lifecycle.keptn.sh, resource: keptnworkloadversions}
+        - {verbs: [patch], group: lifecycle.keptn.sh, resource: keptnworkloads}
         - {verbs: [get, create, patch], group: '', resource: events}
         - {verbs: [patch], group: lifecycle.keptn.sh, resource: keptnworkloads, subresource: status}
         - {verbs: [create, patch], group: lifecycle.keptn.sh, resource: keptnworkloadversions}
@@ -36,8 +37,8 @@ controllers:
       controller:
         - {verbs: [get], group: kpack.io, resource: images, namespace: {setting: CF_IMAGES_NAMESPACE}}
         - {verbs: [list], group: apps, resource: statefulsets, namespace: {setting: WORKLOADS_NAMESPACE, default: cf-workloads}}
-        - {verbs: [get, create, patch], group: '', resource: events, namespace: {setting: CF_IMAGES_NAMESPACE}}
         - {verbs: [patch], group: kpack.io, resource: images, namespace: {setting: CF_IMAGES_NAMESPACE}}
+        - {verbs: [get, create, patch], group: '', resource: events, namespace: {setting: CF_IMAGES_NAMESPACE}}
         - {verbs: [patch], group: apps, resource: statefulsets, namespace: {setting: WORKLOADS_NAMESPACE, default: cf-workloads}}
         - {verbs: [get], group: '', resource: namespaces, name: kube-system}
       cloud-foundry: []
@@ -53,8 +54,8 @@ controllers:
       controller:
         - {verbs: [get], group: update.edgeless.systems, resource: scalinggroups}
         - {verbs: [get], group: update.edgeless.systems, resource: nodeversions}
-        - {verbs: [get, create, patch], group: '', resource: events, namespace: default}
         - {verbs: [patch], group: update.edgeless.systems, resource: scalinggroups, subresource: status}
+        - {verbs: [get, create, patch], group: '', resource: events, namespace: default}
         - {verbs: [list], group: update.edgeless.systems, resource: scalinggroups}
         - {verbs: [list], group: update.edgeless.systems, resource: nodeversions}
         - {verbs: [get], group: '', resource: namespaces, name: kube-system}
@@ -69,8 +70,8 @@ controllers:
       controller:
         - {verbs: [get], group: catalogd.operatorframework.io, resource: clustercatalogs}
         - {verbs: [patch], group: catalogd.operatorframework.io, resource: clustercatalogs}
-        - {verbs: [get, create, patch], group: '', resource: events, namespace: default}
         - {verbs: [patch], group: catalogd.operatorframework.io, resource: clustercatalogs, subresource: status}
+        - {verbs: [get, create, patch], group: '', resource: events, namespace: default}
         - {verbs: [get], group: '', resource: namespaces, name: kube-system}
       registry:
         - {verbs: [get, list, watch], group: catalogd.operatorframework.io, resource: clustercatalogs}
@@ -86,8 +87,8 @@ controllers:
       controller:
         - {verbs: [get], group: olm.operatorframework.io, resource: clustercatalogs}
         - {verbs: [patch], group: olm.operatorframework.io, resource: clustercatalogs}
-        - {verbs: [get, create, patch], group: '', resource: events, namespace: default}
         - {verbs: [patch], group: olm.operatorframework.io, resource: clustercatalogs, subresource: status}
+        - {verbs: [get, create, patch], group: '', resource: events, namespace: default}
         - {verbs: [get], group: '', resource: namespaces, name: kube-system}
       registry:
         - {verbs: [get, list, watch], group: olm.operatorframework.io, resource: clustercatalogs}
@@ -104,8 +105,8 @@ controllers:
       controller:
         - {verbs: [get], group: olm.operatorframework.io, resource: bundles}
         - {verbs: [list], group: '', resource: configmaps, namespace: {setting: KUBERPAK_NAMESPACE, default: kuberpak-system}}
-        - {verbs: [get, create, patch], group: '', resource: events, namespace: default}
         - {verbs: [patch], group: olm.operatorframework.io, resource: bundles, subresource: status}
+        - {verbs: [get, create, patch], group: '', resource: events, namespace: default}
         - {verbs: [get], group: '', resource: namespaces, name: kube-system}
       registry:
         - {verbs: [list, create, delete], group: '', resource: configmaps, namespace: {setting: KUBERPAK_NAMESPACE, default: kuberpak-system}}
@@ -124,8 +125,8 @@ controllers:
       controller:
         - {verbs: [get], group: olm.operatorframework.io, resource: bundleinstances}
         - {verbs: [get], group: olm.operatorframework.io, resource: bundles}
-        - {verbs: [get, create, patch], group: '', resource: events, namespace: default}
         - {verbs: [patch], group: olm.operatorframework.io, resource: bundleinstances, subresource: status}
+        - {verbs: [get, create, patch], group: '', resource: events, namespace: default}
         - {verbs: [patch], group: olm.operatorframework.io, resource: bundleinstances}
         - {verbs: [get], group: '', resource: namespaces, name: kube-system}
       helm:

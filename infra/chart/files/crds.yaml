@@ -517,8 +517,16 @@ spec:
                       - reason
                       - message
                       - lastTransitionTime
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  default: -1
+                  description: The generation that the last pass acted on.
               required:
                 - conditions
+              default:
+                conditions: []
+                observedGeneration: -1
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -906,6 +914,8 @@ spec:
                       - reason
                       - message
                       - lastTransitionTime
+              default:
+                observedGeneration: -1
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -1073,6 +1083,13 @@ spec:
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  default: -1
+                  description: The generation that the last pass acted on.
+              default:
+                observedGeneration: -1
           required:
             - spec
 ---
@@ -1207,6 +1224,8 @@ spec:
                       - reason
                       - message
                       - lastTransitionTime
+              default:
+                observedGeneration: -1
           required:
             - spec
 ---
@@ -1286,5 +1305,12 @@ spec:
                       - reason
                       - message
                       - lastTransitionTime
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  default: -1
+                  description: The generation that the last pass acted on.
+              default:
+                observedGeneration: -1
           required:
             - spec

@@ -1,0 +1,212 @@
+/** What the lifecycle writes on an object for a controller that has `conditions`. */
+import { STATUS } from '../../../resources/health.ts';
+import { SUSPEND } from '../../../resources/object.ts';
+import { crdsOf } from '../../../workers/program/crds.ts';
+import { beacon, candle, lamp, Lamp } from '../../fixtures/lamps/controller.ts';
+import { eventually } from '../../support/eventually.ts';
+import { useWorld } from '../../support/world.ts';
+
+const world = useWorld({ crds: crdsOf([lamp, beacon, candle]) });
+const ADMISSION = '/apis/admissionregistration.k8s.io/v1';
+
+const create = ({ name: controller, kind }, name, spec, labels) =>
+  world.create(controller, kind, { metadata: { namespace: 'default', name, labels }, spec });
+const conditionsOf = async (object) =>
+  (await object.get()).status.conditions.map(({ lastTransitionTime: _, ...condition }) => condition);
+const typesOf = async (object) => (await conditionsOf(object)).map(({ type, status }) => `${type}=${status}`);
+const annotationOf = async (object) => (await object.get()).metadata.annotations?.[STATUS];
+const ready = (observedGeneration) => ({
+  type: 'Ready',
+  status: 'True',
+  reason: 'Converged',
+  message: '',
+  observedGeneration,
+});
+
+async function edit(object, spec, phase) {
+  await object.patch({ spec });
+  await object.settles(phase);
+}
+
+/** Two forced passes, so that a pass that the first one's writes had started would be counted. */
+async function expectQuiet(object) {
+  const writes = object.writes().length;
+  await object.force();
+  const { recent } = await object.force();
+  expect(object.writes()).toHaveLength(writes);
+  return recent.flatMap(({ causes }) => causes).filter((cause) => !/^(forced|retry)/.test(cause));
+}
+
+/** Makes an admission policy deny the updates of the objects that have the label `deny=<name>`. */
+async function deny(name, probe) {
+  const { connection } = world.api;
+  const matchConstraints = {
+    resourceRules: [{ apiGroups: [Lamp.group], apiVersions: ['*'], operations: ['UPDATE'], resources: ['*/*'] }],
+    objectSelector: { matchLabels: { deny: name } },
+  };
+  const validations = [{ expression: 'false', message: 'not now' }];
+  const post = (plural, spec) =>
+    connection.json({ method: 'POST', path: `${ADMISSION}/${plural}`, body: { metadata: { name }, spec } });
+  await post('validatingadmissionpolicies', { matchConstraints, validations });
+  await post('validatingadmissionpolicybindings', { policyName: name, validationActions: ['Deny'] });
+  await eventually(() => expect(probe()).rejects.toThrow('not now'));
+  return () => connection.json({ method: 'DELETE', path: `${ADMISSION}/validatingadmissionpolicybindings/${name}` });
+}
+
+let steward;
+beforeAll(async () => {
+  const program = { main: 'test/fixtures/lamps/main.ts', workflows: 'test/fixtures/lamps/controller.ts' };
+  steward = await world.startSteward(program);
+});
+
+describe('conditions: true', () => {
+  test.concurrent.each([
+    ['blocked', 'Blocked', 'Stalled', 'NoBulb', 'buy a "bulb"'],
+    ['waiting', 'Waiting', 'Reconciling', 'WarmingUp', 'it is still cold'],
+    ['throws', 'Retrying', 'Reconciling', 'PassFailed', 'the fuse has blown'],
+  ])('an object that is %s shows why, once, until it has converged', async (outcome, phase, type, reason, message) => {
+    const object = await create(lamp, outcome, { outcome });
+    await object.settles(phase);
+    expect(await conditionsOf(object)).toEqual([
+      { type: 'Ready', status: 'False', reason, message, observedGeneration: 1 },
+      { type, status: 'True', reason, message, observedGeneration: 1 },
+    ]);
+    expect(await expectQuiet(object)).toEqual(['created']);
+
+    await edit(object, { outcome: null, watts: 40 }, 'Converged');
+    expect(await conditionsOf(object)).toEqual([ready(2)]);
+    expect((await object.get()).status).toMatchObject({ watts: 40, observedGeneration: 2 });
+    expect(await expectQuiet(object)).toHaveLength(2);
+  });
+
+  test.concurrent('an object that no pass has seen has an observedGeneration that is behind', async () => {
+    const object = await create(lamp, 'unseen', { foreign: true });
+    expect((await object.get()).status).toEqual({ observedGeneration: -1 });
+  });
+
+  test.concurrent('a malformed object is stalled', async () => {
+    const object = await create(lamp, 'malformed', { watts: -1 });
+    await object.settles('Blocked', { reason: 'Malformed' });
+    expect(await conditionsOf(object)).toMatchObject([{ type: 'Ready' }, { type: 'Stalled', reason: 'Malformed' }]);
+  });
+
+  test.concurrent("a controller's own status write never drops the lifecycle's conditions", async () => {
+    const object = await create(beacon, 'replaces', { outcome: 'blocked', watts: 1 });
+    await object.settles('Blocked');
+    expect(await typesOf(object)).toEqual(['Lit=True', 'Ready=False', 'Stalled=True']);
+    // The CRD's default is gone, so that kstatus gets as far as `Stalled`, but the field is the controller's to set.
+    expect((await object.get()).status.observedGeneration).toBeUndefined();
+    await expectQuiet(object);
+
+    const { metadata } = await object.get();
+    await object.patch({ spec: { watts: 2 } });
+    await object.reaches({ status: { conditions: [{ message: '2 W' }, {}, { observedGeneration: 2 }] } });
+    const query = `watch=true&timeoutSeconds=1&resourceVersion=${metadata.resourceVersion}`;
+    const route = `/apis/${Lamp.group}/v1/beacons?${query}&fieldSelector=metadata.name=replaces`;
+    const versions = (await world.kubectl(['get', '--raw', route])).trim().split('\n');
+    expect(versions.map((line) => JSON.parse(line).object.status.conditions.at(-1).type)).toEqual(
+      Array(3).fill('Stalled'),
+    );
+  });
+
+  test.concurrent('a report starts no pass, even if the controller cares about the whole status', async () => {
+    const object = await create(beacon, 'cares', { outcome: 'blocked' });
+    await object.settles('Blocked');
+    await steward.compares('beacon');
+    expect(await expectQuiet(object)).toEqual(['created']);
+  });
+
+  test.concurrent('a suspended object keeps what it shows, and its edit is not called observed', async () => {
+    const object = await create(lamp, 'suspended', { outcome: 'blocked' });
+    await object.settles('Blocked');
+    const { status } = await object.get();
+    await object.patch({ metadata: { annotations: { [SUSPEND]: 'true' } }, spec: { outcome: null } });
+    await object.settles('Suspended');
+    expect((await object.get()).status).toEqual(status);
+
+    await object.annotate({ [SUSPEND]: 'False' });
+    await object.settles('Converged');
+    expect(await conditionsOf(object)).toEqual([ready(2)]);
+  });
+
+  test.concurrent('a blocked cleanup is stalled, but not once the object waits only for other finalizers', async () => {
+    const object = await create(lamp, 'deleted', { outcome: 'blocked' });
+    await object.settles('Blocked');
+    await object.patch({ metadata: { finalizers: [lamp.finalizer.name, 'example.com/other'] } });
+    await object.delete();
+    await object.settles('Deleting', { reason: 'NoBulb' });
+    await object.reaches({ status: { conditions: [{}, { type: 'Stalled', observedGeneration: 2 }] } });
+
+    await object.patch({ spec: { outcome: null } });
+    await object.settles('Deleting', { reason: 'AwaitingFinalizers' });
+    expect(await typesOf(object)).toEqual([]);
+  });
+});
+
+describe("conditions: 'annotation'", () => {
+  test.concurrent('the annotation holds the phase, reason and message until the object has converged', async () => {
+    const object = await create(candle, 'annotated', { outcome: 'blocked' });
+    await object.settles('Blocked');
+    expect(await annotationOf(object)).toBe('{"phase":"Blocked","reason":"NoBulb","message":"buy a \\"bulb\\""}');
+    expect(await expectQuiet(object)).toEqual(['created']);
+
+    await edit(object, { outcome: 'throws' }, 'Retrying');
+    expect(JSON.parse(await annotationOf(object))).toMatchObject({ phase: 'Retrying', reason: 'PassFailed' });
+    await edit(object, { outcome: null }, 'Converged');
+    expect(await annotationOf(object)).toBeUndefined();
+    expect(await object.get()).not.toHaveProperty('status');
+    expect(object.writes()).toHaveLength(3);
+  });
+
+  test.concurrent('an object that converges at once is never written to', async () => {
+    const object = await create(candle, 'healthy', {});
+    await object.settles('Converged');
+    expect(object.writes()).toEqual([]);
+  });
+
+  test.concurrent('a refused annotation fails no pass, and a later pass writes it', async () => {
+    const labels = { deny: 'annotation' };
+    const probe = await create(candle, 'probe', { foreign: true }, labels);
+    const allow = await deny('annotation', () => probe.annotate({ probe: 'yes' }));
+    const object = await create(candle, 'refused', { outcome: 'waiting' }, labels);
+    await object.settles('Waiting', { reason: 'WarmingUp', failures: 0 });
+    expect(await annotationOf(object)).toBeUndefined();
+
+    await allow();
+    await eventually(async () => expect(await annotationOf(object)).toContain('WarmingUp'));
+    expect(await object.events()).toEqual([]);
+  });
+});
+
+test.concurrent.each([
+  ['conditions', lamp, async (object) => (await typesOf(object)).join() || undefined],
+  ['annotation', candle, annotationOf],
+])('an object that is no longer managed loses its %s', async (_, controller, marksOf) => {
+  const object = await create(controller, 'handed-over', { outcome: 'blocked' });
+  await object.settles('Blocked');
+  expect(await marksOf(object)).toBeDefined();
+  await object.patch({ spec: { foreign: true } });
+  await object.completes();
+  expect(await marksOf(object)).toBeUndefined();
+});
+
+test('a CRD that has no room for the conditions fails no pass, and the log says what to do', async () => {
+  const [older] = crdsOf([{ ...lamp, conditions: false }]);
+  await world.kubectl([
+    'patch',
+    'crd',
+    older.metadata.name,
+    '--type=merge',
+    '-p',
+    JSON.stringify({ spec: older.spec }),
+  ]);
+  const unmanaged = await create(lamp, 'older', { foreign: true });
+  await eventually(async () => expect((await unmanaged.get()).status?.observedGeneration).toBeUndefined());
+
+  const object = await create(lamp, 'pruned', { watts: 1 });
+  const { nextPassAt } = await object.settles('Converged', { failures: 0 });
+  expect(Date.parse(nextPassAt)).toBeGreaterThan(Date.now() + 500_000);
+  await eventually(() =>
+    expect(JSON.stringify(steward.logs())).toContain(`${older.metadata.name} has no status.conditions`),
+  );
+});

@@ -1,0 +1,65 @@
+/**
+ * Keeps the health that an object shows equal to its phase, for a controller that has `conditions`.
+ *
+ * Guarantees: a report costs a step only if the marks have to change, and it never fails a pass. A controller's own
+ * status writes leave the marks as they are, so a broken object does not look healthy in between.
+ * Assumes: the marks do not change during a pass, because only the end of a pass writes them.
+ */
+import { log } from '@temporalio/workflow';
+import type { ObjectHealth } from '../../activities/kubernetes/activities.ts';
+import type { HealthReport } from '../../activities/kubernetes/health.ts';
+import { holdsOnlyMarks, marksFor, splitConditions, usesConditions, type Health } from '../../resources/health.ts';
+import { deepEqual, isRecord } from '../../resources/json.ts';
+import { kindKey } from '../../resources/kind.ts';
+import type { Resource } from '../../resources/object.ts';
+import type { Controller } from '../api/controller.ts';
+import type { Client } from '../api/service.ts';
+import type { clusterService } from './cluster.ts';
+import type { State } from './protocol.ts';
+
+export type ReportOutcome = 'reported' | 'refused' | 'failed';
+
+/** Returns undefined if the state says nothing about health, as when another pass follows at once. */
+export function healthOf({ phase, reason = '', message = '' }: State): Health | undefined {
+  if (phase === 'Converged') return { phase };
+  return phase === 'Blocked' || phase === 'Waiting' || phase === 'Retrying' ? { phase, reason, message } : undefined;
+}
+
+/** @param found The marks that the pass found on the object. Without them, the step is always taken. */
+export async function showHealth(
+  cluster: Client<typeof clusterService>,
+  { kind, conditions: style }: Controller,
+  report: Omit<HealthReport, 'style'>,
+  found?: ObjectHealth,
+): Promise<ReportOutcome> {
+  if (!style) return 'reported';
+  // The time ends up only in marks that differ anyway.
+  const pass = { generation: report.generation, now: 0 };
+  if (found && deepEqual(found.marks, marksFor(style, report.health, found.marks, pass))) return 'reported';
+
+  const result = await cluster.health({ kind: kindKey(kind), style, ...report });
+  if (!result) return 'failed';
+  if (result.refusal === undefined) return 'reported';
+  log.warn('the object cannot show its health', { error: result.refusal });
+  return 'refused';
+}
+
+/** Rewrites a controller's patch of its object's status, so that the patch neither drops nor changes the marks. */
+export function keepingMarks(status: object, { style, marks }: ObjectHealth): object {
+  if (!usesConditions(style)) return status;
+  const patch: Record<string, unknown> = { ...status };
+  if (patch.conditions || (patch.conditions === null && marks.conditions.length > 0)) {
+    patch.conditions = [...splitConditions(style, patch.conditions).others, ...marks.conditions];
+  }
+  if (marks.observedGeneration !== undefined) delete patch.observedGeneration;
+  return patch;
+}
+
+/** Returns the object as a controller's `cares` gets it, so that a new report starts no pass. */
+export function withoutMarks({ conditions: style }: Controller, object: Resource<{ status?: unknown }>): Resource {
+  const { status, ...rest } = object;
+  if (!usesConditions(style) || !isRecord(status)) return object;
+  if (holdsOnlyMarks(status)) return rest;
+  const conditions = splitConditions(style, status.conditions).others;
+  return { ...rest, status: { ...status, conditions, observedGeneration: undefined } } as Resource;
+}
