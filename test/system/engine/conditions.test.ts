@@ -56,7 +56,7 @@ async function deny(name, probe) {
 let steward;
 beforeAll(async () => {
   const program = { main: 'test/fixtures/lamps/main.ts', workflows: 'test/fixtures/lamps/controller.ts' };
-  steward = await world.startSteward(program);
+  steward = await world.startSteward({ ...program, env: { STEWARD_COMPARE_INTERVAL: '1s' } });
 });
 
 describe('conditions: true', () => {
