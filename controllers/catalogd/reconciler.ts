@@ -23,9 +23,9 @@ export const catalogs = defineService<CatalogActivities>({
   role: 'registry',
   // The registry client detects a stalled registry long before these timeouts.
   steps: {
-    resolve: read(({ ref }) => `resolve ${ref}`, { timeout: 5 * MINUTE }),
-    unpack: write(({ ref }) => `unpack ${ref}`, { timeout: HOUR, interruptible: true }),
-    release: write(({ name }) => `remove the content of ${name}`),
+    resolve: read(({ ref }) => `resolve ${ref}`, { timeout: 5 * MINUTE, errorIn }),
+    unpack: write(({ ref }) => `unpack ${ref}`, { timeout: HOUR, interruptible: true, errorIn }),
+    release: write(({ name }) => `remove the content of ${name}`, { errorIn }),
   },
 });
 
@@ -95,6 +95,10 @@ async function attempt<T>(step: Promise<T>): Promise<T | { failure: Failure }> {
     if (isCancellation(error) || error instanceof StaleError) throw error;
     return { failure: { stage: 'pull', message: messageOf(error) } };
   }
+}
+
+function errorIn(result: { image: string } | { failure: Failure } | undefined): Error | undefined {
+  return result && 'failure' in result ? errorFor(result.failure) : undefined;
 }
 
 function errorFor({ stage, message, lasting, delay }: Failure): Error {

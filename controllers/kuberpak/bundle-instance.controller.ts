@@ -23,28 +23,29 @@ import { basisOf, decide, formatRejection, hasChanges, parseRejection, type Acti
 import { Bundle, BundleInstance, hasOurProvisioner, REJECTED } from './kinds.ts';
 import type { HelmActivities, ReleaseActionInput } from './node/release/activities.ts';
 import type { InstanceRef } from './node/release/state.ts';
-import { bundleProblem, MAX_MESSAGE, type Problem } from './problem.ts';
+import { bundleProblem, errorOf, MAX_MESSAGE, type Problem } from './problem.ts';
 
 /** This can be generous: STEWARD_HELM_TIMEOUT limits Helm itself, and missed heartbeats reveal a dead worker. */
 const RUNS_HELM = { timeout: HOUR };
 /** More than the longest real sequence: recovering from a crashed upgrade, upgrading, failing and rolling back. */
 const MAX_ACTIONS = 10;
 
-const labelled = (text: string) => (input: ReleaseActionInput) => `${text} ${input.name}`;
+const releaseWrite = (text: string, options?: { timeout: number }) =>
+  write(({ name }: ReleaseActionInput) => `${text} ${name}`, { ...options, errorIn: errorOf });
 
 export const helm = defineService<HelmActivities>({
   name: 'helm',
   role: 'helm',
   steps: {
-    inspect: read(({ name }) => `inspect release ${name}`),
+    inspect: read(({ name }) => `inspect release ${name}`, { errorIn: ({ problem }) => errorOf(problem) }),
     preview: preview(({ name }) => `compare release ${name} with its Bundle`),
-    secure: write(labelled('secure the CRDs and Secrets of release')),
-    abandon: write(labelled('mark as failed the pending revision of release')),
-    discard: write(labelled('remove what is left of release')),
-    rollBack: write(labelled('roll back release'), RUNS_HELM),
-    install: write(labelled('install release'), RUNS_HELM),
-    upgrade: write(labelled('upgrade release'), RUNS_HELM),
-    repair: write(labelled('restore the objects of release'), { timeout: 5 * MINUTE }),
+    secure: releaseWrite('secure the CRDs and Secrets of release'),
+    abandon: releaseWrite('mark as failed the pending revision of release'),
+    discard: releaseWrite('remove what is left of release'),
+    rollBack: releaseWrite('roll back release', RUNS_HELM),
+    install: releaseWrite('install release', RUNS_HELM),
+    upgrade: releaseWrite('upgrade release', RUNS_HELM),
+    repair: releaseWrite('restore the objects of release', { timeout: 5 * MINUTE }),
   },
 });
 

@@ -1,4 +1,4 @@
-import { findCondition, isDeleting } from '../../workflows/api/index.ts';
+import { BlockedError, findCondition, isDeleting, RetryLaterError } from '../../workflows/api/index.ts';
 import { hasOurProvisioner, type Bundle } from './kinds.ts';
 import { bundleNameProblem } from './storage.ts';
 
@@ -20,6 +20,13 @@ export interface Problem {
   delay?: number;
   /** The digest of content that the API server rejected. */
   rejected?: string;
+}
+
+/** Returns the error that a step's problem stands for. Having to wait is not an error. */
+export function errorOf(problem: Problem | undefined): Error | undefined {
+  if (!problem || problem.remedy === 'wait') return undefined;
+  const { reason, message, remedy } = problem;
+  return remedy === 'person' ? new BlockedError(reason, message) : new RetryLaterError(message);
 }
 
 /** Returns the reason why the Bundle cannot be installed now, or undefined if it can. */

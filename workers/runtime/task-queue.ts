@@ -26,11 +26,8 @@ export function taskQueueOf(role: Role, host: ProcessHost, tracing: Tracing | un
 
 function activitiesOf(role: Role, host: ProcessHost): object {
   const entries = servicesIn(role, host).flatMap(({ service, configured }) => {
-    const activities =
-      'missing' in configured
-        ? unconfigured(service, configured.missing)
-        : withMetrics(service.name, configured.create(host), host.metrics);
-    return toTemporalActivities(service, activities, host);
+    const activities = 'missing' in configured ? unconfigured(service, configured.missing) : configured.create(host);
+    return toTemporalActivities(service, withMetrics(service, activities, host.metrics), host);
   });
   return routeByType(new Map(entries));
 }

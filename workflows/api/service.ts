@@ -13,13 +13,13 @@ export interface Service<A extends Activities = Activities> {
   /** The role whose workers run the steps. Each role has its own task queue, so it can have its own credentials. */
   role: string;
   /** A `read(…)`, a `write(…)` or a `preview(…)` for each activity. */
-  steps: { [Name in keyof A]: Step<Parameters<A[Name]>[0]> };
+  steps: { [Name in keyof A]: Step<Parameters<A[Name]>[0], Awaited<ReturnType<A[Name]>>> };
   /** Never set this. It only carries the activities' types. */
   readonly activities?: A;
 }
 
 /** Declares one activity of a service. Use `read`, `write` or `preview` to make one. */
-export interface Step<Input = never> extends StepOptions {
+export interface Step<Input = never, Result = unknown> extends StepOptions<Result> {
   /** A plan runs reads, but only describes writes. */
   effect: 'read' | 'write';
   /** True for a step that `preview` made. */
@@ -29,7 +29,7 @@ export interface Step<Input = never> extends StepOptions {
 }
 
 /** The options of `read` and `write`. The boolean ones are false by default. */
-export interface StepOptions {
+export interface StepOptions<Result = unknown> {
   /** Runs the step as a local activity, which is several times faster. For quick calls in the `controller` role. */
   local?: boolean;
   /** How long one attempt may run, in milliseconds. Default: 1 minute, or 10 seconds for a local step. */
@@ -49,6 +49,12 @@ export interface StepOptions {
    * then, an edit of the object aborts its `signal`. By default, an edit does not abort a write that has started.
    */
   interruptible?: boolean;
+  /**
+   * For a step that returns its failures instead of throwing them. Returns the error that a result stands for, or
+   * undefined if the step succeeded. Metrics and traces then count the attempt as if it had thrown that error. The pass
+   * still gets the result, and the step is not retried.
+   */
+  errorIn?(result: Result): Error | undefined;
 }
 
 /** A service as a pass calls it: one async function for each step. */
@@ -61,12 +67,18 @@ export function defineService<A extends Activities>(service: Service<A>): Servic
 }
 
 /** Declares a step that changes nothing, so plans run it too. `describe` returns its label. */
-export function read<Input>(describe: (input: Input) => string, options?: StepOptions): Step<Input> {
+export function read<Input, Result = unknown>(
+  describe: (input: Input) => string,
+  options?: StepOptions<Result>,
+): Step<Input, Result> {
   return { effect: 'read', describe, ...options };
 }
 
 /** Declares a step that changes something, so plans only list it. `describe` returns its label. */
-export function write<Input>(describe: (input: Input) => string, options?: StepOptions): Step<Input> {
+export function write<Input, Result = unknown>(
+  describe: (input: Input) => string,
+  options?: StepOptions<Result>,
+): Step<Input, Result> {
   return { effect: 'write', describe, ...options };
 }
 

@@ -113,17 +113,24 @@ async function run(service: Service, name: string, step: Step<unknown>, input: u
   if (context.budget?.exhausted) await context.budget.startNewTask();
   const report: StepReport = { type, label: summary, start: Date.now(), end: Date.now() };
   context.reports?.push(report);
+  function reported(result: unknown): unknown {
+    const error = step.errorIn?.(result);
+    if (error) report.error = truncate(error.message);
+    return result;
+  }
   try {
     if (step.local) {
       const result: unknown = await scheduleLocalActivity(labelledType(type, summary), [input, envelope], options);
       context.budget?.spend(result);
-      return result;
+      return reported(result);
     }
     assertPayloadFits(`the input of "${summary}"`, input);
     // A best-effort step reports what has already happened, so an edit does not cancel it.
-    return await (context.outsideCalls && !step.bestEffort
-      ? context.outsideCalls.run(summary, step.effect, runRemotely)
-      : runRemotely());
+    return reported(
+      await (context.outsideCalls && !step.bestEffort
+        ? context.outsideCalls.run(summary, step.effect, runRemotely)
+        : runRemotely()),
+    );
   } catch (failure) {
     if (isCancellation(failure)) throw failure;
     const cause = failure instanceof ActivityFailure ? failure.cause : failure;

@@ -34,6 +34,7 @@ const call = { signal: idle, writeSignal: idle, checkDeadline() {} };
 
 const operator = (name) => new Operator(bundles, name);
 const verbs = ({ name }) => bundles.runs(name).map(({ verb }) => verb);
+const helmCalls = (step, result) => worker.metric('steward_calls_total', `step="${step}",result="${result}"`);
 const isRunning = (pid) => {
   try {
     return process.kill(pid, 0);
@@ -51,7 +52,7 @@ const CRASHES = ['install', 'upgrade'].flatMap((verb) =>
   ['dies', 'finishes', 'hangs'].map((fate) => ({ verb, fate, name: `${verb}-${fate}` })),
 );
 const crashed = {};
-let steady, cutOffDirectly;
+let steady, cutOffDirectly, worker;
 
 const secretWith = (stringData) => ({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'key' }, stringData });
 
@@ -94,7 +95,7 @@ beforeAll(async () => {
     if (fate === 'dies') process.kill(crash.pid, 'SIGKILL');
     if (fate === 'finishes') crash.hold.open();
   }
-  await bundles.startSteward(env);
+  worker = await bundles.startSteward(env);
 }, 180_000);
 
 describe('a Bundle', () => {
@@ -322,6 +323,7 @@ describe('an instance', () => {
     expect(verbs(instance)).toEqual(['install']);
     expect(await instance.force()).toMatchObject({ phase: 'Blocked' });
     expect(verbs(instance)).toEqual(['install', 'install']);
+    expect(await helmCalls('install', 'blocked')).toBeGreaterThanOrEqual(2);
 
     await instance.switchTo(await op.fill(2));
     await instance.installs();
@@ -336,6 +338,7 @@ describe('an instance', () => {
     await instance.installs();
     expect(verbs(instance)).toEqual(['install', 'upgrade', 'rollback', 'upgrade']);
     expect(await instance.revisions()).toEqual(['superseded', 'failed', 'superseded', 'deployed']);
+    expect(await helmCalls('upgrade', 'failed')).toBeGreaterThanOrEqual(1);
   });
 
   test.concurrent("rolls back without deleting or taking back what is someone else's by then", async () => {
