@@ -20,7 +20,9 @@ import type { ProcessHost } from '../runtime/host.ts';
 import type { Check } from '../telemetry/health.ts';
 import { ensureSearchAttributes, SearchAttributesMissingError } from '../temporal/search-attributes.ts';
 import type { WorkflowClient } from '../temporal/workflows.ts';
+import { keepMeasuringBacklog } from './backlog.ts';
 import { keepCounting } from './count-by-phase.ts';
+import { ProgressMeter } from './progress.ts';
 import type { ListWatch, Reflector } from './reflector.ts';
 import type { RelatedEvent } from './related-index.ts';
 import { ResyncLoop } from './resync-loop.ts';
@@ -45,8 +47,9 @@ export async function dispatch(host: ProcessHost, reachable: Check): Promise<voi
   const dispatchers = host.program.controllers.map((controller) => new Dispatcher(controller, context));
   const oldReplicas = new OldReplicas();
   void oldReplicas.watch(host);
-  // This is not awaited, because a count that hangs must not delay the drain.
+  // These are not awaited, because a count that hangs must not delay the drain.
   void context.attributes.waitUntilPassing(host.signal).then(() => keepCounting(context));
+  void keepMeasuringBacklog(host);
   await Promise.all([keepSearchAttributes(context), ...dispatchers.map((dispatcher) => dispatcher.run(oldReplicas))]);
 }
 
@@ -121,6 +124,9 @@ class Dispatcher {
       signal,
     };
     this.#watchdog = new Watchdog({ ...common, onReplaced: () => metrics.replacements.inc(labels) });
+    const interval = context.settings.compareInterval;
+    const progress =
+      config && new ProgressMeter({ ...labels, objects, observeOnly: config.observeOnly, interval, metrics, log });
     this.#resyncs = new ResyncLoop({
       ...common,
       controller: controller.name,
@@ -128,10 +134,13 @@ class Dispatcher {
       isManaged: (ref) => this.#isManaged(ref),
       signals: this.#signals,
       watchdog: this.#watchdog,
-      interval: context.settings.compareInterval,
+      interval,
       watches: this.#reflectors.map(({ check }) => check),
       untilOutage: () => untilOutage(context),
-      onResynced: () => metrics.comparisons.inc(labels),
+      onResynced(snapshot) {
+        metrics.comparisons.inc(labels);
+        progress?.measure(snapshot);
+      },
     });
     // Prometheus sees no increase in a series that starts at 1.
     if (config) metrics.replacements.inc(labels, 0);

@@ -10,7 +10,7 @@ import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import type { Check } from '../telemetry/health.ts';
 import type { Logger } from '../telemetry/log.ts';
-import { resync, resyncWithoutList, type ResyncContext } from './resync.ts';
+import { resync, resyncWithoutList, type ResyncContext, type Snapshot } from './resync.ts';
 import { takeoverRound, type OldReplicas } from './takeover.ts';
 
 const TAKEOVER_INTERVAL = 3 * SECOND;
@@ -23,7 +23,7 @@ interface LoopContext extends ResyncContext {
   waitForTemporal(this: void): Promise<boolean>;
   /** Returns a signal that is aborted by Temporal's next outage. */
   untilOutage(this: void): AbortSignal;
-  onResynced(this: void): void;
+  onResynced(this: void, snapshot: Snapshot): void;
   log: Logger;
   signal: AbortSignal;
 }
@@ -50,9 +50,9 @@ export class ResyncLoop {
     while (await this.#ready()) {
       this.#trigger = new AbortController();
       try {
-        const found = await resync(this.#context, round++);
+        const { found, snapshot } = await resync(this.#context, round++);
         [failures, this.#mayHaveMissed] = [0, false];
-        onResynced();
+        onResynced(snapshot);
         const notable = round === 1 || found.missing + found.behind + found.orphaned + found.restored > 0;
         log[notable ? 'info' : 'debug'](found, 'compared the cluster with Temporal');
       } catch (error) {

@@ -23,6 +23,17 @@ const SLOW_TO_LIST = 500;
 
 type Findings = Record<'objects' | 'missing' | 'behind' | 'orphaned' | 'restored', number>;
 
+/** The workflow of each object, by the object's key, as a resync found it. It is undefined if it is not running. */
+export interface Snapshot {
+  takenAt: number;
+  workflows: Map<string, ListedWorkflow | undefined>;
+}
+
+interface ResyncResult {
+  found: Findings;
+  snapshot: Snapshot;
+}
+
 export interface ResyncContext {
   controller: string;
   objects: Pick<RevisionStore, 'keys' | 'observe' | 'versionOf'>;
@@ -36,11 +47,11 @@ export interface ResyncContext {
 }
 
 /** @param round Counts up from 0, and selects the sample. */
-export async function resync(context: ResyncContext, round: number): Promise<Findings> {
+export async function resync(context: ResyncContext, round: number): Promise<ResyncResult> {
   const { controller, objects, workflows } = context;
-  const found = noFindings();
+  const result = emptyResult();
   const checkedEarly = round === 0 ? recentlyChanged(objects) : [];
-  await confirm(checkedEarly, context, found);
+  await confirm(checkedEarly, context, result);
 
   const listed = await workflows.list();
   const keys = [...objects.keys()];
@@ -50,24 +61,29 @@ export async function resync(context: ResyncContext, round: number): Promise<Fin
     const { revision, resourceVersion, suspect } = listed.get(id) ?? {};
     const agrees =
       revision === objects.observe(key)?.revision && !isOlderVersion(objects.versionOf(key), resourceVersion);
+    if (!checkedEarly.includes(key)) result.snapshot.workflows.set(key, listed.get(id));
     listed.delete(id);
     return (!agrees || suspect || index % slices === round % slices) && !checkedEarly.includes(key);
   });
 
-  await confirm(toConfirm, context, found);
-  await confirmOrphans(listed, context, found);
-  return { ...found, objects: keys.length };
+  await confirm(toConfirm, context, result);
+  await confirmOrphans(listed, context, result.found);
+  result.found.objects = keys.length;
+  return result;
 }
 
 /** For when Temporal's visibility store is down. It looks up every object's workflow, so it cannot find orphans. */
 export async function resyncWithoutList(context: ResyncContext): Promise<Findings> {
-  const [keys, found] = [[...context.objects.keys()], noFindings()];
-  await confirm(keys, context, found);
-  return { ...found, objects: keys.length };
+  const [keys, result] = [[...context.objects.keys()], emptyResult()];
+  await confirm(keys, context, result);
+  return { ...result.found, objects: keys.length };
 }
 
-function noFindings(): Findings {
-  return { objects: 0, missing: 0, behind: 0, orphaned: 0, restored: 0 };
+function emptyResult(): ResyncResult {
+  return {
+    found: { objects: 0, missing: 0, behind: 0, orphaned: 0, restored: 0 },
+    snapshot: { takenAt: Date.now(), workflows: new Map() },
+  };
 }
 
 /** Objects that changed while no dispatcher ran are among the newest, so these are checked before a slow list. */
@@ -79,11 +95,12 @@ function recentlyChanged(objects: ResyncContext['objects']): string[] {
 }
 
 /** Looks up these workflows, which is far cheaper than signalling them, and signals those that need it. */
-function confirm(keys: readonly string[], context: ResyncContext, found: Findings): Promise<void> {
+function confirm(keys: readonly string[], context: ResyncContext, { found, snapshot }: ResyncResult): Promise<void> {
   const { controller, objects, liveVersionOf, workflows, signals, watchdog } = context;
   return forEachInParallel(keys, async (key) => {
     const id = workflowId(controller, refOf(key));
     const running = await workflows.find(id);
+    snapshot.workflows.set(key, running);
     if (running?.busy || running?.misplaced) watchdog.watch(id, key);
     // The workflow's first pass has not started, and will read the latest state of the object.
     if (running?.busy && !running.state && running.taskAttempt === undefined) return;

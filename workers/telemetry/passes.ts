@@ -10,7 +10,10 @@ const OUTCOMES: PassReport['outcome'][] = ['converged', 'waiting', 'blocked', 'f
 /** Receives the reports of `workflows/lifecycle/telemetry.ts`. It must not block, because the workflow task waits. */
 export function passSinks(controllers: Iterable<string>, metrics: Metrics, tracing: Tracing | undefined) {
   // Prometheus sees no increase in a series that starts at 1, and would miss the first failure.
-  for (const controller of controllers) for (const outcome of OUTCOMES) metrics.passes.inc({ controller, outcome }, 0);
+  for (const controller of controllers) {
+    for (const outcome of OUTCOMES) metrics.passes.inc({ controller, outcome }, 0);
+    metrics.deferrals.zero({ controller });
+  }
 
   function passEnded(workflow: WorkflowInfo, report: PassReport): void {
     const controller = workflow.workflowType;

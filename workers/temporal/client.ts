@@ -123,12 +123,22 @@ export class TemporalClient {
 
   /** Returns the workers that have polled a task queue, with the milliseconds since each one's last poll. */
   async pollers(name: string, type: keyof typeof TASK_QUEUE_TYPE): Promise<Poller[]> {
-    const request = { namespace: this.namespace, taskQueue: { name }, taskQueueType: TASK_QUEUE_TYPE[type] };
-    const { pollers } = await this.callWithBackoff(({ workflowService }) => workflowService.describeTaskQueue(request));
+    const { pollers } = await this.#describeTaskQueue(name, type);
     return pollers.map(({ identity, lastAccessTime }) => ({
       identity: identity ?? '',
       sinceLastPoll: Math.max(0, Date.now() - Number(lastAccessTime?.seconds ?? 0) * SECOND),
     }));
+  }
+
+  /** Returns Temporal's estimate of how many tasks wait on a task queue, or undefined if the server gives none. */
+  async backlog(name: string, type: keyof typeof TASK_QUEUE_TYPE): Promise<number | undefined> {
+    const { stats } = await this.#describeTaskQueue(name, type, { reportStats: true });
+    return stats ? Number(stats.approximateBacklogCount ?? 0) : undefined;
+  }
+
+  #describeTaskQueue(name: string, type: keyof typeof TASK_QUEUE_TYPE, options?: { reportStats: boolean }) {
+    const queue = { namespace: this.namespace, taskQueue: { name }, taskQueueType: TASK_QUEUE_TYPE[type] };
+    return this.callWithBackoff(({ workflowService }) => workflowService.describeTaskQueue({ ...queue, ...options }));
   }
 
   /** Returns undefined unless the workflow is running. */

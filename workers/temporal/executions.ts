@@ -29,7 +29,7 @@ const OVERDUE = 30 * SECOND;
 /** A running workflow. It has no revision until its first pass is over. */
 export interface ListedWorkflow extends Pick<
   Partial<State>,
-  'ref' | 'uid' | 'revision' | 'resourceVersion' | 'phase' | 'build'
+  'ref' | 'uid' | 'revision' | 'resourceVersion' | 'phase' | 'build' | 'passes' | 'since' | 'nextPassAt'
 > {
   /** The workflow may be stuck, which only a direct lookup can confirm. */
   suspect?: boolean;
@@ -108,6 +108,6 @@ function stateOf({ memo }: Info): State | undefined {
 }
 
 function summaryOf(state: State | undefined): ListedWorkflow {
-  const { ref, uid, revision, resourceVersion, phase, build } = state ?? {};
-  return { ref, uid, revision, resourceVersion, phase, build };
+  const { ref, uid, revision, resourceVersion, phase, build, passes, since, nextPassAt } = state ?? {};
+  return { ref, uid, revision, resourceVersion, phase, build, passes, since, nextPassAt };
 }

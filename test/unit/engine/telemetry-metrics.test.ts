@@ -2,6 +2,7 @@ import { jest } from '@jest/globals';
 import { MetricsBuffer } from '@temporalio/worker';
 import { startCatalogServer } from '../../../controllers/catalogd/node/server/server.ts';
 import { keepCounting } from '../../../workers/dispatcher/count-by-phase.ts';
+import { ProgressMeter } from '../../../workers/dispatcher/progress.ts';
 import { createLogger } from '../../../workers/telemetry/log.ts';
 import { createMetrics } from '../../../workers/telemetry/metrics.ts';
 import { temporalMetrics } from '../../../workers/telemetry/temporal-metrics.ts';
@@ -105,4 +106,67 @@ test('a converged controller is counted in two calls, and the count outlasts a r
   expect(seen[3].filter((line) => !line.endsWith(' 0'))).toEqual([
     'steward_resources{controller="c",phase="Converged"} 12',
   ]);
+});
+
+describe('progress', () => {
+  const at = (minute) => new Date(minute * 60_000).toISOString();
+  const converged = { phase: 'Converged', revision: 'A', passes: 1 };
+  const values = async (gauge) => (await gauge.get()).values.map(({ value }) => value);
+  const log = { warn: jest.fn() };
+
+  /** Each round is five minutes after the last, and has the workflows by key. Every object is at revision A. */
+  function measure(rounds, options) {
+    const objects = { observe: (key) => (key === 'deleted' ? undefined : { uid: key, revision: 'A' }) };
+    const meter = new ProgressMeter({ controller: 'c', objects, interval: 120_000, metrics, log, ...options });
+    log.warn.mockClear();
+    for (const [index, workflows] of rounds.entries()) {
+      meter.measure({ takenAt: Date.parse(at(10 + 5 * index)), workflows: new Map(Object.entries(workflows)) });
+    }
+  }
+
+  test.each([
+    ['has handled its revision', converged, 0, 0],
+    ['waits for its next poll', { ...converged, nextPassAt: at(60) }, 0, 0],
+    ['has not handled an edit', { ...converged, revision: 'old' }, 1, 300],
+    ['is missing', undefined, 1, 300],
+    ['has not begun its first pass', {}, 1, 300],
+    ['is in a forced pass that does not end', { ...converged, phase: 'Reconciling' }, 1, 300],
+    ['has not finished a poll that was due', { ...converged, nextPassAt: at(1) }, 1, 840],
+  ])('a workflow that %s', async (_, workflow, behind, lag) => {
+    measure([{ a: workflow }, { a: workflow, deleted: undefined }]);
+    expect([await values(metrics.behind), await values(metrics.lag)]).toEqual([[behind], [lag]]);
+    expect(log.warn.mock.lastCall?.[0]).toEqual(behind ? { resource: 'c/a', seconds: lag } : undefined);
+  });
+
+  test('a workflow that finishes passes builds up no lag, though its object changes faster', async () => {
+    measure([1, 2, 3].map((passes) => ({ a: { ...converged, revision: 'old', passes } })));
+    expect([await values(metrics.behind), await values(metrics.lag)]).toEqual([[1], [0]]);
+  });
+
+  test('the log names only the workflows that are furthest behind, and the lag ends when they catch up', async () => {
+    const late = [7, 6, 5, 4, 3, 2, 1].map((minute) => [`w${minute}`, { ...converged, nextPassAt: at(minute) }]);
+    measure([Object.fromEntries(late), { w1: converged }]);
+    expect(log.warn.mock.calls.map(([{ resource }]) => resource)).toEqual(['c/w1', 'c/w2', 'c/w3', 'c/w4', 'c/w5']);
+    expect([await values(metrics.behind), await values(metrics.lag)]).toEqual([[0], [0]]);
+  });
+
+  test.each([
+    [false, ['{controller="c",phase="Waiting"} 540', '{controller="c",phase="Blocked"} 420']],
+    [true, ['{controller="c",phase="Blocked"} 420']],
+  ])('each phase has the longest time without converging (observeOnly: %s)', async (observeOnly, expected) => {
+    const phases = ['Suspended', 'Waiting', 'Waiting', 'Blocked'];
+    measure([{ ...phases.map((phase, minute) => ({ ...converged, phase, since: at(minute) })) }], { observeOnly });
+    const lines = (await series('steward_unconverged_seconds')).filter((line) => !line.endsWith(' 0'));
+    expect(lines).toEqual(expected.map((rest) => `steward_unconverged_seconds${rest}`));
+  });
+
+  test('measurements outlast one missed resync, and are then withdrawn', async () => {
+    jest.useFakeTimers();
+    const all = async () => (await Promise.all([metrics.behind, metrics.lag, metrics.unconverged].map(values))).flat();
+    measure([{ a: undefined }]);
+    jest.advanceTimersByTime(250_000);
+    expect(await all()).toHaveLength(7);
+    jest.advanceTimersByTime(60_000);
+    expect(await all()).toEqual([]);
+  });
 });
