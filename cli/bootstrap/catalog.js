@@ -64,6 +64,12 @@ export const CATALOG = /** @satisfies {Record<string, Package>} */ ({
     advice: 'nginx from https://nginx.org/en/download.html',
     onDemand: true,
   },
+  prometheus: {
+    name: 'prometheus',
+    range: '>=2.34,<4',
+    advice: 'Prometheus from https://prometheus.io/download/',
+    onDemand: true,
+  },
   crane: {
     name: 'crane',
     range: '>=0.20,<1',

@@ -97,8 +97,21 @@ serviceMonitor:
 alerts:
   enabled: false
   labels: {}
-  # How long resources may stay blocked or deleting before an alert fires.
+  # How long resources may go without converging before an alert fires.
   stuckFor: 30m
+  # How long a workflow may owe a pass before an alert fires. Keep it above your longest pass.
+  behindFor: 15m
+  # Where your team can read docs/runbooks.md, such as in your copy of the repository. Each alert links to its section.
+  # Default: that path, which a browser cannot open.
+  runbookUrl: ''
+
+# A Grafana dashboard, in a ConfigMap for Grafana's sidecar. It has the label `grafana_dashboard: "1"`, and these.
+dashboard:
+  enabled: false
+  labels: {}
+  annotations: {}
+  # A namespace that the sidecar searches. Default: the release's.
+  namespace: ''
 
 # Scales each role that has a task queue, with its `replicas` as the minimum. Needs KEDA 2.17 or later.
 keda:

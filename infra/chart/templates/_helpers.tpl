@@ -32,6 +32,11 @@ labels: {{- merge (include "steward.labels" . | fromYaml) (.labels | default dic
 {{ ternary "steward" (printf "steward-%s" .) (eq . "controller") }}
 {{- end }}
 
+{{/* Converts a duration such as 30m to seconds. */}}
+{{- define "steward.seconds" -}}
+{{ mul (regexFind "[0-9]+" . | atoi) (get (dict "s" 1 "m" 60 "h" 3600 "d" 86400) (trunc -1 .)) }}
+{{- end }}
+
 {{- define "steward.servesCatalogs" -}}
 {{ if or (has "cluster-catalog" .Values.controllers) (has "cluster-catalog-v1" .Values.controllers) }}true{{ end }}
 {{- end }}

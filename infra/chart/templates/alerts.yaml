@@ -1,5 +1,8 @@
 {{- if .Values.alerts.enabled }}
 {{- $ours := printf "job=\"%s-metrics\", namespace=%q" (include "steward.name" .) .Release.Namespace }}
+{{- /* These have defaults here too, because `helm upgrade --reuse-values` leaves out values that are new. */}}
+{{- $behindFor := .Values.alerts.behindFor | default "15m" }}
+{{- $runbooks := .Values.alerts.runbookUrl | default "docs/runbooks.md" }}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata: {{- include "steward.metadata" (dict "root" . "labels" .Values.alerts.labels) | nindent 2 }}
@@ -16,6 +19,7 @@ spec:
           annotations:
             summary: No worker polls the task queue {{ $queue }}.
             description: Look at the pods of the {{ $role }} role, and run "steward doctor".
+            runbook_url: {{ print $runbooks "#stewardqueuehasnopoller" | quote }}
         {{- end }}
         - alert: StewardHasNoDispatcher
           expr: absent(steward_reachable{ {{- $ours }}, role="dispatcher"})
@@ -24,6 +28,7 @@ spec:
           annotations:
             summary: No dispatcher is running, so changes do not start passes.
             description: Look at the pods of the dispatcher role.
+            runbook_url: {{ print $runbooks "#stewardhasnodispatcher" | quote }}
         - alert: StewardWatchIsStale
           expr: time() - steward_watch_last_contact_timestamp_seconds{ {{- $ours -}} } > 180
           for: 5m
@@ -31,6 +36,7 @@ spec:
           annotations:
             summary: {{ `{{ $labels.pod }} has had no contact with the API server on its watch of {{ $labels.kind }}.` | quote }}
             description: Look at the pod's log and its /readyz endpoint for the cause.
+            runbook_url: {{ print $runbooks "#stewardwatchisstale" | quote }}
         - alert: StewardCannotReachTemporal
           expr: max by (namespace, role) (steward_reachable{ {{- $ours }}, server="temporal"}) == 0
           for: 2m
@@ -38,14 +44,46 @@ spec:
           annotations:
             summary: {{ `No pod of the {{ $labels.role }} role can reach Temporal.` | quote }}
             description: Look at the pods' logs for the cause. Steward catches up once Temporal is back.
-        {{- range $phase := list "Blocked" "Deleting" }}
+            runbook_url: {{ print $runbooks "#stewardcannotreachtemporal" | quote }}
+        - alert: StewardCannotCountResources
+          expr: >-
+            max by (namespace) (steward_reachable{ {{- $ours }}, role="dispatcher", server="temporal"}) == 1
+            unless on (namespace) steward_resources{ {{- $ours -}} }
+          for: 5m
+          labels: { severity: warning }
+          annotations:
+            summary: No dispatcher can count resources, so the alerts about resources cannot fire.
+            description: Look at the dispatcher's log for the cause, and run "steward doctor".
+            runbook_url: {{ print $runbooks "#stewardcannotcountresources" | quote }}
+        - alert: StewardWorkflowsAreBehind
+          expr: max by (namespace, controller) (steward_workflow_lag_seconds{ {{- $ours -}} }) > {{ include "steward.seconds" $behindFor }}
+          labels: { severity: warning }
+          annotations:
+            summary: {{ printf "A workflow of {{ $labels.controller }} has owed a pass for more than %s." $behindFor | quote }}
+            description: Its phase may be out of date. The dispatcher's log names it, with "the workflow is behind".
+            runbook_url: {{ print $runbooks "#stewardworkflowsarebehind" | quote }}
+        {{- range $phase := list "Blocked" "Retrying" "Deleting" }}
         - alert: StewardResourcesStay{{ $phase }}
           {{- /* max_over_time bridges the gap after a dispatcher restart, which would reset the alert's timer. */}}
-          expr: max by (namespace, controller) (max_over_time(steward_resources{ {{- $ours }}, phase="{{ $phase }}"}[3m])) > 0
+          expr: max by (namespace, controller, phase) (max_over_time(steward_resources{ {{- $ours }}, phase="{{ $phase }}"}[3m])) > 0
           for: {{ $.Values.alerts.stuckFor }}
           labels: { severity: warning }
           annotations:
             summary: {{ printf "{{ $labels.controller }} has had %s resources for %s." (lower $phase) $.Values.alerts.stuckFor | quote }}
             description: Run "steward get -A --phase {{ $phase }}", and then "steward describe" on one of the resources.
+            runbook_url: {{ printf "%s#stewardresourcesstay%s" $runbooks (lower $phase) | quote }}
         {{- end }}
+        - alert: StewardResourcesDoNotConverge
+          {{- /* `for` keeps it quiet while a resource that was just repaired passes through another phase. */}}
+          expr: >-
+            max by (namespace, controller) (
+              steward_unconverged_seconds{ {{- $ours -}} } > {{ include "steward.seconds" .Values.alerts.stuckFor }}
+              unless on (namespace, controller, phase) ALERTS{alertname=~"StewardResourcesStay.+", alertstate="firing"}
+            )
+          for: 5m
+          labels: { severity: warning }
+          annotations:
+            summary: {{ printf "A resource of {{ $labels.controller }} has not converged for more than %s." .Values.alerts.stuckFor | quote }}
+            description: It keeps waiting, or moves between phases. Run "steward get -A", and then "steward describe" on it.
+            runbook_url: {{ print $runbooks "#stewardresourcesdonotconverge" | quote }}
 {{- end }}

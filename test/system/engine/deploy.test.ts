@@ -21,6 +21,7 @@ import { buildImage } from '../../support/image.ts';
 import { expectOnlyLoopback } from '../../support/loopback.ts';
 import { preparePod } from '../../support/pod.ts';
 import { ROOT } from '../../support/program.ts';
+import { renderMonitoring, startPrometheus } from '../../support/prometheus.ts';
 import { useWorld } from '../../support/world.ts';
 
 const MINUTES = 60_000;
@@ -63,7 +64,7 @@ const front = createServer(
 );
 afterAll(() => void front.close());
 
-let values;
+let values, prometheus;
 const pods = {};
 const eachPod = (action) => Promise.all(Object.values(pods).map(action));
 
@@ -180,6 +181,8 @@ describe("each role, from the image, with its Deployment's settings and its own 
         pods[roleOf(deployment)] = await preparePod(world, image, deployment);
       }
       await eachPod(({ daemon }) => daemon.start());
+      const targets = await eachPod(({ role, ports }) => [role, `http://127.0.0.1:${ports.http}`]);
+      prometheus = await startPrometheus(world.stack.workspace, Object.fromEntries(targets));
       const withToken = Object.values(pods).filter(({ env }) => env.KUBECONFIG);
       expect(withToken.map(({ role }) => role)).toEqual(['controller', 'dispatcher', 'helm', 'registry']);
     },
@@ -212,22 +215,15 @@ describe("each role, from the image, with its Deployment's settings and its own 
     for (const id of examples.workflows) expect(await managed(id).force()).toMatchObject({ phase: 'Converged' });
   });
 
-  test('exports every series that the alerts select', async () => {
-    const on = { enabled: true };
-    const { rules } = (await render({ serviceMonitor: on, alerts: on }))('PrometheusRule')[0].spec.groups[0];
-    const scrape = async ({ role, ports }) => {
-      const { text } = await get(`http://127.0.0.1:${ports.http}/metrics`);
-      return text.split('\n').map((line) => line.replace('{', `{role="${role}",`));
-    };
+  test('exports every series that the alerts select, and raises no alert', async () => {
+    const { rules } = await renderMonitoring();
+    const selectors = rules.flatMap(({ expr }) => expr.match(/\w+\{job=.*?\}/g));
     await eventually(async () => {
-      const series = (await eachPod(scrape)).flat();
-      const unmatched = rules.filter(({ expr }) => {
-        const [, name, labels] = /(\w+)\{job=".*?", namespace=".*?"(.*?)\}/.exec(expr);
-        const matches = (line) => line.startsWith(`${name}{`) && labels.split(', ').every((one) => line.includes(one));
-        return !series.some((line) => matches(line) && !(expr.endsWith('> 0)') && line.endsWith(' 0')));
-      });
-      expect(unmatched).toEqual([]);
+      for (const selector of selectors)
+        expect([selector, await prometheus.query(selector)]).not.toEqual([selector, []]);
+      expect(await prometheus.query('ALERTS')).toEqual([]);
     });
+    await prometheus.daemon.stop();
   });
 
   test('sees the examples through deletion', async () => {

@@ -11,6 +11,7 @@ import { taskQueue } from '../../../workflows/lifecycle/protocol.ts';
 import { CHART, helm, namesOf, NAMESPACE, render, roleOf } from '../../support/chart.ts';
 import { runCommand } from '../../support/commands.ts';
 import { ROOT } from '../../support/program.ts';
+import { renderMonitoring } from '../../support/prometheus.ts';
 
 const ALL = steward.controllers.map(({ name }) => name);
 const ROLES = chooseRoles(steward, steward.controllers);
@@ -235,6 +236,8 @@ describe('values', () => {
     [{ env: { TEMPORAL_ADDRESS: 'other:1' } }, /the chart sets TEMPORAL_ADDRESS/],
     [{ roles: { helm: { env: { KUBERPAK_NAMESPACE: 'x' } } } }, /set KUBERPAK_NAMESPACE in the top-level env/],
     [{ alerts: on }, /needs serviceMonitor.enabled/],
+    [{ alerts: { runbookUrl: 'https://wiki.example/{{ page }}' } }, /runbookUrl/],
+    [{ alerts: { behindFor: '1h30m' } }, /behindFor/],
     [{ keda: on, temporal: { tls: on } }, /KEDA uses TLS only with/],
   ])('%j is rejected, and the error says why', (values, cause) => expect(render(values)).rejects.toThrow(cause));
 });
@@ -275,7 +278,7 @@ describe('with other operators', () => {
     ]);
   });
 
-  test('the alerts select what the ServiceMonitor scrapes, cover every queue, and have a recipe each', async () => {
+  test('the alerts select what the ServiceMonitor scrapes, cover every queue, and link to a runbook each', async () => {
     const objects = await render(EVERYTHING);
     const [{ spec: monitor }] = objects('ServiceMonitor');
     const service = byRole(objects('Service')).metrics;
@@ -284,10 +287,42 @@ describe('with other operators', () => {
 
     const { rules } = objects('PrometheusRule')[0].spec.groups[0];
     expect(rules.flatMap(({ expr }) => /task_queue="(.*?)"/.exec(expr)?.[1] ?? []).sort()).toEqual(QUEUES);
-    for (const { alert, expr } of rules) {
+    for (const { alert, expr, annotations } of rules) {
       expect(expr).toContain(`{job="${service.metadata.name}", namespace="${NAMESPACE}"`);
       expect(read('docs/telemetry.md')).toContain(`\`${/(\w+)\{/.exec(expr)[1]}\``);
-      expect(read('docs/deploy.md')).toContain(`| \`${alert}\` |`);
+      expect(annotations.runbook_url).toBe(`docs/runbooks.md#${alert.toLowerCase()}`);
+      expect(read('docs/runbooks.md')).toContain(`\n## ${alert}\n`);
     }
+  });
+
+  test("the alerts take their times and their runbooks' address from the values", async () => {
+    const runbookUrl = 'https://git.example/ops/steward%20fork/runbooks.md?ref=main&plain=0';
+    const { rules } = await renderMonitoring({ runbookUrl, stuckFor: '20d', behindFor: '010h' });
+    const links = rules.map(({ annotations }) => annotations.runbook_url);
+    expect(links).toEqual(rules.map(({ alert }) => `${runbookUrl}#${alert.toLowerCase()}`));
+    const exprOf = (name) => rules.find(({ alert }) => alert === name).expr;
+    expect(exprOf('StewardWorkflowsAreBehind')).toMatch(/> 36000$/);
+    expect(exprOf('StewardResourcesDoNotConverge')).toContain('> 1728000\n');
+  });
+
+  test('values that an upgrade reuses from version 0.1.0 give the default alerts, and no dashboard', async () => {
+    const reused = await render({
+      ...EVERYTHING,
+      dashboard: null,
+      alerts: { ...on, behindFor: null, runbookUrl: null },
+    });
+    expect(reused()).toEqual((await render(EVERYTHING))());
+    expect(reused('ConfigMap')).toEqual([]);
+  });
+
+  test("the dashboard is in a ConfigMap that Grafana's sidecar finds", async () => {
+    const where = { namespace: 'grafana', labels: { team: 'a' }, annotations: { grafana_folder: 'Platform' } };
+    const [{ metadata, data }] = (await render({ dashboard: { ...on, ...where } }))('ConfigMap');
+    expect(metadata).toMatchObject({ ...where, labels: { team: 'a', grafana_dashboard: '1' } });
+    const { uid, panels } = JSON.parse(data['steward.json']);
+    expect(uid).toBe('kube-steward');
+    const rows = panels.filter(({ type }) => type === 'row').map(({ title }) => title);
+    expect(rows).toEqual(['Phases', 'Passes', 'Backlog', 'Outside calls']);
+    expect(new Set(panels.map(({ id }) => id)).size).toBe(panels.length);
   });
 });

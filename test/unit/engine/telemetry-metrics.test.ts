@@ -155,7 +155,8 @@ describe('progress', () => {
     [true, ['{controller="c",phase="Blocked"} 420']],
   ])('each phase has the longest time without converging (observeOnly: %s)', async (observeOnly, expected) => {
     const phases = ['Suspended', 'Waiting', 'Waiting', 'Blocked'];
-    measure([{ ...phases.map((phase, minute) => ({ ...converged, phase, since: at(minute) })) }], { observeOnly });
+    const workflows = phases.map((phase, minute) => [`w${minute}`, { ...converged, phase, since: at(minute) }]);
+    measure([Object.fromEntries(workflows)], { observeOnly });
     const lines = (await series('steward_unconverged_seconds')).filter((line) => !line.endsWith(' 0'));
     expect(lines).toEqual(expected.map((rest) => `steward_unconverged_seconds${rest}`));
   });
