@@ -5,7 +5,7 @@
  * Assumes: only the lifecycle writes these condition types and this annotation.
  */
 import { withCondition, type Condition } from './conditions.ts';
-import { isRecord } from './json.ts';
+import { deepEqual, isRecord } from './json.ts';
 
 /** This annotation holds the phase, reason and message as JSON, while the object is blocked, waiting or retrying. */
 export const STATUS = 'kube-steward.io/status';
@@ -76,6 +76,12 @@ export function marksFor(
     return withCondition(earlier, { ...condition, observedGeneration: generation }, now);
   });
   return { conditions, observedGeneration: current.observedGeneration === undefined ? undefined : generation };
+}
+
+/** Whether the marks need no change to show this health. */
+export function isShown(style: HealthStyle, health: Health, current: HealthMarks, generation?: number): boolean {
+  // The time ends up only in marks that differ anyway.
+  return deepEqual(current, marksFor(style, health, current, { generation, now: 0 }));
 }
 
 function conditionsFor(style: HealthStyle, health: Health): Omit<Condition, 'lastTransitionTime'>[] {

@@ -109,8 +109,10 @@ export class Bundles {
           const { metadata, status } = await instance.get();
           const truth = reason === 'InstallationSucceeded' ? 'True' : 'False';
           const about = { type: 'Installed', observedGeneration: metadata.generation };
+          const abnormal = { type: expect.stringMatching(/^(Stalled|Reconciling)$/), observedGeneration: metadata.generation };
           expect(status?.conditions).toMatchObject([
             { ...about, status: truth, reason, message: expect.stringMatching(message) },
+            ...(truth === 'True' ? [] : [abnormal]),
           ]);
           return status.conditions[0].message;
         }),

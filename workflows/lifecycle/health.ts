@@ -8,8 +8,8 @@
 import { log } from '@temporalio/workflow';
 import type { ObjectHealth } from '../../activities/kubernetes/activities.ts';
 import type { HealthReport } from '../../activities/kubernetes/health.ts';
-import { holdsOnlyMarks, marksFor, splitConditions, usesConditions, type Health } from '../../resources/health.ts';
-import { deepEqual, isRecord } from '../../resources/json.ts';
+import { holdsOnlyMarks, isShown, splitConditions, usesConditions, type Health } from '../../resources/health.ts';
+import { isRecord } from '../../resources/json.ts';
 import { kindKey } from '../../resources/kind.ts';
 import type { Resource } from '../../resources/object.ts';
 import type { Controller } from '../api/controller.ts';
@@ -33,9 +33,7 @@ export async function showHealth(
   found?: ObjectHealth,
 ): Promise<ReportOutcome> {
   if (!style) return 'reported';
-  // The time ends up only in marks that differ anyway.
-  const pass = { generation: report.generation, now: 0 };
-  if (found && deepEqual(found.marks, marksFor(style, report.health, found.marks, pass))) return 'reported';
+  if (found && isShown(style, report.health, found.marks, report.generation)) return 'reported';
 
   const result = await cluster.health({ kind: kindKey(kind), style, ...report });
   if (!result) return 'failed';

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { SECOND } from '../../../resources/duration.ts';
 import { messageOf } from '../../../resources/errors.ts';
+import { STATUS } from '../../../resources/health.ts';
 import { chooseControllers } from '../../../workers/program/program.ts';
 import type { Controller } from '../../../workflows/api/controller.ts';
 import { combineExitCodes, CommandError, EXIT, exitCodeOf, type ExitCode } from '../../client/exit.ts';
@@ -12,6 +13,7 @@ import { note, print, printJson } from '../../client/output.ts';
 import type { Session } from '../../client/session.ts';
 import type { CommonOptions } from '../../client/verb.ts';
 import { findFinalizers, removeFinalizer, type FinalizerTarget } from './finalizers.ts';
+import { findMarked, removeMarks, type MarkedTarget } from './health.ts';
 import { requireSameCluster, runningUpstream } from './safety-checks.ts';
 import { firstRunning, hasWorker, terminate } from './workflows.ts';
 
@@ -42,6 +44,7 @@ export async function uninstall(session: Session<UninstallOptions>): Promise<Exi
   // End the workflows first. A dispatcher that is still running then reveals itself, by starting a new workflow when
   // an object loses its finalizer.
   const ended = await removeAll(context, listed ?? [], terminate, describeTermination);
+  const cleared = await removeAll(context, await markedObjects(context), removeMarks, describeClearing);
   const released = await removeAll(context, await removableFinalizers(context), removeFinalizer, describeRemoval);
   if (!dryRun && released.length + ended.length > 0) {
     await attempt(context, 'the uninstall may be incomplete', () => verify(context, released, ended));
@@ -53,11 +56,17 @@ export async function uninstall(session: Session<UninstallOptions>): Promise<Exi
       finalizer: one.finalizer,
       deleting: one.deleting,
     }));
-    printJson({ dryRun, finalizers, workflows: ended.map(identityOf), problems: context.problems });
+    printJson({ dryRun, finalizers, workflows: ended.map(identityOf), health: cleared.map(identityOf), problems: context.problems });
   }
   const [removed, finished] = dryRun ? ['to remove', 'to end'] : ['removed', 'ended'];
   note(`Finalizers ${removed}: ${released.length}. Workflows ${finished}: ${ended.length}.`);
   return combineExitCodes(context.problems.map(({ code }) => code));
+}
+
+async function markedObjects(context: Context): Promise<MarkedTarget[]> {
+  const find = (controller: Controller) =>
+    attempt(context, `the health marks of ${controller.name} are left`, () => findMarked(context.session, controller));
+  return (await Promise.all(context.controllers.map(find))).flatMap((found) => found ?? []);
 }
 
 async function removableFinalizers(context: Context): Promise<FinalizerTarget[]> {
@@ -127,6 +136,11 @@ function attempt<T>({ session, problems }: Context, subject: string, action: () 
 function describeRemoval(dryRun: boolean, { finalizer, deleting }: FinalizerTarget): string {
   const consequence = deleting ? '; it is being deleted, and its cleanup will not run' : '';
   return `${dryRun ? 'would lose' : 'lost'} the finalizer ${finalizer}${consequence}`;
+}
+
+function describeClearing(dryRun: boolean, { report }: MarkedTarget): string {
+  const marks = report.style === 'annotation' ? `the annotation ${STATUS}` : "Steward's conditions";
+  return `${dryRun ? 'would lose' : 'lost'} ${marks}`;
 }
 
 function describeTermination(dryRun: boolean): string {

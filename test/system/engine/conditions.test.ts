@@ -1,9 +1,12 @@
 /** What the lifecycle writes on an object for a controller that has `conditions`. */
 import { STATUS } from '../../../resources/health.ts';
 import { SUSPEND } from '../../../resources/object.ts';
+import { createProgram } from '../../../workers/program/create.ts';
 import { crdsOf } from '../../../workers/program/crds.ts';
 import { beacon, candle, lamp, Lamp } from '../../fixtures/lamps/controller.ts';
+import { runCommand } from '../../support/commands.ts';
 import { eventually } from '../../support/eventually.ts';
+import { ROOT } from '../../support/program.ts';
 import { useWorld } from '../../support/world.ts';
 
 const world = useWorld({ crds: crdsOf([lamp, beacon, candle]) });
@@ -209,4 +212,24 @@ test('a CRD that has no room for the conditions fails no pass, and the log says 
   await eventually(() =>
     expect(JSON.stringify(steward.logs())).toContain(`${older.metadata.name} has no status.conditions`),
   );
+});
+
+test('uninstall removes the marks of broken objects, and leaves all else', async () => {
+  const objects = [
+    await create(beacon, 'left', { outcome: 'blocked', watts: 1 }),
+    await create(candle, 'left', { outcome: 'blocked' }),
+    await create(beacon, 'healthy', { watts: 1 }),
+  ];
+  for (const [at, phase] of ['Blocked', 'Blocked', 'Converged'].entries()) await objects[at].settles(phase);
+  await steward.stop();
+
+  const program = await createProgram({ name: 'lamps', controllers: `${ROOT}/test/fixtures/lamps/controller.ts` });
+  const env = { KUBECONFIG: world.stack.kubernetes.kubeconfig, TEMPORAL_ADDRESS: world.stack.temporal.address };
+  const { code, stdout } = await runCommand(program, ['uninstall'], { env });
+  expect([code, stdout]).toEqual([0, expect.stringContaining(`${objects[1].id} lost the annotation ${STATUS}`)]);
+  expect(await Promise.all([typesOf(objects[0]), annotationOf(objects[1]), typesOf(objects[2])])).toEqual([
+    ['Lit=True'],
+    undefined,
+    ['Lit=True', 'Ready=True'],
+  ]);
 });

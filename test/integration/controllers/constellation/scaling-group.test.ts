@@ -76,7 +76,8 @@ describe('with a short poll, and two replicas of the cloud role', () => {
       return sinceFirstTimer;
     });
     expect(polls.slice(0, 3)).toEqual(['timerStarted', 'activityTaskScheduled', 'timerStarted']);
-    expect([group.writes().length, madeFor(azure, group)]).toEqual([1, 0]);
+    // The first pass wrote the image, and then the generation that it had observed.
+    expect([group.writes().length, madeFor(azure, group)]).toEqual([2, 0]);
 
     azure.changeImage(group.groupId, azure.NEW);
     await eventually(() => expect(group.launches()).toBe(azure.OLD));
@@ -230,10 +231,16 @@ test("others' conditions are kept, and a NodeVersion's status wakes no group", a
 });
 
 describe('one group blocks with an Event, and recovers when it is fixed', () => {
+  async function expectOnlyStalled(group, reason) {
+    const conditions = [expect.objectContaining({ type: 'Stalled', reason })];
+    expect((await group.get()).status).toEqual({ conditions, observedGeneration: 1 });
+    expect(group.writes()).toHaveLength(1);
+  }
+
   test('a NodeVersion that is missing, and then one that is deleted', async () => {
     const group = await createGroup(world, aws, { nodeVersion: { name: 'absent' } });
     await expectWarning(group, 'Blocked', 'NodeVersionMissing', 'NodeVersion absent does not exist');
-    expect(group.writes()).toEqual([]);
+    await expectOnlyStalled(group, 'NodeVersionMissing');
     const version = await createVersion(world, aws.NEW, 'absent');
     await expectMovedOnce(aws, group);
     await version.delete();
@@ -254,7 +261,7 @@ describe('one group blocks with an Event, and recovers when it is fixed', () => 
     );
     await expectWarning(group, 'Blocked', reason, text);
     await neighbour.settles('Converged');
-    expect(group.writes()).toEqual([]);
+    await expectOnlyStalled(group, reason);
     await group.patch({ spec: { nodeImage: nodeVersion.name, groupId: group.groupId } });
     await group.reports(gcp.OLD);
   });
