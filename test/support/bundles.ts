@@ -109,11 +109,16 @@ export class Bundles {
           const { metadata, status } = await instance.get();
           const truth = reason === 'InstallationSucceeded' ? 'True' : 'False';
           const about = { type: 'Installed', observedGeneration: metadata.generation };
-          const abnormal = { type: expect.stringMatching(/^(Stalled|Reconciling)$/), observedGeneration: metadata.generation };
+          const abnormal = {
+            type: expect.stringMatching(/^(Stalled|Reconciling)$/),
+            observedGeneration: metadata.generation,
+          };
           expect(status?.conditions).toMatchObject([
             { ...about, status: truth, reason, message: expect.stringMatching(message) },
             ...(truth === 'True' ? [] : [abnormal]),
           ]);
+          // The pass sets this last. Upstream's CRD does not have it.
+          expect([undefined, metadata.generation]).toContain(status.observedGeneration);
           return status.conditions[0].message;
         }),
       installs: () => instance.reports('InstallationSucceeded'),

@@ -77,15 +77,29 @@ export async function hangWebhook(world, namespace, timeoutSeconds = 10) {
   return { waiting, restore: () => remove().then(() => server.close().closeAllConnections()) };
 }
 
+/** Installs an admission policy that denies all that it matches. Gives the function that lifts it. */
+async function deny(world, name, matchConstraints, message) {
+  const metadata = { name };
+  const validations = [{ expression: 'false', message, reason: 'Forbidden' }];
+  await install(world, 'validatingadmissionpolicies', { metadata, spec: { matchConstraints, validations } });
+  const spec = { policyName: name, validationActions: ['Deny'] };
+  return install(world, 'validatingadmissionpolicybindings', { metadata, spec });
+}
+
 /** An admission policy that refuses every KeptnWorkloadVersion in the namespace. */
 export async function refuseVersions(world, namespace) {
-  const metadata = { name: namespace };
-  const validations = [{ expression: 'false', message: 'this namespace is frozen', reason: 'Forbidden' }];
   const matchConstraints = { resourceRules: NEW_VERSIONS, namespaceSelector: selectorOf(namespace) };
-  await install(world, 'validatingadmissionpolicies', { metadata, spec: { matchConstraints, validations } });
-  const spec = { policyName: namespace, validationActions: ['Deny'] };
-  const restore = await install(world, 'validatingadmissionpolicybindings', { metadata, spec });
+  const restore = await deny(world, namespace, matchConstraints, 'this namespace is frozen');
   await untilRefused(world, namespace, 'frozen');
+  return { restore };
+}
+
+/** An admission policy that refuses every update of this object, except of its status. */
+export async function denyUpdates(world, object) {
+  const { kind, name } = object;
+  const rule = { apiGroups: [kind.group], apiVersions: ['*'], operations: ['UPDATE'], resources: [kind.plural] };
+  const restore = await deny(world, name, { resourceRules: [{ ...rule, resourceNames: [name] }] }, 'not now');
+  await eventually(() => expect(object.annotate({ probe: crypto.randomUUID() })).rejects.toThrow('not now'));
   return { restore };
 }
 

@@ -56,7 +56,13 @@ export async function uninstall(session: Session<UninstallOptions>): Promise<Exi
       finalizer: one.finalizer,
       deleting: one.deleting,
     }));
-    printJson({ dryRun, finalizers, workflows: ended.map(identityOf), health: cleared.map(identityOf), problems: context.problems });
+    printJson({
+      dryRun,
+      finalizers,
+      workflows: ended.map(identityOf),
+      health: cleared.map(identityOf),
+      problems: context.problems,
+    });
   }
   const [removed, finished] = dryRun ? ['to remove', 'to end'] : ['removed', 'ended'];
   note(`Finalizers ${removed}: ${released.length}. Workflows ${finished}: ${ended.length}.`);

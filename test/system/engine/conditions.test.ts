@@ -7,13 +7,13 @@ import { beacon, candle, lamp, Lamp } from '../../fixtures/lamps/controller.ts';
 import { runCommand } from '../../support/commands.ts';
 import { eventually } from '../../support/eventually.ts';
 import { ROOT } from '../../support/program.ts';
+import { denyUpdates } from '../../support/troubles.ts';
 import { useWorld } from '../../support/world.ts';
 
 const world = useWorld({ crds: crdsOf([lamp, beacon, candle]) });
-const ADMISSION = '/apis/admissionregistration.k8s.io/v1';
 
-const create = ({ name: controller, kind }, name, spec, labels) =>
-  world.create(controller, kind, { metadata: { namespace: 'default', name, labels }, spec });
+const create = ({ name: controller, kind }, name, spec) =>
+  world.create(controller, kind, { metadata: { namespace: 'default', name }, spec });
 const conditionsOf = async (object) =>
   (await object.get()).status.conditions.map(({ lastTransitionTime: _, ...condition }) => condition);
 const typesOf = async (object) => (await conditionsOf(object)).map(({ type, status }) => `${type}=${status}`);
@@ -38,22 +38,6 @@ async function expectQuiet(object) {
   const { recent } = await object.force();
   expect(object.writes()).toHaveLength(writes);
   return recent.flatMap(({ causes }) => causes).filter((cause) => !/^(forced|retry)/.test(cause));
-}
-
-/** Makes an admission policy deny the updates of the objects that have the label `deny=<name>`. */
-async function deny(name, probe) {
-  const { connection } = world.api;
-  const matchConstraints = {
-    resourceRules: [{ apiGroups: [Lamp.group], apiVersions: ['*'], operations: ['UPDATE'], resources: ['*/*'] }],
-    objectSelector: { matchLabels: { deny: name } },
-  };
-  const validations = [{ expression: 'false', message: 'not now' }];
-  const post = (plural, spec) =>
-    connection.json({ method: 'POST', path: `${ADMISSION}/${plural}`, body: { metadata: { name }, spec } });
-  await post('validatingadmissionpolicies', { matchConstraints, validations });
-  await post('validatingadmissionpolicybindings', { policyName: name, validationActions: ['Deny'] });
-  await eventually(() => expect(probe()).rejects.toThrow('not now'));
-  return () => connection.json({ method: 'DELETE', path: `${ADMISSION}/validatingadmissionpolicybindings/${name}` });
 }
 
 let steward;
@@ -85,6 +69,14 @@ describe('conditions: true', () => {
   test.concurrent('an object that no pass has seen has an observedGeneration that is behind', async () => {
     const object = await create(lamp, 'unseen', { foreign: true });
     expect((await object.get()).status).toEqual({ observedGeneration: -1 });
+  });
+
+  test.concurrent('an object whose workflow is stuck, and is replaced, says so', async () => {
+    const object = await create(lamp, 'stuck', { outcome: 'breaks the workflow' });
+    const replaced = { type: 'Reconciling', reason: 'WorkflowReplaced', observedGeneration: 1 };
+    await object.reaches({ status: { conditions: [{ type: 'Ready', status: 'False' }, replaced] } });
+    await edit(object, { outcome: null }, 'Converged');
+    expect(await conditionsOf(object)).toEqual([ready(2)]);
   });
 
   test.concurrent('a malformed object is stalled', async () => {
@@ -168,14 +160,14 @@ describe("conditions: 'annotation'", () => {
   });
 
   test.concurrent('a refused annotation fails no pass, and a later pass writes it', async () => {
-    const labels = { deny: 'annotation' };
-    const probe = await create(candle, 'probe', { foreign: true }, labels);
-    const allow = await deny('annotation', () => probe.annotate({ probe: 'yes' }));
-    const object = await create(candle, 'refused', { outcome: 'waiting' }, labels);
+    const probe = await create(candle, 'refused', { foreign: true });
+    const { restore } = await denyUpdates(world, probe);
+    await probe.delete();
+    const object = await create(candle, 'refused', { outcome: 'waiting' });
     await object.settles('Waiting', { reason: 'WarmingUp', failures: 0 });
     expect(await annotationOf(object)).toBeUndefined();
 
-    await allow();
+    await restore();
     await eventually(async () => expect(await annotationOf(object)).toContain('WarmingUp'));
     expect(await object.events()).toEqual([]);
   });

@@ -1,7 +1,7 @@
 import { HOUR, MINUTE, SECOND } from '../../../resources/duration.ts';
 import { BlockedError, RetryLaterError, StaleError } from '../../../resources/errors.ts';
 import { blocked, converged, waiting } from '../../../workflows/api/outcome.ts';
-import { decideRequeue, idleStateOf, resultOfError } from '../../../workflows/lifecycle/requeue.ts';
+import { decideRequeue, idleStateOf, requeueAfterReport, resultOfError } from '../../../workflows/lifecycle/requeue.ts';
 
 const decide = (result, { poll, changed, ...state } = {}) =>
   decideRequeue({ passes: 0, failures: 0, ...state }, result, { now: 0, poll, changed });
@@ -62,6 +62,28 @@ test.each([
   ['FALSE', undefined],
 ])('the suspend annotation %j gives the phase %s', (value, phase) => {
   expect(idleStateOf({}, { metadata: { annotations: { 'kube-steward.io/suspend': value } } })?.phase).toBe(phase);
+});
+
+describe('a result that could not be shown on the object', () => {
+  const reported = (state, outcome) => ({ ...state, ...requeueAfterReport(state, outcome, 0) });
+
+  test('is reported again, after a backoff, even if the resource has converged', () => {
+    const first = reported(after(converged()), 'failed');
+    expect(delayOf(first)).toBeLessThanOrEqual(SECOND);
+    expect(delayOf(reported(after(converged(), first), 'failed'))).toBeGreaterThan(SECOND);
+    expect(reported(after(converged(), first), 'reported')).toMatchObject({
+      nextPassAt: undefined,
+      unreported: undefined,
+    });
+  });
+
+  test.each([
+    ['after a refusal, no sooner than a blocked resource is checked', converged(), 'refused', 10 * MINUTE],
+    ['with a pass that is due sooner anyway', converged({ pollAfter: MINUTE }), 'refused', MINUTE],
+    ['no sooner than an outside system asked for', resultOfError(new RetryLaterError('m', HOUR)), 'failed', HOUR],
+  ])('is reported again %s', (_, result, outcome, delay) => {
+    expect(delayOf(reported(after(result), outcome))).toBe(delay);
+  });
 });
 
 describe('a stale pass', () => {

@@ -33,7 +33,9 @@ const seen = [];
 /** `far` reaches the API server and Temporal through the relays. */
 let control, near, far, relays;
 
-const statusesOf = ({ name }) => seen.flatMap(({ metadata, status }) => (metadata.name === name && status) || []);
+/** Leaves out the CRD's default status, which a catalog has until its first pass. */
+const statusesOf = ({ name }) =>
+  seen.flatMap(({ metadata, status }) => (metadata.name === name && status.phase ? status : []));
 const phasesOf = (catalog) =>
   statusesOf(catalog).flatMap(({ phase }, index, all) => (phase === all[index - 1]?.phase ? [] : phase));
 const onBoth = (check) => Promise.all([near, far].map(check));
@@ -164,6 +166,7 @@ describe('v1alpha1', () => {
     const notFound = `source bundle content: ${repo.proxy.host}/elsewhere:1 was not found at 127.0.0.1`;
     const { status } = await catalog.has('Unpacked', 'False', 'UnpackFailed', notFound);
     expect(Object.keys(status).sort()).toEqual(['conditions', 'contentURL', 'observedGeneration', 'phase']);
+    await catalog.settles('Retrying');
     const writes = catalog.writes().length;
     await failsAgain(catalog);
     expect(catalog.writes()).toHaveLength(writes);
@@ -234,6 +237,7 @@ describe('v1', () => {
       resolvedSource: { type: 'Image', image: { ref: first.image } },
       urls: { base: `${URL}/catalogs/stored` },
       lastUnpacked: expect.any(String),
+      observedGeneration: 1,
     });
 
     await isStored(first);
@@ -255,24 +259,27 @@ describe('v1', () => {
     'errors behind a tag are retried, those behind a digest block, and Serving is untouched',
     async () => {
       const { repo, first, catalog } = await served(v1, 'errors');
-      const { conditions, ...fields } = (await catalog.get()).status;
-      const expectUntouched = async ({ status }) => {
-        expect(status).toEqual({ ...fields, conditions: [expect.anything(), conditions[1]] });
+      const { conditions, observedGeneration: _, ...fields } = (await catalog.get()).status;
+      const expectUntouched = async ({ metadata: { generation } }, type) => {
+        const { status } = await catalog.reaches({ status: { observedGeneration: generation } });
+        const all = [expect.anything(), conditions[1], expect.objectContaining({ type })];
+        expect(status).toEqual({ ...fields, observedGeneration: generation, conditions: all });
         await serves(catalog, first);
       };
 
       await catalog.setImage({ ref: `${repo.ref}-missing` });
       const notFound = expect.stringMatching(/^source catalog content: .* was not found/);
-      await expectUntouched(await catalog.has('Progressing', 'True', 'Retrying', notFound));
+      await expectUntouched(await catalog.has('Progressing', 'True', 'Retrying', notFound), 'Reconciling');
 
       const broken = await repo.push('broken', '{"schema": 1}');
       await catalog.setImage({ ref: repo.ref });
       const unparsable = expect.stringMatching(/^error storing fbc: .*all\.json/);
-      await expectUntouched(await catalog.has('Progressing', 'True', 'Retrying', unparsable));
+      await expectUntouched(await catalog.has('Progressing', 'True', 'Retrying', unparsable), 'Reconciling');
 
       await catalog.setImage({ ref: broken.image });
       await expectUntouched(
         await catalog.has('Progressing', 'False', 'Blocked', expect.stringMatching(/^\S*all\.json/)),
+        'Stalled',
       );
       await catalog.settles('Blocked', { reason: 'FailedToStore' });
 
@@ -290,7 +297,7 @@ describe('v1', () => {
       await catalog.patch({ spec: { availabilityMode: 'Unavailable' } });
       await catalog.has('Serving', 'False', 'UserSpecifiedUnavailable', message);
       const unavailable = await catalog.has('Progressing', 'True', 'Succeeded', message);
-      expect(Object.keys(unavailable.status)).toEqual(['conditions']);
+      expect(Object.keys(unavailable.status)).toEqual(['conditions', 'observedGeneration']);
       expect(unavailable.metadata.finalizers).toHaveLength(2);
       await isUnknown(catalog);
       await isStored(first, false);
@@ -306,6 +313,7 @@ describe('v1', () => {
           expect.anything(),
           expect.objectContaining({ type: 'Serving', status: 'False', reason: 'Unavailable' }),
         ],
+        observedGeneration: 3,
       });
       await isUnknown(catalog);
     },

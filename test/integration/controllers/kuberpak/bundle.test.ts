@@ -186,7 +186,10 @@ describe('a Bundle', () => {
     await bundle.settles('Blocked', { reason: 'UnpackFailed' });
     expect((await bundle.get()).status).toMatchObject({
       phase: 'Failing',
-      conditions: [{ status: 'False', reason: 'UnpackFailed', message: expect.stringMatching(cause) }],
+      conditions: [
+        { status: 'False', reason: 'UnpackFailed', message: expect.stringMatching(cause) },
+        { type: 'Stalled' },
+      ],
     });
     expect(await bundles.mapsOf(name)).toEqual([]);
   });
@@ -198,7 +201,9 @@ describe('a Bundle', () => {
       imagePullSecrets: [ref],
     });
     await bundle.reaches({
-      status: { conditions: [{ message: 'pull secret "pull" not found in namespace default' }] },
+      status: {
+        conditions: [{ message: 'pull secret "pull" not found in namespace default' }, { type: 'Reconciling' }],
+      },
     });
     const stringData = { '.dockerconfigjson': '{"auths":{}}' };
     await world.add(Secret, { metadata: ref, type: 'kubernetes.io/dockerconfigjson', stringData });
@@ -414,12 +419,12 @@ describe('an instance', () => {
     await op.liveCrd.vanishes();
   });
 
-  test.concurrent('of another class gets no workflow and no status', async () => {
+  test.concurrent('of another class gets no workflow, and keeps the default status', async () => {
     const spec = { provisionerClassName: 'other', bundleName: 'steady-1' };
     const other = await world.create('bundle-instance', BundleInstance, { metadata: { name: 'other' }, spec });
     await (await bundles.instance('after-other', 'missing')).reports('BundleLookupFailed');
     await expect(other.describe()).rejects.toThrow(/not found/);
-    expect((await other.get()).status).toBeUndefined();
+    expect([(await other.get()).status, other.writes()]).toEqual([{ observedGeneration: -1 }, []]);
   });
 });
 
