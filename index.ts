@@ -9,6 +9,7 @@ export { parseObject } from './activities/kubernetes/parse.ts';
 export { backoff } from './resources/backoff.ts';
 export { codeOf, SettingError } from './resources/errors.ts';
 export type { ListWatch, Store } from './workers/dispatcher/reflector.ts';
+export type { FieldPath, HealthCheck, HealthTest } from './workers/program/health-check.ts';
 export {
   defineModule,
   type ControllerModule,

@@ -8,6 +8,7 @@ import { crdsCommand } from './commands/crds.ts';
 import { describeCommand } from './commands/describe/command.ts';
 import { doctorCommand } from './commands/doctor/command.ts';
 import { getCommand } from './commands/get/command.ts';
+import { healthChecksCommand } from './commands/health-checks/command.ts';
 import { historyCommand } from './commands/history/command.ts';
 import { planCommand } from './commands/plan/command.ts';
 import { prebuildCommand } from './commands/prebuild.ts';
@@ -24,6 +25,7 @@ export function createCli(program: Program): Command {
     .addCommand(runCommand(program))
     .addCommand(planCommand(program))
     .addCommand(crdsCommand(program))
+    .addCommand(healthChecksCommand(program))
     .addCommand(prebuildCommand(program))
     .addCommand(doctorCommand(program))
     .addCommand(getCommand(program))

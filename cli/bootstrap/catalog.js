@@ -58,6 +58,12 @@ export const CATALOG = /** @satisfies {Record<string, Package>} */ ({
     advice: 'Helm 3, under the name helm3, from https://v3.helm.sh/docs/intro/install/',
     onDemand: true,
   },
+  argocd: {
+    name: 'argocd-cli',
+    range: '>=3.1,<4',
+    advice: 'argocd from https://argo-cd.readthedocs.io/en/stable/cli_installation/',
+    onDemand: true,
+  },
   nginx: {
     name: 'nginx',
     range: '>=1.26,<2',

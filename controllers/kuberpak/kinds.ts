@@ -1,6 +1,6 @@
 import { conditionsSchema, defineKind, type Resource, type ResourceOf } from '../../workflows/api/index.ts';
 
-const PROVISIONER = 'kuberpak.io/registry+v1';
+export const PROVISIONER = 'kuberpak.io/registry+v1';
 
 export const BUNDLE_LABEL = 'kuberpak.io/bundle-name';
 export const INSTANCE_LABEL = 'kuberpak.io/bundle-instance-name';

@@ -43,6 +43,7 @@ export async function combineModules(name: string, modules: readonly ControllerM
     replaces: modules
       .flatMap(({ replaces = [] }) => replaces)
       .map((one) => ({ writes: { kind: one.controller.kind, subresource: 'status' }, ...one })),
+    health: Object.fromEntries(modules.flatMap(({ health = {} }) => Object.entries(health))),
   };
 
   const problems = [...problemsOf(program)];
@@ -59,7 +60,7 @@ function controllerFilesIn(location: string): string[] {
   return files.sort((a, b) => byteOrder(stem(a), stem(b))).map((file) => path.join(location, file));
 }
 
-function* problemsOf({ name, controllers, controllerFiles, providers, rbac }: Program): Generator<string> {
+function* problemsOf({ name, controllers, controllerFiles, providers, rbac, health }: Program): Generator<string> {
   yield* checkName('program', name);
 
   if (controllers.length === 0) yield `${controllerFiles.join(', ')} exports nothing made by defineController`;
@@ -70,6 +71,10 @@ function* problemsOf({ name, controllers, controllerFiles, providers, rbac }: Pr
     const unused = controller && Object.keys(rules).find((role) => !rolesOf([controller]).includes(role));
     if (!controller) yield `rbac names ${owner}, which is not one of the controllers`;
     if (unused) yield `rbac gives ${owner} rules for the role ${unused}, which it does not use`;
+  }
+  for (const owner of Object.keys(health)) {
+    if (!controllers.some((one) => one.name === owner))
+      yield `health names ${owner}, which is not one of the controllers`;
   }
 
   const services = [...new Set(controllers.flatMap(servicesOf))];

@@ -1,6 +1,7 @@
 import type { Environment } from '../../resources/environment.ts';
 import type { Kind } from '../../resources/kind.ts';
 import type { Controller } from '../../workflows/api/controller.ts';
+import type { HealthCheck } from './health-check.ts';
 import type { RbacRules } from './policy-rule.ts';
 import type { Provider } from './provider.ts';
 
@@ -23,6 +24,8 @@ export interface ControllerModule {
   binaries?: readonly RequiredBinary[];
   /** The controllers of other projects that these replace. `doctor` reports one that still runs. */
   replaces?: readonly ReplacedController[];
+  /** What `health-checks` must know about each controller's kind, by controller name. `conditions: true` needs none. */
+  health?: Record<string, HealthCheck>;
 }
 
 /** Declares a module. It returns its argument, and exists to check the types. */

@@ -1,6 +1,7 @@
 import { SettingError } from '../../resources/errors.ts';
 import { servicesOf, type Controller } from '../../workflows/api/controller.ts';
 import { CONTROLLER_ROLE } from '../../workflows/api/service.ts';
+import type { HealthCheck } from './health-check.ts';
 import type { ReplacedController, RequiredBinary } from './module.ts';
 import type { RbacRules } from './policy-rule.ts';
 import type { Provider } from './provider.ts';
@@ -23,6 +24,7 @@ export interface Program {
   rbac: Record<string, RbacRules>;
   binaries: readonly RequiredBinary[];
   replaces: readonly Replacement[];
+  health: Record<string, HealthCheck>;
 }
 
 /** Returns the controllers with these names, or by default all of them. */

@@ -22,6 +22,11 @@ export default defineModule({
       ],
     },
   },
+  health: {
+    [clusterCatalog.name]: { ready: { condition: 'Unpacked', status: 'True' } },
+    // Unlike `Serving`, this also holds for a catalog that is unavailable on purpose, and not while old content is served.
+    [clusterCatalogV1.name]: { ready: { condition: 'Progressing', status: 'True', reason: 'Succeeded' } },
+  },
   replaces: [clusterCatalog, clusterCatalogV1].map((controller) => ({
     controller,
     name: 'catalogd',

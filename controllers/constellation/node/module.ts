@@ -31,6 +31,7 @@ export default defineModule({
       controller: [allow(['list'], ScalingGroup), allow(['list'], NodeVersion)],
     },
   },
+  health: { [scalingGroup.name]: { ready: { condition: 'Outdated', status: 'False' } } },
   replaces: [
     {
       controller: scalingGroup,

@@ -25,6 +25,13 @@ export default defineModule({
       ],
     },
   },
+  health: {
+    [keptnWorkload.name]: {
+      ready: {
+        any: [{ not: { has: ['spec'] } }, { field: ['status', 'currentVersion'], equals: [['spec', 'version']] }],
+      },
+    },
+  },
   replaces: [
     {
       controller: keptnWorkload,

@@ -1,6 +1,6 @@
 import { createCloudFoundryActivities } from '../../../activities/cloud-foundry/index.ts';
-import { allow, defineModule, defineProvider } from '../../../index.ts';
-import { Image, StatefulSet } from '../kinds.ts';
+import { allow, defineModule, defineProvider, type HealthTest } from '../../../index.ts';
+import { APP_GUID, DROPLET_GUID, Image, ROLLED_OUT, StatefulSet } from '../kinds.ts';
 import { cloudFoundry, IMAGES_NAMESPACE, kpackImage, WORKLOADS_NAMESPACE } from '../kpack-image.controller.ts';
 
 const provider = defineProvider({
@@ -29,6 +29,20 @@ const provider = defineProvider({
   },
 });
 
+/** For an Image that is ready, this is `pendingRollout` as Argo CD and Flux can test it. */
+const ROLLOUT_PENDING: HealthTest = {
+  all: [
+    { has: ['metadata', 'labels', APP_GUID] },
+    { field: ['status', 'latestBuildReason'], equals: ['STACK'] },
+    {
+      not: {
+        field: ['metadata', 'annotations', ROLLED_OUT],
+        equals: [['metadata', 'labels', DROPLET_GUID], '=', ['status', 'latestImage']],
+      },
+    },
+  ],
+};
+
 export default defineModule({
   controllers: new URL('..', import.meta.url),
   providers: [provider],
@@ -38,6 +52,12 @@ export default defineModule({
         allow(['patch'], Image, { namespace: IMAGES_NAMESPACE }),
         allow(['patch'], StatefulSet, { namespace: WORKLOADS_NAMESPACE }),
       ],
+    },
+  },
+  health: {
+    [kpackImage.name]: {
+      ready: { all: [{ condition: 'Ready', status: 'True' }, { not: ROLLOUT_PENDING }] },
+      failed: { condition: 'Ready', status: 'False' },
     },
   },
   replaces: [

@@ -2,9 +2,10 @@ import { HELM_BINARY, readHelmProgram } from '../../../activities/helm/binary.ts
 import { Namespace, Secret } from '../../../activities/kubernetes/kinds.ts';
 import { readRegistrySettings } from '../../../activities/registry/settings.ts';
 import { allow, defineModule, defineProvider, formatDuration, MINUTE, SettingError } from '../../../index.ts';
+import type { HealthCheck, HealthTest } from '../../../index.ts';
 import { bundleInstance, helm } from '../bundle-instance.controller.ts';
 import { bundle, bundles } from '../bundle.controller.ts';
-import { BundleInstance, ConfigMap } from '../kinds.ts';
+import { BundleInstance, ConfigMap, PROVISIONER } from '../kinds.ts';
 import { readStorageNamespace, STORAGE_NAMESPACE } from '../storage.ts';
 import { createHelmActivities } from './release/activities.ts';
 import { createBundleActivities } from './unpack/activities.ts';
@@ -36,6 +37,13 @@ const bundleProvider = defineProvider({
   },
 });
 
+/** Another provisioner's object counts as healthy, unless that provisioner reports the condition as `False`. */
+function healthBy(condition: string): HealthCheck {
+  const isOurs: HealthTest = { field: ['spec', 'provisionerClassName'], equals: [PROVISIONER] };
+  const isFalse: HealthTest = { all: [{ has: ['status'] }, { condition, status: 'False' }] };
+  return { ready: { condition, status: 'True' }, appliesTo: { any: [isOurs, isFalse] } };
+}
+
 export default defineModule({
   controllers: new URL('..', import.meta.url),
   providers: [bundleProvider, helmProvider],
@@ -56,6 +64,7 @@ export default defineModule({
     },
   },
   binaries: [{ ...HELM_BINARY, role: helm.role }],
+  health: { [bundle.name]: healthBy('Unpacked'), [bundleInstance.name]: healthBy('Installed') },
   replaces: [bundle, bundleInstance].map((controller) => ({
     controller,
     name: 'kuberpak',

@@ -1,0 +1,19 @@
+import { Argument, Command } from 'commander';
+import { dump } from 'js-yaml';
+import type { Program } from '../../../workers/program/program.ts';
+import { listOption } from '../../client/verb.ts';
+import { argoCdPatch } from './argocd.ts';
+import { checksOf } from './checks.ts';
+import { fluxPatch } from './flux.ts';
+
+const PATCHES = { argocd: argoCdPatch, flux: fluxPatch };
+
+export function healthChecksCommand(program: Program): Command {
+  return new Command('health-checks')
+    .description("print health checks, as a patch for Argo CD's ConfigMap argocd-cm or for a Flux Kustomization")
+    .addArgument(new Argument('<tool>', 'the GitOps tool').choices(Object.keys(PATCHES)))
+    .addOption(listOption('--controllers', 'only the checks of these controllers (default: all)'))
+    .action((tool: keyof typeof PATCHES, { controllers }: { controllers?: string[] }) => {
+      process.stdout.write(dump(PATCHES[tool](checksOf(program, controllers)), { lineWidth: -1 }));
+    });
+}
