@@ -2,7 +2,7 @@
 import type { WorkflowHandle } from '@temporalio/client';
 import { optionalTsToDate, type ProtoFailure } from '@temporalio/common';
 import type { InitialRead } from '../../activities/kubernetes/activities.ts';
-import { plainType, type PassSummary, type State } from '../../workflows/lifecycle/protocol.ts';
+import { NOTICE_TIMER, plainType, type PassSummary, type State } from '../../workflows/lifecycle/protocol.ts';
 import { decode, savedState } from './memo.ts';
 
 export type HistoryEvent = NonNullable<Awaited<ReturnType<WorkflowHandle['fetchHistory']>>['events']>[number];
@@ -91,8 +91,9 @@ export class RunReader {
   #readActivityOrTimer(event: HistoryEvent): void {
     const at = optionalTsToDate(event.eventTime);
     const scheduled = event.activityTaskScheduledEventAttributes;
-    // A timer outside a pass is only the wait for the next pass.
-    if (this.#steps && (scheduled || event.timerStartedEventAttributes)) {
+    // A timer outside a pass is only the wait for the next pass. The notice's timer may follow a read without a pass.
+    const sleeps = event.timerStartedEventAttributes && labelOf(event, undefined) !== NOTICE_TIMER;
+    if (this.#steps && (scheduled || sleeps)) {
       const [label, type] = [labelOf(event, scheduled?.activityType?.name), scheduled ? 'activity' : 'sleep'] as const;
       const step: Step = { label, type, result: 'running', attempts: 1, startedAt: at?.toISOString() };
       this.#steps.push(step);

@@ -11,6 +11,7 @@ import { displayPath } from '../../lib/paths.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { deepEqual } from '../../resources/json.ts';
 import { crdsOf } from '../../workers/program/crds.ts';
+import { UiLinks } from '../../workers/temporal/ui.ts';
 import { statusQuery } from '../../workflows/lifecycle/protocol.ts';
 import { EXAMPLES, loadDemos, type Demo, type Simulated } from './demo.ts';
 import { startSandboxRegistry, type SandboxRegistry } from './registry.ts';
@@ -151,8 +152,13 @@ async function printInstructions(stack: Stack, demos: Demo[], daemon: Daemon, pr
     'Kill Steward; it comes back and catches up': [`kill -9 ${daemon.pid}`],
   };
 
+  const { uiUrl, client } = stack.temporal;
+  const links = new UiLinks(uiUrl, client.namespace, steward.name);
+
   say();
-  say(`Temporal UI  ${stack.temporal.uiUrl}`);
+  say(`Temporal UI  ${uiUrl}`);
+  say(`  Blocked    ${links.list('Blocked')}`);
+  say(`  Retrying   ${links.list('Retrying')}`);
   say(`Kubeconfig   ${stack.kubernetes.kubeconfig}`);
   say(`Logs         ${displayPath(daemon.spec.logFile)}`);
   say(`Simulated    ${simulated.join('; ')}. The rest is real, but the cluster has no nodes, so no pod runs.`);

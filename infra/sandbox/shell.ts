@@ -1,12 +1,10 @@
 import { mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { ensureTools } from '../../cli/bootstrap/tools.js';
+import { commandLine } from '../../resources/command-line.ts';
 import type { Stack } from './stack/index.ts';
 
-/** Quotes a command so that it can be pasted into a POSIX shell. */
-export function commandLine(...words: string[]): string {
-  return words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)).join(' ');
-}
+export { commandLine };
 
 /** Writes the file that points a shell at the stack and its tools, and returns its path. */
 export async function writeShellEnvironment(

@@ -12,7 +12,8 @@ export async function openPage() {
 
   const args = ['--disable-gpu', '--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'];
   const browser = await chromium.launch({ executablePath, args });
-  const page = await browser.newPage({ viewport: { width: 1400, height: 1000 } });
+  // This is what a browser's window leaves of a small laptop's screen.
+  const page = await browser.newPage({ viewport: { width: 1366, height: 680 } });
   page.setDefaultTimeout(30_000);
   return { page, close: () => browser.close() };
 }

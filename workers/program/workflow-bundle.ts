@@ -15,12 +15,13 @@ export async function bundleWorkflows({ controllerFiles }: Pick<Program, 'contro
   try {
     const logger = new DefaultLogger('ERROR');
     const workflowsPath = workflowModule('lifecycle/entry');
+    const workflowInterceptorModules = [workflowModule('lifecycle/interceptors')];
     // Otherwise each workflow would evaluate, and keep, a copy of every module.
-    const preloadModules = [workflowsPath];
+    const preloadModules = [workflowsPath, ...workflowInterceptorModules];
     const payloadConverterPath = workflowModule('lifecycle/payload-converter');
     const webpackConfigHook = linkTo(controllerFiles);
-    const options = { workflowsPath, preloadModules, payloadConverterPath, logger, webpackConfigHook };
-    return (await bundleWorkflowCode(options)).code;
+    const modules = { workflowsPath, workflowInterceptorModules, preloadModules, payloadConverterPath };
+    return (await bundleWorkflowCode({ ...modules, logger, webpackConfigHook })).code;
   } finally {
     if (!noDeprecation) process.noDeprecation = false;
   }

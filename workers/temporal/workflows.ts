@@ -8,6 +8,7 @@ import { hash, randomUUID } from 'node:crypto';
 import { compileRetryPolicy, defaultPayloadConverter, mapToPayloads, msToTs, toPayloads } from '@temporalio/common';
 import { SECOND } from '../../resources/duration.ts';
 import { refOf } from '../../resources/object.ts';
+import { noticeOf } from '../../workflows/lifecycle/notice.ts';
 import { changedSignal, MEMO_KEY, NAMESPACE_ATTRIBUTE, PHASE_ATTRIBUTE } from '../../workflows/lifecycle/protocol.ts';
 import type { Change, Input, Phase, State } from '../../workflows/lifecycle/protocol.ts';
 import type { PendingSignal } from '../dispatcher/signal-queue.ts';
@@ -107,9 +108,11 @@ export class WorkflowClient {
 
   /** Atomically terminates a run and starts one with this state. Replicas that do so concurrently get the same run. */
   async replace({ workflowId, runId }: DescribedWorkflow, input: Input, state: State): Promise<void> {
+    // The new run may get stuck too, before it could show a notice itself.
+    const notice = noticeOf({ program: this.#taskQueue, controller: { name: this.#type }, ref: input }, state);
     await this.#temporal.call(({ workflowService, options }) =>
       workflowService.startWorkflowExecution({
-        ...this.#startRequest(workflowId, input, state.phase),
+        ...this.#startRequest(workflowId, { notice, ...input }, state.phase),
         identity: options.identity,
         requestId: uuidOf(workflowId, runId),
         workflowIdConflictPolicy: TERMINATE_EXISTING,

@@ -55,6 +55,12 @@ export interface Controller<Body = unknown, Settings = unknown, Uses = unknown> 
   /** Runs one pass. This is workflow code, so it must use `pass` for all I/O and for the time. */
   reconcile(object: Resource<Body>, pass: Pass<Settings, Uses>): Promise<Outcome>;
 
+  /**
+   * What a person should do about each reason that a pass may block or wait with, in a sentence or two of plain text.
+   * The Temporal UI and `describe` show it below the message. Default: general advice for the phase.
+   */
+  advice?: Readonly<Record<string, string>>;
+
   /** Steward adds this finalizer before the first `reconcile`, and removes it once `cleanup` has converged. */
   finalizer?: {
     name: string;

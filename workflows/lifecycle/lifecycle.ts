@@ -2,10 +2,12 @@
  * The workflow of every resource: it waits until a pass is due, runs it, and waits again, until the object is gone.
  *
  * Guarantees: one pass runs at a time. Signals that arrive during a pass are evaluated after it. The state, the timer's
- * deadline and any pending request survive continue-as-new.
+ * deadline and any pending request survive continue-as-new. A problem that lasts is shown in the run's input, and the
+ * run that shows it ends when the problem does.
  * Assumes: the dispatcher signals every change. A signal only says that a pass is due: the pass acts on what it reads.
  */
-import { condition, log, setHandler, workflowInfo } from '@temporalio/workflow';
+import { CancellationScope, condition, log, patched, setHandler, sleep, workflowInfo } from '@temporalio/workflow';
+import { SECOND } from '../../resources/duration.ts';
 import { apiVersionOf } from '../../resources/kind.ts';
 import type { Ref } from '../../resources/object.ts';
 import type { Controller } from '../api/controller.ts';
@@ -13,7 +15,7 @@ import { clusterService } from './cluster.ts';
 import { showHealth } from './health.ts';
 import { parseChange } from './messages.ts';
 import { PassRunner, type WorkflowContext } from './pass-runner.ts';
-import { changedSignal, reconcileSignal, statusQuery, type Input, type ReconcileRequest } from './protocol.ts';
+import { changedSignal, NOTICE_TIMER, reconcileSignal, statusQuery, type Input, type ReconcileRequest } from './protocol.ts';
 import { createServiceClient } from './steps.ts';
 import { TaskBudget } from './task-budget.ts';
 import { TriggerQueue } from './trigger-queue.ts';
@@ -21,6 +23,8 @@ import { WorkflowState } from './workflow-state.ts';
 
 /** A worker that takes over must fetch and replay the whole run, which takes about a millisecond for each event. */
 const MAX_HISTORY = { events: 100, bytes: 4_000_000 };
+/** A problem that is over sooner, such as a failed call that a retry makes up for, is not worth two new runs. */
+const NOTICE_AFTER = 3 * SECOND;
 
 export class Lifecycle implements WorkflowContext {
   readonly controller: Controller;
@@ -33,7 +37,7 @@ export class Lifecycle implements WorkflowContext {
   constructor(controller: Controller, input: Input) {
     this.controller = controller;
     this.ref = { namespace: input.namespace, name: input.name };
-    this.workflowState = new WorkflowState(input);
+    this.workflowState = new WorkflowState(controller, input);
 
     // A run that replaces a failed one never gets the signal that woke that run.
     if (workflowInfo().attempt > 1) this.triggers.force('the previous run failed');
@@ -51,7 +55,7 @@ export class Lifecycle implements WorkflowContext {
     for (;;) {
       await this.#wait();
       const request = this.#dueRequest();
-      if (!request || historyIsLong()) return this.workflowState.continueAsNew(request);
+      if (!request || this.#needsNewRun()) return this.workflowState.continueAsNew(request);
 
       this.triggers.clear();
       this.#runner = new PassRunner(this, request);
@@ -59,9 +63,17 @@ export class Lifecycle implements WorkflowContext {
       this.#runner = undefined;
 
       // A signal that arrived during the read may be about a new object with the same name.
-      if (!managed && !this.#dueRequest())
+      if (managed || this.#dueRequest()) continue;
+      if (!this.workflowState.showsProblem)
         return log.info('workflow complete: the object is gone, or no longer managed');
+      // The last run stays in the UI, so it must not be one that shows a problem.
+      this.workflowState.update({ reason: undefined, message: undefined });
+      this.triggers.addCause('gone');
     }
+  }
+
+  #needsNewRun(): boolean {
+    return historyIsLong() || this.workflowState.showsPastProblem;
   }
 
   #dueRequest(): ReconcileRequest | undefined {
@@ -93,11 +105,22 @@ export class Lifecycle implements WorkflowContext {
 
   /** Returns when a pass is due, or when it is time for a new run. */
   async #wait(): Promise<void> {
-    const woken = () => this.#dueRequest() !== undefined || historyIsLong();
+    const woken = () => this.#dueRequest() !== undefined || this.#needsNewRun();
     if (woken()) return;
     this.workflowState.publish();
     this.budget.reset();
 
+    const { hasUnshownProblem, state } = this.workflowState;
+    // A history from version 0.1.0 has no such timer. A state with a build is not from one, and needs no patch marker.
+    if (!hasUnshownProblem || !(state.build || patched('notice'))) return this.#waitUntil(woken);
+    await CancellationScope.cancellable(async () => {
+      await Promise.race([this.#waitUntil(woken), sleep(NOTICE_AFTER, { summary: NOTICE_TIMER })]);
+      CancellationScope.current().cancel();
+    });
+  }
+
+  /** Also returns when the next poll or retry is due. */
+  async #waitUntil(woken: () => boolean): Promise<void> {
     const { nextPassAt, nextCause = 'timer' } = this.workflowState.state;
     if (nextPassAt === undefined) return condition(woken);
     // Set a timer even if it is overdue. Around local activities `Date.now()` differs in a replay, so do not branch on

@@ -9,7 +9,7 @@ import { truncate } from '../../resources/event.ts';
 import { isRecord } from '../../resources/json.ts';
 import type { Ref } from '../../resources/object.ts';
 import { MEMO_KEY, mergeCauses, parseWorkflowId, workflowId } from './protocol.ts';
-import type { Change, Input, ObservedObject, PassSummary, ReconcileRequest, State } from './protocol.ts';
+import type { Change, Input, Notice, ObservedObject, PassSummary, ReconcileRequest, State } from './protocol.ts';
 
 const MAX_TEXT = 1024;
 
@@ -28,7 +28,8 @@ export function parseInput(controller: string, id: string, value: unknown): Inpu
   const given = readRef(input);
   const ref = given && workflowId(controller, given) === id ? given : parseWorkflowId(controller, id);
   if (!ref && given && input.plan === true) return { ...given, plan: true };
-  return ref && { ...ref, carried: readCarried(input.carried), replacement: input.replacement === true };
+  const [carried, notice] = [readCarried(input.carried), readNotice(input.notice)];
+  return ref && { ...ref, carried, notice, replacement: input.replacement === true };
 }
 
 /** Returns undefined if no run has saved a state. */
@@ -36,6 +37,11 @@ export function parseState(memo: Record<string, unknown> | undefined): State | u
   const state = memo?.[MEMO_KEY];
   if (!isRecord(state) || typeof state.passes !== 'number' || typeof state.failures !== 'number') return undefined;
   return state as unknown as State;
+}
+
+/** A notice is only ever compared with the current one, so any object will do. */
+function readNotice(value: unknown): Notice | undefined {
+  return isRecord(value) ? (value as unknown as Notice) : undefined;
 }
 
 function readCarried(value: unknown): Input['carried'] {

@@ -192,7 +192,7 @@ export class PassRunner {
       const idle = idleStateOf(controller, inputs.readSet.own.object);
       if (idle) {
         if (idle.phase === 'Deleting') await this.#showHealth({ phase: 'Withdrawn' });
-        workflowState.update({ ...idle, changedAt: undefined });
+        workflowState.recordIdle(idle);
         return undefined;
       }
       const guard = new PassGuard();

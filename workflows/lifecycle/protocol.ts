@@ -137,6 +137,8 @@ export interface State extends Omit<Status, 'recent'> {
   lastPass?: PassSummary & { duration: number };
   /** When the first pass since the last converged one ended, in ISO 8601 format. Absent while converged. */
   since?: string | undefined;
+  /** When the workflow found the object suspended, or waiting only for other finalizers, in ISO 8601 format. */
+  idleSince?: string | undefined;
   /** The UID of the object that this state is about. */
   uid?: string | undefined;
   /** The revision of the objects as the last pass read or wrote them. */
@@ -163,7 +165,23 @@ export interface State extends Omit<Status, 'recent'> {
   superseded?: boolean | undefined;
 }
 
+/** Tells a person why a resource has not converged. The Temporal UI shows the keys and values as they are. */
+export interface Notice {
+  /** The phase and the reason. */
+  problem: string;
+  since?: string | undefined;
+  message?: string | undefined;
+  whatToDo: string;
+  /** A command line. */
+  thenRun: string;
+}
+
+/** The summary of the timer after which a workflow continues as new to show a new notice. It is no step of a pass. */
+export const NOTICE_TIMER = 'show the problem if it lasts';
+
 export interface Input extends Ref {
+  /** The notice when the run started. It is here because the input is on the first screen of the Temporal UI. */
+  notice?: Notice | undefined;
   /** Run one pass that writes nothing, and return its `Plan`. */
   plan?: boolean;
   /** Passed to the next run at continue-as-new. */
