@@ -1,6 +1,6 @@
 import { converged, defineController } from '../../workflows/api/index.ts';
 import { NAME_LABEL } from './kinds.ts';
-import { catalogReconciler, catalogs } from './reconciler.ts';
+import { advice, catalogReconciler, catalogs } from './reconciler.ts';
 import { GLOBAL_PULL_SECRET, readCatalogUrl } from './settings.ts';
 import { isAvailable, isCurrent, lacksNameLabel, pollInterval, v1 } from './v1.ts';
 
@@ -11,6 +11,7 @@ export const clusterCatalogV1 = defineController({
   settings: (env) => ({ url: readCatalogUrl(env), pullSecret: env.ref(GLOBAL_PULL_SECRET) }),
   uses: { catalogs },
   poll: pollInterval,
+  advice,
 
   async reconcile(object, pass) {
     const catalog = catalogReconciler(v1, object, pass);

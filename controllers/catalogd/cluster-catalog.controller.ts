@@ -1,5 +1,5 @@
 import { converged, defineController } from '../../workflows/api/index.ts';
-import { catalogReconciler, catalogs } from './reconciler.ts';
+import { advice, catalogReconciler, catalogs } from './reconciler.ts';
 import { readCatalogUrl } from './settings.ts';
 import { isCurrent, pollInterval, timeUntilPoll, v1alpha1 } from './v1alpha1.ts';
 
@@ -10,6 +10,7 @@ export const clusterCatalog = defineController({
   settings: (env) => ({ url: readCatalogUrl(env), namespace: env.ownNamespace() }),
   uses: { catalogs },
   poll: pollInterval,
+  advice,
 
   async reconcile(object, pass) {
     const catalog = catalogReconciler(v1alpha1, object, pass);

@@ -18,6 +18,11 @@ import { baseUrl, SERVED, servedImage } from './catalog.ts';
 import type { CatalogApi, CatalogBody, CatalogSettings, CatalogState, Failure } from './catalog.ts';
 import type { CatalogActivities } from './node/activities.ts';
 
+export const advice = {
+  UnpackFailed: 'Set spec.source.image.ref to a valid reference of a catalog image for linux/amd64.',
+  FailedToStore: 'Correct the catalog, check it with opm validate, and set spec.source.image.ref to the new image.',
+};
+
 export const catalogs = defineService<CatalogActivities>({
   name: 'catalogs',
   role: 'registry',

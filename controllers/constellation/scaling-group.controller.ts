@@ -56,6 +56,19 @@ export const scalingGroup = defineController({
       cares: (version) => version.spec?.image,
     }),
   ],
+  advice: {
+    IncompleteSpec: 'Fill in the field that the message names.',
+    NodeVersionMissing: 'Create that NodeVersion, or set spec.nodeImage to one that kubectl get nodeversions lists.',
+    MalformedGroupId: 'Correct spec.groupId. The message shows the form that it must have.',
+    GroupNotFound:
+      "Check spec.groupId, and the cloud role's account and region. If the group is gone, delete this object.",
+    ImageRejected: "Set the NodeVersion's spec.image to an image that exists, and that the group's account may launch.",
+    RequestRejected: 'Remove the cause that the cloud gives, such as a used-up quota or a policy.',
+    UnsupportedGroup: 'Change the group in the cloud so that it launches one image, which Steward can then set.',
+    ImageConflict: 'Give both ScalingGroups the same spec.nodeImage, or give each its own group and launch template.',
+    ImageNotApplied: "Find in the cloud's audit log what else sets the group's image, such as Terraform, and stop it.",
+    UpdateInProgress: "Steward checks again by itself. If this lasts, look at the scale set's activity log in Azure.",
+  },
 
   async reconcile(group, pass) {
     const desired = await desiredImageOf(group, pass);

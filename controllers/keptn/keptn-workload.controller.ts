@@ -47,6 +47,11 @@ export const keptnWorkload = defineController({
       cares: (version) => [sharedFields(version.spec), owningWorkload(version)?.uid],
     }),
   ],
+  advice: {
+    InvalidVersionName: "Set spec.version to a value that can be part of an object's name, such as 1.0.0-build5.",
+    VersionNameTaken: 'Give one of the two workloads another name or another spec.version.',
+    OldVersionPresent: 'If this lasts, check the finalizers of that KeptnWorkloadVersion, or delete it.',
+  },
 
   async reconcile(workload, pass) {
     const { cluster } = pass;

@@ -59,6 +59,14 @@ export const kpackImage = defineController({
       cares: (set) => [processTypeOf(set), appContainerOf(set)],
     }),
   ],
+  advice: {
+    IncompleteImage: 'Restore the label on the Image. If status.latestImage is empty, have kpack build the app again.',
+    AppContainerMissing: `Restore the container ${APP_CONTAINER}, or remove the app's label from StatefulSets that do not run the app.`,
+    DeployInProgress: 'The rollout goes on after the deploy. If this lasts, finish or cancel the deploy of the app.',
+    DropletNotFound: "Correct the droplet's GUID in the Image's label, or delete the Image if its app is gone.",
+    DropletRejected:
+      "Compare the error with cf curl /v3/droplets/<guid>. If that is the wrong droplet, correct the Image's label.",
+  },
 
   async reconcile(image, pass) {
     const rollout = pendingRollout(image);

@@ -29,6 +29,7 @@ import { bundleProblem, errorOf, MAX_MESSAGE, type Problem } from './problem.ts'
 const RUNS_HELM = { timeout: HOUR };
 /** More than the longest real sequence: recovering from a crashed upgrade, upgrading, failing and rolling back. */
 const MAX_ACTIONS = 10;
+const UNPACKING = 'The installation starts once the Bundle is unpacked. If this lasts, look at the Bundle.';
 
 const releaseWrite = (text: string, options?: { timeout: number }) =>
   write(({ name }: ReleaseActionInput) => `${text} ${name}`, { ...options, errorIn: errorOf });
@@ -71,6 +72,16 @@ export const bundleInstance = defineController({
       ],
     }),
   ],
+  advice: {
+    BundleLookupFailed: 'Create the Bundle, or set spec.bundleName to one that kubectl get bundles lists.',
+    BundleUnpackFailing: 'Fix the Bundle, or set spec.bundleName to another one. Whatever is installed keeps running.',
+    BundleUnpackPending: UNPACKING,
+    BundleUnpackRunning: UNPACKING,
+    ErrorGettingReleaseState: 'Let Helm finish. Steward takes over a pending revision once its time limit has passed.',
+    InstallFailed:
+      'Follow the message, or set spec.bundleName to a corrected Bundle. Rejected content is retried only if forced.',
+    UpgradeFailed: 'Follow the message, or set spec.bundleName to the previous Bundle or to a corrected one.',
+  },
 
   async reconcile(instance, pass) {
     const { name, uid, generation, annotations } = instance.metadata;

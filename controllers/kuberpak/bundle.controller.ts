@@ -60,6 +60,10 @@ export const bundle = defineController({
       cares: () => undefined,
     }),
   ],
+  advice: {
+    [REASONS.Failing]:
+      'Correct spec.image, so that it names a valid bundle image. If the name is too long, recreate the Bundle.',
+  },
 
   async reconcile(object, pass) {
     const { name } = object.metadata;

@@ -1,67 +1,97 @@
 import path from 'node:path';
-import { openPage } from '../support/browser.ts';
+import { ScalingGroup } from '../../controllers/constellation/kinds.ts';
 import { eventually } from '../support/eventually.ts';
 import { useExamples } from '../support/examples.ts';
 import { createWorkload } from '../support/keptn.ts';
+import { useTemporalUi } from '../support/temporal-ui.ts';
 import { useWorld } from '../support/world.ts';
+
+const MARKUP = '<a href="/x">a</a> ![b](/x) http://127.0.0.1/x';
 
 const world = useWorld();
 const examples = useExamples(world);
-let page, close, blocked, retrying;
+const ui = useTemporalUi(world);
+let steward, blocked, retrying, suspended, deleting;
 
 beforeAll(async () => {
-  ({ page, close } = await openPage());
   const { simulator } = examples.simulated.find(({ name }) => name === 'the CF API and UAA');
-  const outage = { match: ({ method }) => method === 'PATCH', reply: { status: 503 } };
-  simulator.inject({ ...outage, times: 2 });
-  simulator.inject({ ...outage, reply: { status: 503, headers: { 'retry-after': '1800' } }, times: Infinity });
+  const match = ({ method }) => method === 'PATCH';
+  simulator.inject({ match, reply: { status: 503, headers: { 'retry-after': '1800' } }, times: Infinity });
 
-  await world.startSteward({ args: ['--controllers', 'keptn-workload,kpack-image,scaling-group'], env: examples.env });
-  blocked = await createWorkload(world, 'shop', 'cart', { version: '2.0+rc1' });
+  const args = ['--controllers', 'keptn-workload,kpack-image,scaling-group'];
+  steward = await world.startSteward({ args, env: examples.env });
+  const spec = { nodeImage: 'v2-24', groupId: 'workers' };
+  blocked = await world.create('scaling-group', ScalingGroup, { metadata: { name: 'gpu-workers' }, spec });
   retrying = world.managed('kpack-image', undefined, { namespace: 'cf-workloads', name: 'billing' });
-  await blocked.settles('Blocked');
-  await eventually(async () =>
-    expect(Date.parse((await retrying.status()).nextPassAt)).toBeGreaterThan(Date.now() + 600_000),
-  );
+  const annotations = { 'kube-steward.io/suspend': `${MARKUP} ${'and a long story '.repeat(60)}` };
+  suspended = await createWorkload(world, 'shop', 'search', {}, { annotations });
+  deleting = await createWorkload(world, 'shop', 'cart', {}, { finalizers: ['example.com/other'] });
+  await deleting.settles('Converged');
+  await deleting.delete();
+
+  for (const one of [blocked, retrying, suspended, deleting]) {
+    await eventually(async () => expect(await one.notice()).toBeDefined());
+  }
   await world.managed('scaling-group', undefined, { name: 'aws-workers' }).settles('Converged');
 });
-afterAll(() => close?.());
 
-const visit = (route) => page.goto(`${world.stack.temporal.uiUrl}/namespaces/default/workflows${route}`);
-const pageText = () => page.locator('main').innerText();
-
-async function open(id, tab) {
-  const { runId } = await world.temporal((client) => client.workflow.getHandle(id).describe());
-  await visit(`/${encodeURIComponent(id)}/${runId}/${tab}`);
-}
+const pageText = () => ui.page.locator('main').innerText();
+const sinceOf = async (managed) => (await managed.describe()).memo.steward.since.slice(0, 19).replace('T', ' ');
 
 /** SCREENSHOTS names a folder for them. */
 async function screenshot(name) {
-  if (process.env.SCREENSHOTS) await page.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name}.png`) });
+  if (process.env.SCREENSHOTS) await ui.page.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name}.png`) });
 }
 
-test('the list finds resources by phase and by namespace', async () => {
-  const listed = async (query) => {
-    await visit(`?query=${encodeURIComponent(query)}`);
-    const ids = async () => (await pageText()).match(/(keptn-workload|kpack-image|scaling-group)\/[\w/-]+/g);
-    await eventually(async () => expect(await ids()).not.toBeNull(), 10_000);
-    return [...new Set(await ids())].sort();
-  };
-  await eventually(async () =>
-    expect(await listed('StewardPhase IN ("Blocked", "Retrying")')).toEqual([blocked.id, retrying.id]),
-  );
+async function expectToExplainTheBlock(screen) {
+  expect(screen).toContain('Blocked: NodeVersionMissing');
+  expect(screen).toContain('NodeVersion v2-24 does not exist');
+  expect(screen).toContain(`${await sinceOf(blocked)} UTC`);
+  expect(screen).toContain('Create that NodeVersion, or set spec.nodeImage');
+  expect(screen).toContain('steward reconcile scaling-group/gpu-workers');
+}
+
+async function expectToList(url, { id }) {
+  await eventually(async () => {
+    await ui.page.goto(url);
+    await ui.page.getByRole('link', { name: id }).first().waitFor({ timeout: 10_000 });
+    expect((await pageText()).match(/(keptn-workload|kpack-image|scaling-group)\/[\w/-]+/g)).toEqual([id]);
+  });
+}
+
+test('the ready-made lists show each resource once, and can be narrowed to a namespace', async () => {
+  await expectToList(ui.links.list('Retrying') + encodeURIComponent(' AND StewardNamespace="cf-workloads"'), retrying);
+  await expectToList(ui.links.list('Blocked'), blocked);
   await screenshot('list');
-  expect(await listed('StewardPhase = "Blocked" AND StewardNamespace = "shop"')).toEqual([blocked.id]);
 });
 
-test("a workflow's current details show its phase, last error, next pass and recent passes", async () => {
-  await open(retrying.id, 'user-metadata');
+test('a click in the list shows what is wrong, since when, and what to do', async () => {
+  await ui.page.getByRole('link', { name: blocked.id }).click();
+  await expectToExplainTheBlock(await ui.screenText());
+  await screenshot('blocked');
+});
+
+test('the first screen also explains a retry and a deletion that hangs', async () => {
+  expect(await ui.firstScreen(retrying.id)).toMatch(/Retrying: PassFailed[^]* UTC[^]*503[^]*Fix the system/);
+  await screenshot('retrying');
+  expect(await ui.firstScreen(deleting.id)).toMatch(/AwaitingFinalizers[^]* UTC[^]*example.com\/other[^]*Check the/);
+});
+
+test("a user's text stays text, and leaves room for the advice however long it is", async () => {
+  const screen = await ui.firstScreen(suspended.id);
+  expect(screen).toContain(MARKUP);
+  expect(screen).toMatch(/Suspended[^]* UTC[^]*steward resume keptn-workload\/shop\/search/);
+  expect(await ui.page.locator('[href$="/x"], [src$="/x"]').count()).toBe(0);
+});
+
+test("a workflow's current details add its next pass and recent passes", async () => {
+  await ui.open(retrying.id, 'user-metadata');
   const details = () =>
-    Promise.all(page.frames().map((frame) => frame.locator('body').innerText())).then((texts) => texts.join('\n'));
+    Promise.all(ui.page.frames().map((frame) => frame.locator('body').innerText())).then((texts) => texts.join('\n'));
   await eventually(
     async () =>
       expect(await details()).toMatch(
-        /Phase: Retrying[^]*503[^]*Next pass: .* UTC \(retry \d\)[^]*failed, after retry 1/,
+        /Phase: Retrying.* since [^]*503[^]*What to do: [^]*Next pass: .* UTC \(retry 1\)[^]*failed, after /,
       ),
     20_000,
   );
@@ -69,17 +99,18 @@ test("a workflow's current details show its phase, last error, next pass and rec
 });
 
 test('the timeline labels each step and timer', async () => {
-  await open('scaling-group/aws-workers', 'timeline');
+  await ui.open('scaling-group/aws-workers');
   const labels = ['get NodeVersion aws', 'set the status of ScalingGroup', 'set workers to ami-00000002', 'next poll'];
   for (const label of labels) await eventually(async () => expect(await pageText()).toContain(label));
+  await ui.page.getByText('next poll').evaluate((label) => label.closest('svg').scrollIntoView({ block: 'end' }));
   await screenshot('timeline');
-  await open(retrying.id, 'timeline');
-  await eventually(async () => expect(await pageText()).toContain('retry 3'));
-  await screenshot('retries');
+  await ui.open(retrying.id);
+  await eventually(async () => expect(await pageText()).toContain('retry 1'));
 });
 
 test('the signal dialog forces a pass', async () => {
-  await open(blocked.id, 'timeline');
+  const { page } = ui;
+  await ui.open(blocked.id);
   await page.getByRole('button', { name: 'More Actions' }).click();
   await page.getByText('Send a Signal').filter({ visible: true }).click();
   const dialog = page.locator('dialog[open]');
@@ -88,4 +119,19 @@ test('the signal dialog forces a pass', async () => {
   await screenshot('signal');
   await dialog.getByRole('button', { name: 'Submit' }).click();
   await eventually(async () => expect((await blocked.status()).recent.at(-1).causes).toEqual(['forced']));
+});
+
+test('the first screen forgets a problem after its repair', async () => {
+  await suspended.annotate({ 'kube-steward.io/suspend': null });
+  await suspended.settles('Converged');
+  const screen = await ui.firstScreen(suspended.id);
+  expect(screen).toContain('"name": "search"');
+  expect(screen).not.toMatch(/notice|Suspended/);
+});
+
+test('the first screen says the same after continue-as-new, and with no worker', async () => {
+  const { runId } = await blocked.describe();
+  while ((await blocked.describe()).runId === runId) await blocked.force();
+  await steward.kill();
+  await expectToExplainTheBlock(await ui.firstScreen(blocked.id));
 });

@@ -37,7 +37,20 @@ export class Managed extends kit.Managed {
     return (await this.workflow((handle) => handle.fetchHistory(), runId)).events;
   }
 
-  /** Every payload of the current run, as text. */
+  /** The notice in the current run's input, which the Temporal UI shows on its first screen. */
+  async notice() {
+    const [{ workflowExecutionStartedEventAttributes: started }] = await this.history();
+    return JSON.parse(Buffer.from(started.input.payloads[0].data)).notice;
+  }
+
+  /** The events of this run and of the runs that it continues, oldest first. */
+  async wholeHistory(runId) {
+    const events = await this.history(runId);
+    const previous = events[0].workflowExecutionStartedEventAttributes.continuedExecutionRunId;
+    return previous ? [...(await this.wholeHistory(previous)), ...events] : events;
+  }
+
+  /** Every payload of those runs, as text. */
   async payloads() {
     const plain = (value) =>
       ArrayBuffer.isView(value)
@@ -45,7 +58,7 @@ export class Managed extends kit.Managed {
         : typeof value === 'object' && value
           ? Object.values(value).map(plain)
           : value;
-    return plain(await this.history())
+    return plain(await this.wholeHistory())
       .flat(Infinity)
       .join('\n');
   }

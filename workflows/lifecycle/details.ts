@@ -20,7 +20,9 @@ export function detailsOf(
   ];
   const passes = recent
     .toReversed()
-    .map(({ startedAt, causes, outcome }) => `- ${formatTime(startedAt)}: ${outcome}, after ${text(causes.join(', '))}`);
+    .map(
+      ({ startedAt, causes, outcome }) => `- ${formatTime(startedAt)}: ${outcome}, after ${text(causes.join(', '))}`,
+    );
   return [...facts, passes.length > 0 && '**Recent passes:**', passes.join('\n')].filter(Boolean).join('\n\n');
 }
 

@@ -15,7 +15,14 @@ import { clusterService } from './cluster.ts';
 import { showHealth } from './health.ts';
 import { parseChange } from './messages.ts';
 import { PassRunner, type WorkflowContext } from './pass-runner.ts';
-import { changedSignal, NOTICE_TIMER, reconcileSignal, statusQuery, type Input, type ReconcileRequest } from './protocol.ts';
+import {
+  changedSignal,
+  NOTICE_TIMER,
+  reconcileSignal,
+  statusQuery,
+  type Input,
+  type ReconcileRequest,
+} from './protocol.ts';
 import { createServiceClient } from './steps.ts';
 import { TaskBudget } from './task-budget.ts';
 import { TriggerQueue } from './trigger-queue.ts';
@@ -33,6 +40,8 @@ export class Lifecycle implements WorkflowContext {
   readonly triggers = new TriggerQueue();
   readonly budget = new TaskBudget();
   #runner: PassRunner | undefined;
+  /** When to start a run that shows the current problem, if this run does not. */
+  #noticeAt: number | undefined;
 
   constructor(controller: Controller, input: Input) {
     this.controller = controller;
@@ -111,10 +120,12 @@ export class Lifecycle implements WorkflowContext {
     this.budget.reset();
 
     const { hasUnshownProblem, state } = this.workflowState;
+    this.#noticeAt = hasUnshownProblem ? (this.#noticeAt ?? Date.now() + NOTICE_AFTER) : undefined;
     // A history from version 0.1.0 has no such timer. A state with a build is not from one, and needs no patch marker.
-    if (!hasUnshownProblem || !(state.build || patched('notice'))) return this.#waitUntil(woken);
+    if (!this.#noticeAt || !(state.build || patched('notice'))) return this.#waitUntil(woken);
+    const noticeDelay = delayUntil(this.#noticeAt);
     await CancellationScope.cancellable(async () => {
-      await Promise.race([this.#waitUntil(woken), sleep(NOTICE_AFTER, { summary: NOTICE_TIMER })]);
+      await Promise.race([this.#waitUntil(woken), sleep(noticeDelay, { summary: NOTICE_TIMER })]);
       CancellationScope.current().cancel();
     });
   }
@@ -123,12 +134,15 @@ export class Lifecycle implements WorkflowContext {
   async #waitUntil(woken: () => boolean): Promise<void> {
     const { nextPassAt, nextCause = 'timer' } = this.workflowState.state;
     if (nextPassAt === undefined) return condition(woken);
-    // Set a timer even if it is overdue. Around local activities `Date.now()` differs in a replay, so do not branch on
-    // it.
-    const delay = Math.max(1, Date.parse(nextPassAt) - Date.now());
+    const delay = delayUntil(Date.parse(nextPassAt));
     const early = await condition(woken, delay, { summary: nextCause === 'poll' ? 'next poll' : nextCause });
     if (!early) this.triggers.add({ causes: [nextCause], forced: false, scheduled: true });
   }
+}
+
+/** An overdue timer is set too. Around local activities `Date.now()` differs in a replay, so do not branch on it. */
+function delayUntil(time: number): number {
+  return Math.max(1, time - Date.now());
 }
 
 function historyIsLong(): boolean {

@@ -141,6 +141,37 @@ test('a run that other code cannot replay is replaced by one with a forced pass,
   }
 });
 
+test('a new run starts only to show a problem that lasts, and to stop showing it', async () => {
+  await startWidgets();
+  const runsOf = async (widget) =>
+    (await widget.wholeHistory()).filter((event) => event.workflowExecutionStartedEventAttributes).length;
+  const shows = (widget, notice) => eventually(async () => expect(await widget.notice()).toMatchObject(notice));
+  const recover = vendor.strike('undeletable', { method: 'DELETE', reply: { status: 503 } });
+  const healthy = await createWidget('healthy', {}, held);
+  const undeletable = await createWidget('undeletable', {}, held);
+  const blocked = await createWidget('unpainted', { outcome: 'blocked' });
+  // Its passes follow each other more quickly than a notice is due.
+  const waiting = await createWidget('drying', { outcome: 'waiting', delay: 1000 });
+  await undeletable.settles('Converged');
+  await undeletable.delete();
+
+  await shows(waiting, { problem: 'Waiting: Drying', thenRun: 'widgets reconcile widget/default/drying' });
+  await shows(undeletable, { problem: 'Deleting, cleanup is failing: PassFailed', message: 'the vendor answered 503' });
+  await shows(blocked, { problem: 'Blocked: NoPaint' });
+  expect((await blocked.force()).recent[0].causes).toEqual(['created']);
+  const timers = (await blocked.history()).filter((event) => event.timerStartedEventAttributes);
+  expect(timers.map(({ userMetadata }) => String(userMetadata.summary.data))).toEqual(['"recheck"', '"recheck"']);
+  expect([await runsOf(healthy), await runsOf(blocked)]).toEqual([1, 2]);
+
+  recover();
+  await undeletable.workflow((handle) => handle.signal('reconcile'));
+  await Promise.all([blocked.delete(), waiting.delete()]);
+  for (const widget of [undeletable, blocked, waiting]) {
+    await widget.completes();
+    expect(await widget.notice()).toBeUndefined();
+  }
+});
+
 test('replicas never run two passes of one object at once', async () => {
   await Promise.all([startWidgets(), startWidgets()]);
   const release = vendor.hold('contested');

@@ -62,6 +62,10 @@ test('it shows the examples converge, says what is simulated, and serves the Tem
       'keptn-workload/shop/web',
     ),
   );
+  for (const phase of ['Blocked', 'Retrying']) {
+    const list = new URL(new RegExp(`^ +${phase} +(${ui}/\\S+)$`, 'm').exec(sandbox.output)[1]);
+    expect(list.searchParams.get('query')).toContain(`StewardPhase="${phase}" AND ExecutionStatus="Running"`);
+  }
 }, 180_000);
 
 test('the commands that it suggests do what it says', async () => {

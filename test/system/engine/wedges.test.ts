@@ -114,6 +114,7 @@ describe("a controller's bug", () => {
     await shows(gadget, { phase: 'Retrying', reason: 'WorkflowReplaced', message });
     await eventually(async () => expect(await gadget.events()).toMatchObject([{ type: 'Warning', message }]));
     expect((await gadget.describe()).searchAttributes.StewardPhase).toEqual(['Retrying']);
+    expect(await gadget.notice()).toMatchObject({ problem: 'Retrying: WorkflowReplaced', message });
     expect(await replacements()).toBeGreaterThan(before);
     if (name === 'careless') await shows(gadget, { failures: 2, nextCause: 'retry 2' });
     await expectAnEditToBeHandled(gadget);

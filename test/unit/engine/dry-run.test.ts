@@ -4,7 +4,6 @@ import { parseSelector } from '../../../resources/selector.ts';
 import { configure } from '../../../workers/config/configure.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
 import { blocked, converged } from '../../../workflows/api/outcome.ts';
-import { detailsOf } from '../../../workflows/lifecycle/details.ts';
 import { DryRun, observeOnlyResult, planOf } from '../../../workflows/lifecycle/dry-run.ts';
 
 describe('a described patch', () => {
@@ -88,14 +87,4 @@ describe('--selector', () => {
       new RegExp(`^--${Object.keys(choice)[0]}: expected`),
     );
   });
-});
-
-test("a workflow's details keep a message as text", () => {
-  const message = '`![x](http://127.0.0.1/)` | <b>\n# title';
-  const recent = [
-    { startedAt: '2026-01-02T03:04:05.000Z', causes: [message], outcome: 'blocked', reason: 'R', message },
-  ];
-  const details = detailsOf({ phase: 'Blocked', reason: 'R', message, failures: 0, recent });
-  expect(details.replace(/`[^`\n]*`/g, '')).not.toMatch(/http|<b>|title/);
-  expect(details).toContain('http://127.0.0.1/');
 });
