@@ -39,8 +39,12 @@ const pageText = () => ui.page.locator('main').innerText();
 const sinceOf = async (managed) => (await managed.describe()).memo.steward.since.slice(0, 19).replace('T', ' ');
 
 /** SCREENSHOTS names a folder for them. */
-async function screenshot(name) {
-  if (process.env.SCREENSHOTS) await ui.page.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name}.png`) });
+async function screenshot(name, height) {
+  if (!process.env.SCREENSHOTS) return;
+  const size = ui.page.viewportSize();
+  await ui.page.setViewportSize({ ...size, height: height ?? size.height });
+  await ui.page.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name}.png`) });
+  await ui.page.setViewportSize(size);
 }
 
 async function expectToExplainTheBlock(screen) {
@@ -102,8 +106,7 @@ test('the timeline labels each step and timer', async () => {
   await ui.open('scaling-group/aws-workers');
   const labels = ['get NodeVersion aws', 'set the status of ScalingGroup', 'set workers to ami-00000002', 'next poll'];
   for (const label of labels) await eventually(async () => expect(await pageText()).toContain(label));
-  await ui.page.getByText('next poll').evaluate((label) => label.closest('svg').scrollIntoView({ block: 'end' }));
-  await screenshot('timeline');
+  await screenshot('timeline', 940);
   await ui.open(retrying.id);
   await eventually(async () => expect(await pageText()).toContain('retry 1'));
 });
