@@ -4,6 +4,7 @@ import { messageOf, SettingError } from '../resources/errors.ts';
 import type { Program } from '../workers/program/program.ts';
 import { CommandError, EXIT, exitCodeOf, type ExitCode } from './client/exit.ts';
 import { note } from './client/output.ts';
+import { completeCommand, completionCommand } from './commands/completion/command.ts';
 import { crdsCommand } from './commands/crds.ts';
 import { describeCommand } from './commands/describe/command.ts';
 import { doctorCommand } from './commands/doctor/command.ts';
@@ -34,7 +35,9 @@ export function createCli(program: Program): Command {
     .addCommand(reconcileCommand(program))
     .addCommand(suspendCommand(program))
     .addCommand(resumeCommand(program))
-    .addCommand(uninstallCommand(program));
+    .addCommand(uninstallCommand(program))
+    .addCommand(completionCommand(program))
+    .addCommand(completeCommand(program), { hidden: true });
 }
 
 /** Runs one command line and returns its exit code. The reason for a failure goes to standard error. */

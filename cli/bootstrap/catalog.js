@@ -76,6 +76,18 @@ export const CATALOG = /** @satisfies {Record<string, Package>} */ ({
     advice: 'Prometheus from https://prometheus.io/download/',
     onDemand: true,
   },
+  zsh: {
+    name: 'zsh',
+    range: '>=5.9,<6',
+    advice: 'zsh from https://www.zsh.org/',
+    onDemand: true,
+  },
+  fish: {
+    name: 'fish',
+    range: '>=4,<5',
+    advice: 'fish from https://fishshell.com/',
+    onDemand: true,
+  },
   crane: {
     name: 'crane',
     range: '>=0.20,<1',

@@ -4,7 +4,7 @@ import type { Program } from '../../../workers/program/program.ts';
 import type { Phase } from '../../../workflows/lifecycle/protocol.ts';
 import { inSession, selectingVerb } from '../../client/verb.ts';
 
-const PHASES: Phase[] = ['Reconciling', 'Converged', 'Waiting', 'Blocked', 'Retrying', 'Suspended', 'Deleting'];
+export const PHASES: Phase[] = ['Reconciling', 'Converged', 'Waiting', 'Blocked', 'Retrying', 'Suspended', 'Deleting'];
 
 export function getCommand(program: Program): Command {
   return selectingVerb('get', { for: 'each request', timeout: 30 * SECOND, formats: ['yaml', 'name', 'wide'] })
