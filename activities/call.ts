@@ -1,3 +1,6 @@
+import type { Kind } from '../resources/kind.ts';
+import type { ParsedObject, Ref } from '../resources/object.ts';
+
 /**
  * An activity is a plain function that takes one JSON input and a `Call`. It imports nothing from Temporal: the worker
  * heartbeats for it, and passes a `BlockedError`, `RetryLaterError` or `StaleError` on to the workflow.
@@ -25,4 +28,29 @@ export interface Call {
 
   /** The last value that an earlier attempt passed to `checkpoint`, if any. */
   readonly lastCheckpoint: unknown;
+
+  /**
+   * Set only during `plan -f`. If the activity reads an object from the cluster that a manifest would change, and does
+   * not ask for its kind here, the plan gets a warning.
+   */
+  readonly manifests?: Manifests | undefined;
+}
+
+/** The objects that `plan -f` previews, as they would be once applied. Each has only the fields of its kind's schema. */
+export interface Manifests {
+  /** Returns undefined if no manifest creates or changes the object. Read it from the cluster in that case. */
+  get<Body>(kind: Kind<Body>, ref: Ref): ParsedObject<Body> | undefined;
+
+  /** Takes the objects that a list with this selection returned, and returns those that it would return afterwards. */
+  overlay<Body>(
+    kind: Kind<Body>,
+    selection: { namespace?: string | undefined; labelSelector?: string | undefined },
+    live: readonly ParsedObject<Body>[],
+  ): ParsedObject<Body>[];
+
+  /**
+   * Whether an object that `get` returned matches the selector, judged by all its labels.
+   * @internal
+   */
+  matches(kind: Kind, ref: Ref, labelSelector: string): boolean;
 }

@@ -6,6 +6,8 @@ export interface Scope {
   /** If this is set, cluster-scoped objects are out of scope. */
   namespaces?: readonly string[] | undefined;
   selector?: Selector | undefined;
+  /** The text of `selector`. */
+  labelSelector?: string | undefined;
   /** Distinguishes this installation's `CLEANUP_OWED` annotations from those of another installation. */
   temporalNamespace?: string;
 }

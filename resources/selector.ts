@@ -11,6 +11,14 @@ export function parseSelector(text: string): Selector {
   return (labels = {}) => terms.every((matches) => matches(new Map(Object.entries(labels))));
 }
 
+/** Returns the selector for objects with all these labels, or undefined if no object can have them. */
+export function selectorFor(labels: Record<string, string>): string | undefined {
+  const entries = Object.entries(labels);
+  // No label value can contain these characters, and in a selector they would change the query.
+  if (entries.some(([, value]) => /[^\w.-]/.test(value))) return undefined;
+  return entries.map(([key, value]) => `${key}=${value}`).join(',');
+}
+
 function parseTerm(term: string): (labels: ReadonlyMap<string, string>) => boolean {
   const [, not, name] = EXISTS.exec(term) ?? [];
   if (name) return (labels) => labels.has(name) !== (not === '!');

@@ -5,6 +5,7 @@
  * version. It blocks instead of changing a group in `rivals`. A cloud's SDK is loaded only on first use.
  * Assumes: the SDK's default credential chain finds credentials. A loopback GCP or Azure endpoint is a simulator.
  */
+import type { PlannedStep } from '../../resources/changes.ts';
 import { BlockedError } from '../../resources/errors.ts';
 import type { Call } from '../call.ts';
 import { parseGroupId, sameGroup, type Group, type Provider } from './group-id.ts';
@@ -53,13 +54,17 @@ export function createCloudActivities({ provider, gcpEndpoint, azureEndpoint }: 
     return parsed;
   }
 
+  /** Throws if a rival names this very group. */
   function conflictingGroupsOf(group: Group, { image, rivals }: SetGroupImage): ConflictingGroup[] {
     const conflicts = rivals.flatMap((candidate) => {
       const other = parseGroupId(candidate.groupId, provider);
       if ('problem' in other || other.provider !== group.provider) return [];
       return candidate.image && !sameImage(group, candidate.image, image) ? [{ ...candidate, group: other }] : [];
     });
-    return conflicts.sort((a, b) => a.name.localeCompare(b.name));
+    conflicts.sort((a, b) => a.name.localeCompare(b.name));
+    const duplicate = conflicts.find((conflicting) => sameGroup(conflicting.group, group));
+    if (duplicate) throw conflictWith(duplicate, 'names the same group');
+    return conflicts;
   }
 
   return {
@@ -69,11 +74,17 @@ export function createCloudActivities({ provider, gcpEndpoint, azureEndpoint }: 
       return { ...current, upToDate: sameImage(group, current.image, desired.image) };
     },
 
+    /** Blocks a plan where the rivals would block `setGroupImage`. */
+    async checkRivals(input: SetGroupImage, call: Call): Promise<PlannedStep[]> {
+      const group = parse(input.groupId);
+      const conflicts = conflictingGroupsOf(group, input);
+      await (await open(group, call)).checkConflicts?.(conflicts);
+      return [];
+    },
+
     async setGroupImage(input: SetGroupImage, call: Call): Promise<void> {
       const group = parse(input.groupId);
       const conflicts = conflictingGroupsOf(group, input);
-      const duplicate = conflicts.find((conflicting) => sameGroup(conflicting.group, group));
-      if (duplicate) throw conflictWith(duplicate, 'names the same group');
       await (await open(group, call)).setImage(input.image, conflicts);
     },
   };

@@ -26,6 +26,9 @@ export interface CloudGroup {
 
   /** Returns once the group launches the image. It derives the remaining work from the cloud's current state. */
   setImage(image: string, conflicts: ConflictingGroup[]): Promise<void>;
+
+  /** Only reads, and throws if `setImage` would change one of these other groups too. Absent if that cannot happen. */
+  checkConflicts?(conflicts: ConflictingGroup[]): Promise<void>;
 }
 
 /** A loaded SDK with its credentials. */

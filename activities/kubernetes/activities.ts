@@ -13,6 +13,7 @@ import { kindKey, type Kind } from '../../resources/kind.ts';
 import { displayName, type Draft, type ParsedObject, type Ref } from '../../resources/object.ts';
 import { MAX_PAYLOAD, sizeOf } from '../../resources/payload.ts';
 import { inNamespaces, inScope, type Scope } from '../../resources/scope.ts';
+import { selectorFor } from '../../resources/selector.ts';
 import type { Call } from '../call.ts';
 import { classifyError } from './classify-error.ts';
 import type { KubernetesClient, PatchOptions } from './client.ts';
@@ -160,10 +161,8 @@ export function createClusterActivities(api: KubernetesClient, { kinds, configs,
 
     async list(input: OfKind & { namespace?: string | undefined; labels: Record<string, string> }, call: Call) {
       const kind = resolve(input.kind);
-      const labels = Object.entries(input.labels);
-      // No label value can contain these characters, and in a selector they would change the query.
-      if (labels.some(([, value]) => /[^\w.-]/.test(value))) return [];
-      const labelSelector = labels.map(([key, value]) => `${key}=${value}`).join(',');
+      const labelSelector = selectorFor(input.labels);
+      if (labelSelector === undefined) return [];
       const selection = { namespace: input.namespace, labelSelector };
       const items = await classified(`list ${kind.plural}`, api.list(kind, selection, call.signal));
       return items.map((raw) => parseWithDigest(kind, raw));

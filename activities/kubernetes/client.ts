@@ -14,6 +14,7 @@ import { hasStatus, isNotFound } from './api-error.ts';
 import type { Connection, Request } from './connection.ts';
 import { NotInstalledError, resourcesIn, servedVersion, UnconfirmedNotFoundError } from './discovery.ts';
 import type { ApiResource } from './discovery.ts';
+import { recordLiveRead } from './manifest-overlay.ts';
 
 /** An object as the API server returns it, with all its fields. */
 export type RawObject = Resource<Record<string, unknown>>;
@@ -84,6 +85,7 @@ export class KubernetesClient {
   async get(kind: Kind, ref: Ref, signal?: AbortSignal): Promise<RawObject | undefined> {
     // No object can have these names, and in a URL they would mean something else.
     if (/^\.{0,2}$|[/%]/.test(ref.name)) return undefined;
+    recordLiveRead(kind, ref);
     try {
       return await this.#json<RawObject>(kind, ref, { signal });
     } catch (error) {
@@ -110,6 +112,7 @@ export class KubernetesClient {
     signal?: AbortSignal,
     from?: string,
   ): AsyncGenerator<Page> {
+    recordLiveRead(kind, { namespace, labelSelector });
     let next = from;
     do {
       const query = { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: next };
@@ -121,6 +124,7 @@ export class KubernetesClient {
 
   /** Like `get`, but needs only the permission to list. Throws if the kind does not exist. */
   async getByListing(kind: Kind, ref: Ref, signal?: AbortSignal): Promise<RawObject | undefined> {
+    recordLiveRead(kind, ref);
     return (await this.#firstItem(kind, ref, signal)).items[0];
   }
 
@@ -162,18 +166,21 @@ export class KubernetesClient {
   }
 
   /**
-   * Sends a create or an update as a dry run. `Strict` makes the API server refuse a field that it does not know.
+   * Sends a create, an update or a merge patch as a dry run, and returns the object as it would be stored. `Strict` makes
+   * the API server refuse a field that it does not know.
    * @internal
    */
-  async dryRun(
+  dryRun(
     kind: Kind,
-    method: 'POST' | 'PUT',
+    method: 'POST' | 'PUT' | 'PATCH',
     draft: Draft,
     fieldValidation: 'Strict' | 'Ignore',
     signal?: AbortSignal,
-  ) {
-    const ref = method === 'PUT' ? draft.metadata : { namespace: draft.metadata.namespace };
-    await this.#json(kind, ref, { method, query: { dryRun: 'All', fieldValidation }, body: draft, signal });
+  ): Promise<RawObject> {
+    const ref = method === 'POST' ? { namespace: draft.metadata.namespace } : draft.metadata;
+    const contentType = method === 'PATCH' ? 'application/merge-patch+json' : undefined;
+    const query = { dryRun: 'All', fieldValidation };
+    return this.#json(kind, ref, { method, query, body: draft, contentType, signal });
   }
 
   /** Deletes an object. `options` is a Kubernetes `DeleteOptions`. Throws an `ApiError` if the object is missing. */

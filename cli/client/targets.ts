@@ -1,7 +1,6 @@
 import type { RawObject } from '../../activities/kubernetes/client.ts';
 import { displayName } from '../../resources/object.ts';
 import { CommandError, EXIT } from './exit.ts';
-import { filterOf, listResources, type Entry } from './listing.ts';
 import { parseTargets, targetOf, type Target } from './names.ts';
 import type { Session } from './session.ts';
 
@@ -16,14 +15,6 @@ export async function oneTarget(session: Session, words: readonly string[]): Pro
   const [target, ...others] = await namedTargets(session, words);
   if (!target || others.length > 0) throw new CommandError(EXIT.usage, 'name exactly one resource');
   return target;
-}
-
-/** Resolves `--all [controller]`. */
-export function allTargets(session: Session, [type, ...excess]: readonly string[]): Promise<Entry[]> {
-  if (excess.length > 0 || type?.includes('/')) {
-    throw new CommandError(EXIT.usage, '--all takes a controller or nothing, not the names of resources');
-  }
-  return listResources(session, { ...filterOf(session, type), optional: 'cluster' });
 }
 
 /** A truncated workflow ID holds only the start of the object's name, so the object is found by listing its kind. */

@@ -9,6 +9,7 @@ import {
   follow,
   MINUTE,
   Patcher,
+  preview,
   read,
   SECOND,
   StaleError,
@@ -29,6 +30,7 @@ export const cloud = defineService<CloudActivities>({
   role: 'cloud',
   steps: {
     readGroupImage: read(({ groupId }) => `read the image of ${shortName(groupId)}`, { patience }),
+    checkRivals: preview(({ groupId }) => `check the groups that may share ${shortName(groupId)}`, { patience }),
     setGroupImage: write(({ groupId, image }) => `set ${shortName(groupId)} to ${image}`, {
       patience,
       timeout: 10 * MINUTE,
@@ -83,7 +85,9 @@ export const scalingGroup = defineController({
 
     if (!found.upToDate) {
       await requireUnchanged(patcher.object, desired, pass);
-      await pass.cloud.setGroupImage({ ...desired, rivals: await pass.constellation.findRivals(desired) });
+      const rivals = await pass.constellation.findRivals(desired);
+      if (rivals.length > 0) await pass.cloud.checkRivals({ ...desired, rivals });
+      await pass.cloud.setGroupImage({ ...desired, rivals });
       found = await readAndReport();
     }
 

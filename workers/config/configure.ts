@@ -62,7 +62,11 @@ function scopeOf({ namespaces, selector }: RunOptions): Scope {
   if (namespaces?.length === 0) throw new SettingError('--namespaces', 'expected at least one namespace');
   for (const name of namespaces ?? []) readEnvironment({ '--namespaces': name }).namespace('--namespaces');
   try {
-    return { namespaces, selector: selector === undefined ? undefined : parseSelector(selector) };
+    return {
+      namespaces,
+      selector: selector === undefined ? undefined : parseSelector(selector),
+      labelSelector: selector,
+    };
   } catch (error) {
     throw new SettingError('--selector', messageOf(error));
   }

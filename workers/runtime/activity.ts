@@ -7,9 +7,12 @@
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, Context } from '@temporalio/activity';
+import type { Manifests } from '../../activities/call.ts';
+import { ManifestOverlay } from '../../activities/kubernetes/manifest-overlay.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { BlockedError, messageOf, RetryLaterError, StaleError } from '../../resources/errors.ts';
 import { truncate } from '../../resources/event.ts';
+import type { ResultWithReads } from '../../resources/manifests.ts';
 import { assertPayloadFits } from '../../resources/payload.ts';
 import type { Activities, Service, Step } from '../../workflows/api/service.ts';
 import { parseState } from '../../workflows/lifecycle/messages.ts';
@@ -26,16 +29,17 @@ const SLOW_FAILURE = SECOND;
 /** Above this many failures per second, a service gets no quick retries: the pass fails and backs off instead. */
 const OCCASIONAL_FAILURES = 1;
 
-type TemporalActivity = (input: never, envelope: Envelope) => Promise<unknown>;
+type TemporalActivity = (input: never, envelope: Envelope, manifests?: Manifests) => Promise<unknown>;
 
 export function toTemporalActivities(service: Service, activities: Activities, host: ProcessHost) {
   const failures = new FailureBudget(OCCASIONAL_FAILURES);
 
-  async function attempt(step: Step, activity: Activities[string], input: never, { deadline = Infinity }: Envelope) {
+  async function attempt(step: Step, activity: Activities[string], ...args: Parameters<TemporalActivity>) {
+    const [input, { deadline = Infinity }, manifests] = args;
     const context = Context.current();
     const { isLocal, workflowExecution } = context.info;
     const startedAt = Date.now();
-    const options = { step, deadline, cancellationCause: () => cancellationCause(context, host) };
+    const options = { step, deadline, manifests, cancellationCause: () => cancellationCause(context, host) };
     const run = () => withCall(context, options, (call) => activity(input, call));
     try {
       if (step.effect === 'write') assertMayWrite(service, context, host);
@@ -50,21 +54,37 @@ export function toTemporalActivities(service: Service, activities: Activities, h
 
   return Object.entries(activities).flatMap(([name, activity]): [string, TemporalActivity][] => {
     const step = service.steps[name];
-    return step ? [[`${service.name}.${name}`, (input, envelope) => attempt(step, activity, input, envelope)]] : [];
+    return step ? [[`${service.name}.${name}`, (...args) => attempt(step, activity, ...args)]] : [];
   });
 }
 
 /** A local activity's type ends in its label, so it cannot be registered. The SDK sends unknown types to `default`. */
 export function routeByType(activities: ReadonlyMap<string, TemporalActivity>): { default: TemporalActivity } {
+  const route: TemporalActivity = async (...args) => {
+    const type = plainType(Context.current().info.activityType);
+    const activity = activities.get(type);
+    if (activity) return activity(...args);
+    const message = `this worker has no step ${type}; check its --controllers flag`;
+    throw toFailure(new RetryLaterError(message, OTHER_REPLICA_DELAY));
+  };
   return {
-    async default(input, envelope) {
-      const type = plainType(Context.current().info.activityType);
-      const activity = activities.get(type);
-      if (activity) return activity(input, envelope);
-      const message = `this worker has no step ${type}; check its --controllers flag`;
-      throw toFailure(new RetryLaterError(message, OTHER_REPLICA_DELAY));
+    default(input, envelope) {
+      if (!envelope.manifests) return route(input, envelope);
+      const overlay = new ManifestOverlay(envelope.manifests);
+      return withReads(overlay, () => route(input, envelope, overlay));
     },
   };
+}
+
+/** Runs a step of a plan of manifests, which reports what it has read even if it fails. */
+async function withReads(overlay: ManifestOverlay, step: () => Promise<unknown>): Promise<ResultWithReads> {
+  try {
+    return { result: await overlay.recording(step), clusterReads: overlay.reads };
+  } catch (error) {
+    if (!(error instanceof ApplicationFailure)) throw error;
+    const { message, type, nonRetryable, details } = error;
+    throw new ApplicationFailure(message, type, nonRetryable, [...(details ?? []), overlay.reads]);
+  }
 }
 
 /** Returns activities that block the resource, for a service whose settings are missing. */

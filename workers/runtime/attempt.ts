@@ -7,7 +7,7 @@
  * Assumes: the function calls `checkDeadline` before each write.
  */
 import type { Context } from '@temporalio/activity';
-import type { Call } from '../../activities/call.ts';
+import type { Call, Manifests } from '../../activities/call.ts';
 import { pause } from '../../lib/async.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { StaleError } from '../../resources/errors.ts';
@@ -24,12 +24,13 @@ interface AttemptOptions {
   step: Step;
   /** The time after which the attempt must not send a write, in epoch milliseconds. */
   deadline: number;
+  manifests?: Manifests | undefined;
   /** Asks the workflow why it cancelled the activity, because a cancellation carries no reason. */
   cancellationCause(this: void): Promise<CancellationCause>;
 }
 
 export async function withCall<T>(context: Context, options: AttemptOptions, action: (call: Call) => Promise<T>) {
-  const { step, deadline, cancellationCause } = options;
+  const { step, deadline, manifests, cancellationCause } = options;
   const { cancellationSignal, info } = context;
   const [reads, writes, ended] = [new AbortController(), new AbortController(), new AbortController()];
   const lastCheckpoint: unknown = info.heartbeatDetails;
@@ -60,6 +61,7 @@ export async function withCall<T>(context: Context, options: AttemptOptions, act
       signal: reads.signal,
       writeSignal: writes.signal,
       lastCheckpoint,
+      manifests,
       checkpoint: (latest) => context.heartbeat((progress = latest)),
       checkDeadline() {
         // An edit stops only the first write, so that a change that takes several writes is not left half done.

@@ -1,4 +1,5 @@
 import { createClusterActivities } from '../../activities/kubernetes/activities.ts';
+import { withManifests } from '../../activities/kubernetes/manifest-activities.ts';
 import { kindsOf } from '../../workflows/api/controller.ts';
 import { CONTROLLER_ROLE } from '../../workflows/api/service.ts';
 import { clusterService } from '../../workflows/lifecycle/cluster.ts';
@@ -9,6 +10,6 @@ import type { ProcessHost } from './host.ts';
 export function servicesIn({ name, services }: Role, host: ProcessHost): Role['services'] {
   if (name !== CONTROLLER_ROLE) return services;
   const kinds = host.program.controllers.flatMap(kindsOf);
-  const create = () => createClusterActivities(host.kubernetes(), { ...host, kinds });
+  const create = () => withManifests(createClusterActivities(host.kubernetes(), { ...host, kinds }), kinds, host.scope);
   return [{ service: clusterService, configured: { create } }, ...services];
 }

@@ -1,6 +1,6 @@
 /** The public, stable API for a controller's code. Everything here is safe to import in workflow code. */
 export { isCancellation } from '@temporalio/workflow';
-export type { Call } from '../../activities/call.ts';
+export type { Call, Manifests } from '../../activities/call.ts';
 export type { FieldChange, PlannedStep } from '../../resources/changes.ts';
 export { conditionsSchema, findCondition, withCondition, type Condition } from '../../resources/conditions.ts';
 export { formatDuration, HOUR, MINUTE, parseDuration, SECOND } from '../../resources/duration.ts';

@@ -13,6 +13,7 @@ import { keyOf, type Draft, type ParsedObject, type Ref, type Resource } from '.
 import { MAX_PAYLOAD } from '../../resources/payload.ts';
 import { waiting, type Outcome } from '../api/outcome.ts';
 import type { Step } from '../api/service.ts';
+import type { ManifestReads } from './manifest-reads.ts';
 import { isWrite, type Plan } from './protocol.ts';
 import { resultOfError, type PassResult } from './requeue.ts';
 
@@ -25,9 +26,12 @@ export class DryRun {
   stoppedAfter: string | undefined;
   /** Only a plan runs preview steps. In observe-only mode, their results would fill the resource's own history. */
   readonly runsPreviews: boolean;
+  /** Set in a plan of manifests. */
+  readonly manifests: ManifestReads | undefined;
 
-  constructor({ runsPreviews = false } = {}) {
+  constructor({ runsPreviews = false, manifests }: Partial<Pick<DryRun, 'runsPreviews' | 'manifests'>> = {}) {
     this.runsPreviews = runsPreviews;
+    this.manifests = manifests;
   }
 
   /** Runs the pass. Returns undefined if it stopped at a write whose result it needs. */

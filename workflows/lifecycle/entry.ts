@@ -22,5 +22,5 @@ export default function workflow(rawInput: unknown) {
     throw ApplicationFailure.nonRetryable(`the workflow ID ${workflowId} names no resource; expected ${expected}`);
   }
   const ref = { namespace: input.namespace, name: input.name };
-  return input.plan ? plan(controller, ref) : new Lifecycle(controller, input).run(input);
+  return input.plan ? plan(controller, ref, input.manifests) : new Lifecycle(controller, input).run(input);
 }

@@ -7,6 +7,7 @@
 import type { Lookup } from '../../activities/kubernetes/activities.ts';
 import { truncate } from '../../resources/event.ts';
 import { isRecord } from '../../resources/json.ts';
+import type { AppliedObject } from '../../resources/manifests.ts';
 import type { Ref } from '../../resources/object.ts';
 import { MEMO_KEY, mergeCauses, parseWorkflowId, workflowId } from './protocol.ts';
 import type { Change, Input, Notice, ObservedObject, PassSummary, ReconcileRequest, State } from './protocol.ts';
@@ -27,7 +28,7 @@ export function parseInput(controller: string, id: string, value: unknown): Inpu
   const input = isRecord(value) ? value : {};
   const given = readRef(input);
   const ref = given && workflowId(controller, given) === id ? given : parseWorkflowId(controller, id);
-  if (!ref && given && input.plan === true) return { ...given, plan: true };
+  if (!ref && given && input.plan === true) return { ...given, plan: true, manifests: readManifests(input.manifests) };
   const [carried, notice] = [readCarried(input.carried), readNotice(input.notice)];
   return ref && { ...ref, carried, notice, replacement: input.replacement === true };
 }
@@ -42,6 +43,16 @@ export function parseState(memo: Record<string, unknown> | undefined): State | u
 /** A notice is only ever compared with the current one, so any object will do. */
 function readNotice(value: unknown): Notice | undefined {
   return isRecord(value) ? (value as unknown as Notice) : undefined;
+}
+
+/** One malformed object drops them all, and the plan's result then says that it saw no manifests. */
+function readManifests(value: unknown): AppliedObject[] | undefined {
+  const isApplied = (one: unknown): one is AppliedObject => {
+    const { kind, parsed, matches } = isRecord(one) ? one : {};
+    const object = isRecord(parsed) && isRecord(parsed.object) ? parsed.object : {};
+    return typeof kind === 'string' && Array.isArray(matches) && readRef(object.metadata) !== undefined;
+  };
+  return Array.isArray(value) && value.every(isApplied) ? value : undefined;
 }
 
 function readCarried(value: unknown): Input['carried'] {

@@ -1,11 +1,13 @@
 import { kindKey } from '../../resources/kind.ts';
+import type { AppliedObject } from '../../resources/manifests.ts';
 import type { Ref } from '../../resources/object.ts';
 import type { Controller } from '../api/controller.ts';
 import { blocked, converged } from '../api/outcome.ts';
 import { clusterService } from './cluster.ts';
 import { DryRun, planOf } from './dry-run.ts';
 import { finalizerAction } from './finalizer.ts';
-import { NOT_MANAGED, type Plan } from './protocol.ts';
+import { ManifestReads } from './manifest-reads.ts';
+import { NOT_MANAGED, outdatedPlan, type Plan } from './protocol.ts';
 import { ReadSet } from './read-set.ts';
 import { runReconcile } from './reconcile.ts';
 import { manages } from './revision.ts';
@@ -13,20 +15,29 @@ import { createServiceClient } from './steps.ts';
 import { TaskBudget } from './task-budget.ts';
 
 /** The workflow of `steward plan`. It runs one pass as a dry run, even if the object is suspended. */
-export async function plan(controller: Controller, ref: Ref): Promise<Plan> {
-  const [dryRun, budget] = [new DryRun({ runsPreviews: true }), new TaskBudget()];
+export async function plan(controller: Controller, ref: Ref, applied?: AppliedObject[]): Promise<Plan> {
+  const manifests = applied && new ManifestReads(applied);
+  const [dryRun, budget] = [new DryRun({ runsPreviews: true, manifests }), new TaskBudget()];
   const result = await dryRun.run(async () => {
     const lookup = { controller: controller.name, kind: kindKey(controller.kind), ref, ahead: [] };
-    const cluster = createServiceClient(clusterService, { budget });
-    const { setup: config, reading: parsed, readAt } = await cluster.open(lookup);
+    const cluster = createServiceClient(clusterService, { dryRun, budget });
+    const {
+      setup: config,
+      reading: parsed,
+      readAt,
+      health,
+    } = await cluster.open({ ...lookup, style: controller.conditions });
     if (!config) return blocked(NOT_MANAGED, `the controller ${controller.name} is switched off`);
-    if (!parsed || !manages(controller, config, parsed))
-      return blocked(NOT_MANAGED, 'it does not exist, or Steward does not manage it');
+    if (!parsed && manifests) return blocked(NOT_MANAGED, "it is outside the workers' --namespaces or --selector");
+    if (!parsed) return blocked(NOT_MANAGED, 'it does not exist, or Steward does not manage it');
+    if (!manages(controller, config, parsed))
+      return blocked(NOT_MANAGED, `the controller ${controller.name} does not select it`);
     if (finalizerAction(controller, parsed.object.metadata) === 'wait-for-others') return converged();
 
     const readSet = new ReadSet(controller, config, parsed, readAt);
-    return runReconcile({ controller, config, readSet, ahead: [], forced: false, steps: { dryRun, budget } });
+    return runReconcile({ controller, config, readSet, ahead: [], health, forced: false, steps: { dryRun, budget } });
   });
   if (budget.exhausted) await budget.startNewTask();
-  return planOf(dryRun, result);
+  if (!manifests?.outdatedRole) return { ...planOf(dryRun, result), reads: manifests?.reads };
+  return outdatedPlan(manifests.outdatedRole);
 }

@@ -4,6 +4,7 @@ import type { Lookup } from '../../activities/kubernetes/activities.ts';
 import type { PlannedStep } from '../../resources/changes.ts';
 import type { Build } from '../../resources/controller-config.ts';
 import { hash } from '../../resources/json.ts';
+import type { AppliedObject, ClusterRead } from '../../resources/manifests.ts';
 import { keyOf, refOf, type Ref } from '../../resources/object.ts';
 import type { Outcome } from '../api/outcome.ts';
 import { CONTROLLER_ROLE } from '../api/service.ts';
@@ -184,6 +185,8 @@ export interface Input extends Ref {
   notice?: Notice | undefined;
   /** Run one pass that writes nothing, and return its `Plan`. */
   plan?: boolean;
+  /** The plan sees these objects in place of the live ones. */
+  manifests?: AppliedObject[] | undefined;
   /** Passed to the next run at continue-as-new. */
   carried?: { recent: PassSummary[]; due?: ReconcileRequest | undefined };
   /** The dispatcher started this run to replace a stuck one. The run records the memo's reason as an Event. */
@@ -206,10 +209,18 @@ export interface ReconcileRequest {
 export interface Plan extends Partial<Pick<PassSummary, 'outcome' | 'reason' | 'message'>> {
   steps: PlannedStep[];
   stoppedAfter?: string | undefined;
+  /** Set exactly if the plan took `manifests` into account, which workers of version 0.1.0 do not. */
+  reads?: ClusterRead[] | undefined;
 }
 
 /** A plan's reason if the object does not exist, or if the workers do not manage it. */
 export const NOT_MANAGED = 'NotManaged';
+
+/** Replaces a plan of manifests for which a worker read the live objects instead. */
+export function outdatedPlan(role: string): Plan {
+  const message = `a ${role} worker is too old to plan manifests; upgrade it`;
+  return { steps: [], outcome: 'failed', reason: 'WorkerOutdated', message, reads: [] };
+}
 
 export function isWrite({ type }: PlannedStep): boolean {
   return type === 'change' || type === 'call';
@@ -219,4 +230,6 @@ export function isWrite({ type }: PlannedStep): boolean {
 export interface Envelope {
   /** The activity must send no write after this time, in epoch milliseconds. */
   deadline?: number | undefined;
+  /** Set in a plan of manifests. The activity then returns a `ResultWithReads`. */
+  manifests?: AppliedObject[] | undefined;
 }

@@ -85,7 +85,10 @@ async function run(service: Service, name: string, step: Step<unknown>, input: u
   const { timeout, patience } = { ...(step.local ? LOCAL : REMOTE), ...step };
   const summary = truncate(step.describe(input), 200);
   const guarded = step.effect === 'write' && !step.bestEffort;
-  const envelope: Envelope = { deadline: guarded && context.readAt ? context.readAt() + patience : undefined };
+  const deadline = guarded && context.readAt ? context.readAt() + patience : undefined;
+  const manifests = context.dryRun?.manifests;
+  const envelope: Envelope = { deadline, manifests: manifests?.objects };
+  const resultOf = (activity: Promise<unknown>) => manifests?.unwrap(service.role, activity) ?? activity;
   const type = `${service.name}.${name}`;
   const options = {
     summary,
@@ -101,13 +104,14 @@ async function run(service: Service, name: string, step: Step<unknown>, input: u
   function runRemotely(): Promise<unknown> {
     context.onSlowStep?.();
     context.budget?.reset();
-    return scheduleActivity(type, [input, envelope], {
+    const activity = scheduleActivity(type, [input, envelope], {
       ...options,
       taskQueue: taskQueue(workflowInfo().taskQueue, service.role),
       scheduleToStartTimeout: patience,
       heartbeatTimeout: HEARTBEAT_TIMEOUT,
       priority: { priorityKey: PRIORITY_KEYS[context.background ? 'background' : 'fresh'][guarded ? 'write' : 'read'] },
     });
+    return resultOf(activity);
   }
 
   if (context.budget?.exhausted) await context.budget.startNewTask();
@@ -120,7 +124,9 @@ async function run(service: Service, name: string, step: Step<unknown>, input: u
   }
   try {
     if (step.local) {
-      const result: unknown = await scheduleLocalActivity(labelledType(type, summary), [input, envelope], options);
+      const result: unknown = await resultOf(
+        scheduleLocalActivity(labelledType(type, summary), [input, envelope], options),
+      );
       context.budget?.spend(result);
       return reported(result);
     }

@@ -46,7 +46,11 @@ export async function connect(): Promise<Connection<AwsGroup>> {
       await poll(call.signal, async () => sameImage(group, (await readImage()).image, image), CONSISTENCY_DELAY);
     }
 
-    return { readImage, setImage };
+    async function checkConflicts(conflicts: ConflictingGroup[]): Promise<void> {
+      await checkForConflicts(api, await describeGroup(api, group), conflicts);
+    }
+
+    return { readImage, setImage, checkConflicts };
   };
 }
 

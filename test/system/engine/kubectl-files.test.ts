@@ -1,5 +1,5 @@
 import * as fc from 'fast-check';
-import { manifestsIn } from '../../../controllers/kuberpak/node/unpack/manifests.ts';
+import { manifestsIn } from '../../../activities/helm/documents.ts';
 import { storedYaml } from '../../../controllers/kuberpak/node/unpack/stored-yaml.ts';
 import { decodeFile } from '../../../lib/documents/decode.ts';
 import { readWithKubectl } from '../../support/kubectl-reader.ts';

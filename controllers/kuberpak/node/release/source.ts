@@ -1,12 +1,12 @@
 /** Reads all of a Bundle's objects from its ConfigMaps, or throws. Helm would delete whatever a partial set lacks. */
 import { hash } from 'node:crypto';
 import { gunzipSync } from 'node:zlib';
+import { manifestsIn } from '../../../../activities/helm/documents.ts';
 import type { Manifest } from '../../../../activities/helm/manifest.ts';
 import { codeOf, displayName, messageOf, type KubernetesClient, type Resource } from '../../../../index.ts';
 import { decodeFile } from '../../../../lib/documents/decode.ts';
 import { BUNDLE_LABEL, ConfigMap, hasOurProvisioner, type Bundle } from '../../kinds.ts';
 import { indexName, MAX_BUNDLE_BYTES, MAX_OBJECT_BYTES } from '../../storage.ts';
-import { manifestsIn } from '../unpack/manifests.ts';
 import { PreconditionError } from './failure.ts';
 
 type StoredMap = Resource<{ data?: Record<string, string>; binaryData?: Record<string, string> }>;

@@ -12,7 +12,8 @@ import { manifestName } from '../../../../activities/helm/manifest.ts';
 import type { ObjectChange, ReleaseChange } from '../../../../activities/helm/release-change.ts';
 import { lastGood, loadChunks, type Revision } from '../../../../activities/helm/revisions.ts';
 import { UnconfirmedNotFoundError } from '../../../../activities/kubernetes/discovery.ts';
-import { ApiError, isDeleting, parseObject, StaleError, type Call, type KubernetesClient } from '../../../../index.ts';
+import { ApiError, isDeleting, parseObject, StaleError } from '../../../../index.ts';
+import type { Call, Kind, KubernetesClient } from '../../../../index.ts';
 import type { Inspection, Release } from '../../decision.ts';
 import { Bundle, BundleInstance, INSTALL_NAMESPACE } from '../../kinds.ts';
 import { bundleProblem, type FailureReason } from '../../problem.ts';
@@ -67,7 +68,7 @@ export async function readReleaseState(
   call: Call,
 ): Promise<ReleaseState> {
   const { signal } = call;
-  const instance = await readInstance(api, instanceRef, signal);
+  const instance = await readInstance(api, instanceRef, call);
   if (instanceRef.name.length > MAX_RELEASE_NAME) {
     const message = `the name has ${instanceRef.name.length} characters, and a Helm release's name can have at most ${MAX_RELEASE_NAME}`;
     const inspection: Inspection = { exposed: [], problem: { reason: 'InstallFailed', message, remedy: 'person' } };
@@ -88,7 +89,7 @@ export async function readReleaseState(
 
   let reason: FailureReason = last ? 'UpgradeFailed' : 'InstallFailed';
   try {
-    const bundle = await readBundle(api, instance, signal);
+    const bundle = await readBundle(api, instance, call);
     const target = targetOf(instance, await readSource(api, bundle, settings.storageNamespace, signal));
     namespace = target.namespace;
     checkNamespace(target, last, others, instanceRef.name);
@@ -141,9 +142,8 @@ function checkNamespace({ namespace }: Target, last: Revision | undefined, other
   }
 }
 
-async function readInstance(api: KubernetesClient, { name, uid, generation }: InstanceRef, signal: AbortSignal) {
-  const raw = await api.get(BundleInstance, { name }, signal);
-  const parsed = raw && parseObject(BundleInstance, raw);
+async function readInstance(api: KubernetesClient, { name, uid, generation }: InstanceRef, call: Call) {
+  const parsed = await readObject(api, BundleInstance, name, call);
   if (parsed && parsed.flaw === undefined && !isDeleting(parsed.object)) {
     const { metadata } = parsed.object;
     if (metadata.uid === uid && metadata.generation === generation) return parsed.object;
@@ -151,9 +151,15 @@ async function readInstance(api: KubernetesClient, { name, uid, generation }: In
   throw new StaleError(`BundleInstance ${name} changed during the pass`);
 }
 
-async function readBundle(api: KubernetesClient, { spec: { bundleName: name } }: BundleInstance, signal: AbortSignal) {
-  const raw = await api.get(Bundle, { name }, signal);
-  const parsed = raw && parseObject(Bundle, raw);
+async function readBundle(api: KubernetesClient, { spec: { bundleName: name } }: BundleInstance, call: Call) {
+  const parsed = await readObject(api, Bundle, name, call);
   if (parsed && parsed.flaw === undefined && !bundleProblem(name, parsed.object)) return parsed.object;
   throw new StaleError(`Bundle ${name} changed during the pass`);
+}
+
+async function readObject<Body>(api: KubernetesClient, kind: Kind<Body>, name: string, { manifests, signal }: Call) {
+  const applied = manifests?.get(kind, { name });
+  if (applied) return applied;
+  const raw = await api.get(kind, { name }, signal);
+  return raw && parseObject(kind, raw);
 }

@@ -1,4 +1,5 @@
 /** Reads an operator bundle in the `registry+v1` format. */
+import { manifestsIn } from '../../../../activities/helm/documents.ts';
 import { manifestName, type Manifest } from '../../../../activities/helm/manifest.ts';
 import { ContentError } from '../../../../activities/registry/errors.ts';
 import type { ImageFiles } from '../../../../activities/registry/image-files.ts';
@@ -8,7 +9,6 @@ import { decodeFile } from '../../../../lib/documents/decode.ts';
 import { errorAt } from '../../../../lib/documents/source.ts';
 import { MAX_BUNDLE_BYTES, MAX_OBJECT_BYTES } from '../../storage.ts';
 import { isCsv } from '../csv.ts';
-import { manifestsIn } from './manifests.ts';
 import { storedYaml } from './stored-yaml.ts';
 
 const ANNOTATIONS = '/metadata/annotations.yaml';

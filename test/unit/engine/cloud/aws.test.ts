@@ -184,6 +184,13 @@ describe('a shared template', () => {
     expect([cloud.simulator.imageOf('a'), cloud.simulator.imageOf('b')]).toEqual([B, A]);
   });
 
+  test("a plan's check blocks where the write would, and changes nothing", async () => {
+    const a = share('a');
+    await expect(cloud.check(a, B, [wants(share('b'), A)])).rejects.toMatchObject(blocked('ImageConflict', 'sg-b'));
+    expect(await cloud.check(a, B, [wants(share('c', '1'), A)])).toEqual([]);
+    expect(cloud.simulator.versionCount('a')).toBe(1);
+  });
+
   test('when two groups want two new images, neither wins', async () => {
     const [a, b] = [share('a'), share('b')];
     cloud.simulator.addImage(C);

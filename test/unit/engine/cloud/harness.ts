@@ -69,6 +69,8 @@ export function useCloud<S extends CloudSimulator>(create: () => S) {
     read: (groupId: string, image = '', call = new Attempt()) => activities.readGroupImage({ groupId, image }, call),
     set: (groupId: string, image: string, call = new Attempt(), rivals: SetGroupImage['rivals'] = []) =>
       activities.setGroupImage({ groupId, image, rivals }, call),
+    check: (groupId: string, image: string, rivals: SetGroupImage['rivals']) =>
+      activities.checkRivals({ groupId, image, rivals }, new Attempt()),
     async start(simulator: S) {
       await cloud.simulator.close();
       cloud.simulator = await simulator.listen();

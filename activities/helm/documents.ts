@@ -1,7 +1,7 @@
-/** Turns a bundle's documents into manifests, as `kubectl apply -f` does. */
-import { manifestProblem, type Manifest } from '../../../../activities/helm/manifest.ts';
-import { isRecord } from '../../../../index.ts';
-import { errorAt, type Document, type JsonObject } from '../../../../lib/documents/source.ts';
+/** Turns a file's documents into manifests, as `kubectl apply -f` does. */
+import { errorAt, type Document, type JsonObject } from '../../lib/documents/source.ts';
+import { isRecord } from '../../resources/json.ts';
+import { manifestProblem, type Manifest } from './manifest.ts';
 
 /** Returns the document's object, or the items of a list. Throws a `DocumentError` unless each is a valid manifest. */
 export function manifestsIn(document: Document): Manifest[] {
