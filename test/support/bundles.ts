@@ -73,7 +73,7 @@ export class Bundles {
 
   async unpacked(name, files) {
     const bundle = await this.create(name, { image: await this.push(name, files) });
-    await bundle.reaches({ status: { phase: 'Unpacked' } });
+    await bundle.reaches({ status: { phase: 'Unpacked', conditions: [{ type: 'Unpacked' }] } });
     return bundle;
   }
 

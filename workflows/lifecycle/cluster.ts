@@ -13,7 +13,7 @@ import { kindKey, type Kind } from '../../resources/kind.ts';
 import { keyOf, type Draft, type ParsedObject, type Ref, type Resource } from '../../resources/object.ts';
 import { CONTROLLER_ROLE, defineService, read, write, type Client } from '../api/service.ts';
 import type { DryRun } from './dry-run.ts';
-import { keepingMarks } from './health.ts';
+import { withMarks } from './health.ts';
 import type { ReadSet } from './read-set.ts';
 import { createServiceClient, type StepContext } from './steps.ts';
 import { wellFormed } from './well-formed.ts';
@@ -136,7 +136,7 @@ export class Cluster {
   /** Sends a merge patch to the status subresource. A `Patcher` can compute the patch for you. */
   patchStatus<Body>(kind: Kind<Body>, object: Resource, status: Patch<StatusOf<Body>>): Promise<Resource<Body>> {
     const health = this.#readSet.isOwn(kind, object.metadata) && this.#health;
-    const patch = { status: health && status ? keepingMarks(status, health) : status };
+    const patch = { status: health && status ? withMarks(status, object, health, this.#readSet.readAt) : status };
     // If the patch would only have changed the lifecycle's marks, nothing is left to write.
     if (!deepEqual(patch.status, status) && deepEqual(applyPatch(object, patch), object))
       return Promise.resolve(object as Resource<Body>);

@@ -2,13 +2,20 @@
  * Keeps the health that an object shows equal to its phase, for a controller that has `conditions`.
  *
  * Guarantees: a report costs a step only if the marks have to change, and it never fails a pass. A controller's own
- * status writes leave the marks as they are, so a broken object does not look healthy in between.
- * Assumes: the marks do not change during a pass, because only the end of a pass writes them.
+ * status writes never remove the marks, so a broken object does not look healthy in between.
+ * Assumes: nothing but the pass changes the marks while it runs.
  */
 import { log } from '@temporalio/workflow';
 import type { ObjectHealth } from '../../activities/kubernetes/activities.ts';
 import type { HealthReport } from '../../activities/kubernetes/health.ts';
-import { holdsOnlyMarks, isShown, splitConditions, usesConditions, type Health } from '../../resources/health.ts';
+import {
+  holdsOnlyMarks,
+  isShown,
+  marksFor,
+  splitConditions,
+  usesConditions,
+  type Health,
+} from '../../resources/health.ts';
 import { isRecord } from '../../resources/json.ts';
 import { kindKey } from '../../resources/kind.ts';
 import type { Resource } from '../../resources/object.ts';
@@ -16,6 +23,8 @@ import type { Controller } from '../api/controller.ts';
 import type { Client } from '../api/service.ts';
 import type { clusterService } from './cluster.ts';
 import type { State } from './protocol.ts';
+
+const IN_PROGRESS: Health = { phase: 'Waiting', reason: 'Progressing', message: 'a pass is running' };
 
 export type ReportOutcome = 'reported' | 'refused' | 'failed';
 
@@ -42,14 +51,31 @@ export async function showHealth(
   return 'refused';
 }
 
-/** Rewrites a controller's patch of its object's status, so that the patch neither drops nor changes the marks. */
-export function keepingMarks(status: object, { style, marks }: ObjectHealth): object {
+/**
+ * Rewrites a controller's patch of its object's status, so that it does not make the object look healthy before the
+ * pass has ended. Returns the patch, and updates `found` to the marks that the patch leaves.
+ */
+export function withMarks(
+  status: object,
+  object: Resource<{ status?: unknown }>,
+  found: ObjectHealth,
+  now: number,
+): object {
+  const { style } = found;
   if (!usesConditions(style)) return status;
   const patch: Record<string, unknown> = { ...status };
-  if (patch.conditions || (patch.conditions === null && marks.conditions.length > 0)) {
-    patch.conditions = [...splitConditions(style, patch.conditions).others, ...marks.conditions];
+  if (found.marks.observedGeneration !== undefined) delete patch.observedGeneration;
+
+  const before = isRecord(object.status) ? object.status : {};
+  const { conditions = before.conditions, observedGeneration = before.observedGeneration } = patch;
+  // Once the controller has observed a generation, kstatus takes the conditions for the verdict on that generation.
+  const observes = observedGeneration !== before.observedGeneration && conditions !== undefined;
+  if (observes)
+    found.marks = marksFor(style, IN_PROGRESS, found.marks, { generation: object.metadata.generation, now });
+
+  if (observes || patch.conditions || (patch.conditions === null && found.marks.conditions.length > 0)) {
+    patch.conditions = [...splitConditions(style, conditions).others, ...found.marks.conditions];
   }
-  if (marks.observedGeneration !== undefined) delete patch.observedGeneration;
   return patch;
 }
 

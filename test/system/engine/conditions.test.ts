@@ -40,6 +40,16 @@ async function expectQuiet(object) {
   return recent.flatMap(({ causes }) => causes).filter((cause) => !/^(forced|retry)/.test(cause));
 }
 
+/** Each status that a Beacon has had since it had this metadata. */
+async function statusesSince({ name, resourceVersion }) {
+  const query = `watch=true&timeoutSeconds=1&resourceVersion=${resourceVersion}&fieldSelector=metadata.name=${name}`;
+  const events = await world.kubectl(['get', '--raw', `/apis/${Lamp.group}/v1/beacons?${query}`]);
+  return events
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line).object.status);
+}
+
 let steward;
 beforeAll(async () => {
   const program = { main: 'test/fixtures/lamps/main.ts', workflows: 'test/fixtures/lamps/controller.ts' };
@@ -96,13 +106,28 @@ describe('conditions: true', () => {
     const { metadata } = await object.get();
     await object.patch({ spec: { watts: 2 } });
     await object.reaches({ status: { conditions: [{ message: '2 W' }, {}, { observedGeneration: 2 }] } });
-    const query = `watch=true&timeoutSeconds=1&resourceVersion=${metadata.resourceVersion}`;
-    const route = `/apis/${Lamp.group}/v1/beacons?${query}&fieldSelector=metadata.name=replaces`;
-    const versions = (await world.kubectl(['get', '--raw', route])).trim().split('\n');
-    expect(versions.map((line) => JSON.parse(line).object.status.conditions.at(-1).type)).toEqual(
-      Array(3).fill('Stalled'),
-    );
+    const statuses = await statusesSince(metadata);
+    expect(statuses.map(({ conditions }) => conditions.at(-1).type)).toEqual(Array(3).fill('Stalled'));
   });
+
+  test.concurrent(
+    'a controller that sets observedGeneration is Reconciling from then until its pass ends',
+    async () => {
+      const object = await create(beacon, 'observes', { outcome: 'blocked', watts: 1 });
+      await object.settles('Blocked');
+      const { metadata } = await object.get();
+      await edit(object, { outcome: null }, 'Converged');
+      const statuses = await statusesSince(metadata);
+      expect(
+        statuses.map(({ observedGeneration, conditions }) => [observedGeneration, conditions.at(-1).type]),
+      ).toEqual([
+        [undefined, 'Stalled'],
+        [2, 'Reconciling'],
+        [2, 'Ready'],
+      ]);
+      await expectQuiet(object);
+    },
+  );
 
   test.concurrent('a report starts no pass, even if the controller cares about the whole status', async () => {
     const object = await create(beacon, 'cares', { outcome: 'blocked' });

@@ -111,12 +111,14 @@ describe('v1alpha1', () => {
       observedGeneration: 1,
       resolvedSource: { type: 'image', image: { ref: repo.ref, resolvedRef: first.image } },
     });
-    await eventually(() => expect(phasesOf(catalog)).toContain('Unpacked'));
+    const unpacked = { status: 'True', reason: 'UnpackSuccessful', message: '' };
+    await eventually(() => expect(statusesOf(catalog).at(-1).conditions).toMatchObject([unpacked]));
     expect(statusesOf(catalog)).toMatchObject([
       { phase: 'Pending', conditions: [{ type: 'Unpacked', status: 'False', reason: 'UnpackPending' }] },
       { phase: 'Unpacking', conditions: [{ status: 'False', reason: 'Unpacking' }] },
       { phase: 'Unpacking' },
-      { phase: 'Unpacked', conditions: [{ status: 'True', reason: 'UnpackSuccessful', message: '' }] },
+      { phase: 'Unpacked', conditions: [unpacked, { type: 'Reconciling', reason: 'Progressing' }] },
+      { phase: 'Unpacked', conditions: [unpacked] },
     ]);
   });
 
