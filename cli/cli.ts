@@ -17,6 +17,7 @@ import { reconcileCommand } from './commands/reconcile/command.ts';
 import { runCommand } from './commands/run.ts';
 import { resumeCommand, suspendCommand } from './commands/suspend/command.ts';
 import { uninstallCommand } from './commands/uninstall/command.ts';
+import { waitCommand } from './commands/wait/command.ts';
 
 /** The commands that every program has. Each imports its implementation only when it runs, to keep start-up fast. */
 export function createCli(program: Program): Command {
@@ -32,6 +33,7 @@ export function createCli(program: Program): Command {
     .addCommand(getCommand(program))
     .addCommand(describeCommand(program))
     .addCommand(historyCommand(program))
+    .addCommand(waitCommand(program))
     .addCommand(reconcileCommand(program))
     .addCommand(suspendCommand(program))
     .addCommand(resumeCommand(program))

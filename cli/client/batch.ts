@@ -1,4 +1,4 @@
-/** Runs an action on many resources, a few at a time, and prints each result as it arrives. */
+/** Runs an action on many resources, and prints each result as it arrives. */
 import PQueue from 'p-queue';
 import { formatDuration } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
@@ -6,6 +6,7 @@ import { combineExitCodes, EXIT, exitCodeOf, type ExitCode } from './exit.ts';
 import { identityOf, nameOf, type Target } from './names.ts';
 import { badge, isData, note, print, printData } from './output.ts';
 import type { Pass } from './passes.ts';
+import { isSelection } from './selection.ts';
 import type { Session } from './session.ts';
 
 export interface Result {
@@ -22,14 +23,17 @@ const START_INTERVAL = 50;
 export async function runBatch<T extends Target>(
   session: Session,
   targets: readonly T[],
-  concurrency: number,
   act: (target: T) => Promise<Result>,
+  { concurrency = Infinity, forcesPasses = false } = {},
 ): Promise<ExitCode> {
   const results = new Map<T, Result>();
-  const queue = new PQueue({ concurrency, interval: START_INTERVAL, intervalCap: 1, strict: true });
+  const queue = new PQueue({
+    concurrency,
+    ...(forcesPasses && { interval: START_INTERVAL, intervalCap: 1, strict: true }),
+  });
   for (const target of targets) {
     void queue.add(async () => {
-      const result = await act(target).catch(resultOf);
+      const result = await act(target).catch((error: unknown) => resultOf(session, error));
       results.set(target, result);
       // If a server is down, the rest of a long queue would only fail in the same way.
       if (result.code === EXIT.unreachable && targets.length > concurrency) queue.clear();
@@ -45,8 +49,11 @@ export async function runBatch<T extends Target>(
   return combineExitCodes(items.map(({ code }) => code));
 }
 
-function resultOf(error: unknown): Result {
+function resultOf({ options }: Session, error: unknown): Result {
   const code = exitCodeOf(error);
+  // The user did not name this resource, so it is no error if the resource has gone since it was listed.
+  if (code === EXIT.notFound && isSelection(options))
+    return { result: 'skipped', code: EXIT.ok, message: messageOf(error) };
   return { result: code === EXIT.timeout ? 'timeout' : 'error', code, message: messageOf(error) };
 }
 

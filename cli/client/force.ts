@@ -47,7 +47,7 @@ export async function force(session: Session, target: Target, why: string): Prom
 }
 
 /** No pass runs, not even a forced one, for an object that is suspended or waits only for other finalizers. */
-function resultIfPaused({ controller }: Target, object: RawObject): Result | undefined {
+export function resultIfPaused({ controller }: Target, object: RawObject): Result | undefined {
   const { annotations, finalizers = [] } = object.metadata;
   const action = finalizerAction(controller, object.metadata);
   if (action === 'cleanup') return undefined;

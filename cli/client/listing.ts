@@ -1,25 +1,26 @@
-/** Lists workflows from Temporal's visibility store and objects from the cluster, without querying any workflow. */
-import { hasStatus } from '../../activities/kubernetes/api-error.ts';
+/** Lists workflows from Temporal's visibility store, without querying any of them. */
 import type { Page, RawObject } from '../../activities/kubernetes/client.ts';
 import { NotInstalledError } from '../../activities/kubernetes/discovery.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { refOf } from '../../resources/object.ts';
-import { readEnvironment } from '../../workers/config/environment.ts';
 import { GRPC, hasCode } from '../../workers/temporal/client.ts';
 import { resourcesQuery } from '../../workers/temporal/search-attributes.ts';
 import type { Controller } from '../../workflows/api/controller.ts';
 import { NAMESPACE_ATTRIBUTE, type Phase, type State } from '../../workflows/lifecycle/protocol.ts';
-import { manages } from '../../workflows/lifecycle/revision.ts';
-import { CommandError, EXIT, isOutage } from './exit.ts';
 import { stateIn } from './memo.ts';
-import { findController, targetOf, type Target } from './names.ts';
-import { note } from './output.ts';
+import { findController, type Target } from './names.ts';
 import type { Session } from './session.ts';
 
 export interface Entry extends Target {
   /** Undefined if the resource has no workflow. */
   state?: State | undefined;
+  /** Describes a change that no pass has seen. */
+  unseenChange?: string | undefined;
+  /** The objects could not be read, so there may be an unseen change. */
+  unchecked?: true;
 }
+
+export type WorkflowEntry = Entry & { state: State };
 
 export interface ListFilter {
   controllers: readonly Controller[];
@@ -30,6 +31,8 @@ export interface ListFilter {
   selector?: string | undefined;
   /** The list does without this server if it fails, and says so in a note. A selector always needs the cluster. */
   optional?: 'cluster' | 'temporal' | undefined;
+  /** Looks for unseen changes, which takes a list of each followed kind. */
+  checkChanges?: boolean;
   /** Selects every namespace except `namespace`. */
   outside?: boolean;
 }
@@ -50,29 +53,9 @@ export function nothingFound({ controllers, namespace, selector }: ListFilter): 
   return `No resources found${where}${selector === undefined ? '' : ` with the labels ${selector}`}.`;
 }
 
-/** Lists every resource, whether or not it has a workflow, sorted by workflow ID. */
-export async function listResources(session: Session, filter: ListFilter): Promise<Entry[]> {
-  const { phases, selector, optional } = filter;
-  const workflows = await listWorkflows(session, filter).catch((error: unknown) => {
-    if (optional !== 'temporal' || !isOutage(error)) throw error;
-    note(`This shell's settings decide which objects are managed: ${messageOf(error)}`);
-    return [];
-  });
-  const objects = await listObjects(session, filter).catch((error: unknown) => {
-    if (optional !== 'cluster' || selector !== undefined) throw error;
-    note(`Resources that have no workflow are left out: ${messageOf(error)}`);
-    return [];
-  });
-  const labelled = new Set(objects.map(({ workflowId }) => workflowId));
-  return sortedById([
-    ...objects.filter(({ managed }) => managed && !phases),
-    ...workflows.filter(({ workflowId }) => selector === undefined || labelled.has(workflowId)),
-  ]);
-}
-
-export async function listWorkflows(session: Session, filter: ListFilter): Promise<Entry[]> {
+export async function listWorkflows(session: Session, filter: ListFilter): Promise<WorkflowEntry[]> {
   if (filter.controllers.length === 0) return [];
-  const entries: Entry[] = [];
+  const entries: WorkflowEntry[] = [];
   const executions = session.temporal.list(queryOf(session, filter), (action) => session.askTemporal(action));
   try {
     for await (const { execution, type, memo } of executions) {
@@ -109,26 +92,6 @@ function ifNeverRan(error: unknown): undefined {
   throw error;
 }
 
-/** Lists the objects, and says which of them the controllers would select with this process's settings. */
-async function listObjects(session: Session, { controllers, namespace, selector }: ListFilter) {
-  const list = async (controller: Controller) => {
-    const config = { settings: controller.settings?.(readEnvironment(process.env)), missing: [] };
-    const select = (object: RawObject) => [
-      { ...targetOf(controller, object.metadata), managed: manages(controller, config, { object }) },
-    ];
-    return session.askCluster((api, signal) =>
-      flatMapObjects(api.pages(controller.kind, { namespace, labelSelector: selector }, signal), select).catch(
-        (error: unknown) => {
-          throw selector !== undefined && hasStatus(error, 400)
-            ? new CommandError(EXIT.usage, `-l: ${error.message}`)
-            : error;
-        },
-      ),
-    );
-  };
-  return (await Promise.all(controllers.map(list))).flat();
-}
-
 /** Maps a list one page at a time, so that it is never all in memory. A kind that is not installed has no objects. */
 export async function flatMapObjects<T>(pages: AsyncIterable<Page>, map: (object: RawObject) => T[]): Promise<T[]> {
   const results: T[] = [];
@@ -141,7 +104,7 @@ export async function flatMapObjects<T>(pages: AsyncIterable<Page>, map: (object
 }
 
 /** If two entries have the same workflow ID, the later one is kept. */
-function sortedById(entries: readonly Entry[]): Entry[] {
+export function sortedById<T extends Target>(entries: readonly T[]): T[] {
   const byId = new Map(entries.map((entry) => [entry.workflowId, entry]));
   return [...byId.values()].sort((a, b) => (a.workflowId < b.workflowId ? -1 : 1));
 }

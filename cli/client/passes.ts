@@ -33,6 +33,8 @@ export class RunReader {
   readonly passes: Pass[] = [];
   previousRunId: string | undefined;
   state: State | undefined;
+  /** The controller's configuration at the last initial read. */
+  config: InitialRead['setup'];
   #steps: Step[] | undefined;
   /** Steps by the ID of the event that started them. */
   readonly #running = new Map<string, Step>();
@@ -76,7 +78,9 @@ export class RunReader {
     const marker = decode<{ activity_type: string; attempt: number }>(details?.data?.payloads?.[0]);
     // Starting a new list also drops an earlier read of a suspended object, which no pass followed.
     if (marker && plainType(marker.activity_type) === INITIAL_READ) {
-      this.#steps = decode<InitialRead>(details?.result?.payloads?.[0])?.declined ? undefined : [];
+      const read = decode<InitialRead>(details?.result?.payloads?.[0]);
+      this.#steps = read?.declined ? undefined : [];
+      this.config = read?.setup ?? this.config;
     }
     const cancelled = failure?.canceledFailureInfo ?? failure?.cause?.canceledFailureInfo;
     this.#steps?.push({

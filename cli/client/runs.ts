@@ -58,7 +58,15 @@ export async function readPassHistory(session: Session, latest: Run, limit: numb
   return { passes: passes.slice(-limit), inFlight, earlier: next || passes.length > limit ? 'more' : 'nothing' };
 }
 
-async function readRun(session: Session, workflowId: string, runId: string): Promise<RunReader | undefined> {
+/** Returns the controller's configuration that the workflow's last pass ran with, if Temporal still has that pass. */
+export async function readLastConfig(session: Session, workflowId: string): Promise<RunReader['config']> {
+  const latest = await readRun(session, workflowId);
+  if (latest?.config || !latest?.previousRunId) return latest?.config;
+  return (await readRun(session, workflowId, latest.previousRunId))?.config;
+}
+
+/** @param runId Default: the latest run. */
+async function readRun(session: Session, workflowId: string, runId = ''): Promise<RunReader | undefined> {
   try {
     const history = await session.askTemporal((client) => client.workflow.getHandle(workflowId, runId).fetchHistory());
     return new RunReader(runId, history.events ?? []);

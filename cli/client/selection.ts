@@ -1,7 +1,8 @@
 /** Resolves a command line to resources: those that it names, or those that `--all` or `-l` selects. */
 import { CommandError, EXIT } from './exit.ts';
-import { filterOf, listResources, nothingFound, type Entry, type ListFilter } from './listing.ts';
+import { filterOf, nothingFound, type Entry, type ListFilter } from './listing.ts';
 import { note } from './output.ts';
+import { listResources } from './resources.ts';
 import type { Session } from './session.ts';
 import { namedTargets } from './targets.ts';
 import type { CommonOptions } from './verb.ts';

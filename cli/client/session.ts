@@ -3,17 +3,24 @@ import { ApiError } from '../../activities/kubernetes/api-error.ts';
 import { KubernetesClient } from '../../activities/kubernetes/client.ts';
 import { Connection } from '../../activities/kubernetes/connection.ts';
 import { formatDuration, SECOND } from '../../resources/duration.ts';
+import type { Environment } from '../../resources/environment.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { readEnvironment } from '../../workers/config/environment.ts';
 import type { Program } from '../../workers/program/program.ts';
 import { GRPC, hasCode, TemporalClient, type Action } from '../../workers/temporal/client.ts';
+import { readDeploymentRecord } from '../../workers/temporal/deployment.ts';
+import { Deployment } from './deployment.ts';
 import { chooseEndpoints, type Endpoints } from './endpoints.ts';
 import { CommandError, EXIT } from './exit.ts';
 import { checkNamespace, type Scope } from './names.ts';
+import { note } from './output.ts';
 import type { CommonOptions } from './verb.ts';
 
 /** The limit for one request, even if `--timeout` is longer because the command waits for a pass. */
 const MAX_REQUEST_TIMEOUT = 30 * SECOND;
+
+/** A command that keeps running, such as `wait`, notices a rolling update after this long. */
+const CACHE_LIFETIME = 5 * SECOND;
 
 /** One command's connections. Each is opened on first use, so a command may work with only one of the two servers. */
 export class Session<Options extends CommonOptions = CommonOptions> {
@@ -21,6 +28,9 @@ export class Session<Options extends CommonOptions = CommonOptions> {
   readonly options: Options;
   readonly scope: Scope;
   readonly temporal: TemporalClient;
+  readonly env: Environment = readEnvironment(process.env);
+  readonly #cache = new Map<string, { until: number; value: Promise<unknown> }>();
+  readonly #noted = new Set<string>();
   readonly #api: KubernetesClient;
   readonly #uiUrl: string | undefined;
   readonly #requestTimeout: number;
@@ -73,6 +83,28 @@ export class Session<Options extends CommonOptions = CommonOptions> {
       }
       throw error;
     }
+  }
+
+  deployment(): Promise<Deployment> {
+    return this.cached('deployment', async () => {
+      const record = await this.askTemporal((client) => readDeploymentRecord(client, this.program.name));
+      return new Deployment(record, this.env, this.temporal.namespace);
+    });
+  }
+
+  /** Shares one read among all the resources of a command. */
+  cached<T>(key: string, read: () => Promise<T>): Promise<T> {
+    const known = this.#cache.get(key);
+    if (known && Date.now() < known.until) return known.value as Promise<T>;
+    const value = read();
+    this.#cache.set(key, { until: Date.now() + CACHE_LIFETIME, value });
+    return value;
+  }
+
+  /** Prints a note that would otherwise repeat for each resource, or at each poll. */
+  noteOnce(text: string): void {
+    if (!this.#noted.has(text)) note(text);
+    this.#noted.add(text);
   }
 
   /** The workflow's page in the Temporal UI, or undefined if the UI's address is not known. */

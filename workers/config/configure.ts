@@ -5,9 +5,11 @@ import type { Scope } from '../../resources/scope.ts';
 import { parseSelector } from '../../resources/selector.ts';
 import { servicesOf } from '../../workflows/api/controller.ts';
 import type { Service } from '../../workflows/api/service.ts';
-import { chooseControllers, chooseRoles, DISPATCHER_ROLE, type Program } from '../program/program.ts';
+import { chooseControllers, chooseRoles, DISPATCHER_ROLE, rolesOf, type Program } from '../program/program.ts';
 import type { Provider } from '../program/provider.ts';
+import { variablesOfRules } from '../program/rbac.ts';
 import { fingerprintOf } from '../runtime/identity.ts';
+import type { DeploymentRecord } from '../temporal/deployment.ts';
 import { readEnvironment } from './environment.ts';
 
 /** The part of a program that one process runs. */
@@ -54,7 +56,16 @@ export function configure(program: Program, runOptions: RunOptions, env: Environ
     }),
   );
   const [scope, fingerprint] = [scopeOf(runOptions), fingerprintOf(configs, runOptions)];
-  return { dispatches: names.includes(DISPATCHER_ROLE), roles, configs, scope, fingerprint };
+  const deployment: DeploymentRecord = {
+    controllers: Object.fromEntries([...configs].map(([name, { settings }]) => [name, { settings }])),
+    roles: rolesOf(controllers),
+    namespaces: runOptions.namespaces && [...runOptions.namespaces],
+    selector: runOptions.selector,
+    observeOnly: runOptions.observeOnly,
+    variables: variablesOfRules(program, controllers, env),
+    fingerprint,
+  };
+  return { dispatches: names.includes(DISPATCHER_ROLE), roles, configs, scope, fingerprint, deployment };
 }
 
 function scopeOf({ namespaces, selector }: RunOptions): Scope {

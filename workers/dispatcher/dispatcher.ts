@@ -18,6 +18,7 @@ import type { Controller } from '../../workflows/api/controller.ts';
 import { workflowId } from '../../workflows/lifecycle/protocol.ts';
 import type { ProcessHost } from '../runtime/host.ts';
 import type { Check } from '../telemetry/health.ts';
+import { keepDeploymentRecord } from '../temporal/deployment.ts';
 import { ensureSearchAttributes, SearchAttributesMissingError } from '../temporal/search-attributes.ts';
 import type { WorkflowClient } from '../temporal/workflows.ts';
 import { keepMeasuringBacklog } from './backlog.ts';
@@ -47,7 +48,8 @@ export async function dispatch(host: ProcessHost, reachable: Check): Promise<voi
   const dispatchers = host.program.controllers.map((controller) => new Dispatcher(controller, context));
   const oldReplicas = new OldReplicas();
   void oldReplicas.watch(host);
-  // These are not awaited, because a count that hangs must not delay the drain.
+  // These are not awaited, because a call that hangs must not delay the drain.
+  void keepDeploymentRecord(host, () => waitForClaim(context));
   void context.attributes.waitUntilPassing(host.signal).then(() => keepCounting(context));
   void keepMeasuringBacklog(host);
   await Promise.all([keepSearchAttributes(context), ...dispatchers.map((dispatcher) => dispatcher.run(oldReplicas))]);

@@ -66,6 +66,17 @@ export function permissionsOf(
   return distinct.filter((narrow) => !distinct.some((wide) => wide !== narrow && includes(wide, narrow)));
 }
 
+/** Returns the variables that name the namespaces and objects in these controllers' declared rules, if they are set. */
+export function variablesOfRules({ rbac }: Program, controllers: readonly Controller[], env: Environment) {
+  const rules = controllers.flatMap(({ name }) => Object.values(rbac[name] ?? {}).flat());
+  const names = rules
+    .flatMap(({ namespace, name, objectSetting }) => [namespace, name, { setting: objectSetting }])
+    .flatMap((value) => (typeof value === 'object' && value.setting) || []);
+  const valueOf = (name: string) => (name === OWN_NAMESPACE.setting ? env.ownNamespace() : env.text(name));
+  const variables = names.map((name): [string, string] => [name, valueOf(name) ?? '']);
+  return Object.fromEntries(variables.filter(([, value]) => value));
+}
+
 function resolve({ verbs, objectSetting, namespace, name, ...rest }: PolicyRule, env: Environment): Permission[] {
   const valueOf = (value: RuleOptions['namespace']) => {
     if (typeof value !== 'object') return value;

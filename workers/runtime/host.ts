@@ -27,7 +27,7 @@ type ReflectorOptions = Omit<WatchOptions, 'owner'> & { owner?: string; log?: Lo
 
 export function createHost(
   program: Program,
-  { dispatches, roles, configs, scope, fingerprint }: ReturnType<typeof configure>,
+  { dispatches, roles, configs, scope, fingerprint, deployment }: ReturnType<typeof configure>,
   settings: Settings,
   signal: AbortSignal,
 ) {
@@ -84,6 +84,7 @@ export function createHost(
     /** Passes while this cluster holds the Temporal namespace's claim. Send no signal and take no task otherwise. */
     claimed,
     fingerprint,
+    deployment,
     admission: new Admission({ configs, settings, metrics, slots }),
     slots,
     createReflector,

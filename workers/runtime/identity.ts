@@ -24,8 +24,12 @@ export function workerIdentity(fingerprint: string): string {
   return `${process.pid}@${hostname()}/${fingerprint}/${STARTED_AT}`;
 }
 
+export function fingerprintIn(identity: string): string | undefined {
+  return identity.split('/')[1];
+}
+
 /** Whether a worker started before this process, with another configuration. A 0.1.0 worker always counts as old. */
 export function isOldReplica(identity: string, fingerprint: string): boolean {
-  const [, itsFingerprint, startedAt = 0] = identity.split('/');
-  return itsFingerprint !== fingerprint && Number(startedAt) < STARTED_AT;
+  const [, , startedAt = 0] = identity.split('/');
+  return fingerprintIn(identity) !== fingerprint && Number(startedAt) < STARTED_AT;
 }

@@ -11,11 +11,9 @@ import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { CLAIM } from '../../workflows/lifecycle/protocol.ts';
 import type { Check } from '../telemetry/health.ts';
-import type { TemporalClient } from './client.ts';
+import { NEVER, type TemporalClient } from './client.ts';
 
 const CHECK_INTERVAL = { held: 5 * SECOND, otherwise: SECOND };
-/** The claim's start delay. Temporal creates no task before it ends, so no task queue shows a backlog. */
-const NEVER = '36500d';
 
 async function findClaim(temporal: TemporalClient): Promise<{ holder: string; runId: string } | undefined> {
   const run = await temporal.describeRunning({ workflowId: CLAIM });

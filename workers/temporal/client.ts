@@ -37,6 +37,9 @@ const TASK_QUEUE_TYPE = { workflow: 1, activity: 2 } as const;
 /** An idle worker polls once a minute, when its long poll ends. Temporal lists a dead worker for five minutes. */
 export const MAX_POLLER_SILENCE = 90 * SECOND;
 
+/** The start delay of a lasting marker. Temporal creates no task before it ends, so no task queue shows a backlog. */
+export const NEVER = '36500d';
+
 export interface Poller {
   identity: string;
   sinceLastPoll: number;

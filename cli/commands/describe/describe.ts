@@ -4,9 +4,10 @@ import { displayName } from '../../../resources/object.ts';
 import { combineExitCodes, exitCodeOf, type ExitCode } from '../../client/exit.ts';
 import { identityOf, type Target } from '../../client/names.ts';
 import { badge, isData, note, print, printData, printTable, relativeTime, type Text } from '../../client/output.ts';
+import { checkState } from '../../client/resources.ts';
 import type { Session } from '../../client/session.ts';
 import { nextPassOf, statusOf } from '../../client/status.ts';
-import { notFound, oneTarget } from '../../client/targets.ts';
+import { findObject, notFound, oneTarget } from '../../client/targets.ts';
 import { waitsFor } from './diagnosis.ts';
 import { readObject, readWorkflow, type Facts, type StepInFlight } from './facts.ts';
 
@@ -19,21 +20,29 @@ export async function describe(session: Session, words: readonly string[]): Prom
       (found) => found ?? null,
       (error: unknown) => void failures.push(error),
     );
-  const [object, workflow] = await Promise.all([
-    ask(readObject(session, target)),
+  const [raw, found] = await Promise.all([
+    ask(findObject(session, target)),
     ask(readWorkflow(session, target.workflowId)),
   ]);
-  const running = workflow?.status === 'RUNNING' ? workflow : undefined;
-  if (object === null && !running) throw notFound(target);
+  const running = found?.status === 'RUNNING' ? found : undefined;
+  if (raw === null && !running) throw notFound(target);
 
-  const facts = { object, workflow };
+  const [object, checked] = await Promise.all([
+    raw && readObject(session, raw),
+    running && raw !== undefined ? ask(checkState(session, target, running.state, raw ?? undefined)) : undefined,
+  ]);
+  const { state: current = running?.state, unseenChange } = checked ?? {};
+  const workflow = found && { ...found, state: current ?? found.state };
+  const deployment = raw && !running && found !== undefined ? await ask(session.deployment()) : undefined;
+  const unmanaged = raw && deployment?.record ? deployment.whyUnmanaged(target.controller, raw) : undefined;
+  const facts = { object, workflow, unseenChange, unmanaged };
   const awaited = waitsFor(target.controller, session.program.name, facts);
   const { output } = session.options;
   if (isData(output)) {
     const { state, ...rest } = workflow ?? {};
     const problems = failures.map(messageOf);
-    const found = { waitsFor: awaited, object, workflow: workflow && rest, problems };
-    printData(output, { ...identityOf(target), ...statusOf(running?.state), ...found });
+    const details = { unseenChange, waitsFor: awaited, object, workflow: workflow && rest, problems };
+    printData(output, { ...identityOf(target), ...statusOf(current), ...details });
   } else if (object || workflow) {
     printFacts(target, facts, awaited);
   }
@@ -41,7 +50,11 @@ export async function describe(session: Session, words: readonly string[]): Prom
   return combineExitCodes(failures.map(exitCodeOf));
 }
 
-function printFacts({ controller, ref, workflowId }: Target, { object, workflow }: Facts, awaited?: string): void {
+function printFacts(
+  { controller, ref, workflowId }: Target,
+  { object, workflow, unseenChange }: Facts,
+  awaited?: string,
+): void {
   const running = workflow?.status === 'RUNNING' ? workflow : undefined;
   const { state, step, failedStep, stalledSince } = running ?? {};
   const last = state?.lastPass;
@@ -53,7 +66,9 @@ function printFacts({ controller, ref, workflowId }: Target, { object, workflow 
     Phase: state ? badge(state.phase) : noPhase,
     Reason: state?.reason,
     Message: state?.message,
+    Changed: unseenChange !== state?.message && unseenChange,
     'Waits for': awaited,
+    Since: state?.since && `not converged since ${state.since.replace(/\.\d+Z$/, 'Z')} (${relativeTime(state.since)})`,
     Stalled: stalledSince && `no worker has picked up its workflow task, queued ${relativeTime(stalledSince)}`,
     'In flight': step && stepText(step),
     'Last error': step?.lastError ?? (failedStep && `${failedStep.label}: ${failedStep.error}`),

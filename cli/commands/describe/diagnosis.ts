@@ -4,7 +4,11 @@ import type { Controller } from '../../../workflows/api/controller.ts';
 import { finalizerAction } from '../../../workflows/lifecycle/finalizer.ts';
 import type { Facts } from './facts.ts';
 
-export function waitsFor(controller: Controller, taskQueue: string, { object, workflow }: Facts): string | undefined {
+export function waitsFor(
+  controller: Controller,
+  taskQueue: string,
+  { object, workflow, unseenChange, unmanaged }: Facts,
+): string | undefined {
   const running = workflow?.status === 'RUNNING' ? workflow : undefined;
   const deleting = object?.deletionTimestamp !== undefined;
 
@@ -15,6 +19,7 @@ export function waitsFor(controller: Controller, taskQueue: string, { object, wo
   if (workflow === undefined)
     return deleting ? `cleanup, and then the removal of ${controller.finalizer?.name}` : undefined;
   if (!running) {
+    if (unmanaged) return `nothing, because it is not managed: ${unmanaged}`;
     return object ? 'a dispatcher to start its workflow: none is running, or none selects this object' : undefined;
   }
   if (running.stalledSince) return `a worker on the task queue ${taskQueue}`;
@@ -25,6 +30,7 @@ export function waitsFor(controller: Controller, taskQueue: string, { object, wo
     return `a worker on the task queue ${step.queuedOn} to pick up the step "${step.label}"${purpose}`;
   }
   if (step) return `the step "${step.label}" to end${purpose}`;
+  if (unseenChange) return 'a dispatcher to signal the change, and a worker to run a pass';
   if (state.phase === 'Reconciling') return 'its pass to end';
 
   const { outcome } = state.lastPass ?? {};

@@ -6,17 +6,19 @@ import { SECOND } from '../../../resources/duration.ts';
 import { messageOf } from '../../../resources/errors.ts';
 import { isRecord } from '../../../resources/json.ts';
 import { suspensionOf } from '../../../resources/object.ts';
-import type { Target } from '../../client/names.ts';
 import { note } from '../../client/output.ts';
 import { errorOf, type Step } from '../../client/passes.ts';
 import { findRun, readPassHistory, type Run } from '../../client/runs.ts';
 import type { Session } from '../../client/session.ts';
-import { findObject } from '../../client/targets.ts';
 
 /** Each is null if it does not exist, and undefined if the request for it failed. */
 export interface Facts {
-  object: Awaited<ReturnType<typeof readObject>> | null;
+  object: Awaited<ReturnType<typeof readObject>> | null | undefined;
   workflow: Awaited<ReturnType<typeof readWorkflow>> | null;
+  /** Describes a change that no pass has seen. */
+  unseenChange?: string | undefined;
+  /** Why the deployment gives the object no workflow. */
+  unmanaged?: string | undefined;
 }
 
 export interface StepInFlight extends Pick<Step, 'label' | 'type' | 'startedAt'> {
@@ -32,9 +34,7 @@ const SCHEDULED = 1;
 /** A healthy worker picks up a workflow task in much less time than this. */
 const STALLED_AFTER = 5 * SECOND;
 
-export async function readObject(session: Session, target: Target) {
-  const object = await findObject(session, target);
-  if (!object) return undefined;
+export async function readObject(session: Session, object: RawObject) {
   const { uid, generation, deletionTimestamp, finalizers = [], annotations } = object.metadata;
   const conditions = isRecord(object.status) && Array.isArray(object.status.conditions) ? object.status.conditions : [];
   const events = await readEvents(session, object).catch((error: unknown) => {

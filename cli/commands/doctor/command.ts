@@ -8,9 +8,12 @@ export function doctorCommand(program: Program): Command {
   return verb('doctor', { for: 'each check', timeout: 15 * SECOND, formats: ['yaml'] })
     .description('check everything that the controllers depend on, and say how to fix problems; changes nothing')
     .addOption(listOption('--roles', 'check these roles (default: all that the controllers need)'))
-    .addOption(listOption('--controllers', 'the same list as for run (default: all)'))
+    .addOption(
+      listOption('--controllers', 'the same list as for run (default: those of the running deployment, or all)'),
+    )
     .option('--service-account <namespace/name>', "check this account's permissions instead of your own")
     .option('--local', "assume that the roles run with this shell's variables, binaries and identity")
+    .option('--strict', 'fail on warnings too')
     .action(async (options: CommonOptions & DoctorOptions) => {
       const { doctor } = await import('./doctor.ts');
       await doctor(program, options);

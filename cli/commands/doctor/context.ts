@@ -6,6 +6,7 @@ import { messageOf, SettingError } from '../../../resources/errors.ts';
 import type { Ref } from '../../../resources/object.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
 import { chooseControllers, chooseRoles, type Program } from '../../../workers/program/program.ts';
+import type { DeploymentRecord } from '../../../workers/temporal/deployment.ts';
 import type { Controller } from '../../../workflows/api/controller.ts';
 import { checkNamespace } from '../../client/names.ts';
 import { failed, skipped, type CheckResult } from './finding.ts';
@@ -15,6 +16,7 @@ export interface DoctorOptions {
   roles?: string[];
   serviceAccount?: string;
   local?: boolean;
+  strict?: boolean;
   namespace?: string;
   /** Milliseconds. */
   timeout: number;
@@ -26,19 +28,37 @@ export class DoctorContext {
   readonly env: Environment;
   readonly controllers: readonly Controller[];
   readonly roles: readonly string[];
+  /** The variables that RBAC rules name, as the workers have them. */
+  readonly workerEnv: Environment;
   readonly serviceAccount: Required<Ref> | undefined;
   /** Only resources in this namespace are checked. Default: all namespaces. */
   readonly namespace: string | undefined;
+  /** Undefined if this shell's settings stand in for the workers'. */
+  readonly #record: DeploymentRecord | undefined;
   readonly #timeout: number;
 
-  constructor(program: Program, options: DoctorOptions, env: Environment) {
+  constructor(program: Program, options: DoctorOptions, env: Environment, record?: DeploymentRecord) {
     this.program = program;
     this.env = env;
-    this.controllers = chooseControllers(program, options.controllers);
+    // A newer deployment may have controllers that this command does not know.
+    const deployed = program.controllers.flatMap(({ name }) => (record?.controllers[name] ? name : []));
+    // A role that is not deployed would have no controllers, and so nothing to check.
+    const coversRoles = options.roles?.every((role) => record?.roles.includes(role)) ?? true;
+    this.controllers = chooseControllers(
+      program,
+      options.controllers ?? (coversRoles && deployed.length > 0 ? deployed : undefined),
+    );
+    this.#record = options.local || this.controllers.some(({ name }) => !deployed.includes(name)) ? undefined : record;
+    this.workerEnv = this.#record ? readEnvironment(this.#record.variables) : env;
     this.roles = chooseRoles(program, this.controllers, options.roles);
     this.serviceAccount = parseServiceAccount(options.serviceAccount);
     this.namespace = options.namespace === undefined ? undefined : checkNamespace(options.namespace);
     this.#timeout = options.timeout;
+  }
+
+  /** Returns the controller's settings as the workers have them. */
+  settingsOf(controller: Controller): unknown {
+    return this.#record ? this.#record.controllers[controller.name]?.settings : controller.settings?.(this.env);
   }
 
   async inTime<T>(action: (signal: AbortSignal) => Promise<T>): Promise<T> {

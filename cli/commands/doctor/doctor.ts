@@ -11,6 +11,7 @@ import { checkClaim } from './claim.ts';
 import { connectToCluster } from './cluster.ts';
 import { DoctorContext, type DoctorOptions } from './context.ts';
 import { checkCrds } from './crds.ts';
+import { findDeployment } from './deployment.ts';
 import { checkSymptom, MISSING_PERMISSION, MISSING_SETTING, missingBinary, type Symptom } from './failing-resources.ts';
 import { skipped, type CheckResult, type Finding, type WorkerLocation } from './finding.ts';
 import { checkPermissions } from './permissions.ts';
@@ -27,7 +28,7 @@ export async function doctor(program: Program, options: CommonOptions & DoctorOp
   const endpoints = await chooseEndpoints(options, readEnvironment(Object.fromEntries(variables)));
   const findings = await runChecks(program, options, endpoints, readEnvironment(process.env));
 
-  const passed = findings.every(({ result }) => result !== 'failed');
+  const passed = findings.every(({ result }) => result !== 'failed' && !(options.strict && result === 'warning'));
   if (isData(options.output)) printData(options.output, { passed, findings });
   else printFindings(findings);
   if (!passed) throw new CommandError(EXIT.failed);
@@ -39,7 +40,11 @@ export async function runChecks(
   endpoints: Pick<Endpoints, 'loadConfig' | 'temporal'>,
   env: Environment,
 ): Promise<Finding[]> {
-  const context = new DoctorContext(program, options, env);
+  const { record, finding: deployment } = await findDeployment(
+    new DoctorContext(program, options, env),
+    endpoints.temporal,
+  );
+  const context = new DoctorContext(program, options, env, record);
   const { controllers, roles } = context;
   const usesCluster = roles.some((role) => permissionsOf(program, controllers, role, readEnvironment({})).length > 0);
   const [{ cluster, apiServer }, temporal] = await Promise.all([
@@ -60,6 +65,7 @@ export async function runChecks(
   const binaries = program.binaries.filter(({ role }) => roles.includes(role));
 
   const checks: Record<string, CheckResult[] | Promise<CheckResult[]>> = {
+    deployment: [deployment],
     cluster: [apiServer],
     crds: cluster ? checkCrds(context, cluster) : noCluster,
     permissions: withWorkers(cluster ? checkPermissions(context, cluster, location) : noCluster, MISSING_PERMISSION),

@@ -9,13 +9,14 @@ export async function checkPermissions(
   cluster: Cluster,
   location: WorkerLocation,
 ): Promise<CheckResult[]> {
-  const { program, controllers, env, serviceAccount } = context;
+  const { program, workerEnv, serviceAccount } = context;
+  const controllers = context.controllers.map((one) => ({ ...one, settings: () => context.settingsOf(one) }));
   const user = serviceAccount ? userOf(serviceAccount) : (cluster.user ?? "the kubeconfig's user");
   // A person's permissions say nothing about the workers' permissions.
   const isWorkerUser = user.startsWith(SERVICE_ACCOUNT) || location === 'here';
 
   const check = async (role: string, signal: AbortSignal) => {
-    const needed = permissionsOf(program, controllers, role, env);
+    const needed = permissionsOf(program, controllers, role, workerEnv);
     if (needed.length === 0) return [];
     const allowed = await Promise.all(needed.map((one) => isAllowed(cluster.api, serviceAccount, one, signal)));
     const missing = needed.filter((_, index) => !allowed[index]);
@@ -25,7 +26,10 @@ export async function checkPermissions(
     const advice = "pass the role's account with --service-account";
     if (isWorkerUser) {
       const remedy = 'Grant these permissions. If the role runs as another user, leave it out of --roles.';
-      const caveat = missing.some(({ namespace }) => namespace) ? " Namespaces come from this shell's settings." : '';
+      const caveat =
+        workerEnv === context.env && missing.some(({ namespace }) => namespace)
+          ? " Namespaces come from this shell's settings."
+          : '';
       return failed(role, problem, remedy + caveat);
     }
     return location === 'elsewhere'

@@ -58,7 +58,7 @@ export async function gatherEvidence(
 ): Promise<UpstreamEvidence> {
   const { controller, policy, writes } = upstream;
   const { kind, subresource } = writes;
-  const config = { settings: controller.settings?.(context.env), missing: [] };
+  const config = { settings: context.settingsOf(controller), missing: [] };
   const { namespace, labelSelector } = watchesOf(controller, config.settings).find((one) => one.kind === kind) ?? {};
   const pages = api.pages(kind, { labelSelector, namespace: namespace ?? context.namespace }, signal);
   const [deployments, objects, bound] = await Promise.all([

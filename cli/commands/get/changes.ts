@@ -8,6 +8,8 @@ export interface Change {
   gone?: true;
 }
 
+const shown = ({ state, unseenChange }: Entry) => [statusOf(state), unseenChange];
+
 /** Finds what changed between one list and the next. */
 export class Changes {
   readonly #known = new Map<string, { entry: Entry; missed?: boolean }>();
@@ -17,7 +19,9 @@ export class Changes {
     const changes: Change[] = [];
     for (const entry of entries) {
       const known = this.#known.get(entry.workflowId);
-      if (!known || !deepEqual(statusOf(known.entry.state), statusOf(entry.state))) changes.push({ entry });
+      // While the objects cannot be read, an unseen change must not appear to have been handled.
+      if (entry.unchecked && known?.entry.unseenChange) continue;
+      if (!known || !deepEqual(shown(known.entry), shown(entry))) changes.push({ entry });
       this.#known.set(entry.workflowId, { entry });
     }
     for (const [id, known] of this.#known) {

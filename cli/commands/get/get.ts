@@ -4,11 +4,11 @@ import { messageOf } from '../../../resources/errors.ts';
 import { isRateLimited } from '../../../workers/temporal/client.ts';
 import type { Phase } from '../../../workflows/lifecycle/protocol.ts';
 import { EXIT, isOutage, type ExitCode } from '../../client/exit.ts';
-import { countWorkflows, listResources, nothingFound } from '../../client/listing.ts';
+import { countWorkflows, nothingFound } from '../../client/listing.ts';
 import type { Entry, ListFilter } from '../../client/listing.ts';
-import { identityOf, nameOf, type Target } from '../../client/names.ts';
+import { identityOf, nameOf } from '../../client/names.ts';
 import { isData, note, print, printData, printTable, Table } from '../../client/output.ts';
-import { findRun } from '../../client/runs.ts';
+import { isInPhases, listResources, readResource } from '../../client/resources.ts';
 import { isSelection, selectionFilter } from '../../client/selection.ts';
 import type { Session } from '../../client/session.ts';
 import { abortedBy } from '../../client/signals.ts';
@@ -25,13 +25,20 @@ interface GetOptions extends CommonOptions {
 
 /** Temporal allows ten list requests a second for each namespace, and the dispatchers need some of them. */
 const WATCH_INTERVAL = 2 * SECOND;
+/** In a large cluster the interval grows, so that a watch spends at most this share of its time listing. */
+const MAX_LISTING_SHARE = 0.2;
 
 export async function list(session: Session<GetOptions>, words: readonly string[]): Promise<ExitCode> {
   const { options } = session;
   if (!isSelection(options) && (words.length > 1 || words[0]?.includes('/'))) return listNamed(session, words);
 
-  const filter = { ...selectionFilter(session, words[0] === '' ? words.slice(1) : words), phases: options.phase };
-  const entries = await listResources(session, { ...filter, optional: 'cluster' });
+  const filter = {
+    ...selectionFilter(session, words[0] === '' ? words.slice(1) : words),
+    phases: options.phase,
+    optional: 'cluster' as const,
+    checkChanges: true,
+  };
+  const entries = await listResources(session, filter);
   if (options.watch) return watch(entries, () => listResources(session, filter), options);
   show(entries, options);
   if (!isData(options.output)) await printHints(session, filter, entries);
@@ -41,8 +48,8 @@ export async function list(session: Session<GetOptions>, words: readonly string[
 async function listNamed(session: Session<GetOptions>, words: readonly string[]): Promise<ExitCode> {
   const { options } = session;
   const targets = await namedTargets(session, words);
-  const read = () => Promise.all(targets.map((target) => entryOf(session, target)));
-  const wanted = ({ state }: Entry) => !options.phase || (state && options.phase.includes(state.phase));
+  const read = () => Promise.all(targets.map((target) => readResource(session, target)));
+  const wanted = (entry: Entry) => isInPhases(entry, options.phase);
 
   const entries = await read();
   await Promise.all(entries.filter(({ state }) => !state).map((entry) => getObject(session, entry)));
@@ -50,11 +57,6 @@ async function listNamed(session: Session<GetOptions>, words: readonly string[])
   if (options.watch) return watch(entries.filter(wanted), running, options);
   show(entries.filter(wanted), options);
   return EXIT.ok;
-}
-
-async function entryOf(session: Session, target: Target): Promise<Entry> {
-  const run = await findRun(session, target.workflowId);
-  return { ...target, state: run?.status === 'RUNNING' ? run.state : undefined };
 }
 
 function show(entries: readonly Entry[], { output }: GetOptions): void {
@@ -65,6 +67,9 @@ function show(entries: readonly Entry[], { output }: GetOptions): void {
 
 async function printHints(session: Session, filter: ListFilter, entries: readonly Entry[]): Promise<void> {
   if (entries.length === 0) note(nothingFound(filter));
+  if (entries.some(({ state }) => !state) && !(await session.deployment()).record) {
+    note("No dispatcher has said what it runs, so this shell's settings decide which objects should have a workflow.");
+  }
   if (session.scope.explicit || filter.namespace === undefined || filter.selector !== undefined) return;
   const elsewhere = await countWorkflows(session, { ...filter, outside: true });
   if (elsewhere > 0) note(`-A shows ${elsewhere} more in other namespaces.`);
@@ -85,12 +90,13 @@ async function watch(first: Entry[], read: () => Promise<Entry[]>, { output }: G
 
   const changes = new Changes();
   emit(changes.since(first), { header: true });
-  let failing = false;
+  let [failing, took] = [false, 0];
   while (!signal.aborted) {
-    await pause(WATCH_INTERVAL, signal);
+    await pause(Math.max(WATCH_INTERVAL, took / MAX_LISTING_SHARE), signal);
+    const startedAt = Date.now();
     try {
       if (!signal.aborted) emit(changes.since(await read()));
-      failing = false;
+      [failing, took] = [false, Date.now() - startedAt];
     } catch (error) {
       if (!isOutage(error) && !isRateLimited(error)) throw error;
       if (!failing) note(`Still trying: ${messageOf(error)}`);
@@ -101,5 +107,6 @@ async function watch(first: Entry[], read: () => Promise<Entry[]>, { output }: G
 }
 
 function itemOf(entry: Entry) {
-  return { ...identityOf(entry), ...statusOf(entry.state) };
+  const { state, unseenChange, unchecked } = entry;
+  return { ...identityOf(entry), ...statusOf(state), unseenChange, unchecked };
 }

@@ -1,4 +1,5 @@
 import { truncate } from '../../../resources/event.ts';
+import type { Entry } from '../../client/listing.ts';
 import { badge, relativeTime, type Text } from '../../client/output.ts';
 import { nextPassOf } from '../../client/status.ts';
 import type { Change } from './changes.ts';
@@ -16,7 +17,7 @@ export function headerOf(format: TableFormat): readonly Text[] {
 
 export function rowOf({ entry, gone }: Change, format: TableFormat): Text[] {
   const state = gone ? undefined : entry.state;
-  const message = state?.message ?? '';
+  const message = state ? messageOf(entry) : '';
   const cells = {
     RESOURCE: entry.workflowId,
     KIND: entry.controller.kind.kind,
@@ -30,4 +31,10 @@ export function rowOf({ entry, gone }: Change, format: TableFormat): Text[] {
     MESSAGE: format === 'wide' ? message : truncate(message, 100),
   };
   return COLUMNS[format].map((column) => cells[column] ?? '-');
+}
+
+function messageOf({ state, unseenChange, unchecked }: Entry): string {
+  const message = state?.message ?? '';
+  if (unchecked) return `(not compared with the object) ${message}`;
+  return unseenChange && unseenChange !== message ? `(a change has not been seen yet) ${message}` : message;
 }

@@ -1,6 +1,5 @@
-import { messageOf } from '../../../resources/errors.ts';
 import { runBatch, type Result } from '../../client/batch.ts';
-import { EXIT, exitCodeOf, type ExitCode } from '../../client/exit.ts';
+import { EXIT, type ExitCode } from '../../client/exit.ts';
 import { force } from '../../client/force.ts';
 import type { Entry } from '../../client/listing.ts';
 import { chooseTargets, isSelection } from '../../client/selection.ts';
@@ -17,18 +16,13 @@ export async function reconcile(session: Session<ReconcileOptions>, words: reado
   const why = reason || `${session.program.name} reconcile`;
   const targets = await chooseTargets(session, words, { optional: 'cluster', allMayBeEmpty: true });
   const forceOne = isSelection(session.options) ? forceOrSkip : force;
-  return runBatch(session, targets, concurrency, (target) => forceOne(session, target, why));
+  return runBatch(session, targets, (target) => forceOne(session, target, why), { concurrency, forcesPasses: true });
 }
 
 /** The user did not name this resource, so it is skipped, and is no error, if no pass can run for it. */
 async function forceOrSkip(session: Session, entry: Entry, why: string): Promise<Result> {
   const skipped = (message: string): Result => ({ result: 'skipped', code: EXIT.ok, message });
   if (!entry.state) return skipped('it has no workflow');
-  try {
-    const result = await force(session, entry, why);
-    return result.code === EXIT.suspended ? skipped(`it is suspended: ${result.message}`) : result;
-  } catch (error) {
-    if (exitCodeOf(error) === EXIT.notFound) return skipped(messageOf(error));
-    throw error;
-  }
+  const result = await force(session, entry, why);
+  return result.code === EXIT.suspended ? skipped(`it is suspended: ${result.message}`) : result;
 }

@@ -67,14 +67,13 @@ async function annotateEach(
   }));
   await Promise.allSettled(targets.map(({ writing }) => writing));
 
-  return runBatch(session, targets, targets.length, async (target) =>
-    queue.add(async () =>
-      confirm(target, await target.writing).catch((error: unknown) => {
-        const done = `the annotation is ${value === null ? 'removed' : 'set'}`;
-        throw new CommandError(exitCodeOf(error), `${done}, but ${messageOf(error)}`);
-      }),
-    ),
-  );
+  const confirmOne = async (target: (typeof targets)[number]) =>
+    confirm(target, await target.writing).catch((error: unknown) => {
+      const done = `the annotation is ${value === null ? 'removed' : 'set'}`;
+      throw new CommandError(exitCodeOf(error), `${done}, but ${messageOf(error)}`);
+    });
+  // The batch itself has no limit. It would stop in an outage, and call resources untried whose annotation has changed.
+  return runBatch(session, targets, (target) => queue.add(() => confirmOne(target)));
 }
 
 /** Suspending a selection must not overwrite the reason that someone gave for one of its resources. */

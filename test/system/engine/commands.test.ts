@@ -5,7 +5,7 @@ import { createServer } from 'node:net';
 import path from 'node:path';
 import { dump, load } from 'js-yaml';
 import { SUSPEND } from '../../../resources/object.ts';
-import { FINALIZER, widget } from '../../fixtures/widgets/controller.ts';
+import { FINALIZER, Palette, widget } from '../../fixtures/widgets/controller.ts';
 import { runCommand } from '../../support/commands.ts';
 import { eventually } from '../../support/eventually.ts';
 import { FAST_START, node, ROOT, scratchFolder } from '../../support/program.ts';
@@ -72,6 +72,10 @@ test('before Steward has ever run, get shows the objects that await a workflow',
     expect.stringMatching(/^RESOURCE .*\nwidget\/shop\/done +- +NoWorkflow +- +-\n$/),
   ]);
   expect((await json('describe widget/done -n shop')).waitsFor).toContain('a dispatcher');
+  expect(await cli('wait widget/done -n shop --timeout 1s')).toMatchObject({
+    code: 5,
+    stderr: expect.stringMatching(/after 1s, it has no workflow/),
+  });
   expect(await cli('history widget/done -n shop')).toMatchObject({
     code: 3,
     stderr: expect.stringMatching(/has no workflow/),
@@ -82,7 +86,8 @@ describe('with Steward running', () => {
   beforeAll(async () => {
     for (const outcome of ['blocked', 'throws', 'waiting']) await createWidget(outcome, { outcome }, inShop);
     await createWidget('paused', {}, { ...inShop, annotations: { [SUSPEND]: 'incident\u001b[2J 42' } });
-    steward = await startWidgets();
+    // The commands run without this setting, as on a laptop.
+    steward = await startWidgets({ env: { WIDGET_FINISH: 'gloss' } });
     await converged('home', { poll: 3_600_000 });
     await eventually(async () => expect(await phasesOf('get -n shop')).toEqual(SHOP));
   });
@@ -141,7 +146,7 @@ describe('with Steward running', () => {
     });
   });
 
-  test.each(['get', 'describe', 'history', 'reconcile', 'suspend --reason why', 'resume'])(
+  test.each(['get', 'describe', 'history', 'wait', 'reconcile', 'suspend --reason why', 'resume'])(
     '%s exits with 3 for an unknown resource',
     async (verb) => {
       const { code, stdout, stderr } = await cli(`${verb} widget/nothing`);
@@ -162,6 +167,7 @@ describe('with Steward running', () => {
       expect(stdout).toMatch(
         /^Phase: +Blocked\nReason: +NoPaint\n.*\nWaits for: +someone to fix this: buy some paint$/m,
       );
+      expect(stdout).toMatch(/^Since: +not converged since \S+Z \((now|\w+ ago)\)$/m);
       expect(stdout).toMatch(/^Events:\n.* Warning +NoPaint +buy some paint$/m);
       expect(stdout).toContain(`${uiUrl}/namespaces/default/workflows/widget%2Fshop%2Fblocked/`);
     });
@@ -289,6 +295,151 @@ describe('with Steward running', () => {
     });
   });
 
+  describe('wait', () => {
+    test.each([
+      ['done', 0, /^widget\/shop\/done converged\n$/],
+      ['blocked', 6, /blocked: NoPaint: buy some paint/],
+      ['paused', 8, /suspended: incident/],
+      ['waiting', 5, /timeout: after 1s, it is still Waiting: Drying: the paint is wet/],
+      ['throws', 5, /timeout: after 1s, it is still Retrying: PassFailed: a bug in reconcile/],
+      ['foreign', 3, /it is not managed: the controller widget does not select it/],
+    ])('for the widget "%s" exits with %d', async (name, code, line) => {
+      const { stdout, stderr, ...ended } = await cli(
+        `wait widget/${name} -n shop --timeout ${code === 5 ? '1s' : '1m'}`,
+      );
+      expect([ended.code, stdout + stderr]).toEqual([code, expect.stringMatching(line)]);
+    });
+
+    test('waits out a failure, and forces no pass', async () => {
+      vendor.strike('patchy', { reply: { status: 503, headers: { 'retry-after': '1' } }, times: 1 });
+      await createWidget('patchy');
+      expect((await cli('wait widget/patchy')).code).toBe(0);
+      const { passes } = await json('history widget/patchy');
+      expect(passes.map(({ causes, outcome }) => [causes, outcome])).toEqual([
+        [['created'], 'failed'],
+        [['retry 1'], 'converged'],
+      ]);
+    });
+  });
+
+  describe('while Steward is frozen', () => {
+    const namespace = 'frozen';
+    const add = (name, spec) => converged(name, spec, { namespace, labels: { app: name } });
+    const UNSEEN = {
+      edited: ['Reconciling', 'the object was edited'],
+      follower: ['Reconciling', 'Palette frozen/sea changed'],
+      recreated: ['Reconciling', 'the object was recreated'],
+      repaired: ['Blocked', 'Palette frozen/sky changed'],
+      terminating: ['Deleting', 'the object is being deleted'],
+      vanished: ['Deleting', 'the object was deleted'],
+    };
+    const expected = [
+      ...Object.entries(UNSEEN).map(([name, [phase, change]]) => [
+        name,
+        phase,
+        `${change}, and the change has not been seen yet`,
+      ]),
+      ['written', 'Converged', undefined],
+    ];
+    const summaryOf = ({ name, phase, unseenChange }) => [name, phase, unseenChange];
+    let frozen;
+    const thaw = () => frozen && process.kill(frozen, 'SIGCONT');
+    afterAll(thaw);
+
+    beforeAll(async () => {
+      await world.namespace(namespace);
+      const addPalette = (name) => world.add(Palette, { metadata: { namespace, name }, spec: { colour: 'blue' } });
+      const [sea, land] = await Promise.all(['sea', 'land'].map(addPalette));
+      const [edited, recreated, terminating, vanished, written, , repaired] = await Promise.all([
+        ...['edited', 'recreated', 'terminating', 'vanished'].map((name) => add(name)),
+        add('written', { palette: 'land' }),
+        add('follower', { palette: 'sea' }),
+        createWidget('repaired', { palette: 'sky' }, { namespace }),
+      ]);
+      await repaired.settles('Blocked');
+      await eventually(async () =>
+        expect(Object.values(await phasesOf('get -n frozen')).sort()).toEqual([
+          'Blocked',
+          ...Array(6).fill('Converged'),
+        ]),
+      );
+
+      process.kill((frozen = steward.daemon.pid), 'SIGSTOP');
+      await edited.patch({ spec: { outcome: 'blocked' } });
+      await sea.patch({ spec: { colour: 'green' } });
+      await addPalette('sky');
+      for (const one of [recreated, vanished]) await one.patch({ metadata: { finalizers: [] } });
+      for (const one of [recreated, vanished, terminating]) await one.delete();
+      await createWidget('recreated', {}, { namespace });
+      for (const one of [written, land])
+        await one.patch({ metadata: { annotations: { note: 'hello' }, labels: { a: 'b' } } });
+      await world.api.patch(written.kind, written.ref, { status: { colour: 'pink' } }, { subresource: 'status' });
+    });
+
+    test('get and describe report each change that would start a pass, and no other', async () => {
+      const names = expected.map(([name]) => name);
+      for (const line of ['get -n frozen', `get widget ${names.join(' ')} -n frozen`]) {
+        expect((await json(line)).items.map(summaryOf)).toEqual(expected);
+      }
+      for (const row of expected) expect(summaryOf(await json(`describe widget/frozen/${row[0]}`))).toEqual(row);
+
+      expect(await phasesOf('get -n frozen --phase Converged')).toEqual({ written: 'Converged' });
+      expect(Object.keys(await phasesOf('get -n frozen --phase Reconciling'))).toEqual([
+        'edited',
+        'follower',
+        'recreated',
+      ]);
+      const { stdout } = await cli('get -n frozen');
+      expect(stdout).toMatch(
+        /edited +Reconciling +ChangeNotSeen .* the object was edited, and the change has not been seen yet$/m,
+      );
+      expect(stdout).toMatch(/repaired +Blocked +PaletteMissing .* \(a change has not been seen yet\) Palette sky/);
+      expect((await cli('describe widget/frozen/repaired')).stdout).toMatch(
+        /^Changed: +Palette frozen\/sky changed.*\nWaits for: +a dispatcher/m,
+      );
+    });
+
+    test('without a deployment record, as under 0.1.0, the settings come from a history', async () => {
+      await world.temporal((client) => client.workflow.getHandle('widgets-deployment').terminate());
+      expect((await json('get -n frozen')).items.map(summaryOf)).toEqual(expected);
+    });
+
+    test('a user who may not read the followed objects is told so, and still sees edits', async () => {
+      const run = (line) => world.kubectl([...line.split(' '), '-n', namespace]);
+      await run('create serviceaccount viewer');
+      await run('create role viewer --verb get,list --resource widgets');
+      await run('create rolebinding viewer --role viewer --serviceaccount frozen:viewer');
+      const path = `/api/v1/namespaces/${namespace}/serviceaccounts/viewer/token`;
+      const { status } = await world.api.connection.json({ method: 'POST', path, body: { spec: {} } });
+      const KUBECONFIG = kubeconfigWith(({ users }) => (users[0].user.token = status.token));
+      await eventually(async () =>
+        expect(await cli('get -n frozen --phase Reconciling -o name', { KUBECONFIG })).toEqual({
+          code: 0,
+          stdout: 'widget/frozen/edited\nwidget/frozen/recreated\n',
+          stderr: 'Changes to palettes are not checked, because you may not read them.\n',
+        }),
+      );
+    });
+
+    test('wait counts no old result, and returns the new ones after the thaw', async () => {
+      const results = ({ items }) => Object.fromEntries(items.map(({ name, result }) => [name, result]));
+      const early = await json('wait widget edited follower repaired written -n frozen --timeout 1s');
+      expect([early.code, results(early)]).toEqual([
+        5,
+        { edited: 'timeout', follower: 'timeout', repaired: 'timeout', written: 'converged' },
+      ]);
+
+      await createWidget('fresh', {}, { namespace });
+      const waiting = json('wait --all -n frozen');
+      thaw();
+      const late = await waiting;
+      const { terminating = 'skipped', vanished = 'skipped', ...others } = results(late);
+      expect([late.code, terminating, vanished]).toEqual([6, 'skipped', 'skipped']);
+      expect(Object.entries(others).filter(([, result]) => result !== 'converged')).toEqual([['edited', 'blocked']]);
+      expect(Object.keys(others)).toEqual(['edited', 'follower', 'fresh', 'recreated', 'repaired', 'written']);
+    });
+  });
+
   describe('a selection', () => {
     const names = async (line) =>
       (await cli([...line, '-n', 'team', '-o', 'name'])).stdout.split('\n').filter(Boolean).sort();
@@ -324,6 +475,7 @@ describe('with Steward running', () => {
     test.each([
       ['reconcile -l tier=none', 3, 'No resources found in namespace team with the labels tier=none.'],
       ['suspend --reason why -l tier=none', 3, 'No resources found'],
+      ['wait -l tier=none', 3, 'No resources found'],
       ['get -l tier=none -o name', 0, 'No resources found'],
       ['get -l tier=(', 2, '-l: unable to parse requirement'],
       ['resume widget/web -l tier', 2, '-l takes a controller or nothing'],
@@ -371,6 +523,32 @@ describe('with Steward running', () => {
       code: 0,
       stdout: expect.stringMatching(/it was not suspended/),
     });
+  });
+});
+
+describe('the deployment record', () => {
+  const runOf = () => world.temporal((client) => client.workflow.getHandle('widgets-deployment').describe());
+
+  test('follows the newest dispatcher, outlasts it, and is not rewritten by a restart', async () => {
+    await steward.kill();
+    const args = ['--roles', 'dispatcher', '--namespaces', 'shop,narrow', '--selector', 'ring!=back'];
+    // Without a worker no pass runs, so the other tests' resources keep their phases.
+    const narrow = await startWidgets({ args });
+    const { runId } = await runOf();
+    await narrow.stop();
+    await narrow.start();
+    await narrow.kill();
+    expect((await runOf()).runId).toBe(runId);
+
+    await world.namespace('narrow');
+    for (const ring of ['front', 'back']) await createWidget(ring, {}, { namespace: 'narrow', labels: { ring } });
+    await createWidget('outside', {}, { namespace: 'team' });
+    expect(await phasesOf('get -n narrow')).toEqual({ front: null });
+    expect(await phasesOf('get -n team')).not.toHaveProperty('outside');
+    expect((await cli('wait widget/narrow/back widget/team/outside')).stderr).toMatch(
+      /only objects with the labels ring!=back/,
+    );
+    expect((await json('describe widget/team/outside')).waitsFor).toContain('only the namespaces shop, narrow');
   });
 });
 

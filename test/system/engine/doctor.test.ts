@@ -16,6 +16,7 @@ import { Bundle } from '../../../controllers/kuberpak/kinds.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
 import { describePermission, permissionsOf } from '../../../workers/program/rbac.ts';
 import { OUR_CLASS } from '../../support/bundles.ts';
+import { runCommand } from '../../support/commands.ts';
 import { createGroup, useClouds } from '../../support/constellation.ts';
 import { eventually } from '../../support/eventually.ts';
 import { createWorkload } from '../../support/keptn.ts';
@@ -488,7 +489,7 @@ describe('with workers that have only the declared permissions', () => {
 
   test("it passes from a shell that lacks the workers' settings, unless told that they run there", async () => {
     await (await createWorkload(world, 'default', 'web')).settles('Converged');
-    const { code, stdout } = await command(['--controllers', options.controllers.join(), '-o', 'json']);
+    const { code, stdout } = await command(['--strict', '-o', 'json']);
     const { passed, findings } = JSON.parse(stdout);
     expect(findings.filter(({ result }) => result !== 'ok')).toMatchObject([
       { check: 'pollers', subject: 'dispatcher', result: 'skipped' },
@@ -496,6 +497,25 @@ describe('with workers that have only the declared permissions', () => {
     ]);
     expect({ code, passed }).toEqual({ code: 0, passed: true });
     expect((await doctor({ ...options, local: true }))('settings', 'here')).toEqual(found('failed', 'CF_API_HOST'));
+  });
+
+  test("it checks what is deployed, with the workers' settings, unless flags say otherwise", async () => {
+    const subjects = (findings) => findings('pollers').map(({ subject }) => subject);
+    const findings = await doctor();
+    expect(findings('deployment')).toEqual(
+      found('ok', 'runs keptn-workload, kpack-image; roles dispatcher, controller, cloud-foundry'),
+    );
+    expect(subjects(findings)).toEqual(['dispatcher', 'steward', 'steward-cloud-foundry']);
+    expect(subjects(await doctor({ controllers: ['bundle-instance'] }))).toContain('steward-helm');
+
+    const env = { WORKLOADS_NAMESPACE: 'laptop', KEPTN_NAMESPACE: 'laptop' };
+    const permissions = async (more) =>
+      (await doctor({ roles: ['controller'], serviceAccount: 'default/workers', env, ...more }))(
+        'permissions',
+        'controller',
+      );
+    expect(await permissions()).toEqual(found('ok'));
+    expect(await permissions({ local: true })).toEqual(found('failed', 'in laptop'));
   });
 
   test('their resources reveal the setting and the permission that they lack', async () => {
@@ -545,4 +565,28 @@ test('each CRD that is absent, in another version or without a status is named',
       ...found('ok'),
     ]),
   );
+});
+
+test('--strict fails on a warning', async () => {
+  // The test above has removed an optional CRD of this controller.
+  const env = { KUBECONFIG: world.stack.kubernetes.kubeconfig, TEMPORAL_ADDRESS: world.stack.temporal.address };
+  const check = async (...more) => {
+    const words = [
+      'doctor',
+      '--controllers',
+      'keptn-workload',
+      '--roles',
+      'dispatcher',
+      '-n',
+      'keptn-system',
+      '-o',
+      'json',
+      ...more,
+    ];
+    const { code, stdout } = await runCommand(steward, words, { env });
+    const { passed, findings } = JSON.parse(stdout);
+    return { code, passed, toFix: findings.filter(({ remedy }) => remedy).map(({ result }) => result) };
+  };
+  expect(await check()).toEqual({ code: 0, passed: true, toFix: expect.arrayContaining(['warning']) });
+  expect(await check('--strict')).toMatchObject({ code: 1, passed: false });
 });

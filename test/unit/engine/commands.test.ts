@@ -110,6 +110,14 @@ test('a watch calls a workflow gone only when two lists in a row lack it', () =>
   expect(seen).toEqual([[{ entry }], [], [], [], [{ entry, gone: true }], []]);
 });
 
+test('a watch does not take back an unseen change while the objects cannot be read', () => {
+  const changes = new Changes();
+  changes.since([{ workflowId: 'a', state: { phase: 'Reconciling' }, unseenChange: 'the object was edited' }]);
+  const handled = { workflowId: 'a', state: { phase: 'Converged' } };
+  expect(changes.since([{ ...handled, unchecked: true }])).toEqual([]);
+  expect(changes.since([handled])).toEqual([{ entry: handled }]);
+});
+
 describe('a running sandbox', () => {
   const home = scratchFolder('commands');
   const [dir, below, other] = ['.sandbox', 'a/b', 'other'].map((name) => path.join(home, name));

@@ -1,3 +1,4 @@
+import { evaluateDeployment } from '../../../cli/commands/doctor/deployment.ts';
 import { evaluatePollers } from '../../../cli/commands/doctor/pollers.ts';
 import { evaluateVersion } from '../../../cli/commands/doctor/temporal.ts';
 import { competingWrites } from '../../../cli/commands/doctor/upstream-evidence.ts';
@@ -147,5 +148,42 @@ describe('permissions', () => {
       'get secrets named quay in olm',
     ]);
     expect(secrets(['cluster-catalog', 'bundle'], 'registry')).toEqual(['get secrets']);
+  });
+});
+
+describe('the deployment record', () => {
+  const record = {
+    controllers: { a: {} },
+    roles: ['controller'],
+    selector: 'x=y',
+    observeOnly: true,
+    fingerprint: 'new',
+  };
+
+  test.each([
+    ['no worker runs', [], 'ok'],
+    [
+      'a rolling update has started a new worker',
+      [
+        ['1@h/old/1', 0],
+        ['2@h/new/2', 0],
+      ],
+      'ok',
+    ],
+    [
+      'only a dead worker agrees with it',
+      [
+        ['1@h/old/1', 0],
+        ['2@h/new/2', 100_000],
+      ],
+      'warning',
+    ],
+    ['the workers were rolled back to 0.1.0', [['1@h', 0]], 'warning'],
+  ])('when %s', (_, workers, result) => {
+    const pollers = workers.map(([identity, sinceLastPoll]) => ({ identity, sinceLastPoll }));
+    expect(evaluateDeployment('steward', record, pollers)).toMatchObject({
+      result,
+      message: expect.stringContaining('runs a; roles controller; only with the labels x=y; observe-only'),
+    });
   });
 });
