@@ -9,6 +9,7 @@ import { readEnvironment } from '../../workers/config/environment.ts';
 import type { Program } from '../../workers/program/program.ts';
 import { GRPC, hasCode, TemporalClient, type Action } from '../../workers/temporal/client.ts';
 import { readDeploymentRecord } from '../../workers/temporal/deployment.ts';
+import { UiLinks } from '../../workers/temporal/ui.ts';
 import { Deployment } from './deployment.ts';
 import { chooseEndpoints, type Endpoints } from './endpoints.ts';
 import { CommandError, EXIT } from './exit.ts';
@@ -28,11 +29,12 @@ export class Session<Options extends CommonOptions = CommonOptions> {
   readonly options: Options;
   readonly scope: Scope;
   readonly temporal: TemporalClient;
+  /** Undefined if the address of the Temporal UI is not known. */
+  readonly links: UiLinks | undefined;
   readonly env: Environment = readEnvironment(process.env);
   readonly #cache = new Map<string, { until: number; value: Promise<unknown> }>();
   readonly #noted = new Set<string>();
   readonly #api: KubernetesClient;
-  readonly #uiUrl: string | undefined;
   readonly #requestTimeout: number;
 
   static async open<Options extends CommonOptions>(program: Program, options: Options): Promise<Session<Options>> {
@@ -47,7 +49,7 @@ export class Session<Options extends CommonOptions = CommonOptions> {
     this.scope = { namespace: checkNamespace(namespace), explicit: options.namespace !== undefined };
     this.#api = new KubernetesClient(new Connection(loadConfig));
     this.temporal = new TemporalClient(temporal);
-    this.#uiUrl = uiUrl;
+    this.links = uiUrl ? new UiLinks(uiUrl, this.temporal.namespace, program.name) : undefined;
     this.#requestTimeout = Math.min(options.timeout, MAX_REQUEST_TIMEOUT);
   }
 
@@ -105,12 +107,6 @@ export class Session<Options extends CommonOptions = CommonOptions> {
   noteOnce(text: string): void {
     if (!this.#noted.has(text)) note(text);
     this.#noted.add(text);
-  }
-
-  /** The workflow's page in the Temporal UI, or undefined if the UI's address is not known. */
-  linkTo(workflowId: string, runId: string): string | undefined {
-    const path = ['namespaces', this.temporal.namespace, 'workflows', workflowId, runId].map(encodeURIComponent);
-    return this.#uiUrl && [this.#uiUrl, ...path].join('/');
   }
 
   async close(): Promise<void> {

@@ -1,6 +1,7 @@
 import { formatDuration } from '../../../resources/duration.ts';
 import { messageOf } from '../../../resources/errors.ts';
 import { displayName } from '../../../resources/object.ts';
+import { noticeOf } from '../../../workflows/lifecycle/notice.ts';
 import { combineExitCodes, exitCodeOf, type ExitCode } from '../../client/exit.ts';
 import { identityOf, type Target } from '../../client/names.ts';
 import { badge, isData, note, print, printData, printTable, relativeTime, type Text } from '../../client/output.ts';
@@ -10,6 +11,14 @@ import { nextPassOf, statusOf } from '../../client/status.ts';
 import { findObject, notFound, oneTarget } from '../../client/targets.ts';
 import { waitsFor } from './diagnosis.ts';
 import { readObject, readWorkflow, type Facts, type StepInFlight } from './facts.ts';
+
+interface Guidance {
+  awaited: string | undefined;
+  whatToDo: string | undefined;
+  thenRun: string | undefined;
+  /** Links to lists of resources in the Temporal UI. */
+  lists: { blocked: string; retrying: string } | undefined;
+}
 
 /** If one of the two servers fails, this shows what the other returned, and still exits with the failure's code. */
 export async function describe(session: Session, words: readonly string[]): Promise<ExitCode> {
@@ -37,14 +46,22 @@ export async function describe(session: Session, words: readonly string[]): Prom
   const unmanaged = raw && deployment?.record ? deployment.whyUnmanaged(target.controller, raw) : undefined;
   const facts = { object, workflow, unseenChange, unmanaged };
   const awaited = waitsFor(target.controller, session.program.name, facts);
+  // A change that no pass has seen may be the repair, so the advice could be out of date.
+  const notice = current && !unseenChange ? noticeOf({ program: session.program.name, ...target }, current) : undefined;
+  const { links } = session;
+  const help = {
+    whatToDo: notice?.whatToDo,
+    thenRun: notice?.thenRun,
+    lists: links && { blocked: links.list('Blocked'), retrying: links.list('Retrying') },
+  };
   const { output } = session.options;
   if (isData(output)) {
     const { state, ...rest } = workflow ?? {};
     const problems = failures.map(messageOf);
-    const details = { unseenChange, waitsFor: awaited, object, workflow: workflow && rest, problems };
+    const details = { unseenChange, waitsFor: awaited, ...help, object, workflow: workflow && rest, problems };
     printData(output, { ...identityOf(target), ...statusOf(current), ...details });
   } else if (object || workflow) {
-    printFacts(target, facts, awaited);
+    printFacts(target, facts, { awaited, ...help });
   }
   for (const failure of failures) note(`${session.program.name}: ${messageOf(failure)}`);
   return combineExitCodes(failures.map(exitCodeOf));
@@ -53,7 +70,7 @@ export async function describe(session: Session, words: readonly string[]): Prom
 function printFacts(
   { controller, ref, workflowId }: Target,
   { object, workflow, unseenChange }: Facts,
-  awaited?: string,
+  { awaited, whatToDo, thenRun, lists }: Guidance,
 ): void {
   const running = workflow?.status === 'RUNNING' ? workflow : undefined;
   const { state, step, failedStep, stalledSince } = running ?? {};
@@ -69,6 +86,8 @@ function printFacts(
     Changed: unseenChange !== state?.message && unseenChange,
     'Waits for': awaited,
     Since: state?.since && `not converged since ${state.since.replace(/\.\d+Z$/, 'Z')} (${relativeTime(state.since)})`,
+    'What to do': whatToDo,
+    'Then run': thenRun,
     Stalled: stalledSince && `no worker has picked up its workflow task, queued ${relativeTime(stalledSince)}`,
     'In flight': step && stepText(step),
     'Last error': step?.lastError ?? (failedStep && `${failedStep.label}: ${failedStep.error}`),
@@ -80,6 +99,8 @@ function printFacts(
     Finalizers: object?.finalizers.join(', '),
     Workflow: workflowId + (workflow && !running ? ` (${workflow.status.toLowerCase()})` : ''),
     UI: workflow && (workflow.url ?? 'set STEWARD_UI_URL for a link'),
+    'All blocked': lists?.blocked,
+    'All retrying': lists?.retrying,
   };
   printTable(Object.entries(fields).flatMap(([name, value]) => (value ? [[`${name}:`, value]] : [])));
   if (object) printLists(object);

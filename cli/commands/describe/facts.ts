@@ -82,7 +82,7 @@ export async function readWorkflow(session: Session, workflowId: string) {
   return {
     runId: run.runId,
     status: run.status,
-    url: session.linkTo(workflowId, run.runId),
+    url: session.links?.run(workflowId, run.runId),
     state: run.state,
     step: step && inFlightOf(step, run),
     failedStep: passes[0]?.outcome === 'converged' ? undefined : passes[0]?.steps.findLast(({ error }) => error),

@@ -170,6 +170,14 @@ describe('with Steward running', () => {
       expect(stdout).toMatch(/^Since: +not converged since \S+Z \((now|\w+ ago)\)$/m);
       expect(stdout).toMatch(/^Events:\n.* Warning +NoPaint +buy some paint$/m);
       expect(stdout).toContain(`${uiUrl}/namespaces/default/workflows/widget%2Fshop%2Fblocked/`);
+      expect(stdout).toMatch(/^What to do: +Fix the problem.*\nThen run: +widgets reconcile widget\/shop\/blocked$/m);
+      for (const phase of ['Blocked', 'Retrying']) {
+        const list = new URL(new RegExp(`^All ${phase}: +(.*)$`, 'im').exec(stdout)[1]);
+        expect(list.origin + list.pathname).toBe(`${uiUrl}/namespaces/default/workflows`);
+        expect(list.searchParams.get('query')).toBe(
+          `StewardPhase="${phase}" AND ExecutionStatus="Running" AND TaskQueue="widgets"`,
+        );
+      }
     });
 
     test('shows the step in flight, with its attempt and last error', async () => {
