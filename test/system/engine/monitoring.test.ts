@@ -2,6 +2,7 @@
 import { v1 } from '../../../controllers/catalogd/v1.ts';
 import { createCatalog, useRepositories } from '../../support/catalogs.ts';
 import { NAMESPACE } from '../../support/chart.ts';
+import { Collector } from '../../support/collector.ts';
 import { eventually } from '../../support/eventually.ts';
 import { createWorkload } from '../../support/keptn.ts';
 import { renderMonitoring, startPrometheus } from '../../support/prometheus.ts';
@@ -9,19 +10,29 @@ import { useWorld } from '../../support/world.ts';
 
 const world = useWorld();
 const repository = useRepositories(world);
+const collector = new Collector();
 const roles = {};
 let prometheus, workload;
 
 beforeAll(async () => {
+  await collector.listen();
+  const env = {
+    STEWARD_COMPARE_INTERVAL: '500ms',
+    STEWARD_CATALOG_URL: 'http://catalogs.example',
+    OTEL_EXPORTER_OTLP_ENDPOINT: collector.url,
+    OTEL_EXPORTER_OTLP_PROTOCOL: 'http/json',
+    OTEL_BSP_SCHEDULE_DELAY: '100',
+  };
   for (const role of ['dispatcher', 'controller', 'registry']) {
     const args = ['--roles', role, '--controllers', 'keptn-workload,cluster-catalog-v1'];
-    roles[role] = await world.startSteward({ args, env: { STEWARD_COMPARE_INTERVAL: '500ms' }, wait: false });
+    roles[role] = await world.startSteward({ args, env, wait: false });
   }
   const targets = Object.fromEntries(Object.entries(roles).map(([role, { url }]) => [role, url]));
   prometheus = await startPrometheus(world.stack.workspace, targets);
   workload = await createWorkload(world, 'default', 'web');
   await workload.settles('Converged');
 });
+afterAll(() => collector.close());
 
 const valueOf = async (query) => (await prometheus.query(query))[0]?.value;
 
@@ -32,9 +43,11 @@ test("the SDK's namespace label does not hide a poller, and a role that does not
       ['cloud', 'cloud-foundry', 'helm'].map((role) => `StewardQueueHasNoPoller ${role}`),
     );
   });
-  expect(await prometheus.query('temporal_num_pollers{task_queue="steward-registry"}')).toMatchObject([
-    { role: 'registry', namespace: NAMESPACE, exported_namespace: 'default' },
-  ]);
+  await eventually(async () =>
+    expect(await prometheus.query('temporal_num_pollers{task_queue="steward-registry"}')).toMatchObject([
+      { role: 'registry', namespace: NAMESPACE, exported_namespace: 'default' },
+    ]),
+  );
 });
 
 test('a catalog that cannot be pulled counts as failed calls, and raises an alert until it is repaired', async () => {
@@ -43,13 +56,20 @@ test('a catalog that cannot be pulled counts as failed calls, and raises an aler
   const late = await repository('late');
   const catalog = await createCatalog(world, v1, 'late', { ref: late.ref });
   await prometheus.fires(alert);
-  expect(await pulls('failed')).toBeGreaterThan(0);
+  await eventually(async () => {
+    expect(await pulls('failed')).toBeGreaterThan(0);
+    const { status } = collector.spans.find(({ name }) => name === 'catalogs.resolve');
+    expect(status.message).toContain('late:latest was not found');
+  });
   expect(await pulls('ok')).toBe(0);
 
   await late.push('v1');
   await catalog.force();
   await prometheus.clears(alert);
-  expect(await pulls('ok')).toBeGreaterThan(0);
+  await eventually(async () => {
+    expect(await pulls('ok')).toBeGreaterThan(0);
+    expect(await valueOf('sum(steward_workflows_behind)')).toBe(0);
+  });
 });
 
 test('a frozen controller role raises an alert, though its workflows still say Converged', async () => {
@@ -58,7 +78,9 @@ test('a frozen controller role raises an alert, though its workflows still say C
   try {
     await workload.patch({ spec: { version: '2' } });
     await prometheus.fires(alert);
-    expect(await valueOf('steward_resources{controller="keptn-workload", phase="Converged"}')).toBe(1);
+    await eventually(async () =>
+      expect(await valueOf('steward_resources{controller="keptn-workload", phase="Converged"}')).toBe(1),
+    );
     await prometheus.fires({ alertname: 'StewardQueueHasNoPoller', role: 'controller' });
 
     // The frozen worker's open polls may each still be given a task.
