@@ -121,7 +121,7 @@ export const constellation = [
   {
     what: 'a group whose cloud is down',
     shows: ['Retrying', 'PassFailed', 'Something broke'],
-    cause: failing('aws', 'DescribeAutoScalingGroups', {
+    cause: failing('azure', 'VirtualMachineScaleSets.Get', {
       status: 500,
       code: 'InternalError',
       message: 'Something broke.',

@@ -40,7 +40,7 @@ export const kuberpak = [
   },
   {
     what: 'a Bundle whose image is no bundle',
-    shows: ['Blocked', 'UnpackFailed', 'annotations.yaml'],
+    shows: ['Blocked', 'UnpackFailed', '/manifests is missing'],
     cause: bundle('no-bundle', async (_, bundles) => {
       const image = await bundles.push('empty', { 'readme.txt': 'nothing here' });
       return { image: `${image}@${await bundles.registry.crane.run('digest', image)}` };

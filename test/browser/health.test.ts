@@ -1,0 +1,156 @@
+/** Breaks each built-in controller in each way, and looks for it on the object, in the CLI, in alerts and in the UI. */
+import { steward } from '../../controllers/index.ts';
+import { STATUS } from '../../resources/health.ts';
+import { STORAGE, useBundles } from '../support/bundles.ts';
+import { useRepositories } from '../support/catalogs.ts';
+import { runCommand } from '../support/commands.ts';
+import { useClouds } from '../support/constellation.ts';
+import { eventually } from '../support/eventually.ts';
+import { argoCdHealth, fluxHealth } from '../support/gitops.ts';
+import { useCloudFoundry } from '../support/kpack.ts';
+import { startPrometheus } from '../support/prometheus.ts';
+import { useTemporalUi } from '../support/temporal-ui.ts';
+import { useWorld } from '../support/world.ts';
+import { catalogd, catalogsWithoutSettings } from './breakages/catalogd.ts';
+import { constellation } from './breakages/constellation.ts';
+import { keptn } from './breakages/keptn.ts';
+import { kpack, kpackWithoutSettings } from './breakages/kpack.ts';
+import { kuberpak } from './breakages/kuberpak.ts';
+
+const world = useWorld();
+const [clouds, cf, bundles] = [useClouds(), useCloudFoundry(), useBundles(world)];
+const setting = { world, clouds, cf, bundles, repository: useRepositories(world) };
+const ui = useTemporalUi(world);
+let replica, prometheus;
+
+/**
+ * Each row has:
+ *
+ * - `shows`: the phase, the reason and a part of the message. With `deleting`, they are those of the cleanup.
+ * - `cause(setting)`: breaks something, and returns the `resource` and its `repair`. `unwatched` means that Steward
+ *   cannot see the repair, so a person would force a pass. `alsoBroken` is the controller and phase of another resource.
+ */
+const TABLE = [
+  ['while settings are missing', [kpackWithoutSettings, ...catalogsWithoutSettings], restartWithSettings],
+  ['with all settings', [...keptn, ...kpack, ...constellation, ...catalogd, ...kuberpak], () => {}],
+];
+
+async function restartWithSettings() {
+  await replica.stop();
+  Object.assign(replica.daemon.spec.env, cf.environment, { STEWARD_CATALOG_URL: 'http://127.0.0.1' });
+  await replica.start();
+}
+
+function command(...words) {
+  const { kubernetes, temporal } = world.stack;
+  return runCommand(steward, words, { env: { KUBECONFIG: kubernetes.kubeconfig, TEMPORAL_ADDRESS: temporal.address } });
+}
+
+/** What the lifecycle has written on the object, in one form for conditions and the annotation. */
+function troubleOn({ metadata, status }) {
+  const annotation = metadata.annotations?.[STATUS];
+  if (annotation) return JSON.parse(annotation);
+  const [condition, ...more] = status?.conditions?.filter(({ type }) => /^(Stalled|Reconciling)$/.test(type)) ?? [];
+  expect(more).toEqual([]);
+  if (!condition) return undefined;
+  expect(condition).toMatchObject({ status: 'True', observedGeneration: metadata.generation });
+  const { type, reason, message } = condition;
+  return { phase: type === 'Stalled' ? 'Blocked' : reason === 'PassFailed' ? 'Retrying' : 'Waiting', reason, message };
+}
+
+const controllerOf = ({ id }) => id.split('/')[0];
+const phaseOf = ({ shows: [phase], deleting }) => (deleting ? 'Deleting' : phase);
+const unconverged = (labels = '') => prometheus.query(`steward_resources{phase!="Converged"${labels}} > 0`);
+
+beforeAll(async () => {
+  await Promise.all(['cf-workloads', 'steward-system', STORAGE].map((name) => world.namespace(name)));
+  const env = { ...clouds.environment(), STEWARD_HELM_PROGRAM: bundles.program, STEWARD_COMPARE_INTERVAL: '2s' };
+  // With a fixed port, the catalog server's URL would have a default.
+  replica = await world.startSteward({ env: { ...env, STEWARD_CATALOG_ADDRESS: '127.0.0.1:0' } });
+  prometheus = await startPrometheus(world.stack.workspace, { dispatcher: replica.url });
+});
+
+describe.each(TABLE)('%s', (_, rows, repairAll) => {
+  beforeAll(() => Promise.all(rows.map(async (row) => Object.assign(row, await row.cause(setting)))));
+
+  test.each(rows)('$what is shown as broken in all four places', async (row) => {
+    const { resource, deleting } = row;
+    const [cause, reason, text] = row.shows;
+    const [controller, phase, message] = [controllerOf(resource), phaseOf(row), expect.stringContaining(text)];
+
+    await resource.settles(phase, { reason, message });
+    const object = await resource.get();
+    expect(troubleOn(object)).toEqual({ phase: cause, reason, message });
+    const isStalled = cause === 'Blocked';
+    expect((await argoCdHealth(object)).status).toBe(isStalled ? 'Degraded' : 'Progressing');
+    expect(await fluxHealth(object)).toBe(isStalled ? 'Failed' : 'InProgress');
+
+    await eventually(async () => {
+      const { items } = JSON.parse((await command('get', controller, '-A', '-o', 'json')).stdout);
+      expect(items.find(({ workflowId }) => workflowId === resource.id)).toMatchObject({ phase, reason, message });
+    });
+    if (isStalled) expect((await command('wait', resource.id)).code).toBe(6);
+
+    const alike = rows.flatMap((one) => [[controllerOf(one.resource), phaseOf(one)], one.alsoBroken ?? []]);
+    const value = alike.filter((one) => one[0] === controller && one[1] === phase).length;
+    const labels = `,controller="${controller}",phase="${phase}"`;
+    await eventually(async () => expect(await unconverged(labels)).toMatchObject([{ value }]));
+    const alertname = phase === 'Waiting' ? 'StewardResourcesDoNotConverge' : `StewardResourcesStay${phase}`;
+    await prometheus.fires({ alertname, controller });
+
+    await eventually(async () => {
+      const screen = await ui.firstScreen(resource.id);
+      for (const part of [deleting ? 'Deleting' : phase, reason, text, 'whatToDo']) expect(screen).toContain(part);
+      expect(screen).toMatch(/since.*\d\d:\d\d:\d\d UTC/);
+    });
+  });
+
+  test('another pass with the same cause leaves each mark as it is', async () => {
+    const marks = () => Promise.all(rows.map(async ({ resource }) => troubleOn(await resource.get())));
+    const before = await marks();
+    await Promise.all(rows.map(({ resource }) => resource.force()));
+    expect(await marks()).toEqual(before);
+  });
+
+  describe('after the repair', () => {
+    beforeAll(async () => {
+      await repairAll();
+      const repair = async ({ resource, deleting, unwatched, ...row }) => {
+        await row.repair?.();
+        if (!unwatched) return;
+        // An admission policy stays in force for a moment after it is deleted.
+        await eventually(async () => {
+          if (!deleting) return expect(await resource.force()).toMatchObject({ phase: 'Converged' });
+          if (await resource.get()) await resource.workflow((handle) => handle.signal('reconcile'));
+          await eventually(async () => expect(await resource.get()).toBeUndefined(), 2000);
+        });
+      };
+      await Promise.all(rows.map(repair));
+    });
+
+    test.each(rows)('$what is shown as broken nowhere', async ({ resource, deleting, shows: [, reason] }) => {
+      await (deleting ? resource.completes() : resource.settles('Converged'));
+      const object = await resource.get();
+      expect(object && troubleOn(object)).toBeUndefined();
+      if (!deleting) {
+        expect([(await argoCdHealth(object)).status, await fluxHealth(object)]).toEqual(['Healthy', 'Current']);
+      }
+      expect((await command('wait', resource.id)).code).toBe(deleting ? 3 : 0);
+
+      const controller = controllerOf(resource);
+      await eventually(async () => expect(await unconverged(`,controller="${controller}"`)).toEqual([]));
+      await prometheus.clears({ controller });
+
+      await eventually(async () => {
+        const screen = await ui.firstScreen(resource.id);
+        expect(screen).toContain(resource.id);
+        expect(screen).not.toMatch(new RegExp(`whatToDo|${reason}`));
+      });
+    });
+  });
+});
+
+test('the table breaks every built-in controller', () => {
+  const broken = TABLE.flatMap(([, rows]) => rows.map(({ resource }) => controllerOf(resource)));
+  expect(new Set(broken)).toEqual(new Set(steward.controllers.map(({ name }) => name)));
+});
