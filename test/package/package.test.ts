@@ -1,7 +1,7 @@
 /** The package as users get it, in folders outside the checkout. Only npm reaches beyond loopback, to install. */
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import manifest from '../../package.json' with { type: 'json' };
@@ -39,10 +39,23 @@ async function sh(cwd, [program, ...args], env = plain) {
   return { stdout, stderr };
 }
 
+let lastPackages;
+
+/** Only the first installation starts from nothing. Unpacking the dependencies again would take most of a minute. */
+async function install(folder, source, env) {
+  const packages = path.join(folder, 'node_modules');
+  if (lastPackages) {
+    rmSync(path.join(lastPackages, manifest.name), { recursive: true });
+    renameSync(lastPackages, packages);
+  }
+  await sh(folder, ['npm', 'install', ...NPM_FLAGS, source], env);
+  lastPackages = packages;
+}
+
 async function installed(source) {
   const folder = scratchFolder('user');
   writeFileSync(path.join(folder, 'package.json'), '{}');
-  await sh(folder, ['npm', 'install', ...NPM_FLAGS, source]);
+  await install(folder, source);
   return folder;
 }
 
@@ -110,7 +123,7 @@ test(
   async () => {
     const folder = scratchFolder('released');
     cpSync(path.join(ROOT, 'test/fixtures/programs/0.1.0'), folder, { recursive: true });
-    await sh(folder, ['npm', 'install', ...NPM_FLAGS, tarball], modern);
+    await install(folder, tarball, modern);
     await sh(folder, ['npm', 'run', 'check', '--', '--project', 'tsconfig.every-export.json'], modern);
     const { stderr } = await sh(folder, ['npm', 'test', '--', '-t', 'a record is set'], modern);
     expect(stderr).toMatch(/Tests: +1 skipped, 1 passed/);
@@ -123,7 +136,7 @@ test(
   async () => {
     const folder = scratchFolder('example');
     cpSync(path.join(ROOT, 'examples/custom-controller'), folder, { recursive: true });
-    await sh(folder, ['npm', 'install', ...NPM_FLAGS, tarball], modern);
+    await install(folder, tarball, modern);
     await sh(folder, ['npm', 'run', 'check'], modern);
     expect((await sh(folder, ['npm', 'test'], modern)).stderr).toMatch(/Tests: +2 passed, 2 total/);
 
