@@ -1,5 +1,7 @@
 import { isAllowed, SERVICE_ACCOUNT, userOf } from '../../../activities/kubernetes/access.ts';
+import { STATUS } from '../../../resources/health.ts';
 import { describePermission, permissionsOf } from '../../../workers/program/rbac.ts';
+import type { Controller } from '../../../workflows/api/controller.ts';
 import type { Cluster } from './cluster.ts';
 import type { DoctorContext } from './context.ts';
 import { failed, ok, skipped, warning, type CheckResult, type WorkerLocation } from './finding.ts';
@@ -24,6 +26,16 @@ export async function checkPermissions(
 
     const problem = `${user} may not ${missing.map(describePermission).join(', ')}`;
     const advice = "pass the role's account with --service-account";
+    const essential = permissionsOf(program, controllers.map(withoutAnnotation), role, workerEnv).map(
+      describePermission,
+    );
+    if (isWorkerUser && !missing.some((one) => essential.includes(describePermission(one)))) {
+      return warning(
+        role,
+        problem,
+        `Passes still work. Grant this, so that broken objects get the annotation ${STATUS}.`,
+      );
+    }
     if (isWorkerUser) {
       const remedy = 'Grant these permissions. If the role runs as another user, leave it out of --roles.';
       const caveat =
@@ -38,4 +50,8 @@ export async function checkPermissions(
   };
   const results = context.roles.map((role) => context.attempt(role, (signal) => check(role, signal)));
   return (await Promise.all(results)).flat();
+}
+
+function withoutAnnotation(controller: Controller): Controller {
+  return controller.conditions === 'annotation' ? { ...controller, conditions: false } : controller;
 }

@@ -185,6 +185,18 @@ describe('a server that is down skips what depends on it, and nothing else', () 
 });
 
 describe('permissions', () => {
+  test('the permission that only the status annotation needs is a warning', async () => {
+    const permission = 'patch keptnworkloads.lifecycle.keptn.sh';
+    await account(
+      'older',
+      declared('controller').filter((one) => describePermission(one) !== permission),
+    );
+    await eventually(async () => {
+      const findings = await doctor({ roles: ['controller'], serviceAccount: 'default/older' });
+      expect(findings('permissions', 'controller')).toEqual(found('warning', `may not ${permission}`));
+    });
+  });
+
   test.each([
     ['dispatcher', 'watch statefulsets.apps in cf-workloads'],
     ['controller', 'patch scalinggroups.update.edgeless.systems/status'],

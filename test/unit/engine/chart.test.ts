@@ -103,7 +103,7 @@ describe('what the chart duplicates matches its source', () => {
       });
     }
     const specs = (crds) => Object.fromEntries(crds.map(({ metadata, spec }) => [metadata.name, spec]));
-    expect(specs(objects('CustomResourceDefinition'))).toEqual(specs(crdsOf(controllers)));
+    expect(specs(objects('CustomResourceDefinition'))).toEqual(specs(crdsOf(controllers, steward.controllers)));
     expect(objects('Service')).toHaveLength(names.some((name) => name.startsWith('cluster-catalog')) ? 1 : 0);
   });
 });
