@@ -20,6 +20,8 @@ export interface Affected {
   /** Those of them whose change would start a pass. */
   causes: Accepted[];
   suspended: boolean;
+  /** Why the deployment would not manage the resource, if its record says so. The workers check that too. */
+  unmanaged: string | undefined;
 }
 
 /** A document as the dispatcher would see it through one of a controller's `follows`. */
@@ -34,14 +36,19 @@ interface Followed {
 export async function findAffected(
   session: Session,
   controller: Controller,
-  config: ControllerConfig,
   applied: readonly Applied[],
 ): Promise<Affected[]> {
   const { kind, follows = [] } = controller;
+  const deployment = await session.deployment();
+  const config = deployment.configOf(controller);
   const accepted = applied.filter((one) => 'after' in one);
   const followed = follows.flatMap((follow) =>
     accepted.filter((one) => one.kind === follow.kind).map((one) => asFollowed(controller, follow, one)),
   );
+  const usesSettings = ({ follow }: Followed) => follow.namespace !== undefined || controller.namespace !== undefined;
+  if (!deployment.record && followed.some(usesSettings)) {
+    session.noteOnce("The deployment has not published its settings, so this shell's decide which resources follow.");
+  }
 
   function affectedBy(raw: RawObject, own?: Accepted): Affected[] {
     const parsed = parseObject(kind, raw);
@@ -51,10 +58,15 @@ export async function findAffected(
     const causes = documentsOf(found.filter(({ startsPass }) => startsPass));
     if (!own && causes.length === 0) return [];
     const suspended = suspensionOf(raw.metadata) !== undefined;
-    return [{ target: targetOf(controller, raw.metadata), own, follows: documentsOf(found), causes, suspended }];
+    const unmanaged = deployment.record && deployment.whyUnmanaged(controller, raw);
+    return [
+      { target: targetOf(controller, raw.metadata), own, follows: documentsOf(found), causes, suspended, unmanaged },
+    ];
   }
 
   const affected = accepted.filter((one) => one.kind === kind).flatMap((own) => affectedBy(own.after, own));
+  if (!deployment.runs(controller)) return affected;
+
   // A rejected document counts too: its live object must not be planned in its place.
   const defined = new Set(
     applied.filter(({ served }) => kindKey(served) === kindKey(kind)).map(({ ref }) => keyOf(ref)),

@@ -13,17 +13,19 @@ import type { AppliedObject, ClusterRead } from '../../../resources/manifests.ts
 import { MAX_PAYLOAD, sizeOf } from '../../../resources/payload.ts';
 import { parseSelector } from '../../../resources/selector.ts';
 import { CONTROLLER_ROLE } from '../../../workflows/api/service.ts';
-import { outdatedPlan, type Plan } from '../../../workflows/lifecycle/protocol.ts';
+import { NOT_MANAGED, outdatedPlan, type Plan } from '../../../workflows/lifecycle/protocol.ts';
 import type { Session } from '../../client/session.ts';
 import type { Affected } from './affected.ts';
 import { isChanged, type Accepted, type Applied } from './apply.ts';
 import { titleOf } from './documents.ts';
-import { requestPlan, TIMED_OUT } from './request.ts';
+import { hasTimedOut, requestPlan } from './request.ts';
 
 /** Leaves room in a step's payload for its own input. */
 const MAX_MANIFEST_BYTES = MAX_PAYLOAD / 2;
 
-export async function planAffected(session: Session, { target, own, follows }: Affected, applied: readonly Applied[]) {
+export async function planAffected(session: Session, affected: Affected, applied: readonly Applied[]) {
+  const { target, own, follows, unmanaged } = affected;
+  if (unmanaged) return { plan: notManaged(unmanaged), warnings: [] };
   const reads: ClusterRead[] = [];
   const isNeeded = (one: Accepted) =>
     one === own || follows.includes(one) || reads.some((read) => !read.liveOnly && covers(read, one));
@@ -33,7 +35,7 @@ export async function planAffected(session: Session, { target, own, follows }: A
   for (let manifests = needed(); ; manifests = needed()) {
     if (sizeOf(manifests) > MAX_MANIFEST_BYTES) return { plan: TOO_LARGE, warnings: [] };
     const { reads: latest, ...plan } = await requestPlan(session, target, manifests);
-    if (!latest) return { plan: plan.reason === TIMED_OUT ? plan : outdatedPlan(CONTROLLER_ROLE), warnings: [] };
+    if (!latest) return { plan: hasTimedOut(plan) ? plan : outdatedPlan(CONTROLLER_ROLE), warnings: [] };
     reads.push(...latest);
     if (deepEqual(needed(), manifests)) return { plan, warnings: applied.flatMap((one) => warningFor(one, latest)) };
   }
@@ -45,6 +47,10 @@ const TOO_LARGE: Plan = {
   reason: 'TooLarge',
   message: `the manifests that the pass reads exceed ${MAX_MANIFEST_BYTES / 1e6} MB; plan fewer at a time`,
 };
+
+function notManaged(message: string): Plan {
+  return { steps: [], outcome: 'blocked', reason: NOT_MANAGED, message };
+}
 
 function appliedObject(document: Accepted, reads: readonly ClusterRead[]): AppliedObject {
   const { kind, after } = document;

@@ -1,7 +1,6 @@
 /** `plan -f`: what applying the manifests would change, and what the controllers would do about it. */
 import pMap from 'p-map';
 import { placeName } from '../../../lib/documents/source.ts';
-import { readEnvironment } from '../../../workers/config/environment.ts';
 import { NOT_MANAGED } from '../../../workflows/lifecycle/protocol.ts';
 import { combineExitCodes, EXIT, type ExitCode } from '../../client/exit.ts';
 import { isData, note, print, printData } from '../../client/output.ts';
@@ -28,8 +27,7 @@ export async function planManifests(session: Session<PlanOptions>): Promise<Exit
   const applied = await applyAll(session, await readDocuments(session));
   const affected: Affected[] = [];
   for (const controller of session.program.controllers) {
-    const config = { settings: controller.settings?.(readEnvironment(process.env)), missing: [] };
-    affected.push(...(await findAffected(session, controller, config, applied)));
+    affected.push(...(await findAffected(session, controller, applied)));
   }
   const plan = async (one: Affected): Promise<Planned> => ({ ...one, ...(await planAffected(session, one, applied)) });
   const planned = await pMap(affected, plan, { concurrency: PARALLEL_PLANS });

@@ -4,7 +4,7 @@ import { isWrite, NOT_MANAGED, type Plan } from '../../../workflows/lifecycle/pr
 import { combineExitCodes, EXIT, EXIT_BY_OUTCOME, type ExitCode } from '../../client/exit.ts';
 import { identityOf, nameOf, type Target } from '../../client/names.ts';
 import { badge, note, print, type Format } from '../../client/output.ts';
-import { TIMED_OUT } from './request.ts';
+import { hasTimedOut } from './request.ts';
 
 export interface Result {
   target: Target;
@@ -21,7 +21,7 @@ export function hasChanges({ steps }: Plan): boolean {
 
 export function exitCodeOf(plan: Plan): ExitCode {
   if (plan.reason === NOT_MANAGED) return EXIT.notFound;
-  if (plan.reason === TIMED_OUT && plan.outcome === 'failed') return EXIT.timeout;
+  if (hasTimedOut(plan)) return EXIT.timeout;
   return combineExitCodes([EXIT_BY_OUTCOME[plan.outcome ?? 'converged'], hasChanges(plan) ? EXIT.changes : EXIT.ok]);
 }
 

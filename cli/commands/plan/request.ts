@@ -10,8 +10,12 @@ import type { Session } from '../../client/session.ts';
 /** Each plan makes real reads, which share the roles' rate limits with real passes. */
 export const PARALLEL_PLANS = 8;
 
-/** The reason of a plan that failed because it did not finish in time. */
-export const TIMED_OUT = 'Timeout';
+const TIMED_OUT = 'Timeout';
+
+/** A controller may use the same reason, but never for a failure. */
+export function hasTimedOut({ outcome, reason }: Plan): boolean {
+  return outcome === 'failed' && reason === TIMED_OUT;
+}
 
 /**
  * Asks the workers for a plan, because only they have the settings and credentials that its reads need. The plan is a

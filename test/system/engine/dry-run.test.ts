@@ -427,8 +427,12 @@ test('--namespaces and --selector limit Steward to part of the cluster', async (
     nodeVersion('aws', { image: 'ami-00000004' }),
   ]);
   expect(Object.keys(plans)).toEqual(['keptn-workload/shop/unlabelled']);
-  const outOfScope = [expect.stringContaining('outside the')];
-  expect(manifests.map(({ notes }) => notes)).toEqual([[], outOfScope, outOfScope, ['it starts no pass']]);
+  expect(manifests.map(({ notes }) => notes)).toEqual([
+    [],
+    [expect.stringContaining('only objects with the labels track in')],
+    [expect.stringContaining('only the namespaces')],
+    ['it starts no pass'],
+  ]);
 
   await unlabelled.patch({ metadata: canary });
   await unlabelled.reaches({ status: { currentVersion: '1' } });

@@ -1,9 +1,12 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { ApplicationFailure } from '@temporalio/workflow';
+import { withManifests } from '../../../activities/kubernetes/manifest-activities.ts';
+import { ManifestOverlay } from '../../../activities/kubernetes/manifest-overlay.ts';
 import { readManifests } from '../../../cli/commands/plan/files.ts';
 import { planAffected } from '../../../cli/commands/plan/manifest-plan.ts';
 import { steward } from '../../../controllers/index.ts';
+import { ConfigMap } from '../../../controllers/kuberpak/kinds.ts';
 import { ManifestReads } from '../../../workflows/lifecycle/manifest-reads.ts';
 import { parseInput } from '../../../workflows/lifecycle/messages.ts';
 import { scratchFolder } from '../../support/program.ts';
@@ -68,6 +71,23 @@ describe('a worker that knows nothing of manifests', () => {
     expect(reads.outdatedRole).toBe('helm');
   });
 });
+
+test.each([
+  [{}, [], true],
+  [{ namespaces: ['other'] }, [], false],
+  [{ labelSelector: 'a=b' }, [], false],
+  [{ labelSelector: 'a=b' }, ['a=b'], true],
+])(
+  'a worker with the scope %j judges a manifest that matches %j, not the live object',
+  async (scope, matches, opens) => {
+    const ref = { namespace: 'shop', name: 'a' };
+    const parsed = { object: { ...map('a'), metadata: ref } };
+    const manifests = new ManifestOverlay([{ kind: 'ConfigMap', parsed, matches }]);
+    const activities = withManifests({ open: async () => ({ reading: 'live' }) }, [ConfigMap], scope);
+    const { reading } = await activities.open({ kind: 'ConfigMap', ref }, { manifests });
+    expect(reading).toBe(opens ? parsed : undefined);
+  },
+);
 
 test('a plan takes all the manifests in its input, or none', () => {
   const good = { kind: 'ConfigMap', parsed: { object: map('a') }, matches: [] };
