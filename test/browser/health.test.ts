@@ -58,6 +58,7 @@ function troubleOn({ metadata, status }) {
   return { phase: type === 'Stalled' ? 'Blocked' : reason === 'PassFailed' ? 'Retrying' : 'Waiting', reason, message };
 }
 
+const verdictsOn = async (object) => [(await argoCdHealth(object)).status, await fluxHealth(object)];
 const controllerOf = ({ id }) => id.split('/')[0];
 const phaseOf = ({ shows: [phase], deleting }) => (deleting ? 'Deleting' : phase);
 const unconverged = (labels = '') => prometheus.query(`steward_resources{phase!="Converged"${labels}} > 0`);
@@ -81,15 +82,14 @@ describe.each(TABLE)('%s', (_, rows, repairAll) => {
     await resource.settles(phase, { reason, message });
     const object = await resource.get();
     expect(troubleOn(object)).toEqual({ phase: cause, reason, message });
-    const isStalled = cause === 'Blocked';
-    expect((await argoCdHealth(object)).status).toBe(isStalled ? 'Degraded' : 'Progressing');
-    expect(await fluxHealth(object)).toBe(isStalled ? 'Failed' : 'InProgress');
+    expect(await verdictsOn(object)).toEqual(
+      cause === 'Blocked' ? ['Degraded', 'Failed'] : ['Progressing', 'InProgress'],
+    );
 
     await eventually(async () => {
       const { items } = JSON.parse((await command('get', controller, '-A', '-o', 'json')).stdout);
       expect(items.find(({ workflowId }) => workflowId === resource.id)).toMatchObject({ phase, reason, message });
     });
-    if (isStalled) expect((await command('wait', resource.id)).code).toBe(6);
 
     const alike = rows.flatMap((one) => [[controllerOf(one.resource), phaseOf(one)], one.alsoBroken ?? []]);
     const value = alike.filter((one) => one[0] === controller && one[1] === phase).length;
@@ -103,6 +103,12 @@ describe.each(TABLE)('%s', (_, rows, repairAll) => {
       for (const part of [deleting ? 'Deleting' : phase, reason, text, 'whatToDo']) expect(screen).toContain(part);
       expect(screen).toMatch(/since.*\d\d:\d\d:\d\d UTC/);
     });
+  });
+
+  test('wait fails for each blocked resource', async () => {
+    for (const { resource } of rows.filter((row) => phaseOf(row) === 'Blocked')) {
+      expect([resource.id, (await command('wait', resource.id)).code]).toEqual([resource.id, 6]);
+    }
   });
 
   test('another pass with the same cause leaves each mark as it is', async () => {
@@ -132,9 +138,7 @@ describe.each(TABLE)('%s', (_, rows, repairAll) => {
       await (deleting ? resource.completes() : resource.settles('Converged'));
       const object = await resource.get();
       expect(object && troubleOn(object)).toBeUndefined();
-      if (!deleting) {
-        expect([(await argoCdHealth(object)).status, await fluxHealth(object)]).toEqual(['Healthy', 'Current']);
-      }
+      expect(object && (await verdictsOn(object))).toEqual(deleting ? undefined : ['Healthy', 'Current']);
       expect((await command('wait', resource.id)).code).toBe(deleting ? 3 : 0);
 
       const controller = controllerOf(resource);
