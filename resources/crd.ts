@@ -8,7 +8,7 @@ type Schema = core.JSONSchema.BaseSchema;
 
 const KEEPS_UNKNOWN = 'x-kubernetes-preserve-unknown-fields';
 
-const declarations = new WeakMap<Kind, boolean>();
+const statusFields = new WeakMap<Kind, string[]>();
 
 /**
  * Generates a kind's CustomResourceDefinition from its schema. The newest version is the storage version.
@@ -46,13 +46,13 @@ export function crdOf(kind: Kind, z: Zod, { conditions = false } = {}) {
   };
 }
 
-/** Whether the kind's controller can read `status.observedGeneration`. If so, setting it is left to the controller. */
-export function declaresObservedGeneration(kind: Kind, z: Zod): boolean {
-  if (!declarations.has(kind)) {
+/** Whether the kind's controller can read this field. If it can read `observedGeneration`, it has to set it too. */
+export function declaresStatusField(kind: Kind, field: 'conditions' | 'observedGeneration', z: Zod): boolean {
+  if (!statusFields.has(kind)) {
     const schema = z.toJSONSchema(kind.schema(z), { target: 'openapi-3.0', io: 'input', unrepresentable: 'any' });
-    declarations.set(kind, statusIn(schema).properties?.observedGeneration !== undefined);
+    statusFields.set(kind, Object.keys(statusIn(schema).properties ?? {}));
   }
-  return declarations.get(kind) === true;
+  return statusFields.get(kind)?.includes(field) === true;
 }
 
 function withRoomForHealth(status: Schema, kind: Kind, z: Zod): Schema {
@@ -78,10 +78,18 @@ function withRoomForHealth(status: Schema, kind: Kind, z: Zod): Schema {
     required: requiresConditions ? ['conditions'] : undefined,
     properties: {
       ...status.properties,
-      conditions: status.properties?.conditions ?? openApiOf(conditionsSchema(z), z),
-      ...(!declaresObservedGeneration(kind, z) && { observedGeneration }),
+      conditions: withStandardFields(status.properties?.conditions, openApiOf(conditionsSchema(z), z)),
+      ...(!declaresStatusField(kind, 'observedGeneration', z) && { observedGeneration }),
     },
   };
+}
+
+/** The API server would prune each field of the lifecycle's conditions that a kind's own schema for them leaves out. */
+function withStandardFields(own: Schema | boolean | undefined, standard: Schema): Schema {
+  if (typeof own !== 'object') return standard;
+  const [items, standardItems] = [own.items, standard.items] as (Schema | undefined)[];
+  if (!items?.properties) return own;
+  return { ...own, items: { ...items, properties: { ...standardItems?.properties, ...items.properties } } };
 }
 
 /** If the object keeps unknown fields and does not name its status, the status keeps them too. */

@@ -47,11 +47,11 @@ export function splitConditions(style: HealthStyle, conditions: unknown): { ours
 }
 
 /** Whether the lifecycle and the CRD's default may have written all of this status. */
-export function holdsOnlyMarks(status: unknown): boolean {
+export function holdsOnlyMarks(style: HealthStyle, status: unknown): status is { conditions?: unknown } {
   if (!isRecord(status)) return false;
   const { conditions, observedGeneration, ...rest } = status;
   const marked = conditions !== undefined || observedGeneration !== undefined;
-  return marked && Object.keys(rest).length === 0 && splitConditions(true, conditions).others.length === 0;
+  return marked && Object.keys(rest).length === 0 && splitConditions(style, conditions).others.length === 0;
 }
 
 /** Returns the marks that show this health. `generation` is the one that the pass acted on. */

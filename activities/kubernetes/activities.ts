@@ -8,7 +8,7 @@
 import type { Build, ControllerConfig } from '../../resources/controller-config.ts';
 import { BlockedError, StaleError } from '../../resources/errors.ts';
 import type { Event } from '../../resources/event.ts';
-import type { HealthMarks, HealthStyle } from '../../resources/health.ts';
+import type { HealthStyle } from '../../resources/health.ts';
 import { kindKey, type Kind } from '../../resources/kind.ts';
 import { displayName, type Draft, type ParsedObject, type Ref } from '../../resources/object.ts';
 import { MAX_PAYLOAD, sizeOf } from '../../resources/payload.ts';
@@ -19,7 +19,7 @@ import { classifyError } from './classify-error.ts';
 import type { KubernetesClient, PatchOptions } from './client.ts';
 import { recordEvent } from './events.ts';
 import { writeIfUnchanged, type Base } from './guarded-write.ts';
-import { marksOn, reportHealth, type HealthReport, type ReportResult } from './health.ts';
+import { healthOn, reportHealth, type HealthReport, type ObjectHealth, type ReportResult } from './health.ts';
 import { parseWithDigest } from './parse.ts';
 
 /** `kind` is the kind's `kindKey`. */
@@ -53,13 +53,6 @@ export interface InitialReadInput extends Lookup {
   lastBuild?: Build | undefined;
   /** The controller's `conditions`. */
   style?: HealthStyle | false | undefined;
-}
-
-/** The health that an object showed when it was read. */
-export interface ObjectHealth {
-  uid: string;
-  style: HealthStyle;
-  marks: HealthMarks;
 }
 
 export interface InitialRead extends Found {
@@ -144,8 +137,7 @@ export function createClusterActivities(api: KubernetesClient, { kinds, configs,
         Promise.allSettled(input.ahead.map(async (lookup) => ({ ...lookup, ...(await get(lookup, call)) }))),
       ]);
       const { style } = input;
-      const health =
-        raw && style ? { uid: raw.metadata.uid, style, marks: marksOn(resolve(input.kind), style, raw) } : undefined;
+      const health = raw && style ? healthOn(resolve(input.kind), style, raw) : undefined;
       const initial = { setup, build, readAt, health, ahead: [] };
       if (!raw || !reading || !inNamespaces(scope, raw)) return initial;
       if (!inScope(scope, raw)) {

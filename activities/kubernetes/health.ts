@@ -5,7 +5,7 @@
  * Assumes: the lifecycle reports again later if a report fails.
  */
 import { z } from 'zod';
-import { declaresObservedGeneration } from '../../resources/crd.ts';
+import { declaresStatusField } from '../../resources/crd.ts';
 import { marksFor, NOT_OBSERVED, splitConditions, STATUS } from '../../resources/health.ts';
 import type { Health, HealthMarks, HealthStyle } from '../../resources/health.ts';
 import { deepEqual, isRecord } from '../../resources/json.ts';
@@ -23,6 +23,15 @@ export interface HealthReport {
   generation?: number | undefined;
 }
 
+/** The health that an object showed when it was read. */
+export interface ObjectHealth {
+  uid: string;
+  style: HealthStyle;
+  marks: HealthMarks;
+  /** Whether a pass sees `status.conditions`, and so can write that list without dropping anyone else's. */
+  readsConditions: boolean;
+}
+
 export interface ReportResult {
   /** Why the marks cannot be written until someone changes a permission or the CRD. */
   refusal?: string;
@@ -34,12 +43,17 @@ const REFUSALS = [400, 403, 422];
 
 const statusOf = ({ status }: RawObject) => (isRecord(status) ? status : {});
 
+export function healthOn(kind: Kind, style: HealthStyle, object: RawObject): ObjectHealth {
+  const readsConditions = declaresStatusField(kind, 'conditions', z);
+  return { uid: object.metadata.uid, style, marks: marksOn(kind, style, object), readsConditions };
+}
+
 export function marksOn(kind: Kind, style: HealthStyle, object: RawObject): HealthMarks {
   if (style === 'annotation') return { conditions: [], annotation: object.metadata.annotations?.[STATUS] };
   const { conditions, observedGeneration } = statusOf(object);
   const marks = { conditions: splitConditions(style, conditions).ours };
   if (typeof observedGeneration !== 'number') return marks;
-  if (!declaresObservedGeneration(kind, z)) return { ...marks, observedGeneration };
+  if (!declaresStatusField(kind, 'observedGeneration', z)) return { ...marks, observedGeneration };
   return observedGeneration === NOT_OBSERVED ? { ...marks, placeholder: true } : marks;
 }
 
@@ -53,7 +67,11 @@ export async function reportHealth(
     try {
       return await writeMarks(api, kind, report, signal);
     } catch (error) {
-      if (isNotFound(error, report.ref.name)) return {};
+      if (isNotFound(error, report.ref.name)) {
+        // The API server gives the same answer for an object that is gone, and for a subresource that the kind lacks.
+        const exists = (await api.get(kind, report.ref, signal))?.metadata.uid === report.uid;
+        return exists ? lacks(kind, 'status subresource') : {};
+      }
       if (error instanceof Error && REFUSALS.some((status) => hasStatus(error, status)))
         return { refusal: error.message };
       if (!hasStatus(error, 409) || attempt === MAX_ATTEMPTS) throw error;
@@ -88,8 +106,10 @@ async function writeMarks(
     observedGeneration: current.placeholder && !wanted.placeholder ? null : wanted.observedGeneration,
   };
   const stored = await api.patch(kind, ref, { metadata, status }, { subresource: 'status', signal });
-  const pruned = marksOn(kind, style, stored).conditions.length < wanted.conditions.length;
-  return pruned
-    ? { refusal: `the CRD ${kindId(kind)} has no status.conditions; apply the one that "crds" prints` }
-    : {};
+  const kept = deepEqual(marksOn(kind, style, stored).conditions, wanted.conditions);
+  return kept ? {} : lacks(kind, 'status.conditions with the standard fields');
+}
+
+function lacks(kind: Kind, what: string): ReportResult {
+  return { refusal: `the CRD ${kindId(kind)} has no ${what}; apply the one that "crds" prints` };
 }

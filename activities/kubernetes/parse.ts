@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import { z } from 'zod';
+import { conditionsSchema } from '../../resources/conditions.ts';
 import { holdsOnlyMarks } from '../../resources/health.ts';
 import { deepEqual, isRecord } from '../../resources/json.ts';
 import { apiVersionOf, type Kind } from '../../resources/kind.ts';
@@ -10,6 +11,7 @@ import { salvage } from './salvage.ts';
 
 const ALWAYS_READ = [SUSPEND, REQUESTED_AT, CLEANUP_OWED, 'traceparent', 'tracestate'];
 
+const wellFormedConditions = conditionsSchema(z).optional();
 const schemas = new WeakMap<Kind, z.ZodType>();
 
 /** Cuts an object down to the fields that its kind declares, and validates it. No other field may reach a workflow. */
@@ -48,7 +50,7 @@ export function parseObject<Body>(kind: Kind<Body>, raw: RawObject): ParsedObjec
 /** A status that only the lifecycle has written counts as absent, unless the kind's schema reads a part of it. */
 function parseBody(schema: z.ZodType, raw: RawObject) {
   const body = schema.safeParse(raw);
-  if (!holdsOnlyMarks(raw.status)) return body;
+  if (!holdsOnlyMarks(true, raw.status) || !wellFormedConditions.safeParse(raw.status.conditions).success) return body;
   if (isRecord(body.data) && !deepEqual(body.data.status, {})) return body;
   const { status: _, ...rest } = raw;
   const withoutStatus = schema.safeParse(rest);

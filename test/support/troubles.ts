@@ -103,6 +103,26 @@ export async function denyUpdates(world, object) {
   return { restore };
 }
 
+/** A webhook that cannot be called, and so fails each change of this object's annotations with a server error. */
+export async function breakAnnotating(world, object) {
+  const { kind, name } = object;
+  const server = https.createServer().on('connection', (socket) => socket.destroy());
+  await once(server.listen(0, '127.0.0.1').unref(), 'listening');
+  const annotationsOf = (version) => `${version}.metadata.?annotations.orValue({})`;
+  const expression = `object.metadata.name == '${name}' && ${annotationsOf('object')} != ${annotationsOf('oldObject')}`;
+  const webhook = {
+    name: 'broken.example.com',
+    clientConfig: { url: `https://127.0.0.1:${server.address().port}` },
+    rules: [{ apiGroups: [kind.group], apiVersions: ['*'], operations: ['UPDATE'], resources: [kind.plural] }],
+    matchConditions: [{ name: 'annotates', expression }],
+    admissionReviewVersions: ['v1'],
+    sideEffects: 'None',
+  };
+  const remove = await install(world, 'validatingwebhookconfigurations', { metadata: { name }, webhooks: [webhook] });
+  await eventually(() => expect(object.annotate({ probe: crypto.randomUUID() })).rejects.toThrow(webhook.name));
+  return { restore: () => remove().then(() => server.close()) };
+}
+
 /** Waits until this many workflows match a visibility query. */
 export function untilCounted(world, query, count) {
   return eventually(async () => {

@@ -5,8 +5,10 @@
  * Assumes: the object given to a patch or a delete came from this client, which therefore knows its digest.
  */
 import type { ClusterActivities, InitialRead, PatchInput } from '../../activities/kubernetes/activities.ts';
+import type { ReportResult } from '../../activities/kubernetes/health.ts';
 import { applyPatch } from '../../resources/changes.ts';
 import { SECOND } from '../../resources/duration.ts';
+import { BlockedError } from '../../resources/errors.ts';
 import { objectReferenceOf, type Event } from '../../resources/event.ts';
 import { deepEqual, type Patch } from '../../resources/json.ts';
 import { kindKey, type Kind } from '../../resources/kind.ts';
@@ -22,6 +24,8 @@ const local = true;
 /** An admission webhook may take 30 s to time out, and only then does the API server say which webhook it was. */
 const WRITE_OPTIONS = { local, timeout: 45 * SECOND };
 const label = (verb: string, kind: string, ref: Ref) => `${verb} ${kind.split('.')[0]} ${keyOf(ref)}`;
+const refusalIn = ({ refusal }: ReportResult = {}) =>
+  refusal === undefined ? undefined : new BlockedError('Rejected', refusal);
 
 export const clusterService = defineService<ClusterActivities>({
   name: 'cluster',
@@ -39,7 +43,7 @@ export const clusterService = defineService<ClusterActivities>({
     health: write(
       ({ health }) =>
         health.phase === 'Withdrawn' ? 'remove the health from the object' : `show ${health.phase} on the object`,
-      { local, bestEffort: true },
+      { local, bestEffort: true, errorIn: refusalIn },
     ),
     event: write(({ type, reason }) => `record ${type} Event ${reason}`, { local, bestEffort: true }),
   },

@@ -6,8 +6,7 @@
  * Assumes: nothing but the pass changes the marks while it runs.
  */
 import { log } from '@temporalio/workflow';
-import type { ObjectHealth } from '../../activities/kubernetes/activities.ts';
-import type { HealthReport } from '../../activities/kubernetes/health.ts';
+import type { HealthReport, ObjectHealth } from '../../activities/kubernetes/health.ts';
 import {
   holdsOnlyMarks,
   isShown,
@@ -69,7 +68,7 @@ export function withMarks(
   const before = isRecord(object.status) ? object.status : {};
   const { conditions = before.conditions, observedGeneration = before.observedGeneration } = patch;
   // Once the controller has observed a generation, kstatus takes the conditions for the verdict on that generation.
-  const observes = observedGeneration !== before.observedGeneration && conditions !== undefined;
+  const observes = observedGeneration !== before.observedGeneration && found.readsConditions;
   if (observes)
     found.marks = marksFor(style, IN_PROGRESS, found.marks, { generation: object.metadata.generation, now });
 
@@ -83,7 +82,7 @@ export function withMarks(
 export function withoutMarks({ conditions: style }: Controller, object: Resource<{ status?: unknown }>): Resource {
   const { status, ...rest } = object;
   if (!usesConditions(style) || !isRecord(status)) return object;
-  if (holdsOnlyMarks(status)) return rest;
+  if (holdsOnlyMarks(style, status)) return rest;
   const conditions = splitConditions(style, status.conditions).others;
   return { ...rest, status: { ...status, conditions, observedGeneration: undefined } } as Resource;
 }

@@ -150,7 +150,7 @@ export class PassRunner {
     if (!config || !parsed || !manages(controller, config, parsed)) {
       const wasManaged = deselected && deselected.object.metadata.uid === workflowState.state.uid;
       if (wasManaged && !config?.observeOnly) await markCleanupOwed(controller, deselected, this.#cluster);
-      if (health?.uid === workflowState.state.uid) await this.#showHealth({ phase: 'Withdrawn' });
+      if (health?.uid === workflowState.state.uid) await this.#withdrawHealth();
       workflowState.update({ revision: undefined, nextPassAt: undefined });
       return undefined;
     }
@@ -191,7 +191,7 @@ export class PassRunner {
     try {
       const idle = idleStateOf(controller, inputs.readSet.own.object);
       if (idle) {
-        if (idle.phase === 'Deleting') await this.#showHealth({ phase: 'Withdrawn' });
+        if (idle.phase === 'Deleting') await this.#withdrawHealth();
         workflowState.recordIdle(idle);
         return undefined;
       }
@@ -258,6 +258,13 @@ export class PassRunner {
     const { controller, ref } = this.#context;
     const report = { ref, uid: this.#health.uid, generation: this.#generation, health };
     return showHealth(this.#cluster, controller, report, this.#health);
+  }
+
+  /** Throws if another attempt may succeed, because nothing else would start a pass that removes the marks. */
+  async #withdrawHealth(): Promise<void> {
+    if ((await this.#showHealth({ phase: 'Withdrawn' })) !== 'failed') return;
+    this.#health = undefined;
+    throw new Error('could not remove the health from the object; the log says why');
   }
 
   /** Records a Warning Event. For a failed pass, it returns the time that the worker has reserved for the retry. */

@@ -12,9 +12,6 @@ import type { Controller, Follow } from '../api/controller.ts';
 import type { ObservedObject } from './protocol.ts';
 import * as revision from './revision.ts';
 
-/** Replaces a part of the revision that the pass cannot know. It equals no real part, so any signal starts a pass. */
-const UNKNOWN = '?';
-
 interface FollowedReads {
   follow: Follow;
   target: revision.Target | undefined;
@@ -85,7 +82,7 @@ export class ReadSet {
     const { uid } = object.metadata;
     for (const reads of this.#readsOf(kind)) {
       reads.written ||= this.#isAtTarget(reads, object);
-      if (reads.seen?.has(uid)) reads.seen.set(uid, UNKNOWN);
+      if (reads.seen?.has(uid)) reads.seen.set(uid, revision.UNKNOWN_PART);
     }
   }
 
@@ -119,14 +116,14 @@ export class ReadSet {
     const followed = this.#followed.map((reads, index) => {
       const target = this.#targetOf(reads.follow);
       if (target === undefined) return revision.followedPart();
-      if (target !== reads.target) return UNKNOWN;
+      if (target !== reads.target) return revision.UNKNOWN_PART;
       inconsistent ||= reads.inconsistent ?? false;
       if (reads.seen) return revision.followedPart(reads.seen.values());
       // The signalled part predates the write, and would match again if the write were undone.
-      return reads.written ? UNKNOWN : (fallback[index] ?? UNKNOWN);
+      return reads.written ? revision.UNKNOWN_PART : (fallback[index] ?? revision.UNKNOWN_PART);
     });
     return {
-      revision: revision.joinRevision([inconsistent ? UNKNOWN : this.#ownPart(this.own), ...followed]),
+      revision: revision.joinRevision([inconsistent ? revision.UNKNOWN_PART : this.#ownPart(this.own), ...followed]),
       inconsistent,
     };
   }

@@ -13,6 +13,9 @@ import type { Controller, Follow } from '../api/controller.ts';
 import { finalizerAction, holdsFinalizer } from './finalizer.ts';
 import { withoutMarks } from './health.ts';
 
+/** Replaces a part of the revision that a pass cannot know. It equals no real part, so any signal starts a pass. */
+export const UNKNOWN_PART = '?';
+
 export function joinRevision(parts: readonly string[]): string {
   return parts.join('.');
 }

@@ -90,7 +90,7 @@ export class WorkflowState {
 
   /** Records that no pass ran, because the object is suspended or waits only for other finalizers. */
   recordIdle(idle: Partial<State>): void {
-    const idleSince = idle.reason === this.#state.reason ? this.#state.idleSince : new Date().toISOString();
+    const idleSince = (idle.reason === this.#state.reason && this.#state.idleSince) || new Date().toISOString();
     this.update({ ...idle, idleSince, changedAt: undefined });
   }
 

@@ -1,13 +1,15 @@
 /** What the lifecycle writes on an object for a controller that has `conditions`. */
 import { STATUS } from '../../../resources/health.ts';
+import { kindId } from '../../../resources/kind.ts';
 import { SUSPEND } from '../../../resources/object.ts';
 import { createProgram } from '../../../workers/program/create.ts';
 import { crdsOf } from '../../../workers/program/crds.ts';
+import { readDeploymentRecord } from '../../../workers/temporal/deployment.ts';
 import { beacon, candle, lamp, Lamp } from '../../fixtures/lamps/controller.ts';
 import { runCommand } from '../../support/commands.ts';
 import { eventually } from '../../support/eventually.ts';
 import { ROOT } from '../../support/program.ts';
-import { denyUpdates } from '../../support/troubles.ts';
+import { breakAnnotating, denyUpdates } from '../../support/troubles.ts';
 import { useWorld } from '../../support/world.ts';
 
 const world = useWorld({ crds: crdsOf([lamp, beacon, candle]) });
@@ -129,6 +131,14 @@ describe('conditions: true', () => {
     },
   );
 
+  test.concurrent('so is a new object that has no conditions yet', async () => {
+    const draft = { metadata: { namespace: 'default', name: 'early' }, spec: { outcome: 'observes early' } };
+    const { metadata } = await world.api.create(beacon.kind, draft);
+    await world.managed(beacon.name, beacon.kind, draft.metadata).settles('Converged');
+    const statuses = await statusesSince(metadata);
+    expect(statuses.map(({ conditions }) => conditions?.at(-1).type)).toEqual(['Reconciling', 'Ready']);
+  });
+
   test.concurrent('a report starts no pass, even if the controller cares about the whole status', async () => {
     const object = await create(beacon, 'cares', { outcome: 'blocked' });
     await object.settles('Blocked');
@@ -191,6 +201,7 @@ describe("conditions: 'annotation'", () => {
     const object = await create(candle, 'refused', { outcome: 'waiting' });
     await object.settles('Waiting', { reason: 'WarmingUp', failures: 0 });
     expect(await annotationOf(object)).toBeUndefined();
+    expect((await steward.fetch('/metrics')).text).toMatch(/^steward_calls_total\{.*step="health",result="blocked"/m);
 
     await restore();
     await eventually(async () => expect(await annotationOf(object)).toContain('WarmingUp'));
@@ -208,6 +219,17 @@ test.concurrent.each([
   await object.patch({ spec: { foreign: true } });
   await object.completes();
   expect(await marksOf(object)).toBeUndefined();
+});
+
+test('a removal that fails is tried again', async () => {
+  const object = await create(candle, 'hard-to-leave', { outcome: 'blocked' });
+  await object.settles('Blocked');
+  const { restore } = await breakAnnotating(world, object);
+  await object.patch({ spec: { foreign: true } });
+  await object.settles('Retrying', { message: expect.stringContaining('could not remove the health') });
+  await restore();
+  await object.completes();
+  expect(await annotationOf(object)).toBeUndefined();
 });
 
 test('a CRD that has no room for the conditions fails no pass, and the log says what to do', async () => {
@@ -231,6 +253,16 @@ test('a CRD that has no room for the conditions fails no pass, and the log says 
   );
 });
 
+test('a CRD that has no status subresource fails no pass either', async () => {
+  const patch = JSON.stringify([{ op: 'remove', path: '/spec/versions/0/subresources' }]);
+  await world.kubectl(['patch', 'crd', kindId(Lamp), '--type=json', '-p', patch]);
+  const object = world.managed(lamp.name, Lamp, { namespace: 'default', name: 'pruned' });
+  await eventually(async () => {
+    expect(await object.force()).toMatchObject({ phase: 'Converged', failures: 0 });
+    expect(JSON.stringify(steward.logs())).toContain(`${kindId(Lamp)} has no status subresource`);
+  });
+});
+
 test('uninstall removes the marks of broken objects, and leaves all else', async () => {
   const objects = [
     await create(beacon, 'left', { outcome: 'blocked', watts: 1 }),
@@ -249,4 +281,5 @@ test('uninstall removes the marks of broken objects, and leaves all else', async
     undefined,
     ['Lit=True', 'Ready=True'],
   ]);
+  expect(await world.temporal((client) => readDeploymentRecord(client, 'lamps'))).toBeUndefined();
 });
