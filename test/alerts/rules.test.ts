@@ -95,14 +95,22 @@ const FIRING = [
     summary: 'No pod of the dispatcher role can reach Temporal.',
     firesAt: 12,
   },
-  {
-    when: 'Temporal is up, but nothing is counted',
-    series: { [resources('Converged')]: trouble(absent, 5) },
+  ...[
+    { when: 'Temporal is up, but nothing is counted', series: { [resources('Converged')]: trouble(absent, 5) } },
+    {
+      when: 'the resyncs of one controller fail',
+      series: {
+        [resources('Converged', { controller: 'other' })]: () => 1,
+        [lag({ controller: 'other' })]: trouble(absent, 0),
+      },
+    },
+  ].map((cause) => ({
+    ...cause,
     alert: 'StewardCannotCountResources',
     labels: warning,
-    summary: 'No dispatcher can count resources, so the alerts about resources cannot fire.',
+    summary: 'No dispatcher can count resources or measure their lag, so alerts about resources cannot fire.',
     firesAt: 15,
-  },
+  })),
   {
     when: 'a workflow lags, though a dispatcher that has just started does not know it yet',
     series: { [lag()]: trouble(age, 0), [lag({ pod: 'b' })]: () => 0 },

@@ -46,13 +46,19 @@ spec:
             description: Look at the pods' logs for the cause. Steward catches up once Temporal is back.
             runbook_url: {{ print $runbooks "#stewardcannotreachtemporal" | quote }}
         - alert: StewardCannotCountResources
+          {{- /* It is quiet only while there are counts, and each counted controller's lag is measured too. */}}
           expr: >-
             max by (namespace) (steward_reachable{ {{- $ours }}, role="dispatcher", server="temporal"}) == 1
-            unless on (namespace) steward_resources{ {{- $ours -}} }
+            unless on (namespace) (
+              steward_resources{ {{- $ours -}} } unless on (namespace) (
+                steward_resources{ {{- $ours -}} }
+                unless on (namespace, controller) steward_workflow_lag_seconds{ {{- $ours -}} }
+              )
+            )
           for: 5m
           labels: { severity: warning }
           annotations:
-            summary: No dispatcher can count resources, so the alerts about resources cannot fire.
+            summary: No dispatcher can count resources or measure their lag, so alerts about resources cannot fire.
             description: Look at the dispatcher's log for the cause, and run "steward doctor".
             runbook_url: {{ print $runbooks "#stewardcannotcountresources" | quote }}
         - alert: StewardWorkflowsAreBehind
