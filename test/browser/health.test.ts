@@ -111,11 +111,11 @@ describe.each(TABLE)('%s', (_, rows, repairAll) => {
     }
   });
 
-  test('another pass with the same cause leaves each mark as it is', async () => {
-    const marks = () => Promise.all(rows.map(async ({ resource }) => troubleOn(await resource.get())));
-    const before = await marks();
+  test('another pass with the same cause writes nothing to the object', async () => {
+    const versionOf = async ({ what, resource }) => [what, (await resource.get()).metadata.resourceVersion];
+    const before = await Promise.all(rows.map(versionOf));
     await Promise.all(rows.map(({ resource }) => resource.force()));
-    expect(await marks()).toEqual(before);
+    expect(await Promise.all(rows.map(versionOf))).toEqual(before);
   });
 
   describe('after the repair', () => {
@@ -154,7 +154,9 @@ describe.each(TABLE)('%s', (_, rows, repairAll) => {
   });
 });
 
-test('the table breaks every built-in controller', () => {
-  const broken = TABLE.flatMap(([, rows]) => rows.map(({ resource }) => controllerOf(resource)));
-  expect(new Set(broken)).toEqual(new Set(steward.controllers.map(({ name }) => name)));
+test.each(steward.controllers)('the table has each reason that $name gives advice for', ({ name, advice }) => {
+  const own = TABLE.flatMap(([, rows]) => rows.filter(({ resource }) => controllerOf(resource) === name));
+  expect(own.map(({ shows: [, reason] }) => reason)).toEqual(
+    expect.arrayContaining(['PassFailed', ...Object.keys(advice)]),
+  );
 });

@@ -8,11 +8,11 @@ let count = 0;
 /** A catalog of a working image. `prepare` breaks it first, and returns its `repair` and any other `image`. */
 const catalog =
   (api, prepare) =>
-  async ({ world, repository }) => {
+  async ({ world, repository, bundles }) => {
     const name = `catalog-${++count}`;
     const repo = await repository(name);
     const good = await repo.push('good');
-    const { image = { ref: repo.ref }, ...rest } = await prepare(repo);
+    const { image = { ref: repo.ref }, ...rest } = await prepare(repo, bundles);
     const resource = await createCatalog(world, api, name, image);
     const repair = () => resource.setImage({ ref: good.image, ...(image.pullSecret && { pullSecret: null }) });
     return { resource, repair, ...rest };
@@ -44,6 +44,14 @@ const ofBoth = (api) => [
     cause: catalog(api, async (repo) => ({
       image: { ref: (await repo.push('broken', `{"schema": ${++count}}`)).image },
     })),
+  },
+  {
+    what: `a ${api.api} catalog whose image is no catalog`,
+    shows: ['Blocked', 'UnpackFailed', 'the image has no label'],
+    cause: catalog(api, async (_, bundles) => {
+      const image = await bundles.push(`unlabelled-${api.api}`, { 'readme.txt': api.api });
+      return { image: { ref: image.replace(':latest', `@${await bundles.registry.crane.run('digest', image)}`) } };
+    }),
   },
   {
     what: `a ${api.api} catalog whose cleanup an admission policy denies`,

@@ -27,6 +27,18 @@ const instance =
     return { resource, repair: () => resource.switchTo(good) };
   };
 
+/** An instance of a suspended Bundle with this status, which is repaired by resuming the Bundle. */
+const instanceOfHeldBundle =
+  (name, status) =>
+  async ({ world, bundles }) => {
+    const held = await world.create('bundle', Bundle, {
+      metadata: { name, annotations: { [SUSPEND]: 'true' } },
+      spec: { provisionerClassName: OUR_CLASS, image: await workingImage(bundles, name) },
+    });
+    if (status) await world.api.patch(Bundle, { name }, { status }, { subresource: 'status' });
+    return { resource: await bundles.instance(name, name), repair: () => held.annotate({ [SUSPEND]: null }) };
+  };
+
 export const kuberpak = [
   {
     what: 'a Bundle whose tag does not exist',
@@ -54,16 +66,33 @@ export const kuberpak = [
   {
     what: 'an instance whose Bundle is not unpacked',
     shows: ['Waiting', 'BundleUnpackPending', 'not unpacked yet'],
-    async cause({ world, bundles }) {
-      const image = await workingImage(bundles, 'pending');
-      const held = await world.create('bundle', Bundle, {
-        metadata: { name: 'pending', annotations: { [SUSPEND]: 'true' } },
-        spec: { provisionerClassName: OUR_CLASS, image },
-      });
-      return {
-        resource: await bundles.instance('pending', 'pending'),
-        repair: () => held.annotate({ [SUSPEND]: null }),
-      };
+    cause: instanceOfHeldBundle('pending'),
+  },
+  {
+    what: 'an instance whose Bundle stopped halfway through its unpacking',
+    shows: ['Waiting', 'BundleUnpackRunning', 'is being unpacked'],
+    cause: instanceOfHeldBundle('halfway', { phase: 'Unpacking', observedGeneration: 1 }),
+  },
+  {
+    what: 'an instance whose release has a pending revision',
+    shows: ['Waiting', 'ErrorGettingReleaseState', 'revision 1 is pending-upgrade'],
+    async cause(setting) {
+      const { resource } = await instance('busy', [])(setting);
+      await resource.installs();
+      const [{ metadata }] = await resource.secrets();
+      const label = (status) =>
+        setting.world.kubectl([
+          'label',
+          'secret',
+          metadata.name,
+          '-n',
+          metadata.namespace,
+          `status=${status}`,
+          '--overwrite',
+        ]);
+      await label('pending-upgrade');
+      await resource.force();
+      return { resource, repair: () => label('deployed') };
     },
   },
   {
