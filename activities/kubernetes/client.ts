@@ -27,6 +27,8 @@ export interface Selection {
   labelSelector?: string | undefined;
   /** A field selector as kubectl takes it, such as `metadata.name=web`. Default: any fields. */
   fieldSelector?: string | undefined;
+  /** @internal A list returns only each object's `metadata`. */
+  metadataOnly?: boolean;
 }
 
 /** One page of a list. */
@@ -55,6 +57,7 @@ export interface PatchOptions {
 }
 
 const PAGE_SIZE = 500;
+const METADATA_LIST = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
 const DISCOVERY_TTL = MINUTE;
 /** While a CRD comes or goes, discovery and the kind's own paths disagree for a moment. */
 const DISCOVERY_LAG = { attempts: 4, delay: 100 };
@@ -108,15 +111,16 @@ export class KubernetesClient {
   /** Lists the selected objects page by page. To resume a list, pass an earlier page's `continue` token as `from`. */
   async *pages(
     kind: Kind,
-    { namespace, labelSelector, fieldSelector }: Selection,
+    { namespace, labelSelector, fieldSelector, metadataOnly }: Selection,
     signal?: AbortSignal,
     from?: string,
   ): AsyncGenerator<Page> {
     recordLiveRead(kind, { namespace, labelSelector });
+    const accept = metadataOnly ? METADATA_LIST : undefined;
     let next = from;
     do {
       const query = { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: next };
-      const page = await this.#json<Page>(kind, { namespace }, { query, signal });
+      const page = await this.#json<Page>(kind, { namespace }, { query, accept, signal });
       yield page;
       next = page.metadata.continue;
     } while (next);

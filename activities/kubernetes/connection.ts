@@ -22,6 +22,7 @@ export interface Request {
   query?: Record<string, string | number | boolean | undefined>;
   body?: unknown;
   contentType?: string;
+  accept?: string | undefined;
   signal?: AbortSignal | undefined;
   /** The reply may be silent for a long time, so it is aborted when other requests show that the pool is dead. */
   longLived?: boolean;
@@ -81,7 +82,7 @@ export class Connection {
     await this.#pool?.destroy();
   }
 
-  async #send({ method = 'GET', path, query = {}, body, contentType, signal, longLived }: Request) {
+  async #send({ method = 'GET', path, query = {}, body, contentType, accept, signal, longLived }: Request) {
     const credentials = this.#authenticate();
     // An exec plugin may hang.
     const { headers, pool } = await (signal ? abortable(credentials, signal) : credentials);
@@ -90,7 +91,7 @@ export class Connection {
     const response = await pool.request(`${this.server}${path}?${search.toString()}`, {
       method,
       signal: longLived && signal ? AbortSignal.any([signal, pool.dead]) : signal,
-      headers: { ...headers, 'content-type': contentType ?? 'application/json' },
+      headers: { ...headers, accept: accept ?? 'application/json', 'content-type': contentType ?? 'application/json' },
       body: body === undefined ? undefined : JSON.stringify(body),
     });
     // If several requests get a 401 with the same credentials, only the first causes a reload.
@@ -128,7 +129,7 @@ export class Connection {
       this.#pool = new Pool(context.getDispatcher() ?? new Agent(), fingerprint);
     }
 
-    const headers: Record<string, string> = { accept: 'application/json', 'user-agent': 'kube-steward' };
+    const headers: Record<string, string> = { 'user-agent': 'kube-steward' };
     for (const [name, value] of Object.entries(context.getHeaders())) headers[name] = value.trim();
     return { headers: { ...headers, ...impersonationHeaders(impersonationOf(this.#config)) }, pool: this.#pool };
   }

@@ -8,6 +8,7 @@ import { badge, isData, note, print, printData } from './output.ts';
 import type { Pass } from './passes.ts';
 import { isSelection } from './selection.ts';
 import type { Session } from './session.ts';
+import { MissingObjectError } from './targets.ts';
 
 export interface Result {
   /** A pass's outcome, or what happened in place of a pass. */
@@ -52,7 +53,7 @@ export async function runBatch<T extends Target>(
 function resultOf({ options }: Session, error: unknown): Result {
   const code = exitCodeOf(error);
   // The user did not name this resource, so it is no error if the resource has gone since it was listed.
-  if (code === EXIT.notFound && isSelection(options))
+  if (error instanceof MissingObjectError && isSelection(options))
     return { result: 'skipped', code: EXIT.ok, message: messageOf(error) };
   return { result: code === EXIT.timeout ? 'timeout' : 'error', code, message: messageOf(error) };
 }

@@ -1,6 +1,7 @@
 /** Reads followed objects from the cluster, and hashes them as the dispatcher does. */
+import { z } from 'zod';
 import { hasStatus } from '../../activities/kubernetes/api-error.ts';
-import type { KubernetesClient, RawObject } from '../../activities/kubernetes/client.ts';
+import type { KubernetesClient, RawObject, Selection } from '../../activities/kubernetes/client.ts';
 import { parseObject } from '../../activities/kubernetes/parse.ts';
 import { refOf } from '../../resources/object.ts';
 import { RelatedIndex } from '../../workers/dispatcher/related-index.ts';
@@ -27,17 +28,18 @@ export function readingEach(session: Session, controller: Controller): FollowedR
 
 /** For many resources, all in `namespace` if that is given: lists each followed kind once. */
 export function listingOnce(session: Session, controller: Controller, namespace: string | undefined): FollowedReader {
-  const lists = new Map<Follow, Promise<RelatedIndex | undefined>>();
+  const lists = new Map<string, Promise<RelatedIndex | undefined>>();
   return async (follow, target) => {
     if (target === undefined) return followedPart();
     const spansResources = !follow.namespace && controller.kind.scope === 'Namespaced';
-    const selection = { namespace: spansResources ? namespace : refOf(target).namespace, labelSelector: follow.label };
+    const selection = selectionOf(follow, spansResources ? namespace : refOf(target).namespace, follow.label);
+    const key = `${controller.follows?.indexOf(follow)}/${selection.namespace}`;
     const list =
-      lists.get(follow) ??
+      lists.get(key) ??
       indexOf(session, controller, follow, (api, put, signal) =>
         flatMapObjects(api.pages(follow.kind, selection, signal), (object) => [put(object)]),
       );
-    lists.set(follow, list);
+    lists.set(key, list);
     return (await list)?.revisionPartAt(target);
   };
 }
@@ -70,5 +72,12 @@ async function objectsAt(
     return [await api.get(follow.kind, { namespace, name }, signal)].flatMap((one) => one ?? []);
   // The value comes from a user's spec. If no label can have it, it must not become part of a selector.
   const labelSelector = follow.label && LABEL_VALUE.test(name) ? `${follow.label}=${name}` : follow.label;
-  return api.list(follow.kind, { namespace, labelSelector }, signal);
+  return api.list(follow.kind, selectionOf(follow, namespace, labelSelector), signal);
+}
+
+/** If the kind's schema reads nothing, the objects' content is not downloaded. A Bundle's can be many megabytes. */
+function selectionOf({ kind }: Follow, namespace: string | undefined, labelSelector: string | undefined): Selection {
+  const schema = kind.schema(z);
+  const metadataOnly = schema instanceof z.ZodObject && !schema.def.catchall && Object.keys(schema.shape).length === 0;
+  return { namespace, labelSelector, metadataOnly };
 }

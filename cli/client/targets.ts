@@ -32,10 +32,12 @@ export function findObject(session: Session, { controller, ref }: Target): Promi
 
 export async function getObject(session: Session, target: Target): Promise<RawObject> {
   const object = await findObject(session, target);
-  if (!object) throw notFound(target);
+  if (!object) throw new MissingObjectError(target);
   return object;
 }
 
-export function notFound({ controller, ref }: Target): CommandError {
-  return new CommandError(EXIT.notFound, `${displayName(controller.kind, ref)} does not exist`);
+export class MissingObjectError extends CommandError {
+  constructor({ controller, ref }: Target) {
+    super(EXIT.notFound, `${displayName(controller.kind, ref)} does not exist`);
+  }
 }

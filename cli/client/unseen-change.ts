@@ -42,30 +42,43 @@ export async function findUnseenChange(
 
   const config = deployment.configOf(controller);
   const change = await compare(controller, config, state, live, readFollowed);
-  if (!change) return undefined;
+  if (!change && (!deployment.record || hasOwnPart(state, controller, config, live))) return undefined;
+
   // A revision covers the settings. Passes may have had others than these: during a rolling update, or without a record.
-  const used = await session.cached(`config of ${controller.name}`, () => readLastConfig(session, workflowId));
+  const readUsed = () => readLastConfig(session, workflowId);
+  const used = (await session.cached(`config of ${controller.name}`, readUsed)) ?? (await readUsed());
   if (!used || deepEqual(revision.sharedConfig(used), config)) return change;
-  return compare(controller, used, state, live, readFollowed);
+  const otherChange = await compare(controller, used, state, live, readFollowed);
+  return otherChange ?? (deployment.record && { description: "the deployment's settings changed" });
+}
+
+function hasOwnPart(state: State, controller: Controller, config: ControllerConfig, { parsed }: LiveObject): boolean {
+  try {
+    return revision.splitRevision(state.revision)[0] === revision.ownPart(controller, config, parsed);
+  } catch {
+    return false;
+  }
 }
 
 async function compare(
   controller: Controller,
   config: ControllerConfig,
   state: State,
-  { parsed }: LiveObject,
+  live: LiveObject,
   readFollowed: FollowedReader,
 ): Promise<UnseenChange | undefined> {
+  const { parsed } = live;
   const [ownPart, ...followedParts] = revision.splitRevision(state.revision);
   const follows = controller.follows ?? [];
   const edited =
     isDeleting(parsed.object) && state.phase !== 'Deleting'
       ? { description: 'the object is being deleted', deletion: true }
       : { description: 'the object was edited' };
+  const written = ownPart === revision.UNKNOWN_PART || parsed.object.metadata.resourceVersion !== state.resourceVersion;
+  if (written && !hasOwnPart(state, controller, config, live)) return edited;
+
   let targets: (revision.Target | undefined)[];
   try {
-    const written = parsed.object.metadata.resourceVersion !== state.resourceVersion;
-    if (written && ownPart !== revision.ownPart(controller, config, parsed)) return edited;
     targets = follows.map((follow) => revision.targetOf(follow, config, parsed));
   } catch {
     // The controller's code throws for this object, so no pass has handled it as it is now.

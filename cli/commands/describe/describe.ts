@@ -8,7 +8,7 @@ import { badge, isData, note, print, printData, printTable, relativeTime, type T
 import { checkState } from '../../client/resources.ts';
 import type { Session } from '../../client/session.ts';
 import { nextPassOf, statusOf } from '../../client/status.ts';
-import { findObject, notFound, oneTarget } from '../../client/targets.ts';
+import { findObject, MissingObjectError, oneTarget } from '../../client/targets.ts';
 import { waitsFor } from './diagnosis.ts';
 import { readObject, readWorkflow, type Facts, type StepInFlight } from './facts.ts';
 
@@ -34,7 +34,7 @@ export async function describe(session: Session, words: readonly string[]): Prom
     ask(readWorkflow(session, target.workflowId)),
   ]);
   const running = found?.status === 'RUNNING' ? found : undefined;
-  if (raw === null && !running) throw notFound(target);
+  if (raw === null && !running) throw new MissingObjectError(target);
 
   const [object, checked] = await Promise.all([
     raw && readObject(session, raw),
@@ -46,8 +46,10 @@ export async function describe(session: Session, words: readonly string[]): Prom
   const unmanaged = raw && deployment?.record ? deployment.whyUnmanaged(target.controller, raw) : undefined;
   const facts = { object, workflow, unseenChange, unmanaged };
   const awaited = waitsFor(target.controller, session.program.name, facts);
-  // A change that no pass has seen may be the repair, so the advice could be out of date.
-  const notice = current && !unseenChange ? noticeOf({ program: session.program.name, ...target }, current) : undefined;
+  // A change that no pass has seen may be the repair, unless passes fail before they can see it.
+  const mayBeRepaired = unseenChange && current?.lastPass?.outcome !== 'failed';
+  const notice =
+    current && !mayBeRepaired ? noticeOf({ program: session.program.name, ...target }, current) : undefined;
   const { links } = session;
   const help = {
     whatToDo: notice?.whatToDo,

@@ -30,10 +30,11 @@ export function waitsFor(
     return `a worker on the task queue ${step.queuedOn} to pick up the step "${step.label}"${purpose}`;
   }
   if (step) return `the step "${step.label}" to end${purpose}`;
-  if (unseenChange) return 'a dispatcher to signal the change, and a worker to run a pass';
-  if (state.phase === 'Reconciling') return 'its pass to end';
 
   const { outcome } = state.lastPass ?? {};
+  // A pass that cannot read the object never sees the change, however well the dispatcher works.
+  if (unseenChange && outcome !== 'failed') return 'a dispatcher to signal the change, and a worker to run a pass';
+  if (state.phase === 'Reconciling') return 'its pass to end';
   if (outcome === 'failed') return `a retry of ${failedStep ? `the step "${failedStep.label}"` : 'its pass'}${purpose}`;
   if (outcome === 'blocked') return `someone to fix this${purpose}: ${state.message}`;
   if (outcome === 'waiting') return `${state.reason}${purpose}: ${state.message}`;

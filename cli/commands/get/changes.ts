@@ -15,9 +15,11 @@ export class Changes {
   readonly #known = new Map<string, { entry: Entry; missed?: boolean }>();
 
   since(entries: readonly Entry[]): Change[] {
-    const listed = new Set(entries.map(({ workflowId }) => workflowId));
+    // An object whose workflow was in the last list, and is not in this one, counts as a miss of that workflow.
+    const present = entries.filter(({ workflowId, state }) => state ?? !this.#known.get(workflowId)?.entry.state);
+    const listed = new Set(present.map(({ workflowId }) => workflowId));
     const changes: Change[] = [];
-    for (const entry of entries) {
+    for (const entry of present) {
       const known = this.#known.get(entry.workflowId);
       // While the objects cannot be read, an unseen change must not appear to have been handled.
       if (entry.unchecked && known?.entry.unseenChange) continue;

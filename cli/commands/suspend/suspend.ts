@@ -10,7 +10,7 @@ import type { Target } from '../../client/names.ts';
 import { pollRun, type Run } from '../../client/runs.ts';
 import { chooseTargets, isSelection } from '../../client/selection.ts';
 import type { Session } from '../../client/session.ts';
-import { getObject } from '../../client/targets.ts';
+import { getObject, MissingObjectError } from '../../client/targets.ts';
 import type { CommonOptions } from '../../client/verb.ts';
 
 type ResumeOptions = CommonOptions & { wait: boolean };
@@ -45,8 +45,7 @@ export function suspend(session: Session<SuspendOptions>, words: readonly string
 
 export function resume(session: Session<ResumeOptions>, words: readonly string[]): Promise<ExitCode> {
   return annotateEach(session, words, null, async (target, before) => {
-    if (suspensionOf(before.metadata) === undefined)
-      return { result: 'unchanged', code: EXIT.ok, message: 'it was not suspended' };
+    if (!hasAnnotation(session, before)) return { result: 'unchanged', code: EXIT.ok, message: 'it was not suspended' };
     if (!session.options.wait) return { result: 'resumed', code: EXIT.ok };
     // Force the pass: if the workflow never saw the suspension, it sees no change now and would run no pass.
     return force(session, target, `${session.program.name} resume`);
@@ -69,6 +68,7 @@ async function annotateEach(
 
   const confirmOne = async (target: (typeof targets)[number]) =>
     confirm(target, await target.writing).catch((error: unknown) => {
+      if (error instanceof MissingObjectError) throw error;
       const done = `the annotation is ${value === null ? 'removed' : 'set'}`;
       throw new CommandError(exitCodeOf(error), `${done}, but ${messageOf(error)}`);
     });
@@ -81,12 +81,17 @@ function keepsReason({ options }: Session, { metadata }: RawObject): boolean {
   return isSelection(options) && suspensionOf(metadata) !== undefined;
 }
 
+/** A resource that is named also loses the value `false`, which workers of version 0.1.0 take for a suspension. */
+function hasAnnotation({ options }: Session, { metadata }: RawObject): boolean {
+  return (isSelection(options) ? suspensionOf(metadata) : metadata.annotations?.[SUSPEND]) !== undefined;
+}
+
 /** Returns the object as it was before the write. */
 async function annotate(session: Session, target: Target, value: string | null): Promise<RawObject> {
   const object = await getObject(session, target);
   const patch = { metadata: { uid: object.metadata.uid, annotations: { [SUSPEND]: value } } };
   if (value !== null && keepsReason(session, object)) return object;
-  if ((suspensionOf(object.metadata) ?? null) !== value) {
+  if (value === null ? hasAnnotation(session, object) : suspensionOf(object.metadata) !== value) {
     await session.askCluster((api, signal) => api.patch(target.controller.kind, target.ref, patch, { signal }));
   }
   return object;

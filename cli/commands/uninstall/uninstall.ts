@@ -5,6 +5,7 @@ import { SECOND } from '../../../resources/duration.ts';
 import { messageOf } from '../../../resources/errors.ts';
 import { STATUS } from '../../../resources/health.ts';
 import { chooseControllers } from '../../../workers/program/program.ts';
+import { deploymentWorkflowId } from '../../../workers/temporal/deployment.ts';
 import type { Controller } from '../../../workflows/api/controller.ts';
 import { combineExitCodes, CommandError, EXIT, exitCodeOf, type ExitCode } from '../../client/exit.ts';
 import { listWorkflows } from '../../client/listing.ts';
@@ -48,6 +49,10 @@ export async function uninstall(session: Session<UninstallOptions>): Promise<Exi
   const released = await removeAll(context, await removableFinalizers(context), removeFinalizer, describeRemoval);
   if (!dryRun && released.length + ended.length > 0) {
     await attempt(context, 'the uninstall may be incomplete', () => verify(context, released, ended));
+  }
+  if (listed && !dryRun && !session.options.controllers) {
+    const record = { workflowId: deploymentWorkflowId(session.program.name) };
+    await attempt(context, 'the deployment record is left', () => terminate(session, record));
   }
 
   if (session.options.output === 'json') {

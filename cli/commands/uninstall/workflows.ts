@@ -24,7 +24,7 @@ export function hasWorker(session: Session, { workflowId }: Target): Promise<boo
 }
 
 /** Unlike cancellation, termination needs no worker. Returns false if the workflow had already ended. */
-export async function terminate(session: Session, { workflowId }: Target): Promise<boolean> {
+export async function terminate(session: Session, { workflowId }: Pick<Target, 'workflowId'>): Promise<boolean> {
   const reason = `${session.program.name} uninstall`;
   const request = session.askTemporal((client) => client.workflow.getHandle(workflowId).terminate(reason));
   return (await request.then(() => true).catch(ignoreNotFound)) ?? false;

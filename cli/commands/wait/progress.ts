@@ -26,10 +26,13 @@ export async function checkProgress(session: Session, target: Target): Promise<R
   const { state } = running;
   if (state.phase === 'Reconciling') return { pending: 'its pass has not ended; run "describe" to see why' };
   const change = await findUnseenChange(session, target, state, live);
-  if (change)
-    return { pending: `no pass has handled the last change: ${change.description}; run "describe" to see why` };
-
   const message = state.reason && `${state.reason}: ${state.message}`;
+  if (change) {
+    const why =
+      state.lastPass?.outcome === 'failed' ? `its last pass failed: ${state.message}` : 'run "describe" to see why';
+    return { pending: `no pass has handled the last change: ${change.description}; ${why}` };
+  }
+
   if (state.phase === 'Converged') return { result: 'converged', code: EXIT.ok };
   if (isBlocked(state)) return { result: 'blocked', code: EXIT.blocked, message };
   return { pending: `it is still ${state.phase}${message ? `: ${message}` : ''}` };

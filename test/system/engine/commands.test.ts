@@ -82,6 +82,18 @@ test('before Steward has ever run, get shows the objects that await a workflow',
   });
 });
 
+test('a selected object that has no workflow is an error, except for reconcile --all', async () => {
+  await world.namespace('early');
+  const metadata = { namespace: 'early', labels: { app: 'a' }, annotations: { [SUSPEND]: 'true' } };
+  await createWidget('early', {}, metadata);
+  const outcomeOf = async (line) => (await json(`${line} -n early --timeout 500ms`)).items[0];
+  const failed = { code: 3, result: 'error', message: expect.stringContaining('it has no workflow') };
+  expect(await outcomeOf('resume -l app=a')).toMatchObject(failed);
+  expect(await outcomeOf('reconcile -l app=a')).toMatchObject(failed);
+  expect(await outcomeOf('reconcile --all')).toMatchObject({ code: 0, result: 'skipped' });
+  await world.kubectl(['delete', 'widget', 'early', '-n', 'early']);
+});
+
 describe('with Steward running', () => {
   beforeAll(async () => {
     for (const outcome of ['blocked', 'throws', 'waiting']) await createWidget(outcome, { outcome }, inShop);
@@ -532,6 +544,12 @@ describe('with Steward running', () => {
       stdout: expect.stringMatching(/it was not suspended/),
     });
   });
+
+  test('resume also removes the value "false", which version 0.1.0 takes for a suspension', async () => {
+    const object = await converged('unsuspended', {}, { annotations: { [SUSPEND]: 'false' } });
+    expect((await cli('resume widget/unsuspended')).code).toBe(0);
+    expect((await object.get()).metadata.annotations?.[SUSPEND]).toBeUndefined();
+  });
 });
 
 describe('the deployment record', () => {
@@ -547,6 +565,11 @@ describe('the deployment record', () => {
     await narrow.start();
     await narrow.kill();
     expect((await runOf()).runId).toBe(runId);
+
+    // This dispatcher lacks the setting that the last pass had.
+    expect(await json('get widget/shop/done')).toMatchObject({
+      items: [{ phase: 'Reconciling', unseenChange: expect.stringContaining("the deployment's settings changed") }],
+    });
 
     await world.namespace('narrow');
     for (const ring of ['front', 'back']) await createWidget(ring, {}, { namespace: 'narrow', labels: { ring } });

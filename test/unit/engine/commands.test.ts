@@ -110,6 +110,13 @@ test('a watch calls a workflow gone only when two lists in a row lack it', () =>
   expect(seen).toEqual([[{ entry }], [], [], [], [{ entry, gone: true }], []]);
 });
 
+test('a watch treats an object that is listed without its workflow as such a list', () => {
+  const changes = new Changes();
+  const [entry, bare] = [{ workflowId: 'a', state: { phase: 'Converged' } }, { workflowId: 'a' }];
+  const seen = [entry, bare, entry, bare, bare, bare].map((one) => changes.since([one]));
+  expect(seen).toEqual([[{ entry }], [], [], [], [{ entry, gone: true }], [{ entry: bare }]]);
+});
+
 test('a watch does not take back an unseen change while the objects cannot be read', () => {
   const changes = new Changes();
   changes.since([{ workflowId: 'a', state: { phase: 'Reconciling' }, unseenChange: 'the object was edited' }]);
