@@ -121,7 +121,8 @@ export class KubernetesClient {
     do {
       const query = { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: next };
       const page = await this.#json<Page>(kind, { namespace }, { query, accept, signal });
-      yield page;
+      // An empty list of metadata has null for its items.
+      yield { ...page, items: (page.items as RawObject[] | null) ?? [] };
       next = page.metadata.continue;
     } while (next);
   }
