@@ -138,7 +138,7 @@ export class TestStack {
   async stop(): Promise<void> {
     await this.#program?.stop(0);
     for (const tap of this.#taps) tap.close();
-    await this.#servers?.stop();
+    await this.#servers?.kill();
     if (!this.#workspace) return;
     if (process.env.KEEP_TEST_FILES) process.stderr.write(`The stack's files are in ${this.#workspace.dir}\n`);
     else rmSync(this.#workspace.dir, { recursive: true, force: true, maxRetries: 3 });

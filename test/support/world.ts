@@ -27,8 +27,7 @@ export class World {
   }
 
   async stop() {
-    await this.killStewards();
-    await this.stack?.stop();
+    await this.stack?.kill();
   }
 
   get api() {

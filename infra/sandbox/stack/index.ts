@@ -71,7 +71,17 @@ export class Stack {
   }
 
   async stop(): Promise<void> {
-    await Promise.all([this.kubernetes.api.connection.close(), this.temporal.client.close()]);
+    await this.#disconnect();
     await this.workspace.stop();
+  }
+
+  /** For a stack whose data is not used again. */
+  async kill(): Promise<void> {
+    await this.#disconnect();
+    await this.workspace.kill();
+  }
+
+  async #disconnect(): Promise<void> {
+    await Promise.all([this.kubernetes.api.connection.close(), this.temporal.client.close()]);
   }
 }

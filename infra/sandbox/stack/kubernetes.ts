@@ -66,6 +66,8 @@ export async function startKubernetes(workspace: Workspace, crds: readonly objec
       `--audit-log-path=${files.auditLog}`,
       '--audit-log-maxbackup=1',
     ],
+    // By default the server spends much of its time on garbage collection, because its live heap is small.
+    env: { GOGC: '400' },
     ready: async () => (await api.connection.stream({ path: '/readyz' })).text(),
   });
   const controllerManager = workspace.daemon({

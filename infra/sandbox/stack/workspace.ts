@@ -38,4 +38,9 @@ export class Workspace {
   async stop(): Promise<void> {
     for (const daemon of this.daemons.toReversed()) await daemon.stop();
   }
+
+  /** For a workspace whose data is not used again, and so needs no orderly shutdown. */
+  async kill(): Promise<void> {
+    await Promise.all(this.daemons.map((daemon) => daemon.stop(0)));
+  }
 }
