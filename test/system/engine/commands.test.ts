@@ -566,11 +566,6 @@ describe('the deployment record', () => {
     await narrow.kill();
     expect((await runOf()).runId).toBe(runId);
 
-    // This dispatcher lacks the setting that the last pass had.
-    expect(await json('get widget/shop/done')).toMatchObject({
-      items: [{ phase: 'Reconciling', unseenChange: expect.stringContaining("the deployment's settings changed") }],
-    });
-
     await world.namespace('narrow');
     for (const ring of ['front', 'back']) await createWidget(ring, {}, { namespace: 'narrow', labels: { ring } });
     await createWidget('outside', {}, { namespace: 'team' });
@@ -580,6 +575,15 @@ describe('the deployment record', () => {
       /only objects with the labels ring!=back/,
     );
     expect((await json('describe widget/team/outside')).waitsFor).toContain('only the namespaces shop, narrow');
+  });
+
+  test('with other settings than the last pass had is a change that has not been seen', async () => {
+    const unseenChange = expect.stringContaining("the deployment's settings changed");
+    expect((await json('get widget/shop/done')).items).toMatchObject([{ phase: 'Reconciling', unseenChange }]);
+
+    const restored = await startWidgets({ args: ['--roles', 'dispatcher'], env: { WIDGET_FINISH: 'gloss' } });
+    await restored.kill();
+    expect(await phasesOf('get widget/shop/done')).toEqual({ done: 'Converged' });
   });
 });
 
