@@ -47,12 +47,12 @@ class Rig extends World {
   }
 
   /** kube-controller-manager's Deployment controller alone: unthrottled, with its default workers and lease. */
-  async go() {
+  async go(...moreFlags) {
     const { 'kube-controller-manager': program } = await ensureTools(['kube-controller-manager']);
     const flags = ['--controllers=deployment', '--secure-port=0', '--kube-api-qps=10000', '--kube-api-burst=10000'];
     const daemon = this.stack.workspace.daemon({
       name: `go-${++this.#peers}`,
-      command: [program, `--kubeconfig=${this.stack.kubernetes.stewardKubeconfig}`, ...flags],
+      command: [program, `--kubeconfig=${this.stack.kubernetes.stewardKubeconfig}`, ...flags, ...moreFlags],
       ready: () => /acquire leader lease/.test(daemon.log()),
     });
     await daemon.start();

@@ -4,6 +4,8 @@ import { contest } from '../fleet.ts';
 import { atLeast, atMost } from '../report.ts';
 import { timed, withRig } from '../rig.ts';
 
+const SHORT_LEASE = ['lease-duration=3s', 'renew-deadline=2s', 'retry-period=500ms'].map((flag) => `--leader-elect-${flag}`);
+
 export function measure(tiny) {
   return withRig(async (rig) => {
     async function seconds(name, start, end) {
@@ -26,7 +28,7 @@ export function measure(tiny) {
     const stopped = await seconds('steward', steward, (replica) => replica.stop());
     const go = await seconds(
       'go',
-      () => rig.go(),
+      () => rig.go(...(tiny ? SHORT_LEASE : [])),
       (leader) => leader.kill(),
     );
     return [

@@ -103,13 +103,13 @@ const CASES = {
   },
 };
 
-async function sample(fleet, count, prepare) {
+async function sample(fleet, count, { prepare, gap }) {
   const times = { 'new resource': [], edit: [] };
   const steps = { 'new resource': () => fleet.grow(1), edit: () => fleet.edit(fleet.names.at(-1)) };
   for (let round = 0; round < count; round++) {
     for (const [what, step] of Object.entries(steps)) {
       await prepare?.();
-      await sleep(GAP);
+      await sleep(gap);
       times[what].push(await timed(step));
     }
   }
@@ -117,15 +117,15 @@ async function sample(fleet, count, prepare) {
 }
 
 async function measureCase(name, tiny, rig, aws) {
-  const [warmUp, samples] = tiny ? [1, 1] : [5, 20];
+  const [warmUp, samples, gap] = tiny ? [0, 1, 0] : [5, 20, GAP];
   const { controller, shape, others, prepare, begin } = await CASES[name](rig, (count) => (tiny ? 2 : count), aws);
   await rig.startSteward({ args: ['--controllers', controller], env: aws.environment });
   const fleet = await Fleet.open(rig, 'healthy', shape);
   try {
-    await sample(fleet, warmUp, prepare);
-    const quiet = await sample(fleet, samples, prepare);
+    await sample(fleet, warmUp, { prepare, gap });
+    const quiet = await sample(fleet, samples, { prepare, gap });
     const end = await begin();
-    const beside = await sample(fleet, samples, prepare);
+    const beside = await sample(fleet, samples, { prepare, gap });
     await end?.();
 
     return Object.keys(quiet).flatMap((what) => {

@@ -4,19 +4,18 @@ import { contest } from '../fleet.ts';
 import { atMost, percentile } from '../report.ts';
 import { timed, withRig } from '../rig.ts';
 
-const OBJECTS = 20;
 /** Lets the last pass end, which goes on after its status is written. */
 const GAP = 60;
 
 export function measure(tiny) {
-  const [warmUp, edits] = tiny ? [0, 3] : [60, 200];
+  const [objects, warmUp, edits] = tiny ? [3, 0, 3] : [20, 60, 200];
 
   async function sample(fleet) {
-    await fleet.grow(OBJECTS);
+    await fleet.grow(objects);
     const times = [];
     for (let edit = 0; edit < warmUp + edits; edit++) {
       await sleep(GAP);
-      times.push(await timed(() => fleet.edit(fleet.names[edit % OBJECTS])));
+      times.push(await timed(() => fleet.edit(fleet.names[edit % objects])));
     }
     return { p50: percentile(times.slice(warmUp), 0.5), p99: percentile(times.slice(warmUp), 0.99) };
   }

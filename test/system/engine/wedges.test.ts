@@ -128,11 +128,6 @@ describe("a controller's bug", () => {
     });
     await expectAnEditToBeHandled(gadget);
   });
-
-  test('a pass that waits for a promise which nothing settles fails', async () => {
-    await shows(hanging, { phase: 'Retrying', message: expect.stringContaining('no step or sleep will settle') });
-    await expectAnEditToBeHandled(hanging);
-  });
 });
 
 describe('large reads', () => {
@@ -165,4 +160,9 @@ describe('large reads', () => {
     await shows(gadget, { phase: 'Retrying', message: expect.stringMatching(/too large|exceed/i) });
     await expectAnEditToBeHandled(gadget);
   });
+});
+
+test('a pass that waits for a promise which nothing settles fails', async () => {
+  await shows(hanging, { phase: 'Retrying', message: expect.stringContaining('no step or sleep will settle') });
+  await expectAnEditToBeHandled(hanging);
 });
