@@ -18,6 +18,8 @@ export interface Entry extends Target {
   unseenChange?: string | undefined;
   /** The objects could not be read, so there may be an unseen change. */
   unchecked?: true;
+  /** Why the deployment gives the object no workflow. */
+  unmanaged?: string | undefined;
 }
 
 export type WorkflowEntry = Entry & { state: State };
@@ -47,10 +49,11 @@ export function filterOf({ program, scope, options }: Session, type: string | un
   return { controllers, namespace, selector };
 }
 
-export function nothingFound({ controllers, namespace, selector }: ListFilter): string {
+export function nothingFound({ controllers, namespace, selector, phases }: ListFilter): string {
   const where =
     namespace && controllers.some(({ kind }) => kind.scope === 'Namespaced') ? ` in namespace ${namespace}` : '';
-  return `No resources found${where}${selector === undefined ? '' : ` with the labels ${selector}`}.`;
+  const labelled = selector === undefined ? '' : ` with the labels ${selector}`;
+  return `No resources found${where}${labelled}${phases ? ` that are ${phases.join(' or ')}` : ''}.`;
 }
 
 export async function listWorkflows(session: Session, filter: ListFilter): Promise<WorkflowEntry[]> {

@@ -76,7 +76,7 @@ export class Lifecycle implements WorkflowContext {
       if (!this.workflowState.showsProblem)
         return log.info('workflow complete: the object is gone, or no longer managed');
       // The last run stays in the UI, so it must not be one that shows a problem.
-      this.workflowState.update({ reason: undefined, message: undefined });
+      this.workflowState.update({ phase: 'Reconciling', reason: undefined, message: undefined });
       this.triggers.addCause('gone');
     }
   }

@@ -51,12 +51,19 @@ async function listNamed(session: Session<GetOptions>, words: readonly string[])
   const read = () => Promise.all(targets.map((target) => readResource(session, target)));
   const wanted = (entry: Entry) => isInPhases(entry, options.phase);
 
-  const entries = await read();
-  await Promise.all(entries.filter(({ state }) => !state).map((entry) => getObject(session, entry)));
+  const entries = await Promise.all(
+    (await read()).map(async (entry) => (entry.state ? entry : explain(session, entry))),
+  );
   const running = async () => (await read()).filter((entry) => entry.state && wanted(entry));
   if (options.watch) return watch(entries.filter(wanted), running, options);
   show(entries.filter(wanted), options);
   return EXIT.ok;
+}
+
+/** Adds why a named resource has no workflow, if the deployment record says. Throws if the object does not exist. */
+async function explain(session: Session, entry: Entry): Promise<Entry> {
+  const [object, deployment] = await Promise.all([getObject(session, entry), session.deployment()]);
+  return { ...entry, unmanaged: deployment.record && deployment.whyUnmanaged(entry.controller, object) };
 }
 
 function show(entries: readonly Entry[], { output }: GetOptions): void {
@@ -107,6 +114,6 @@ async function watch(first: Entry[], read: () => Promise<Entry[]>, { output }: G
 }
 
 function itemOf(entry: Entry) {
-  const { state, unseenChange, unchecked } = entry;
-  return { ...identityOf(entry), ...statusOf(state), unseenChange, unchecked };
+  const { state, unseenChange, unchecked, unmanaged } = entry;
+  return { ...identityOf(entry), ...statusOf(state), unseenChange, unchecked, unmanaged };
 }

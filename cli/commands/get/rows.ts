@@ -17,12 +17,12 @@ export function headerOf(format: TableFormat): readonly Text[] {
 
 export function rowOf({ entry, gone }: Change, format: TableFormat): Text[] {
   const state = gone ? undefined : entry.state;
-  const message = state ? messageOf(entry) : '';
+  const message = state ? messageOf(entry) : (entry.unmanaged ?? '');
   const cells = {
     RESOURCE: entry.workflowId,
     KIND: entry.controller.kind.kind,
     PHASE: state && badge(state.phase),
-    REASON: state ? state.reason : gone ? 'Gone' : 'NoWorkflow',
+    REASON: state ? state.reason : gone ? 'Gone' : entry.unmanaged ? 'NotManaged' : 'NoWorkflow',
     SINCE: state?.since && relativeTime(state.since),
     'LAST PASS': state?.lastPass && relativeTime(state.lastPass.startedAt),
     'NEXT PASS': nextPassOf(state),

@@ -4,7 +4,9 @@ import { contest } from '../fleet.ts';
 import { atLeast, atMost } from '../report.ts';
 import { timed, withRig } from '../rig.ts';
 
-const SHORT_LEASE = ['lease-duration=3s', 'renew-deadline=2s', 'retry-period=500ms'].map((flag) => `--leader-elect-${flag}`);
+const SHORT_LEASE = ['lease-duration=3s', 'renew-deadline=2s', 'retry-period=500ms'].map(
+  (flag) => `--leader-elect-${flag}`,
+);
 
 export function measure(tiny) {
   return withRig(async (rig) => {

@@ -497,6 +497,7 @@ describe('with Steward running', () => {
       ['suspend --reason why -l tier=none', 3, 'No resources found'],
       ['wait -l tier=none', 3, 'No resources found'],
       ['get -l tier=none -o name', 0, 'No resources found'],
+      ['get --phase Blocked,Retrying -o name', 0, 'No resources found in namespace team that are Blocked or Retrying.'],
       ['get -l tier=(', 2, '-l: unable to parse requirement'],
       ['resume widget/web -l tier', 2, '-l takes a controller or nothing'],
       ['resume', 2, 'or pass -l or --all'],
@@ -575,6 +576,7 @@ describe('the deployment record', () => {
       /only objects with the labels ring!=back/,
     );
     expect((await json('describe widget/team/outside')).waitsFor).toContain('only the namespaces shop, narrow');
+    expect((await cli('get widget/team/outside')).stdout).toMatch(/ NotManaged .* only the namespaces shop, narrow\n/);
   });
 
   test('with other settings than the last pass had is a change that has not been seen', async () => {

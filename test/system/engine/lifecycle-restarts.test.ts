@@ -169,6 +169,7 @@ test('a new run starts only to show a problem that lasts, and to stop showing it
   for (const widget of [undeletable, blocked, waiting]) {
     await widget.completes();
     expect(await widget.notice()).toBeUndefined();
+    expect((await widget.describe()).memo.steward.phase).not.toMatch(/Blocked|Waiting/);
   }
 });
 
