@@ -75,7 +75,7 @@ async function objectsAt(
   return api.list(follow.kind, selectionOf(follow, namespace, labelSelector), signal);
 }
 
-/** If the kind's schema reads nothing, the objects' content is not downloaded. A Bundle's can be many megabytes. */
+/** If the kind's schema reads nothing, the objects' content is not downloaded. That can be many megabytes. */
 function selectionOf({ kind }: Follow, namespace: string | undefined, labelSelector: string | undefined): Selection {
   const schema = kind.schema(z);
   const metadataOnly = schema instanceof z.ZodObject && !schema.def.catchall && Object.keys(schema.shape).length === 0;
