@@ -70,6 +70,7 @@ export class Lifecycle implements WorkflowContext {
       this.#runner = new PassRunner(this, request);
       const managed = await this.#runner.run();
       this.#runner = undefined;
+      if (!managed || this.#needsNewRun()) await this.#recordWrites();
 
       // A signal that arrived during the read may be about a new object with the same name.
       if (managed || this.#dueRequest()) continue;
@@ -79,6 +80,14 @@ export class Lifecycle implements WorkflowContext {
       this.workflowState.update({ phase: 'Reconciling', reason: undefined, message: undefined });
       this.triggers.addCause('gone');
     }
+  }
+
+  /**
+   * Temporal discards a task that ends the run if a signal arrived meanwhile, and a pass's own writes cause such signals.
+   * The writes would then be made again, so they are recorded in a task of their own. Version 0.1.0 did not do that.
+   */
+  async #recordWrites(): Promise<void> {
+    if (this.budget.hasWritten && this.workflowState.state.build) await this.budget.startNewTask('record the writes');
   }
 
   #needsNewRun(): boolean {

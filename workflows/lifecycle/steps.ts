@@ -114,7 +114,7 @@ async function run(service: Service, name: string, step: Step<unknown>, input: u
     return resultOf(activity);
   }
 
-  if (context.budget?.exhausted) await context.budget.startNewTask();
+  if (context.budget?.exhausted) await context.budget.startNewTask('record large results');
   const report: StepReport = { type, label: summary, start: Date.now(), end: Date.now() };
   context.reports?.push(report);
   function reported(result: unknown): unknown {
@@ -124,6 +124,7 @@ async function run(service: Service, name: string, step: Step<unknown>, input: u
   }
   try {
     if (step.local) {
+      if (context.budget && step.effect === 'write') context.budget.hasWritten = true;
       const result: unknown = await resultOf(
         scheduleLocalActivity(labelledType(type, summary), [input, envelope], options),
       );

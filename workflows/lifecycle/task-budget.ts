@@ -2,10 +2,12 @@ import { sleep } from '@temporalio/workflow';
 import { MAX_PAYLOAD, sizeOf } from '../../resources/payload.ts';
 
 /**
- * Keeps a workflow task within the size of one gRPC message. The results of local activities are all sent when the
- * task ends, so a pass over a large object has to be spread over several tasks.
+ * Tracks the local activities of the current workflow task, whose results are all sent when the task ends. They must
+ * fit into one gRPC message, so a pass over a large object has to be spread over several tasks.
  */
 export class TaskBudget {
+  /** Whether a local activity of this task may have written something. */
+  hasWritten = false;
   #spent = 0;
 
   /** Whether another payload of the largest size might not fit. */
@@ -20,10 +22,11 @@ export class TaskBudget {
   /** Call this when the workflow is about to wait for something other than a local activity. */
   reset(): void {
     this.#spent = 0;
+    this.hasWritten = false;
   }
 
-  async startNewTask(): Promise<void> {
-    await sleep(1, { summary: 'record large results' });
+  async startNewTask(summary: string): Promise<void> {
+    await sleep(1, { summary });
     this.reset();
   }
 }

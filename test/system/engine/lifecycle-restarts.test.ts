@@ -173,6 +173,27 @@ test('a new run starts only to show a problem that lasts, and to stop showing it
   }
 });
 
+test('a task that ends a run holds no write, because a signal makes Temporal discard such a task', async () => {
+  await startWidgets();
+  const widget = await createWidget('mended', { outcome: 'blocked' }, held);
+  await eventually(async () => expect(await widget.notice()).toBeDefined());
+  await widget.patch({ spec: { outcome: null, colour: 'red' } });
+  await eventually(async () => expect(await widget.notice()).toBeUndefined());
+  await widget.delete();
+  await widget.completes();
+
+  let steps = [];
+  const lastSteps = [];
+  for (const event of await widget.wholeHistory()) {
+    const marker = event.markerRecordedEventAttributes?.details.data.payloads[0].data;
+    if (event.workflowTaskCompletedEventAttributes) steps = [];
+    if (marker) steps.push(JSON.parse(Buffer.from(marker)).activity_type);
+    if (event.workflowExecutionContinuedAsNewEventAttributes ?? event.workflowExecutionCompletedEventAttributes)
+      lastSteps.push(steps.filter((type) => !type.startsWith('cluster.open')));
+  }
+  expect(lastSteps).toEqual([[], [], []]);
+});
+
 test('replicas never run two passes of one object at once', async () => {
   await Promise.all([startWidgets(), startWidgets()]);
   const release = vendor.hold('contested');
