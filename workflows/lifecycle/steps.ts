@@ -114,7 +114,7 @@ async function run(service: Service, name: string, step: Step<unknown>, input: u
     return resultOf(activity);
   }
 
-  if (context.budget?.exhausted) await context.budget.startNewTask('record large results');
+  if (context.budget?.exhausted) await context.budget.startNewTask();
   const report: StepReport = { type, label: summary, start: Date.now(), end: Date.now() };
   context.reports?.push(report);
   function reported(result: unknown): unknown {

@@ -25,7 +25,7 @@ export class TaskBudget {
     this.hasWritten = false;
   }
 
-  async startNewTask(summary: string): Promise<void> {
+  async startNewTask(summary = 'record large results'): Promise<void> {
     await sleep(1, { summary });
     this.reset();
   }
