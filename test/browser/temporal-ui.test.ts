@@ -127,6 +127,8 @@ test('the signal dialog forces a pass', async () => {
 test('the first screen forgets a problem after its repair', async () => {
   await suspended.annotate({ 'kube-steward.io/suspend': null });
   await suspended.settles('Converged');
+  // The run that shows the problem ends a moment after its last pass.
+  await eventually(async () => expect(await suspended.notice()).toBeUndefined());
   const screen = await ui.firstScreen(suspended.id);
   expect(screen).toContain('"name": "search"');
   expect(screen).not.toMatch(/notice|Suspended/);
