@@ -3,6 +3,7 @@ import { conditionsSchema } from './conditions.ts';
 import { NOT_OBSERVED } from './health.ts';
 import { isRecord } from './json.ts';
 import { kindId, type Kind, type Zod } from './kind.ts';
+import { onceRecordSchema } from './once.ts';
 
 type Schema = core.JSONSchema.BaseSchema;
 
@@ -15,10 +16,14 @@ const statusFields = new WeakMap<Kind, string[]>();
  * @param options.conditions Makes room in the status for what the lifecycle writes there.
  */
 export function crdOf(kind: Kind, z: Zod, { conditions = false } = {}) {
-  const { shortNames, categories, columns = [], schema = kind.schema } = kind.crd ?? {};
+  const { shortNames, categories, columns = [], once, schema = kind.schema } = kind.crd ?? {};
   const openAPIV3Schema = openApiOf(schema(z), z);
   if (conditions) {
     const status = withRoomForHealth(statusIn(openAPIV3Schema), kind, z);
+    openAPIV3Schema.properties = { ...openAPIV3Schema.properties, status };
+  }
+  if (once) {
+    const status = withRoomForOnce(statusIn(openAPIV3Schema), kind, z);
     openAPIV3Schema.properties = { ...openAPIV3Schema.properties, status };
   }
   const additionalPrinterColumns = [
@@ -81,6 +86,23 @@ function withRoomForHealth(status: Schema, kind: Kind, z: Zod): Schema {
       conditions: withStandardFields(status.properties?.conditions, openApiOf(conditionsSchema(z), z)),
       ...(!declaresStatusField(kind, 'observedGeneration', z) && { observedGeneration }),
     },
+  };
+}
+
+function withRoomForOnce(status: Schema, kind: Kind, z: Zod): Schema {
+  if (status.additionalProperties || status.properties?.once) {
+    const why = status.additionalProperties ? 'its schema is a map' : 'it has a field of its own named once';
+    throw new Error(`the status of ${kind.kind} cannot hold the records of pass.once, because ${why}`);
+  }
+  const records = z.record(z.string(), onceRecordSchema(z)).describe('The steps that must not repeat, by key.');
+  // A record may be written before the controller's own status, so none of the controller's fields can be required.
+  const defaulted = isRecord(status.default) ? status.default : {};
+  const required = status.required?.filter((field) => field in defaulted);
+  return {
+    ...status,
+    type: 'object',
+    required: required?.length ? required : undefined,
+    properties: { ...status.properties, once: openApiOf(records, z) },
   };
 }
 

@@ -31,6 +31,8 @@ export interface Kind<Body = unknown> {
     shortNames?: readonly string[];
     categories?: readonly string[];
     columns?: readonly Column[];
+    /** Makes room in the status for the records of `pass.once`. Default: false. */
+    once?: boolean;
     /** What the API server validates and stores. Default: the kind's own `schema`. */
     schema?(this: void, z: Zod): z.ZodType;
   };
