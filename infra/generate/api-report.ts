@@ -4,7 +4,11 @@ import { readFileSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { Extractor, ExtractorConfig, ExtractorLogLevel } from '@microsoft/api-extractor';
 
-const ENTRIES = { 'kube-steward': 'index.d.ts', 'kube-steward-testing': 'infra/testing/index.d.ts' };
+const ENTRIES = {
+  'kube-steward': 'index.d.ts',
+  'kube-steward-kinds': 'resources/kinds/index.d.ts',
+  'kube-steward-testing': 'infra/testing/index.d.ts',
+};
 const SCRATCH = path.resolve('.api');
 
 /** Returns the content of each report, keyed by its path. */

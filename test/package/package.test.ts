@@ -136,8 +136,11 @@ test(
   async () => {
     const folder = scratchFolder('example');
     cpSync(path.join(ROOT, 'examples/custom-controller'), folder, { recursive: true });
+    cpSync(path.join(ROOT, 'test/fixtures/built-in-kinds'), folder, { recursive: true });
     await install(folder, tarball, modern);
     await sh(folder, ['npm', 'run', 'check'], modern);
+    await sh(folder, ['npm', 'run', 'check', '--', '--project', 'tsconfig.kinds.json'], modern);
+    await sh(folder, ['node', 'kinds-main.ts', 'prebuild', 'kinds-bundle.js'], modern);
     expect((await sh(folder, ['npm', 'test'], modern)).stderr).toMatch(/Tests: +2 passed, 2 total/);
 
     // Types that had decayed to `any` would pass too.

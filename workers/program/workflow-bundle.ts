@@ -36,6 +36,7 @@ function linkTo(files: readonly string[]): BundleOptions['webpackConfigHook'] {
   const aliases = Object.fromEntries(files.map((file, index) => [`${names[index]}$`, file]));
   // The package's real entry also exports `run`, which would bring the whole worker along.
   aliases['kube-steward$'] = workflowModule('api/index');
+  aliases['kube-steward/kinds$'] = workflowModule('../resources/kinds/index');
 
   return (config) => ({
     ...config,

@@ -11,13 +11,17 @@ import { KubernetesClient } from '../../../activities/kubernetes/client.ts';
 import { Connection } from '../../../activities/kubernetes/connection.ts';
 import { NotInstalledError } from '../../../activities/kubernetes/discovery.ts';
 import { loadKubeconfig } from '../../../activities/kubernetes/kubeconfig.ts';
+import { parseObject } from '../../../activities/kubernetes/parse.ts';
 import { ensureTools } from '../../../cli/bootstrap/tools.js';
 import { ConfigMap } from '../../../controllers/kuberpak/kinds.ts';
 import { problemOf } from '../../../controllers/kuberpak/node/release/failure.ts';
 import { storeMaps } from '../../../controllers/kuberpak/node/unpack/store.ts';
+import { apiVersionOf } from '../../../resources/kind.ts';
+import * as builtIn from '../../../resources/kinds/index.ts';
 import { Reflector } from '../../../workers/dispatcher/reflector.ts';
 import { Check } from '../../../workers/telemetry/health.ts';
 import { createLogger } from '../../../workers/telemetry/log.ts';
+import { BUILT_IN_BODIES, SECRET } from '../../support/built-in-bodies.ts';
 import { Crd, crdFor, kindOf } from '../../support/bundles.ts';
 import { selfSignedCertificate } from '../../support/certificate.ts';
 import { inShell } from '../../support/commands.ts';
@@ -363,5 +367,27 @@ describe('a kubeconfig', () => {
       return found;
     });
     expect(write.impersonatedUser).toEqual(userInfo);
+  });
+});
+
+describe('the built-in kinds', () => {
+  const withoutSecrets = (value) =>
+    JSON.parse(JSON.stringify(value, (_, inner) => (inner === SECRET || inner === null ? undefined : inner)));
+
+  test.each(Object.entries(builtIn))('a read of the kind %s has all but its secrets and nulls', async (name, kind) => {
+    const namespace = kind.scope === 'Namespaced' ? '/namespaces/default' : '';
+    const path = `/${kind.group ? 'apis' : 'api'}/${apiVersionOf(kind)}${namespace}/${kind.plural}`;
+    const draft = { apiVersion: apiVersionOf(kind), kind: name, metadata: { name: 'read' }, ...BUILT_IN_BODIES[name] };
+    const raw = await eventually(() => post(path, draft, { dryRun: 'All', fieldValidation: 'Strict' }));
+    if (name === 'Pod') raw.spec.ephemeralContainers = raw.spec.containers;
+
+    const { object, flaw } = parseObject(kind, raw);
+    const expected = {
+      ...withoutSecrets(raw),
+      metadata: object.metadata,
+      ...(name === 'Secret' && { data: undefined }),
+    };
+    expect(flaw).toBeUndefined();
+    expect({ status: {}, ...object }).toEqual({ status: {}, ...expected });
   });
 });
