@@ -1,6 +1,7 @@
 /** The package's entry. Every export is public and stable. */
 import { requireSupportedNode } from './cli/bootstrap/catalog.js';
 import type { ProgramOptions } from './workers/program/create.ts';
+import './workers/program/mistakes/origins.ts';
 
 export * from './workflows/api/index.ts';
 export { ApiError } from './activities/kubernetes/api-error.ts';
@@ -25,9 +26,10 @@ export { workflowId } from './workflows/lifecycle/protocol.ts';
 /** Runs your controllers as a command-line program that has every command of `steward` except `sandbox`. */
 export async function run(options: ProgramOptions): Promise<void> {
   requireSupportedNode();
-  const [{ createProgram }, { createCli, execute }] = await Promise.all([
+  const [{ createProgram }, { createCli, execute, refuse }] = await Promise.all([
     import('./workers/program/create.ts'),
     import('./cli/cli.ts'),
   ]);
-  await execute(createCli(await createProgram(options)));
+  const program = await createProgram(options).catch(refuse);
+  await execute(createCli(program));
 }

@@ -62,6 +62,16 @@ export async function execute(cli: Command): Promise<void> {
     if (error.code !== 'EPIPE') throw error;
   });
   const code = await invoke(cli, process.argv.slice(2));
-  // A failed command may have left a socket or a timer open, so exit explicitly once the output is flushed.
-  if (code !== EXIT.ok) process.stdout.write('', () => process.stderr.write('', () => process.exit(code)));
+  if (code !== EXIT.ok) exitOnceFlushed(code);
+}
+
+/** Ends the process of a program that cannot run, with the reason and no stack. The promise never settles. */
+export function refuse(error: unknown): Promise<never> {
+  note(messageOf(error));
+  return new Promise(() => exitOnceFlushed(EXIT.failed));
+}
+
+/** A failure may have left a socket or a timer open, so the process must exit explicitly. */
+function exitOnceFlushed(code: ExitCode): void {
+  process.stdout.write('', () => process.stderr.write('', () => process.exit(code)));
 }

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { announce } from './definitions.ts';
 
 /** The type of zod's `z`, which Steward passes to each schema function. */
 export type Zod = typeof z;
@@ -52,6 +53,7 @@ export interface Column {
 
 /** Declares a kind, and infers the type of its objects from the schema. See `ResourceOf`. */
 export function defineKind<Body>(kind: Kind<Body>): Kind<Body> {
+  announce({ kind });
   return kind;
 }
 

@@ -15,6 +15,7 @@ import { readEnvironment } from './config/environment.ts';
 import { readSettings } from './config/settings.ts';
 import { readTraceSettings } from './config/tracing.ts';
 import { dispatch } from './dispatcher/dispatcher.ts';
+import { logKindMismatches } from './program/mistakes/served-kinds.ts';
 import { DISPATCHER_ROLE, type Program } from './program/program.ts';
 import { createHost, type ProcessHost } from './runtime/host.ts';
 import { taskQueueOf } from './runtime/task-queue.ts';
@@ -40,6 +41,11 @@ export async function run(program: Program, runOptions: RunOptions, signal: Abor
   log.info({ ...runOptions, roles: names, controllers: [...configs.keys()], http: { address, port } }, 'starting');
   for (const [controller, { missing }] of configs) {
     if (missing.length > 0) log.warn({ controller }, `its resources will block until ${missing.join(', ')} are set`);
+  }
+  for (const warning of program.warnings ?? []) log.warn(warning);
+  if (dispatches || names.includes(CONTROLLER_ROLE)) {
+    const controllers = program.controllers.filter(({ name }) => configs.has(name));
+    void logKindMismatches(controllers, { connection: host.kubernetes().connection, log, signal, dispatches });
   }
   await workUntilDrained(host, () => {
     const reachable = host.probeTemporal();

@@ -79,20 +79,39 @@ export async function servedVersion(connection: Connection, kind: Kind, signal?:
 
 /** Throws if the kind is served with another plural or scope than was declared. */
 export function serves(resources: readonly ApiResource[], kind: Kind): boolean {
-  const found =
-    resources.find(({ name }) => name === kind.plural) ??
-    resources.find((one) => one.kind === kind.kind && !one.name.includes('/'));
-  if (!found) return false;
+  const mismatch = mismatchIn(resources, kind);
+  if (!mismatch || mismatch.usable) return resources.some(({ name }) => name === kind.plural);
+  const { field, served, declared } = mismatch;
+  throw new BlockedError(
+    'KindMismatch',
+    `the cluster serves ${kind.kind} as ${served}, not as ${declared}; correct the kind's ${field}`,
+  );
+}
 
-  const scope = found.namespaced ? 'Namespaced' : 'Cluster';
-  const mismatch = (field: string, served: string, declared: string) =>
-    new BlockedError(
-      'KindMismatch',
-      `the cluster serves ${kind.kind} as ${served}, not as ${declared}; correct the kind's ${field}`,
-    );
-  if (found.name !== kind.plural) throw mismatch('plural', found.name, kind.plural);
-  if (scope !== kind.scope) throw mismatch('scope', scope, kind.scope);
-  return true;
+/** A difference between a kind's declaration and what the cluster serves. */
+export interface KindMismatch {
+  field: 'plural' | 'scope';
+  declared: string;
+  served: string;
+  /** The declared plural is another kind's, so requests succeed, but for the wrong objects. */
+  usable?: boolean;
+}
+
+/** Returns undefined if the declaration is right, or if the cluster serves the kind in none of its versions. */
+export async function mismatchInCluster(connection: Connection, kind: Kind, signal?: AbortSignal) {
+  const served = kind.versions.map((version) => resourcesIn(connection, apiVersionOf(kind, version), signal));
+  return mismatchIn((await Promise.all(served)).flat(), kind);
+}
+
+function mismatchIn(resources: readonly ApiResource[], kind: Kind): KindMismatch | undefined {
+  const byPlural = resources.find(({ name }) => name === kind.plural);
+  const byKind = resources.find((one) => one.kind === kind.kind && !one.name.includes('/'));
+  const plural = byKind && ({ field: 'plural', declared: kind.plural, served: byKind.name } as const);
+  if (!byPlural) return plural;
+
+  const scope = byPlural.namespaced ? 'Namespaced' : 'Cluster';
+  if (scope !== kind.scope) return { field: 'scope', declared: kind.scope, served: scope };
+  return plural && byPlural.kind !== kind.kind ? { ...plural, usable: true } : undefined;
 }
 
 function read<T>(connection: Connection, path: string, signal: AbortSignal | undefined): Promise<T> {

@@ -11,10 +11,10 @@ export function scratchFolder(name) {
   return mkdtempSync(path.join(process.env.TEST_RUN_FOLDER, `${name}-`));
 }
 
-/** Runs Node in the repository, with only the variables given. Never rejects. */
-export function node(args, env = {}) {
+/** Runs Node, by default in the repository, with only the variables given. Never rejects. */
+export function node(args, env = {}, cwd = ROOT) {
   const options = {
-    cwd: ROOT,
+    cwd,
     env: { PATH: process.env.PATH, HOME: process.env.TEST_RUN_FOLDER, ...FAST_START, ...env },
   };
   return new Promise((resolve) => {

@@ -1,13 +1,15 @@
 /** Builds a program from modules, and rejects one that would start but could not work. */
 import { globSync, statSync } from 'node:fs';
 import path from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { byteOrder } from '../../lib/byte-order.ts';
-import { pathOf } from '../../lib/paths.ts';
+import { displayPath, pathOf } from '../../lib/paths.ts';
 import { kindKey } from '../../resources/kind.ts';
 import { controllersIn, kindsOf, servicesOf, type Controller } from '../../workflows/api/controller.ts';
 import { CONTROLLER_ROLE, type Service } from '../../workflows/api/service.ts';
 import { clusterService } from '../../workflows/lifecycle/cluster.ts';
+import { entryFile, findImportOfEntry } from './mistakes/entry.ts';
+import { loadControllerFiles } from './mistakes/load.ts';
+import { warningsOf } from './mistakes/warnings.ts';
 import type { ControllerModule } from './module.ts';
 import { DISPATCHER_ROLE, rolesOf, type Program } from './program.ts';
 
@@ -26,13 +28,22 @@ const PASS_PROPERTIES = ['cluster', 'settings', 'forced', 'now', 'sleep'];
 export async function createProgram({ name, ...module }: ProgramOptions): Promise<Program> {
   if (/^steward($|-)/.test(name))
     throw new Error(`the program ${name} cannot run: the task queue ${name} is Steward's own`);
-  return combineModules(name, [module]);
+  const cycle = findImportOfEntry(controllerFilesIn(pathOf(module.controllers)), entryFile());
+  const program = await combineModules(name, [module], cycle);
+  return { ...program, warnings: [...(cycle ? [cycle] : []), ...warningsOf(program)] };
 }
 
-/** Loads and validates the modules, whether they are Steward's own or a user's. */
-export async function combineModules(name: string, modules: readonly ControllerModule[]): Promise<Program> {
+/**
+ * Loads and validates the modules, whether they are Steward's own or a user's.
+ * @param cycle See `loadControllerFiles`.
+ */
+export async function combineModules(
+  name: string,
+  modules: readonly ControllerModule[],
+  cycle?: string,
+): Promise<Program> {
   const controllerFiles = modules.flatMap(({ controllers }) => controllerFilesIn(pathOf(controllers)));
-  const exported = await Promise.all(controllerFiles.map((file): Promise<object> => import(pathToFileURL(file).href)));
+  const exported = await loadControllerFiles(controllerFiles, cycle);
   const program: Program = {
     name,
     controllerFiles,
@@ -55,7 +66,10 @@ export async function combineModules(name: string, modules: readonly ControllerM
 function controllerFilesIn(location: string): string[] {
   if (!statSync(location, { throwIfNoEntry: false })?.isDirectory()) return [location];
   const files = globSync('*.controller.{ts,js}', { cwd: location });
-  if (files.length === 0) throw new Error(`${location} holds no file named *.controller.ts`);
+  if (files.length === 0)
+    throw new Error(
+      `${displayPath(location)} holds no file named *.controller.ts: add one, or name a file in "controllers"`,
+    );
   const stem = (file: string) => file.slice(0, file.lastIndexOf('.controller.'));
   return files.sort((a, b) => byteOrder(stem(a), stem(b))).map((file) => path.join(location, file));
 }
@@ -63,7 +77,10 @@ function controllerFilesIn(location: string): string[] {
 function* problemsOf({ name, controllers, controllerFiles, providers, rbac, health }: Program): Generator<string> {
   yield* checkName('program', name);
 
-  if (controllers.length === 0) yield `${controllerFiles.join(', ')} exports nothing made by defineController`;
+  if (controllers.length === 0) {
+    const files = controllerFiles.map(displayPath).join(', ');
+    yield `${files} exports nothing made by defineController: write "export" before each controller`;
+  }
   for (const controller of controllers) yield* problemsOfController(controller);
 
   for (const [owner, rules] of Object.entries(rbac)) {
@@ -80,8 +97,12 @@ function* problemsOf({ name, controllers, controllerFiles, providers, rbac, heal
   const services = [...new Set(controllers.flatMap(servicesOf))];
   for (const service of services) {
     yield* problemsOfService(service);
-    if (!providers.some((provider) => provider.service === service))
-      yield `the service ${service.name} has no provider`;
+    if (providers.some((provider) => provider.service === service)) continue;
+    const entry = displayPath(entryFile());
+    const fix = providers.some((provider) => provider.service.name === service.name)
+      ? `in ${entry}, give the provider the service that the controller uses, and not another one of that name`
+      : `make one with defineProvider, and add it to "providers" in ${entry}`;
+    yield `the service ${service.name} has no provider: ${fix}`;
   }
   yield* checkUnique('controllers', controllers, (controller) => controller.name);
   yield* checkUnique('services', [clusterService, ...services], (service) => service.name);

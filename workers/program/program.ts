@@ -25,6 +25,8 @@ export interface Program {
   binaries: readonly RequiredBinary[];
   replaces: readonly Replacement[];
   health: Record<string, HealthCheck>;
+  /** Likely mistakes that do not keep the program from starting, each as one sentence. */
+  warnings?: readonly string[];
 }
 
 /** Returns the controllers with these names, or by default all of them. */

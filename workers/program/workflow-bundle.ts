@@ -1,5 +1,7 @@
+import { realpathSync } from 'node:fs';
 import path from 'node:path';
 import { bundleWorkflowCode, DefaultLogger, type BundleOptions } from '@temporalio/worker';
+import { BundleErrors } from './mistakes/bundle-errors.ts';
 import type { Program } from './program.ts';
 
 /** The extension is `.ts` in a checkout and `.js` in the package. */
@@ -12,23 +14,32 @@ export async function bundleWorkflows({ controllerFiles }: Pick<Program, 'contro
   // A dependency of the bundler causes a deprecation warning, which would be the only log line that is not JSON.
   const { noDeprecation } = process;
   if (!noDeprecation) process.noDeprecation = true;
+  const errors = new BundleErrors();
   try {
-    const logger = new DefaultLogger('ERROR');
+    // The bundler would log its whole report, with stacks, for the failure that is explained below.
+    const logger = new DefaultLogger('ERROR', () => {});
     const workflowsPath = workflowModule('lifecycle/entry');
     const workflowInterceptorModules = [workflowModule('lifecycle/interceptors')];
     // Otherwise each workflow would evaluate, and keep, a copy of every module.
     const preloadModules = [workflowsPath, ...workflowInterceptorModules];
     const payloadConverterPath = workflowModule('lifecycle/payload-converter');
-    const webpackConfigHook = linkTo(controllerFiles);
+    const webpackConfigHook = linkTo(controllerFiles, errors);
     const modules = { workflowsPath, workflowInterceptorModules, preloadModules, payloadConverterPath };
     return (await bundleWorkflowCode({ ...modules, logger, webpackConfigHook })).code;
+  } catch (error) {
+    throw new Error(
+      errors.explain(
+        controllerFiles.map((file) => realpathSync(file)),
+        error,
+      ),
+    );
   } finally {
     if (!noDeprecation) process.noDeprecation = false;
   }
 }
 
 /** Replaces the placeholder `controller-files.ts` with a module that imports the program's files. */
-function linkTo(files: readonly string[]): BundleOptions['webpackConfigHook'] {
+function linkTo(files: readonly string[], errors: BundleErrors): BundleOptions['webpackConfigHook'] {
   // Aliases keep this machine's paths out of the code, and so out of the build ID.
   const names = files.map((_, index) => `controllers_${index}`);
   const imports = names.map((name) => `import * as ${name} from '${name}';`).join('');
@@ -43,6 +54,7 @@ function linkTo(files: readonly string[]): BundleOptions['webpackConfigHook'] {
     resolve: { ...config.resolve, alias: Object.assign({}, config.resolve?.alias, aliases) },
     plugins: [
       ...(config.plugins ?? []),
+      errors.plugin,
       (compiler) =>
         new compiler.webpack.NormalModuleReplacementPlugin(/^\.\/controller-files\.[jt]s$/, (request) => {
           if (request.context === path.dirname(workflowModule('lifecycle/entry'))) request.request = list;

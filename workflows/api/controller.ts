@@ -1,4 +1,5 @@
 /** Everything that a controller's author has to provide. The lifecycle and the dispatcher do the rest. */
+import { announce } from '../../resources/definitions.ts';
 import type { Environment } from '../../resources/environment.ts';
 import type { HealthStyle } from '../../resources/health.ts';
 import { isRecord } from '../../resources/json.ts';
@@ -110,6 +111,7 @@ export function follow<Related, Body, Settings = unknown>(
 export function defineController<Body, Settings = undefined, Uses = unknown>(
   controller: Controller<Body, Settings, Uses>,
 ): Controller<Body, Settings, Uses> {
+  announce({ controller });
   return controller;
 }
 
