@@ -7,8 +7,8 @@ import type { Ref, Resource } from '../../resources/object.ts';
 import { reconcileSignal, statusQuery, workflowId } from '../../workflows/lifecycle/protocol.ts';
 import type { Phase, Status } from '../../workflows/lifecycle/protocol.ts';
 import type { Stack } from '../sandbox/stack/index.ts';
+import { assertMatches, assertSame } from './assertions.ts';
 import { eventually } from './eventually.ts';
-import { expect } from './jest.ts';
 
 /** A Kubernetes Event. */
 export interface RecordedEvent {
@@ -76,14 +76,14 @@ export class Handle<Body = unknown> {
   reaches(fields: object): Promise<Resource<Body>> {
     return eventually(async () => {
       const object = await this.get();
-      expect(object).toMatchObject(fields);
+      assertMatches(object, fields);
       return object as Resource<Body>;
     });
   }
 
   /** Waits until the object no longer exists. */
   vanishes(): Promise<void> {
-    return eventually(async () => expect(await this.get()).toBe(undefined));
+    return eventually(async () => assertSame(await this.get(), undefined));
   }
 
   /** Returns the Events about the object. */
@@ -118,7 +118,7 @@ export class Managed<Body = unknown> extends Handle<Body> {
   settles(phase: Phase, fields: object = {}): Promise<Status> {
     return eventually(async () => {
       const status = await this.status();
-      expect(status).toMatchObject({ phase, ...fields });
+      assertMatches(status, { phase, ...fields });
       return status;
     });
   }
@@ -139,6 +139,6 @@ export class Managed<Body = unknown> extends Handle<Body> {
   /** Waits for the workflow to complete, as it does once the object is gone. */
   completes(): Promise<void> {
     const describe = () => this.workflow((handle) => handle.describe());
-    return eventually(async () => expect((await describe()).status.name).toBe('COMPLETED'));
+    return eventually(async () => assertSame((await describe()).status.name, 'COMPLETED'));
   }
 }

@@ -3,6 +3,6 @@ import './require-node.ts';
 
 export { eventually } from './eventually.ts';
 export type { Handle, Managed } from './handles.ts';
-export { useStack, type TestStack } from './stack.ts';
+export { startStack, useStack, type TestStack } from './stack.ts';
 export { sweep } from './sweep/sweep.ts';
 export type { Scenario } from './sweep/trial.ts';

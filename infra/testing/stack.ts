@@ -4,28 +4,27 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import { hasStatus } from '../../activities/kubernetes/api-error.ts';
-import { parseYaml } from '../../lib/documents/yaml.ts';
 import { pathOf } from '../../lib/paths.ts';
 import { MINUTE } from '../../resources/duration.ts';
 import type { Kind } from '../../resources/kind.ts';
 import type { Draft, Ref } from '../../resources/object.ts';
 import type { Daemon } from '../sandbox/stack/daemon.ts';
-import { Stack } from '../sandbox/stack/index.ts';
+import type { Stack } from '../sandbox/stack/index.ts';
 import { Ports } from '../sandbox/stack/ports.ts';
 import { Workspace } from '../sandbox/stack/workspace.ts';
 import { Handle, Managed } from './handles.ts';
-import { afterAll, beforeAll } from './jest.ts';
+import { globalHooks } from './jest.ts';
 import { startTap, type TapOptions, type Write } from './tap.ts';
 
 /** Environment variables, keyed by name. */
 type Variables = Record<string, string>;
 
-/** The options of `useStack`. */
+/** The options of `useStack` and `startStack`. */
 export interface StackOptions {
   /** The file that calls `run`, such as `import.meta.resolve('./main.ts')`. */
   program: string | URL;
-  /** The program's environment variables. It inherits only `PATH`. A function is called once the servers are ready. */
-  env?: Variables | (() => Variables | Promise<Variables>);
+  /** The program's environment variables. It inherits only `PATH`. A function gets the stack once its servers are ready. */
+  env?: Variables | ((stack: TestStack) => Variables | Promise<Variables>);
   /** Flags for the program's `run` command. Default: none. */
   args?: readonly string[];
   /** CRDs to install in addition to the program's own. Default: none. */
@@ -37,10 +36,26 @@ const START_TIMEOUT = 15 * MINUTE;
 
 /** Starts a stack before the tests of this file, and removes it after them. `KEEP_TEST_FILES=1` keeps its logs. */
 export function useStack(options: StackOptions): TestStack {
+  const { beforeAll, afterAll } = globalHooks();
   const stack = new TestStack(options);
   beforeAll(() => stack.start(), START_TIMEOUT);
   afterAll(() => stack.stop(), MINUTE);
   return stack;
+}
+
+/**
+ * Starts a stack in any test runner, and returns it once the program is ready. Call its `stop` when the tests are done.
+ * If the start fails, nothing is left running.
+ */
+export async function startStack(options: StackOptions): Promise<TestStack> {
+  const stack = new TestStack(options);
+  try {
+    await stack.start();
+    return stack;
+  } catch (error) {
+    await stack.stop();
+    throw error;
+  }
 }
 
 /** A real API server, garbage collector and Temporal on loopback, with one program running on them. */
@@ -52,6 +67,7 @@ export class TestStack {
   #workspace: Workspace | undefined;
   #servers: Stack | undefined;
   #program: Daemon | undefined;
+  #stopped: Promise<void> | undefined;
 
   /** @internal */
   constructor(options: StackOptions) {
@@ -116,29 +132,42 @@ export class TestStack {
     const { program, args = [], env, crds = [] } = this.#options;
     const folder = mkdtempSync(path.join(tmpdir(), 'steward-stack-'));
     const workspace = (this.#workspace = new Workspace(folder, new Ports()));
-    const documents = parseYaml(await this.command(['crds']), { file: 'the CRDs', line: 1 });
-    this.#servers = await Stack.start(workspace, [...documents.map(({ value }) => value as object), ...crds]);
+    const [entry, bundle] = [pathOf(program), workspace.path('workflows.js')];
+    // These are loaded late, because the clients take a second to load, and a test without servers needs none of them.
+    const { buildProgram } = await import('../sandbox/build-program.ts');
+    const built = await buildProgram({ entry, bundle, env: this.#baseEnvironment() });
+    process.stderr.write(built.warnings);
+    const { Stack } = await import('../sandbox/stack/index.ts');
+    const { startProgram } = await import('./start-program.ts');
+    this.#servers = await Stack.start(workspace, [...built.crds, ...crds]);
 
-    const bundle = workspace.path('workflows.js');
-    await this.command(['prebuild', bundle]);
     const { daemon } = await this.servers.steward({
-      command: [process.execPath, pathOf(program), 'run', ...args],
+      command: [process.execPath, entry, 'run', ...args],
       env: {
         ...this.#baseEnvironment(),
         KUBECONFIG: await this.#tappedKubeconfig(),
         STEWARD_WORKFLOW_BUNDLE: bundle,
-        ...(typeof env === 'function' ? await env() : env),
+        ...(typeof env === 'function' ? await env(this) : env),
       },
     });
     this.#program = daemon;
-    await daemon.start();
+    await startProgram(daemon);
   }
 
-  /** @internal */
-  async stop(): Promise<void> {
+  /** Kills the program and the servers, and deletes their files. It is safe to call twice. `useStack` calls it for you. */
+  stop(): Promise<void> {
+    return (this.#stopped ??= this.#stop());
+  }
+
+  /** Calls `stop`, so that you can write `await using stack = await startStack(…)`. */
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.stop();
+  }
+
+  async #stop(): Promise<void> {
     await this.#program?.stop(0);
     for (const tap of this.#taps) tap.close();
-    await this.#servers?.kill();
+    await (this.#servers ?? this.#workspace)?.kill();
     if (!this.#workspace) return;
     if (process.env.KEEP_TEST_FILES) process.stderr.write(`The stack's files are in ${this.#workspace.dir}\n`);
     else rmSync(this.#workspace.dir, { recursive: true, force: true, maxRetries: 3 });

@@ -1,0 +1,144 @@
+/** The usual mistakes of a controller's author. Only Node's own loader fails as it does for them, so most need a process. */
+import path from 'node:path';
+import { mismatchInCluster, serves } from '../../../activities/kubernetes/discovery.ts';
+import { startStack } from '../../../infra/testing/index.ts';
+import { findImportOfEntry } from '../../../workers/program/mistakes/entry.ts';
+import { node } from '../../support/program.ts';
+import { createProject } from '../../support/project.ts';
+
+const startingWith = (line) => (source) => `${line}\n${source}`;
+const endingWith = (line) => (source) => `${source}\n${line}`;
+
+/** An entry that leaves it to `run` to load the controllers. */
+const mainFor = (file) =>
+  `import { run } from 'kube-steward'; await run({ name: 'dns', controllers: import.meta.resolve('${file}') });`;
+const loading = (line, more) => ({
+  'main.ts': mainFor('./controller.ts'),
+  'controller.ts': startingWith(line),
+  ...more,
+});
+
+const command = (files, ...args) => node(['main.ts', ...args], {}, createProject(files).dir);
+
+describe('run exits with 1 and one sentence that names the file and the fix', () => {
+  test.concurrent.each([
+    ['a missing provider', loading(''), /service dns has no provider: .* add it to "providers" in \.\/main\.ts/],
+    ['a missing file', { 'main.ts': mainFor('./contoller.ts') }, /^\.\/contoller\.ts does not exist: correct "cont/],
+    ['a missing package', loading("import 'pg';"), /^\.\/controller\.ts imports the package pg, .*"npm install pg"/],
+    [
+      'a missing extension',
+      loading("import './names';", { 'names.ts': '' }),
+      /^\.\/controller\.ts imports \.\/names, which does not exist: write names\.ts/,
+    ],
+    ['a syntax error in a type', loading('\nconst a: = 1;'), /^\.\/controller\.ts:2 has a syntax error/],
+    [
+      'a syntax error that Node gives no place for',
+      loading("import './names.js';", { 'names.js': '\n\nconst a = = 1;' }),
+      /^\.\/names\.js:3 has a syntax error/,
+    ],
+    [
+      'an import of main.ts, on which Node would wait for ever',
+      { 'controller.ts': (source) => source.replace('import type { DnsClient }', 'import { type DnsClient }') },
+      /^\.\/controller\.ts imports \.\/main\.ts, which starts the program: write "import type"/,
+    ],
+  ])('for %s', async (_, files, sentence) => {
+    const { code, stderr } = await command(files, 'run');
+    expect({ code, lines: stderr.split('\n') }).toEqual({ code: 1, lines: [expect.stringMatching(sentence), ''] });
+  });
+});
+
+describe('prebuild', () => {
+  test.concurrent('names each file that imports a Node module, directly or through a package', async () => {
+    const files = {
+      'controller.ts': startingWith("import 'node:fs'; import './names.ts'; import 'pg'; import './allowed.ts';"),
+      'names.ts': "import { hostname } from 'os'; hostname();",
+      'allowed.ts': "import { format } from 'util'; format('');",
+      'node_modules/pg/package.json': '{}',
+      'node_modules/pg/index.js': "require('./socket.js');",
+      'node_modules/pg/socket.js': "require('net'); require('tls');",
+    };
+    expect(await command(files, 'prebuild', 'out.js')).toEqual({
+      code: 1,
+      stdout: '',
+      stderr:
+        'dns: ./controller.ts imports node:fs; ./names.ts imports os; ./controller.ts imports the package pg, which ' +
+        'imports net, but workflow code has no Node modules: move the code that needs them into a provider, or write ' +
+        '"import type" if only types are needed\n',
+    });
+  });
+
+  test.concurrent('only warns of a controller that is not exported, and of an invalid plural', async () => {
+    const files = {
+      'controller.ts': endingWith(`
+        const Secret = defineKind({ group: '', versions: ['v1'], kind: 'Secret', plural: 'Secrets', scope: 'Namespaced' });
+        export const second = defineController({ name: 'second', kind: Secret, reconcile() {} });
+        const third = defineController({ ...second, name: 'third' });`),
+    };
+    const { code, stderr } = await command(files, 'prebuild', 'out.js');
+    expect(code).toBe(0);
+    expect(stderr.split('\n')).toEqual([
+      'Warning: the controller third in ./controller.ts will not run: export it from that file',
+      expect.stringContaining('Warning: the kind Secret in ./controller.ts has the invalid plural "Secrets": write it'),
+      '',
+    ]);
+  });
+});
+
+test.concurrent.each([
+  ['enum Colour { Red }', {}, /^\S+\/controller\.ts:1 has syntax that Node cannot run \(.*enum.*\): rewrite it[^\n]*$/],
+  [
+    "import { ZONE } from './main.ts'; export const zone = ZONE;",
+    { 'main.ts': startingWith("export const ZONE = 'a';") },
+    /^\S+\/controller\.ts imports \S+\/main\.ts, which starts the program[^\n]*$/,
+  ],
+])('the testing kit explains %j, which stops Node before the program calls run', async (line, files, sentence) => {
+  const { main } = createProject({ 'controller.ts': startingWith(line), ...files });
+  await expect(startStack({ program: main })).rejects.toThrow(sentence);
+});
+
+test.each([
+  ["import { a } from './main.ts';", 'controller.ts'],
+  ["import {\n  type A,\n} from './main.ts'", 'controller.ts'],
+  ['import b, * as a from "./main.ts";', 'controller.ts'],
+  ["import types from './main.ts';", 'controller.ts'],
+  ["export * from './main.ts';", 'controller.ts'],
+  ["import './lib/helper.ts';", 'lib/helper.ts'],
+  ["import type { A } from './main.ts';", undefined],
+  ["export { a }\nimport type A from './main.ts'", undefined],
+  ["// import { a } from './main.ts';", undefined],
+])('with %j, the file that imports the entry is %s', (source, importer) => {
+  const { dir, main } = createProject({ 'controller.ts': source, 'lib/helper.ts': "import '../main.ts';" });
+  const found = findImportOfEntry([path.join(dir, 'controller.ts')], main);
+  expect(found?.split(' imports ')[0]).toBe(importer && path.join(dir, importer));
+});
+
+describe('a kind is compared with discovery', () => {
+  const resources = [
+    { name: 'configmaps', kind: 'ConfigMap', namespaced: true },
+    { name: 'secrets', kind: 'Secret', namespaced: true },
+  ];
+  const connection = { json: async () => ({ resources }) };
+  const kind = (fields) => ({
+    group: '',
+    versions: ['v1'],
+    kind: 'Secret',
+    plural: 'secrets',
+    scope: 'Namespaced',
+    ...fields,
+  });
+
+  test.each([
+    [{}, undefined],
+    [{ kind: 'Other', plural: 'others' }, undefined],
+    [{ plural: 'secret' }, { field: 'plural', declared: 'secret', served: 'secrets' }],
+    [{ scope: 'Cluster' }, { field: 'scope', declared: 'Cluster', served: 'Namespaced' }],
+    [{ plural: 'configmaps' }, { field: 'plural', declared: 'configmaps', served: 'secrets', usable: true }],
+  ])('%j', async (fields, mismatch) => {
+    expect(await mismatchInCluster(connection, kind(fields))).toEqual(mismatch);
+  });
+
+  test("a request is refused for a plural that does not exist, but not for another kind's", () => {
+    expect(() => serves(resources, kind({ plural: 'secret' }))).toThrow("correct the kind's plural");
+    expect(serves(resources, kind({ plural: 'configmaps' }))).toBe(true);
+  });
+});
