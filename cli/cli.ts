@@ -11,6 +11,7 @@ import { doctorCommand } from './commands/doctor/command.ts';
 import { getCommand } from './commands/get/command.ts';
 import { healthChecksCommand } from './commands/health-checks/command.ts';
 import { historyCommand } from './commands/history/command.ts';
+import { manifestsCommand } from './commands/manifests/command.ts';
 import { planCommand } from './commands/plan/command.ts';
 import { prebuildCommand } from './commands/prebuild.ts';
 import { reconcileCommand } from './commands/reconcile/command.ts';
@@ -27,6 +28,7 @@ export function createCli(program: Program): Command {
     .addCommand(runCommand(program))
     .addCommand(planCommand(program))
     .addCommand(crdsCommand(program))
+    .addCommand(manifestsCommand(program))
     .addCommand(healthChecksCommand(program))
     .addCommand(prebuildCommand(program))
     .addCommand(doctorCommand(program))

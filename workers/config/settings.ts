@@ -7,6 +7,8 @@ import { readTemporalSettings } from './temporal.ts';
 export type Settings = ReturnType<typeof readSettings>;
 export type { TemporalSettings } from './temporal.ts';
 
+export const DEFAULT_DRAIN_TIMEOUT = 20 * SECOND;
+
 /** The settings of the process. Controllers and providers read their own. */
 export function readSettings(env: Environment) {
   const workflowBundle = env.text('STEWARD_WORKFLOW_BUNDLE');
@@ -21,7 +23,7 @@ export function readSettings(env: Environment) {
     logLevel: env.oneOf('STEWARD_LOG_LEVEL', ['debug', 'info', 'warn', 'error']) ?? 'info',
     compareInterval: env.duration('STEWARD_COMPARE_INTERVAL') ?? 2 * MINUTE,
     relistInterval: env.duration('STEWARD_RELIST_INTERVAL') ?? 30 * MINUTE,
-    drainTimeout: env.duration('STEWARD_DRAIN_TIMEOUT') ?? 20 * SECOND,
+    drainTimeout: env.duration('STEWARD_DRAIN_TIMEOUT') ?? DEFAULT_DRAIN_TIMEOUT,
     cachedWorkflows: env.count('STEWARD_CACHED_WORKFLOWS') ?? 500,
     backgroundRate: env.number('STEWARD_BACKGROUND_RATE') ?? 3,
     buildId: env.text('STEWARD_BUILD_ID'),

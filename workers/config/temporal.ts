@@ -72,7 +72,7 @@ function load(overrideEnvVars: Record<string, string>) {
   return { profile, tls };
 }
 
-function checkAddress(address: string): string {
+export function checkAddress(address: string): string {
   const parts = /^(?:\[[\da-f:.]+\]|[\w.-]+)(?::(\d+))?$/i.exec(address);
   if (parts && Number(parts[1] ?? 0) <= 65535) return address;
   const got = /[@?]/.test(address) ? 'a URL' : JSON.stringify(address);
