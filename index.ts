@@ -26,10 +26,11 @@ export { workflowId } from './workflows/lifecycle/protocol.ts';
 /** Runs your controllers as a command-line program that has every command of `steward` except `sandbox`. */
 export async function run(options: ProgramOptions): Promise<void> {
   requireSupportedNode();
-  const [{ createProgram }, { createCli, execute, refuse }] = await Promise.all([
+  const [{ createProgram }, { createCli, execute, refuse }, { devCommand }] = await Promise.all([
     import('./workers/program/create.ts'),
     import('./cli/cli.ts'),
+    import('./cli/commands/dev.ts'),
   ]);
   const program = await createProgram(options).catch(refuse);
-  await execute(createCli(program));
+  await execute(createCli(program).addCommand(devCommand()));
 }

@@ -1,5 +1,6 @@
 import { steward } from '../controllers/index.ts';
 import { createCli, execute } from './cli.ts';
+import { devFileCommand } from './commands/dev.ts';
 import { sandboxCommand } from './commands/sandbox.ts';
 
-await execute(createCli(steward).addCommand(sandboxCommand()));
+await execute(createCli(steward).addCommand(sandboxCommand()).addCommand(devFileCommand()));

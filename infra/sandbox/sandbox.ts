@@ -1,9 +1,7 @@
 /** `steward sandbox`: starts a stack, runs Steward on it, and applies an example for each controller. */
-import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { TOOLS } from '../../cli/bootstrap/catalog.js';
 import { ensureTools } from '../../cli/bootstrap/tools.js';
-import { isRunning, RECORD, type SandboxRecord } from '../../cli/client/local-sandbox.ts';
 import { steward } from '../../controllers/index.ts';
 import { aborted } from '../../lib/async.ts';
 import { readJson, writeJson } from '../../lib/json-file.ts';
@@ -14,12 +12,11 @@ import { crdsOf } from '../../workers/program/crds.ts';
 import { UiLinks } from '../../workers/temporal/ui.ts';
 import { statusQuery } from '../../workflows/lifecycle/protocol.ts';
 import { EXAMPLES, loadDemos, type Demo, type Simulated } from './demo.ts';
+import { claimFolder } from './folder.ts';
 import { startSandboxRegistry, type SandboxRegistry } from './registry.ts';
 import { commandLine, writeShellEnvironment } from './shell.ts';
 import type { Daemon } from './stack/daemon.ts';
 import { Stack } from './stack/index.ts';
-import { Ports } from './stack/ports.ts';
-import { Workspace } from './stack/workspace.ts';
 import { until } from './until.ts';
 
 interface SandboxOptions {
@@ -34,10 +31,7 @@ const say = (line = '') => console.log(line);
 /** Runs until the signal is aborted or a server dies, and leaves nothing running. */
 export async function runSandbox(options: SandboxOptions): Promise<void> {
   await ensureTools(TOOLS);
-  const record = await claimFolder(options.dir);
-  const workspace = new Workspace(options.dir, new Ports(record.ports));
-  const save = (pid?: number) =>
-    writeJson(workspace.path(RECORD), { ...record, pid, ports: { ...record.ports, ...workspace.ports.taken } });
+  const { record, workspace, save } = await claimFolder(options.dir);
   const crash = new AbortController();
   const signal = AbortSignal.any([options.signal, crash.signal]);
   const demos: Demo[] = [];
@@ -84,23 +78,6 @@ export async function runSandbox(options: SandboxOptions): Promise<void> {
   }
 }
 
-/** Records that this process uses the folder. Throws if it holds other files or a running sandbox. */
-async function claimFolder(dir: string): Promise<SandboxRecord> {
-  mkdirSync(dir, { recursive: true, mode: 0o700 });
-  const earlier = readJson<SandboxRecord>(path.join(dir, RECORD));
-  if (!earlier && readdirSync(dir).length > 0) throw new Error(`${dir} holds other files; give --dir an empty folder`);
-  if (earlier && (await isRunning(earlier))) {
-    throw new Error(`a sandbox is already running in ${dir} (process ${earlier.pid}); stop it, or use another --dir`);
-  }
-
-  const record = { ports: {}, applied: [], ...earlier, pid: process.pid };
-  writeJson(path.join(dir, RECORD), record);
-  // The folder holds tokens, and may be inside any Git repository.
-  writeFileSync(path.join(dir, '.gitignore'), '*\n');
-  rmSync(path.join(dir, 'logs'), { recursive: true, force: true });
-  return record;
-}
-
 function persist({ simulator, file, state }: Simulated): void {
   // Only tests read the call log, so do not let it grow.
   simulator.calls.length = 0;
@@ -144,7 +121,7 @@ async function showProgress(stack: Stack, demo: Demo, fresh: boolean, signal: Ab
 }
 
 async function printInstructions(stack: Stack, demos: Demo[], daemon: Daemon, program: readonly string[]) {
-  const environment = await writeShellEnvironment(stack, program);
+  const environment = await writeShellEnvironment(stack, ['kubectl', 'temporal', 'crane', 'helm'], program);
   const simulated = demos.flatMap((demo) => demo.simulated ?? []).map(({ name }) => name);
   const tryThis = {
     'See every resource, with its phase': ['steward get -A'],

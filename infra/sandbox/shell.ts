@@ -1,22 +1,29 @@
 import { mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import type { Tool } from '../../cli/bootstrap/catalog.js';
 import { ensureTools } from '../../cli/bootstrap/tools.js';
 import { commandLine } from '../../resources/command-line.ts';
 import type { Stack } from './stack/index.ts';
 
 export { commandLine };
 
-/** Writes the file that points a shell at the stack and its tools, and returns its path. */
+/**
+ * Writes the file that points a shell at the stack and these tools, and returns its path.
+ * @param steward A command line to put on the shell's path as `steward`.
+ */
 export async function writeShellEnvironment(
   { workspace, kubernetes, temporal }: Stack,
-  steward: readonly string[],
+  names: readonly Tool[],
+  steward?: readonly string[],
 ): Promise<string> {
   const bin = workspace.path('bin');
   rmSync(bin, { recursive: true, force: true });
   mkdirSync(bin);
-  const tools = await ensureTools(['kubectl', 'temporal', 'crane', 'helm']);
+  const tools = await ensureTools(names);
   for (const [name, target] of Object.entries(tools)) symlinkSync(target, path.join(bin, name));
-  writeFileSync(path.join(bin, 'steward'), `#!/bin/sh\nexec ${commandLine(...steward)} "$@"\n`, { mode: 0o755 });
+  if (steward) {
+    writeFileSync(path.join(bin, 'steward'), `#!/bin/sh\nexec ${commandLine(...steward)} "$@"\n`, { mode: 0o755 });
+  }
 
   const lines = [
     `export KUBECONFIG=${commandLine(kubernetes.kubeconfig)}`,

@@ -30,6 +30,12 @@ export async function startKubernetes(workspace: Workspace, crds: readonly objec
     });
   }
 
+  async function applyCrds(items: readonly object[], signal?: AbortSignal): Promise<void> {
+    const list = JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
+    await kubectl(['apply', '--server-side', '--force-conflicts', '--validate=false', '-f', '-'], list);
+    await until('the CRDs', () => allEstablished(api), { signal });
+  }
+
   const etcd = workspace.daemon({
     name: 'etcd',
     command: [
@@ -85,15 +91,22 @@ export async function startKubernetes(workspace: Workspace, crds: readonly objec
   await etcd.start(signal);
   await apiServer.start(signal);
   // Install the CRDs first. The garbage collector would notice later ones only at its next discovery, up to 30 s later.
-  if (crds.length > 0) {
-    const list = JSON.stringify({ apiVersion: 'v1', kind: 'List', items: crds });
-    await kubectl(['apply', '--server-side', '--force-conflicts', '--validate=false', '-f', '-'], list);
-    await until('the CRDs', () => allEstablished(api), { signal });
-  }
+  if (crds.length > 0) await applyCrds(crds, signal);
   await controllerManager.start(signal);
 
   const { kubeconfig, stewardKubeconfig, auditLog } = files;
-  return { api, kubectl, kubeconfig, stewardKubeconfig, auditLog, etcdUrl, etcd, apiServer, controllerManager };
+  return {
+    api,
+    kubectl,
+    applyCrds,
+    kubeconfig,
+    stewardKubeconfig,
+    auditLog,
+    etcdUrl,
+    etcd,
+    apiServer,
+    controllerManager,
+  };
 }
 
 async function allEstablished(api: KubernetesClient): Promise<boolean> {
