@@ -2,12 +2,11 @@ import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { steward } from '../../controllers/index.ts';
 import { Stack } from '../../infra/sandbox/stack/index.ts';
-import { Ports } from '../../infra/sandbox/stack/ports.ts';
-import { Workspace } from '../../infra/sandbox/stack/workspace.ts';
 import { crdsOf } from '../../workers/program/crds.ts';
 import { eventually } from './eventually.ts';
 import { Handle, Managed } from './managed.ts';
 import { bundleOf, FAST_START, ROOT, scratchFolder } from './program.ts';
+import { workspaceIn } from './workspace.ts';
 
 /** A real stack for the tests of one file. `STOCK_TEMPORAL=1` gives every one a Temporal with stock limits. */
 export function useWorld({ crds, temporal } = {}) {
@@ -23,7 +22,7 @@ export class World {
 
   async start(name, crds = crdsOf(steward.controllers), temporal = 'tuned') {
     const profile = process.env.STOCK_TEMPORAL ? 'stock' : temporal;
-    this.stack = await Stack.start(new Workspace(scratchFolder(name), new Ports()), crds, undefined, profile);
+    this.stack = await Stack.start(workspaceIn(scratchFolder(name)), crds, undefined, profile);
   }
 
   async stop() {

@@ -2,11 +2,10 @@
 import { compareCrds } from '../../../activities/crd-safety/findings.ts';
 import { harmTo } from '../../../activities/crd-safety/harm.ts';
 import { startKubernetes } from '../../../infra/sandbox/stack/kubernetes.ts';
-import { Ports } from '../../../infra/sandbox/stack/ports.ts';
-import { Workspace } from '../../../infra/sandbox/stack/workspace.ts';
 import { CHANGES } from '../../support/crd-changes/index.ts';
 import { crdWith, integer, object, rules, string, thing } from '../../support/crd-changes/schemas.ts';
 import { scratchFolder } from '../../support/program.ts';
+import { workspaceIn } from '../../support/workspace.ts';
 
 // One pair of CRDs holds all the changes, each in a field of its own, because each CRD takes time to be established.
 const fieldsOf = (side) => object(Object.fromEntries(CHANGES.map((change, at) => [`f${at}`, change[side]])));
@@ -28,7 +27,7 @@ const crds = {
 
 let workspace, connection;
 beforeAll(async () => {
-  workspace = new Workspace(scratchFolder('crd-harm'), new Ports());
+  workspace = workspaceIn(scratchFolder('crd-harm'));
   ({ connection } = (await startKubernetes(workspace, Object.values(crds))).api);
 });
 afterAll(async () => {
