@@ -63,6 +63,9 @@ const controllerOf = ({ id }) => id.split('/')[0];
 const phaseOf = ({ shows: [phase], deleting }) => (deleting ? 'Deleting' : phase);
 const unconverged = (labels = '') => prometheus.query(`steward_resources{phase!="Converged"${labels}} > 0`);
 
+/** Lets every check end before it throws, so that none is still using the browser in the next test. */
+const allOf = (checks) => Promise.allSettled(checks).then(() => Promise.all(checks));
+
 beforeAll(async () => {
   await Promise.all(['cf-workloads', 'steward-system', STORAGE].map((name) => world.namespace(name)));
   const env = { ...clouds.environment(), STEWARD_HELM_PROGRAM: bundles.program, STEWARD_COMPARE_INTERVAL: '2s' };
@@ -80,29 +83,34 @@ describe.each(TABLE)('%s', (_, rows, repairAll) => {
     const [controller, phase, message] = [controllerOf(resource), phaseOf(row), expect.stringContaining(text)];
 
     await resource.settles(phase, { reason, message });
-    const object = await resource.get();
-    expect(troubleOn(object)).toEqual({ phase: cause, reason, message });
-    expect(await verdictsOn(object)).toEqual(
-      cause === 'Blocked' ? ['Degraded', 'Failed'] : ['Progressing', 'InProgress'],
-    );
 
-    await eventually(async () => {
-      const { items } = JSON.parse((await command('get', controller, '-A', '-o', 'json')).stdout);
-      expect(items.find(({ workflowId }) => workflowId === resource.id)).toMatchObject({ phase, reason, message });
-    });
+    async function outsideTheUi() {
+      const object = await resource.get();
+      expect(troubleOn(object)).toEqual({ phase: cause, reason, message });
+      expect(await verdictsOn(object)).toEqual(
+        cause === 'Blocked' ? ['Degraded', 'Failed'] : ['Progressing', 'InProgress'],
+      );
 
-    const alike = rows.flatMap((one) => [[controllerOf(one.resource), phaseOf(one)], one.alsoBroken ?? []]);
-    const value = alike.filter((one) => one[0] === controller && one[1] === phase).length;
-    const labels = `,controller="${controller}",phase="${phase}"`;
-    await eventually(async () => expect(await unconverged(labels)).toMatchObject([{ value }]));
-    const alertname = phase === 'Waiting' ? 'StewardResourcesDoNotConverge' : `StewardResourcesStay${phase}`;
-    await prometheus.fires({ alertname, controller });
+      await eventually(async () => {
+        const { items } = JSON.parse((await command('get', controller, '-A', '-o', 'json')).stdout);
+        expect(items.find(({ workflowId }) => workflowId === resource.id)).toMatchObject({ phase, reason, message });
+      });
 
-    await eventually(async () => {
+      const alike = rows.flatMap((one) => [[controllerOf(one.resource), phaseOf(one)], one.alsoBroken ?? []]);
+      const value = alike.filter((one) => one[0] === controller && one[1] === phase).length;
+      const labels = `,controller="${controller}",phase="${phase}"`;
+      await eventually(async () => expect(await unconverged(labels)).toMatchObject([{ value }]));
+      const alertname = phase === 'Waiting' ? 'StewardResourcesDoNotConverge' : `StewardResourcesStay${phase}`;
+      await prometheus.fires({ alertname, controller });
+    }
+
+    async function inTheUi() {
       const screen = await ui.firstScreen(resource.id);
       for (const part of [deleting ? 'Deleting' : phase, reason, text, 'whatToDo']) expect(screen).toContain(part);
       expect(screen).toMatch(/since.*\d\d:\d\d:\d\d UTC/);
-    });
+    }
+
+    await allOf([outsideTheUi(), eventually(inTheUi)]);
   });
 
   test('wait fails for each blocked resource', async () => {
@@ -136,20 +144,25 @@ describe.each(TABLE)('%s', (_, rows, repairAll) => {
 
     test.each(rows)('$what is shown as broken nowhere', async ({ resource, deleting, shows: [, reason] }) => {
       await (deleting ? resource.completes() : resource.settles('Converged'));
-      const object = await resource.get();
-      expect(object && troubleOn(object)).toBeUndefined();
-      expect(object && (await verdictsOn(object))).toEqual(deleting ? undefined : ['Healthy', 'Current']);
-      expect((await command('wait', resource.id)).code).toBe(deleting ? 3 : 0);
 
-      const controller = controllerOf(resource);
-      await eventually(async () => expect(await unconverged(`,controller="${controller}"`)).toEqual([]));
-      await prometheus.clears({ controller });
+      async function outsideTheUi() {
+        const object = await resource.get();
+        expect(object && troubleOn(object)).toBeUndefined();
+        expect(object && (await verdictsOn(object))).toEqual(deleting ? undefined : ['Healthy', 'Current']);
+        expect((await command('wait', resource.id)).code).toBe(deleting ? 3 : 0);
 
-      await eventually(async () => {
+        const controller = controllerOf(resource);
+        await eventually(async () => expect(await unconverged(`,controller="${controller}"`)).toEqual([]));
+        await prometheus.clears({ controller });
+      }
+
+      async function inTheUi() {
         const screen = await ui.firstScreen(resource.id);
         expect(screen).toContain(resource.id);
         expect(screen).not.toMatch(new RegExp(`whatToDo|${reason}`));
-      });
+      }
+
+      await allOf([outsideTheUi(), eventually(inTheUi)]);
     });
   });
 });

@@ -11,7 +11,7 @@ export function useTemporalUi(world) {
     async open(workflowId, tab) {
       const { runId } = await world.temporal((client) => client.workflow.getHandle(workflowId).describe());
       const url = ui.links.run(workflowId, runId) + (tab ? `/${tab}` : '');
-      if (ui.page.url() === 'about:blank') return ui.page.goto(url);
+      if (ui.page.url() === 'about:blank') return load(ui.page, url);
       // The detour clears the page, so that nothing of the previous workflow is mistaken for this one.
       await ui.page.locator('main').evaluate(follow, '/import/events');
       await ui.page.locator(INPUT).first().waitFor({ state: 'detached' });
@@ -37,6 +37,12 @@ export function useTemporalUi(world) {
   });
   afterAll(() => browser?.close());
   return ui;
+}
+
+/** The UI's endless animations would keep almost half a core busy. */
+async function load(page, url) {
+  await page.goto(url);
+  await page.addStyleTag({ content: '* { animation: none !important }' });
 }
 
 /** Runs in the page. */
