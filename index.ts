@@ -7,6 +7,7 @@ export * from './workflows/api/index.ts';
 export { ApiError } from './activities/kubernetes/api-error.ts';
 export type { KubernetesClient, RawObject } from './activities/kubernetes/client.ts';
 export { parseObject } from './activities/kubernetes/parse.ts';
+export { readSecret, writeSecret } from './activities/kubernetes/secrets.ts';
 export { backoff } from './resources/backoff.ts';
 export { codeOf, SettingError } from './resources/errors.ts';
 export type { ListWatch, Store } from './workers/dispatcher/reflector.ts';

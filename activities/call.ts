@@ -34,6 +34,19 @@ export interface Call {
    * not ask for its kind here, the plan gets a warning.
    */
   readonly manifests?: Manifests | undefined;
+
+  /**
+   * A UUID that is the same for every attempt of this step, for an API that takes a client token. Inside `pass.once`,
+   * it is also the same in every pass, and the reads of `recover` get the key of the step's first write. Steward always
+   * sets it. Declare the parameter as a `KeyedCall` to have the type say so.
+   */
+  readonly idempotencyKey?: string;
+}
+
+/** A `Call` as Steward passes it. Only a `Call` that a program has built for itself can lack the key. */
+export interface KeyedCall extends Call {
+  /** See `Call`. */
+  readonly idempotencyKey: string;
 }
 
 /** The objects that `plan -f` previews, as they would be once applied. Each has only the fields of its kind's schema. */

@@ -38,6 +38,26 @@ export class StaleError extends Error {
   override readonly name = 'StaleError';
 }
 
+/** A step's deadline had passed before any of its attempts could send a write. */
+export class ExpiredError extends StaleError {}
+
+/** The worker stopped responding during a step. A request that it had sent may still be running. */
+export class WorkerLostError extends Error {}
+
+const NOT_DONE = Symbol.for('kube-steward.notDone');
+
+/**
+ * Marks an activity's error as meaning that the write surely had no effect, as when the request was rejected. Inside
+ * `pass.once`, the step is then simply run again. Returns the same error, whose type still decides when that happens.
+ */
+export function notDone<E extends Error>(error: E): E {
+  return Object.defineProperty(error, NOT_DONE, { value: true });
+}
+
+export function isNotDone(error: unknown): boolean {
+  return error instanceof Error && NOT_DONE in error;
+}
+
 /** A setting or a flag is invalid. At start-up, this stops the process with a one-line message and exit code 2. */
 export class SettingError extends Error {
   /** Identifies the error's type in logs. */

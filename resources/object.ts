@@ -6,6 +6,8 @@ export const SUSPEND = 'kube-steward.io/suspend';
 export const REQUESTED_AT = 'kube-steward.io/requested-at';
 /** Marks an object that left the selector with Steward's finalizer. Value: `<Temporal namespace>/<controller>`. */
 export const CLEANUP_OWED = 'kube-steward.io/cleanup-owed';
+/** This annotation holds the IDs of the approvals that a person has given, separated by commas. */
+export const APPROVE = 'kube-steward.io/approve';
 
 /** Identifies an object whose kind is known. */
 export interface Ref {
@@ -39,6 +41,8 @@ export interface Metadata extends Ref {
   resourceVersion: string;
   /** Increases when the spec changes. Some kinds have none. */
   generation?: number;
+  /** When the object was created, in RFC 3339 format. Every object that a read returns has it. */
+  creationTimestamp?: string;
   /** Set once the object is being deleted, in RFC 3339 format. */
   deletionTimestamp?: string;
   /** A deleted object remains until this list is empty. */

@@ -4,6 +4,17 @@ import type { Zod } from './kind.ts';
 
 export type OnceRecord = z.infer<ReturnType<typeof onceRecordSchema>>;
 
+export interface OnceUpdate {
+  key: string;
+  /** The attempt that the update is about. It never replaces the record of another. */
+  attempt: string;
+  /** Absent if the attempt had no effect, so that its record is removed. */
+  record?: OnceRecord | undefined;
+}
+
+/** In bytes of JSON. All the records must fit into the object, which the API server limits to about 1.5 MB. */
+export const MAX_RESULT = 4096;
+
 export function onceRecordSchema(z: Zod) {
   return z.object({
     state: z

@@ -6,20 +6,24 @@
  * Assumes: some controller declares each kind that is asked for. Any other kind blocks the pass.
  */
 import type { Build, ControllerConfig } from '../../resources/controller-config.ts';
-import { BlockedError, StaleError } from '../../resources/errors.ts';
+import { BlockedError, notDone } from '../../resources/errors.ts';
 import type { Event } from '../../resources/event.ts';
 import type { HealthStyle } from '../../resources/health.ts';
 import { kindKey, type Kind } from '../../resources/kind.ts';
 import { displayName, type Draft, type ParsedObject, type Ref } from '../../resources/object.ts';
+import type { OnceRecord } from '../../resources/once.ts';
 import { MAX_PAYLOAD, sizeOf } from '../../resources/payload.ts';
 import { inNamespaces, inScope, type Scope } from '../../resources/scope.ts';
 import { selectorFor } from '../../resources/selector.ts';
 import type { Call } from '../call.ts';
-import { classifyError } from './classify-error.ts';
+import { apply, compare, type Application, type Comparison } from './apply.ts';
+import { classified, classifiedWrite } from './classify-error.ts';
 import type { KubernetesClient, PatchOptions } from './client.ts';
 import { recordEvent } from './events.ts';
 import { writeIfUnchanged, type Base } from './guarded-write.ts';
 import { healthOn, reportHealth, type HealthReport, type ObjectHealth, type ReportResult } from './health.ts';
+import { listPart, type ListPart } from './list.ts';
+import { recordsOn, updateRecord, type RecordUpdate } from './once.ts';
 import { parseWithDigest } from './parse.ts';
 
 /** `kind` is the kind's `kindKey`. */
@@ -34,6 +38,13 @@ export interface PatchInput extends OfKind, Pick<PatchOptions, 'subresource' | '
 
 export interface Lookup extends OfKind {
   ref: Ref;
+}
+
+export interface ListInput extends OfKind {
+  namespace?: string | undefined;
+  labels: Record<string, string>;
+  /** The token that the previous part of the list had. */
+  from?: string | undefined;
 }
 
 export interface Found {
@@ -67,6 +78,8 @@ export interface InitialRead extends Found {
   deselected?: ParsedObject | undefined;
   /** Set if the object exists, even out of scope, and its controller has `conditions`. */
   health?: ObjectHealth | undefined;
+  /** The records of the object's `once` steps, if its kind has room for them. */
+  once?: [key: string, record: OnceRecord][] | undefined;
 }
 
 /** A request for a rate-limit reservation for a retry or a poll. Times are epoch milliseconds. */
@@ -98,16 +111,11 @@ interface ClusterConfig {
 export function createClusterActivities(api: KubernetesClient, { kinds, configs, scope, admission }: ClusterConfig) {
   function resolve(id: string): Kind {
     const kind = kinds.find((candidate) => kindKey(candidate) === id);
-    if (!kind) throw new BlockedError('UndeclaredKind', `no controller declares ${id}; add it to \`kinds\``);
+    if (!kind)
+      throw notDone(
+        new BlockedError('UndeclaredKind', `no controller declares ${id}; add it to \`owns\` or \`kinds\``),
+      );
     return kind;
-  }
-
-  async function classified<T>(action: string, request: Promise<T>): Promise<T> {
-    try {
-      return await request;
-    } catch (error) {
-      throw error instanceof StaleError ? error : classifyError(action, error);
-    }
   }
 
   async function fetch(input: Lookup, call: Call) {
@@ -138,7 +146,8 @@ export function createClusterActivities(api: KubernetesClient, { kinds, configs,
       ]);
       const { style } = input;
       const health = raw && style ? healthOn(resolve(input.kind), style, raw) : undefined;
-      const initial = { setup, build, readAt, health, ahead: [] };
+      const once = raw && resolve(input.kind).crd?.once ? recordsOn(raw) : undefined;
+      const initial = { setup, build, readAt, health, once, ahead: [] };
       if (!raw || !reading || !inNamespaces(scope, raw)) return initial;
       if (!inScope(scope, raw)) {
         const { apiVersion, kind, metadata } = reading.object;
@@ -151,20 +160,39 @@ export function createClusterActivities(api: KubernetesClient, { kinds, configs,
       return sizeOf(whole) <= MAX_PAYLOAD ? whole : { ...initial, reading };
     },
 
-    async list(input: OfKind & { namespace?: string | undefined; labels: Record<string, string> }, call: Call) {
+    async list(input: ListInput, call: Call): Promise<ListPart> {
       const kind = resolve(input.kind);
       const labelSelector = selectorFor(input.labels);
       if (labelSelector === undefined) return [];
-      const selection = { namespace: input.namespace, labelSelector };
-      const items = await classified(`list ${kind.plural}`, api.list(kind, selection, call.signal));
-      return items.map((raw) => parseWithDigest(kind, raw));
+      const selection = { namespace: input.namespace, labelSelector, from: input.from };
+      return classified(`list ${kind.plural}`, listPart(api, kind, selection, call.signal));
     },
 
     async create(input: OfKind & { draft: Draft }, call: Call): Promise<ParsedObject> {
       const kind = resolve(input.kind);
       call.checkDeadline();
       const action = `create ${displayName(kind, input.draft.metadata)}`;
-      return parseWithDigest(kind, await classified(action, api.create(kind, input.draft, call.writeSignal)));
+      return parseWithDigest(kind, await classifiedWrite(action, api.create(kind, input.draft, call.writeSignal)));
+    },
+
+    async compare(
+      { kind: id, ...input }: OfKind & Application & { preview: boolean },
+      call: Call,
+    ): Promise<Comparison> {
+      const kind = resolve(id);
+      return classified(`apply ${displayName(kind, input.draft.metadata)}`, compare(api, kind, input, call));
+    },
+
+    async apply(
+      { kind: id, ...input }: OfKind & Application & { digest?: string | undefined },
+      call: Call,
+    ): Promise<ParsedObject> {
+      const kind = resolve(id);
+      return classifiedWrite(`apply ${displayName(kind, input.draft.metadata)}`, apply(api, kind, input, call));
+    },
+
+    async once({ kind: id, ...update }: OfKind & RecordUpdate, call: Call): Promise<OnceRecord | undefined> {
+      return classified(`record the step "${update.key}"`, updateRecord(api, resolve(id), update, call.writeSignal));
     },
 
     async patch({ base, patch, subresource, strategic, ...input }: PatchInput, call: Call): Promise<ParsedObject> {
@@ -173,7 +201,7 @@ export function createClusterActivities(api: KubernetesClient, { kinds, configs,
       const sent = writeIfUnchanged(api, { kind, base, call }, (preconditions) =>
         api.patch(kind, base, { ...patch, metadata: { ...patch.metadata, ...preconditions } }, options),
       );
-      return parseWithDigest(kind, await classified(`patch ${displayName(kind, base)}`, sent));
+      return parseWithDigest(kind, await classifiedWrite(`patch ${displayName(kind, base)}`, sent));
     },
 
     /** The garbage collector deletes the object's dependents in the background. */
@@ -182,7 +210,7 @@ export function createClusterActivities(api: KubernetesClient, { kinds, configs,
       const sent = writeIfUnchanged(api, { kind, base, call }, (preconditions) =>
         api.delete(kind, base, { preconditions, propagationPolicy: 'Background' }, call.writeSignal),
       );
-      await classified(`delete ${displayName(kind, base)}`, sent);
+      await classifiedWrite(`delete ${displayName(kind, base)}`, sent);
     },
 
     /** The step is best-effort, so a workflow gets undefined if it fails. */

@@ -1,6 +1,27 @@
-import { BlockedError, messageOf, RetryLaterError, StaleError } from '../../resources/errors.ts';
+import { BlockedError, messageOf, notDone, RetryLaterError, StaleError } from '../../resources/errors.ts';
 import { ApiError } from './api-error.ts';
 import { NotInstalledError } from './discovery.ts';
+
+/** Awaits a request, and classifies its error. */
+export async function classified<T>(action: string, request: Promise<T>): Promise<T> {
+  try {
+    return await request;
+  } catch (error) {
+    throw error instanceof StaleError ? error : classifyError(action, error);
+  }
+}
+
+/** Like `classified`, for the only write of an activity. If the API server refuses it, the activity has had no effect. */
+export function classifiedWrite<T>(action: string, request: Promise<T>): Promise<T> {
+  return request.catch((error: unknown) => {
+    const failure = error instanceof StaleError ? error : classifyError(action, error);
+    const refused =
+      error instanceof ApiError
+        ? error.status < 500 || error.byAdmission
+        : error instanceof NotInstalledError || error instanceof BlockedError;
+    throw refused ? notDone(failure) : failure;
+  });
+}
 
 /** Returns an error whose type says what should happen next. `action` completes "could not …". */
 export function classifyError(action: string, error: unknown): Error {

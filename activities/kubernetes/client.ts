@@ -29,6 +29,8 @@ export interface Selection {
   fieldSelector?: string | undefined;
   /** @internal A list returns only each object's `metadata`. */
   metadataOnly?: boolean;
+  /** @internal The most objects in one page. */
+  pageSize?: number;
 }
 
 /** One page of a list. */
@@ -111,7 +113,7 @@ export class KubernetesClient {
   /** Lists the selected objects page by page. To resume a list, pass an earlier page's `continue` token as `from`. */
   async *pages(
     kind: Kind,
-    { namespace, labelSelector, fieldSelector, metadataOnly }: Selection,
+    { namespace, labelSelector, fieldSelector, metadataOnly, pageSize = PAGE_SIZE }: Selection,
     signal?: AbortSignal,
     from?: string,
   ): AsyncGenerator<Page> {
@@ -119,7 +121,7 @@ export class KubernetesClient {
     const accept = metadataOnly ? METADATA_LIST : undefined;
     let next = from;
     do {
-      const query = { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: next };
+      const query = { labelSelector, fieldSelector, limit: pageSize, continue: next };
       const page = await this.#json<Page>(kind, { namespace }, { query, accept, signal });
       // An empty list of metadata has null for its items.
       yield { ...page, items: (page.items as RawObject[] | null) ?? [] };
@@ -168,6 +170,29 @@ export class KubernetesClient {
     const query = { fieldManager, dryRun: dryRun ? 'All' : undefined };
     const contentType = `application/${strategic ? 'strategic-merge' : 'merge'}-patch+json`;
     return this.#json(kind, ref, { method: 'PATCH', query, body, contentType, signal }, subresource);
+  }
+
+  /**
+   * Sends a server-side apply that takes over conflicting fields, and returns the object as stored.
+   * @internal
+   */
+  apply(
+    kind: Kind,
+    draft: Draft,
+    { manager, dryRun, signal }: { manager: string } & Pick<PatchOptions, 'dryRun' | 'signal'>,
+  ): Promise<RawObject> {
+    const query = { fieldManager: manager, force: true, dryRun: dryRun ? 'All' : undefined };
+    return this.#call(kind, draft.metadata, signal, (path, apiVersion) => {
+      const body = { ...draft, apiVersion, kind: kind.kind };
+      return this.connection.json({
+        method: 'PATCH',
+        path,
+        query,
+        body,
+        contentType: 'application/apply-patch+yaml',
+        signal,
+      });
+    });
   }
 
   /**
@@ -243,6 +268,6 @@ export class KubernetesClient {
   }
 }
 
-function isKindAbsent(error: unknown): boolean {
+export function isKindAbsent(error: unknown): boolean {
   return error instanceof NotInstalledError && !error.mayHaveObjects;
 }

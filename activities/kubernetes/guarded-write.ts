@@ -46,3 +46,14 @@ export async function writeIfUnchanged<T>(
     }
   }
 }
+
+/** Repeats an attempt that reads an object and then writes to it with that resourceVersion. */
+export async function retryOnConflict<T>(attempt: () => Promise<T>): Promise<T> {
+  for (let count = 1; ; count++) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!hasStatus(error, 409) || count === MAX_ATTEMPTS) throw error;
+    }
+  }
+}

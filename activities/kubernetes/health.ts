@@ -13,6 +13,7 @@ import { kindId, type Kind } from '../../resources/kind.ts';
 import { isDeleting, suspensionOf, type Ref } from '../../resources/object.ts';
 import { hasStatus, isNotFound } from './api-error.ts';
 import type { KubernetesClient, RawObject } from './client.ts';
+import { retryOnConflict } from './guarded-write.ts';
 
 export interface HealthReport {
   ref: Ref;
@@ -37,8 +38,6 @@ export interface ReportResult {
   refusal?: string;
 }
 
-/** Each attempt races with other writers for a few milliseconds. */
-const MAX_ATTEMPTS = 10;
 const REFUSALS = [400, 403, 422];
 
 const statusOf = ({ status }: RawObject) => (isRecord(status) ? status : {});
@@ -63,19 +62,17 @@ export async function reportHealth(
   report: HealthReport,
   signal: AbortSignal,
 ): Promise<ReportResult> {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      return await writeMarks(api, kind, report, signal);
-    } catch (error) {
-      if (isNotFound(error, report.ref.name)) {
-        // The API server gives the same answer for an object that is gone, and for a subresource that the kind lacks.
-        const exists = (await api.get(kind, report.ref, signal))?.metadata.uid === report.uid;
-        return exists ? lacks(kind, 'status subresource') : {};
-      }
-      if (error instanceof Error && REFUSALS.some((status) => hasStatus(error, status)))
-        return { refusal: error.message };
-      if (!hasStatus(error, 409) || attempt === MAX_ATTEMPTS) throw error;
+  try {
+    return await retryOnConflict(() => writeMarks(api, kind, report, signal));
+  } catch (error) {
+    if (isNotFound(error, report.ref.name)) {
+      // The API server gives the same answer for an object that is gone, and for a subresource that the kind lacks.
+      const exists = (await api.get(kind, report.ref, signal))?.metadata.uid === report.uid;
+      return exists ? lacks(kind, 'status subresource') : {};
     }
+    if (error instanceof Error && REFUSALS.some((status) => hasStatus(error, status)))
+      return { refusal: error.message };
+    throw error;
   }
 }
 

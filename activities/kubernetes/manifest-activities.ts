@@ -26,10 +26,12 @@ export function withManifests(live: ClusterActivities, kinds: readonly Kind[], s
     },
 
     async list(input, call) {
-      const [items, kind] = [await live.list(input, call), kindOf(input)];
+      const [part, kind] = [await live.list(input, call), kindOf(input)];
       const labelSelector = selectorFor(input.labels);
-      if (!kind || !call.manifests || labelSelector === undefined) return items;
-      return call.manifests.overlay(kind, { namespace: input.namespace, labelSelector }, items);
+      if (!kind || !call.manifests || labelSelector === undefined) return part;
+      const selection = { namespace: input.namespace, labelSelector };
+      if (Array.isArray(part)) return call.manifests.overlay(kind, selection, part);
+      return { ...part, items: call.manifests.overlay(kind, selection, part.items) };
     },
   };
 }

@@ -5,42 +5,53 @@ import type { KubernetesClient, RawObject, Selection } from '../../activities/ku
 import { parseObject } from '../../activities/kubernetes/parse.ts';
 import { refOf } from '../../resources/object.ts';
 import { RelatedIndex } from '../../workers/dispatcher/related-index.ts';
-import type { Controller, Follow } from '../../workflows/api/controller.ts';
-import { followedPart, followsByName, type Target } from '../../workflows/lifecycle/revision.ts';
+import { followsOf, type Controller, type Follow } from '../../workflows/api/controller.ts';
+import { listedPart } from '../../workflows/lifecycle/listed-part.ts';
+import {
+  followedPart,
+  followsByName,
+  listOfTargets,
+  type Target,
+  type Targets,
+} from '../../workflows/lifecycle/revision.ts';
 import { flatMapObjects } from './listing.ts';
 import type { Session } from './session.ts';
 
 const LABEL_VALUE = /^[a-z0-9]([\w.-]{0,61}[a-z0-9])?$/i;
 
 /** Returns one part of a revision, or undefined if the user may not read the objects for it. */
-export type FollowedReader = (follow: Follow, target: Target | undefined) => Promise<string | undefined>;
+export type FollowedReader = (follow: Follow, targets: Targets) => Promise<string | undefined>;
 
 /** For a few resources: reads only the objects at each target. */
 export function readingEach(session: Session, controller: Controller): FollowedReader {
-  return async (follow, target) => {
-    if (target === undefined) return followedPart();
+  return async (follow, targets) => {
+    if (targets === undefined) return followedPart();
     const index = await indexOf(session, controller, follow, async (api, put, signal) => {
-      (await objectsAt(api, controller, follow, target, signal)).forEach(put);
+      for (const target of listOfTargets(targets))
+        (await objectsAt(api, controller, follow, target, signal)).forEach(put);
     });
-    return index?.revisionPartAt(target);
+    return index?.revisionPartAt(targets);
   };
 }
 
 /** For many resources, all in `namespace` if that is given: lists each followed kind once. */
 export function listingOnce(session: Session, controller: Controller, namespace: string | undefined): FollowedReader {
   const lists = new Map<string, Promise<RelatedIndex | undefined>>();
-  return async (follow, target) => {
-    if (target === undefined) return followedPart();
+  return async (follow, targets) => {
+    const [target] = listOfTargets(targets);
+    if (target === undefined) return targets ? listedPart([]) : followedPart();
     const spansResources = !follow.namespace && controller.kind.scope === 'Namespaced';
-    const selection = selectionOf(follow, spansResources ? namespace : refOf(target).namespace, follow.label);
-    const key = `${controller.follows?.indexOf(follow)}/${selection.namespace}`;
+    const listed = spansResources ? namespace : refOf(target).namespace;
+    const key = `${followsOf(controller).indexOf(follow)}/${listed}`;
     const list =
       lists.get(key) ??
       indexOf(session, controller, follow, (api, put, signal) =>
-        flatMapObjects(api.pages(follow.kind, selection, signal), (object) => [put(object)]),
+        flatMapObjects(api.pages(follow.kind, selectionOf(follow, listed, follow.label), signal), (object) => [
+          put(object),
+        ]),
       );
     lists.set(key, list);
-    return (await list)?.revisionPartAt(target);
+    return (await list)?.revisionPartAt(targets);
   };
 }
 
@@ -75,9 +86,13 @@ async function objectsAt(
   return api.list(follow.kind, selectionOf(follow, namespace, labelSelector), signal);
 }
 
-/** If the kind's schema reads nothing, the objects' content is not downloaded. That can be many megabytes. */
-function selectionOf({ kind }: Follow, namespace: string | undefined, labelSelector: string | undefined): Selection {
+/** If only the metadata matters, the objects' content is not downloaded. That can be many megabytes. */
+function selectionOf(
+  { kind, byOwner }: Follow,
+  namespace: string | undefined,
+  labelSelector: string | undefined,
+): Selection {
   const schema = kind.schema(z);
-  const metadataOnly = schema instanceof z.ZodObject && !schema.def.catchall && Object.keys(schema.shape).length === 0;
-  return { namespace, labelSelector, metadataOnly };
+  const readsNothing = schema instanceof z.ZodObject && !schema.def.catchall && Object.keys(schema.shape).length === 0;
+  return { namespace, labelSelector, metadataOnly: byOwner ?? readsNothing };
 }

@@ -7,7 +7,7 @@
 import type { ControllerConfig } from '../../resources/controller-config.ts';
 import { deepEqual } from '../../resources/json.ts';
 import { displayName, isDeleting, refOf } from '../../resources/object.ts';
-import type { Controller, Follow } from '../../workflows/api/controller.ts';
+import { followsOf, type Controller, type Follow } from '../../workflows/api/controller.ts';
 import type { State } from '../../workflows/lifecycle/protocol.ts';
 import * as revision from '../../workflows/lifecycle/revision.ts';
 import { readingEach, type FollowedReader } from './followed.ts';
@@ -69,7 +69,7 @@ async function compare(
 ): Promise<UnseenChange | undefined> {
   const { parsed } = live;
   const [ownPart, ...followedParts] = revision.splitRevision(state.revision);
-  const follows = controller.follows ?? [];
+  const follows = followsOf(controller);
   const edited =
     isDeleting(parsed.object) && state.phase !== 'Deleting'
       ? { description: 'the object is being deleted', deletion: true }
@@ -77,9 +77,9 @@ async function compare(
   const written = ownPart === revision.UNKNOWN_PART || parsed.object.metadata.resourceVersion !== state.resourceVersion;
   if (written && !hasOwnPart(state, controller, config, live)) return edited;
 
-  let targets: (revision.Target | undefined)[];
+  let targets: revision.Targets[];
   try {
-    targets = follows.map((follow) => revision.targetOf(follow, config, parsed));
+    targets = follows.map((follow) => revision.targetsOf(follow, config, parsed));
   } catch {
     // The controller's code throws for this object, so no pass has handled it as it is now.
     return edited;
@@ -92,8 +92,8 @@ async function compare(
   return undefined;
 }
 
-function describe({ kind, label }: Follow, target: revision.Target | undefined): string {
-  if (target === undefined) return `the ${kind.plural} that it follows changed`;
+function describe({ kind, label, byOwner }: Follow, target: revision.Targets): string {
+  if (typeof target !== 'string') return `the ${kind.plural} that it ${byOwner ? 'owns' : 'follows'} changed`;
   const ref = refOf(target);
   return `${label ? `the ${kind.plural} with the label ${label}=${ref.name}` : displayName(kind, ref)} changed`;
 }

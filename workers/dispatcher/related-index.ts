@@ -1,7 +1,8 @@
 import { controllerOf, keyOf, type ParsedObject } from '../../resources/object.ts';
 import type { Controller, Follow } from '../../workflows/api/controller.ts';
+import { listedPart, memberId } from '../../workflows/lifecycle/listed-part.ts';
 import * as revision from '../../workflows/lifecycle/revision.ts';
-import type { Target } from '../../workflows/lifecycle/revision.ts';
+import type { Target, Targets } from '../../workflows/lifecycle/revision.ts';
 import type { Store } from './reflector.ts';
 
 /** Called when an object's revision has changed. */
@@ -33,12 +34,16 @@ export class RelatedIndex implements Store {
     return this.#objects.keys();
   }
 
-  revisionPartAt(target: Target | undefined): string {
-    return revision.followedPart(this.#members.get(target).flatMap((key) => this.#objects.get(key)?.digest ?? []));
+  revisionPartAt(targets: Targets): string {
+    const keys = revision.listOfTargets(targets).flatMap((target) => this.#members.get(target));
+    const digestOf = (key: string) => this.#objects.get(key)?.digest ?? revision.UNKNOWN_PART;
+    if (typeof targets !== 'object') return revision.followedPart(keys.map(digestOf));
+    return listedPart(keys.map((key) => [memberId(key), digestOf(key)]));
   }
 
-  moveFollower(key: string, from: Target | undefined, to: Target | undefined): void {
-    this.#followers.move(key, from, to);
+  moveFollower(key: string, from: Targets, to: Targets): void {
+    for (const target of revision.listOfTargets(from)) this.#followers.move(key, target, undefined);
+    for (const target of revision.listOfTargets(to)) this.#followers.move(key, undefined, target);
   }
 
   put(parsed: ParsedObject, resourceVersion?: string): void {

@@ -5,10 +5,11 @@
  * Assumes: the controller's `manages`, `cares` and `follows` depend only on the object and the settings.
  */
 import type { ControllerConfig } from '../../resources/controller-config.ts';
+import { deepEqual } from '../../resources/json.ts';
 import { kindKey } from '../../resources/kind.ts';
 import { isDeleting, keyOf, refOf, type ParsedObject } from '../../resources/object.ts';
 import type { Scope } from '../../resources/scope.ts';
-import { watchesOf, type Controller } from '../../workflows/api/controller.ts';
+import { followsOf, watchesOf, type Controller } from '../../workflows/api/controller.ts';
 import type { ObservedObject } from '../../workflows/lifecycle/protocol.ts';
 import * as revision from '../../workflows/lifecycle/revision.ts';
 import type { ListWatch, Store } from './reflector.ts';
@@ -20,9 +21,12 @@ interface Entry {
   deleting: boolean;
   part: string;
   intent?: string;
-  /** One for each of the controller's `follows`. */
-  targets: (revision.Target | undefined)[];
+  /** One for each of the controller's `follows` and `owns`. */
+  targets: revision.Targets[];
 }
+
+/** A pass's first read fetches this many objects of one `follow` at most, all at the same time. */
+const MAX_PREFETCHED = 20;
 
 export class RevisionStore implements Store {
   readonly #controller: Controller;
@@ -35,7 +39,7 @@ export class RevisionStore implements Store {
     this.#controller = controller;
     this.#config = config;
     this.#listener = listener;
-    this.#followed = (controller.follows ?? []).map((follow) => new RelatedIndex(controller, follow, listener));
+    this.#followed = followsOf(controller).map((follow) => new RelatedIndex(controller, follow, listener));
   }
 
   /** Returns the watches that keep this store up to date. The first is for the controller's own kind. */
@@ -63,9 +67,9 @@ export class RevisionStore implements Store {
     if (!entry) return undefined;
     const parts = this.#followed.map((followed, index) => followed.revisionPartAt(entry.targets[index]));
     const followed = this.#followed.flatMap(({ follow }, index) => {
-      const target = entry.targets[index];
-      const followsByName = target !== undefined && revision.followsByName(this.#controller, follow);
-      return followsByName ? { kind: kindKey(follow.kind), ref: refOf(target) } : [];
+      if (!revision.followsByName(this.#controller, follow)) return [];
+      const targets = revision.listOfTargets(entry.targets[index]).slice(0, MAX_PREFETCHED);
+      return targets.map((target) => ({ kind: kindKey(follow.kind), ref: refOf(target) }));
     });
     return {
       uid: entry.uid,
@@ -86,7 +90,7 @@ export class RevisionStore implements Store {
     const key = keyOf(parsed.object.metadata);
     const [old, entry] = [this.#entries.get(key), this.#entryOf(parsed)];
     if (!entry) return this.remove(key, resourceVersion, 'no longer selected');
-    if (old?.part === entry.part && old.targets.every((target, index) => target === entry.targets[index])) {
+    if (old?.part === entry.part && deepEqual(old.targets, entry.targets)) {
       old.resourceVersion = entry.resourceVersion;
       return;
     }
@@ -114,7 +118,7 @@ export class RevisionStore implements Store {
     const identity = { uid, resourceVersion, deleting: isDeleting(parsed.object) };
     try {
       if (!revision.manages(this.#controller, this.#config, parsed)) return undefined;
-      const targets = this.#followed.map(({ follow }) => revision.targetOf(follow, this.#config, parsed));
+      const targets = this.#followed.map(({ follow }) => revision.targetsOf(follow, this.#config, parsed));
       const part = revision.ownPart(this.#controller, this.#config, parsed);
       return { ...identity, targets, part, intent: revision.desiredStateHash(this.#controller, parsed) };
     } catch {

@@ -6,7 +6,7 @@ import { displayPath, pathOf } from '../../lib/paths.ts';
 import { kindKey } from '../../resources/kind.ts';
 import { controllersIn, kindsOf, servicesOf, type Controller } from '../../workflows/api/controller.ts';
 import { CONTROLLER_ROLE, type Service } from '../../workflows/api/service.ts';
-import { clusterService } from '../../workflows/lifecycle/cluster.ts';
+import { clusterService } from '../../workflows/lifecycle/cluster-service.ts';
 import { entryFile, findImportOfEntry } from './mistakes/entry.ts';
 import { loadControllerFiles } from './mistakes/load.ts';
 import { warningsOf } from './mistakes/warnings.ts';
@@ -21,7 +21,7 @@ export interface ProgramOptions extends ControllerModule {
 
 /** Names are restricted because they appear in workflow IDs, task queues, variable names and comma-separated flags. */
 const NAME = /^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$/;
-/** The properties that every pass has, which a service in `uses` must not hide. */
+/** The properties of a pass that a service in `uses` must not hide. It may hide those that came after version 0.1.0. */
 const PASS_PROPERTIES = ['cluster', 'settings', 'forced', 'now', 'sleep'];
 
 /** Builds a library user's program, which must not use Steward's own task queues. */
@@ -109,8 +109,11 @@ function* problemsOf({ name, controllers, controllerFiles, providers, rbac, heal
   yield* checkUnique('kinds', [...new Set(controllers.flatMap(kindsOf))], kindKey);
 }
 
-function* problemsOfController({ name, uses }: Controller): Generator<string> {
+function* problemsOfController({ name, kind, uses, owns = [] }: Controller): Generator<string> {
   yield* checkName('controller', name);
+  for (const child of owns.filter(({ scope }) => scope === 'Cluster' && kind.scope === 'Namespaced')) {
+    yield `the controller ${name} cannot own ${child.kind}, because ${kind.kind} is namespaced: move it to "follows" or "kinds"`;
+  }
   for (const key of Object.keys(uses ?? {})) {
     if (PASS_PROPERTIES.includes(key))
       yield `the controller ${name} uses a service as "${key}", which is a reserved name`;

@@ -18,7 +18,7 @@ export const OWN_NAMESPACE: NamespaceSetting = { setting: 'STEWARD_NAMESPACE' };
 /** Narrows a rule. By default it covers every object of the kind, in all namespaces. */
 export interface RuleOptions {
   /** Covers this subresource instead of the object. */
-  subresource?: 'status' | undefined;
+  subresource?: 'status' | 'finalizers' | undefined;
   /** Covers only this namespace. */
   namespace?: string | NamespaceSetting | undefined;
   /** Covers only the object with this name. */

@@ -1,7 +1,7 @@
 /**
  * Works out what each role must be allowed to do in the cluster. The chart's RBAC and `doctor` both come from here.
  *
- * Guarantees: the rules cover what the engine does for a controller: watching, reading, finalizers, health and Events.
+ * Guarantees: the rules cover what the engine does for a controller: watches, reads, children, finalizers, health and Events.
  * Assumes: the module declares whatever else the controller's passes and activities do.
  */
 import { CoreEvent, Namespace } from '../../activities/kubernetes/kinds.ts';
@@ -18,7 +18,7 @@ export interface Permission {
   verb: Verb;
   group: string;
   resource: string;
-  subresource?: 'status' | undefined;
+  subresource?: RuleOptions['subresource'];
   namespace?: string | undefined;
   name?: string | undefined;
 }
@@ -34,7 +34,7 @@ export function rulesOf({ rbac }: Program, controller: Controller, role: string,
 }
 
 function impliedRules(controller: Controller, settings: unknown): RbacRules {
-  const { finalizer, conditions } = controller;
+  const { kind: own, finalizer, conditions, owns = [] } = controller;
   const watches = watchesOf(controller, settings);
   const namespace = controller.namespace?.(settings);
   return {
@@ -43,10 +43,15 @@ function impliedRules(controller: Controller, settings: unknown): RbacRules {
       ...watches.map(({ kind, namespace, labelSelector }) =>
         allow([labelSelector ? 'list' : 'get'], kind, { namespace }),
       ),
-      ...(finalizer || conditions === 'annotation' ? [allow(['patch'], controller.kind, { namespace })] : []),
-      ...(usesConditions(conditions) ? [allow(['patch'], controller.kind, { namespace, subresource: 'status' })] : []),
+      ...(finalizer || conditions === 'annotation' ? [allow(['patch'], own, { namespace })] : []),
+      ...(usesConditions(conditions) || own.crd?.once
+        ? [allow(['patch'], own, { namespace, subresource: 'status' })]
+        : []),
+      ...owns.map((kind) => allow(['list', 'create', 'patch', 'delete'], kind, { namespace })),
+      // Some clusters, such as OpenShift, allow `blockOwnerDeletion` in an owner reference only with this permission.
+      ...(owns.length > 0 ? [allow(['update'], own, { namespace, subresource: 'finalizers' })] : []),
       allow(['get', 'create', 'patch'], CoreEvent, {
-        namespace: controller.kind.scope === 'Cluster' ? 'default' : namespace,
+        namespace: own.scope === 'Cluster' ? 'default' : namespace,
       }),
     ],
   };

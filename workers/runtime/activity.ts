@@ -1,25 +1,28 @@
 /**
  * Turns a provider's plain functions into Temporal activities.
  *
- * Guarantees: no write runs for a controller that is switched off or only observes. The history gets an error's message
- * but not the error object, which may hold an SDK's request and its credentials.
- * Assumes: an error's message holds no secret.
+ * Guarantees: no write runs for a controller that is switched off or only observes. A write inside `once` is
+ * reported as cancelled only if it has had no effect.
+ * Assumes: an error's message holds no secret, other than one that the activity has handled by reference.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import type { Manifests } from '../../activities/call.ts';
 import { ManifestOverlay } from '../../activities/kubernetes/manifest-overlay.ts';
+import { redactingSecrets } from '../../activities/kubernetes/secrets.ts';
 import { SECOND } from '../../resources/duration.ts';
-import { BlockedError, messageOf, RetryLaterError, StaleError } from '../../resources/errors.ts';
+import { BlockedError, isNotDone, notDone, RetryLaterError } from '../../resources/errors.ts';
 import { truncate } from '../../resources/event.ts';
 import type { ResultWithReads } from '../../resources/manifests.ts';
 import { assertPayloadFits } from '../../resources/payload.ts';
 import type { Activities, Service, Step } from '../../workflows/api/service.ts';
+import { toFailure } from '../../workflows/lifecycle/failures.ts';
 import { parseState } from '../../workflows/lifecycle/messages.ts';
 import { plainType, parseWorkflowId, type Envelope } from '../../workflows/lifecycle/protocol.ts';
 import { withCall, type CancellationCause } from './attempt.ts';
 import { FailureBudget } from './failure-budget.ts';
 import type { ProcessHost } from './host.ts';
+import { idempotencyKeyOf } from './idempotency-key.ts';
 import type { CallGroup } from './slots.ts';
 
 /** The delay before retrying a step that this replica cannot run. It is short, so a new replica soon gets the step. */
@@ -35,19 +38,30 @@ export function toTemporalActivities(service: Service, activities: Activities, h
   const failures = new FailureBudget(OCCASIONAL_FAILURES);
 
   async function attempt(step: Step, activity: Activities[string], ...args: Parameters<TemporalActivity>) {
-    const [input, { deadline = Infinity }, manifests] = args;
+    const [input, { deadline = Infinity, once = false, token }, manifests] = args;
     const context = Context.current();
-    const { isLocal, workflowExecution } = context.info;
+    const { isLocal, workflowExecution, activityId } = context.info;
     const startedAt = Date.now();
-    const options = { step, deadline, manifests, cancellationCause: () => cancellationCause(context, host) };
-    const run = () => withCall(context, options, (call) => activity(input, call));
+    const options = {
+      step,
+      deadline,
+      once,
+      manifests,
+      // A workflow task that is run again may give the same ID to another local activity, so the input counts too.
+      idempotencyKey: () => idempotencyKeyOf(token ?? [workflowExecution?.runId, activityId, input]),
+      cancellationCause: () => cancellationCause(context, host),
+    };
+    const run = () => withCall(context, options, (call) => redactingSecrets(call, () => activity(input, call)));
     try {
       if (step.effect === 'write') assertMayWrite(service, context, host);
       const result = await (isLocal ? host.slots.track(workflowExecution?.runId ?? '', groupOf(context), run) : run());
       assertPayloadFits(`the result of "${truncate(step.describe(input), 200)}"`, result);
       return result;
     } catch (error) {
-      if (context.cancellationSignal.aborted) throw cancellationError(context);
+      const isCancelled = once
+        ? isNotDone(error) && context.cancellationDetails?.cancelRequested
+        : context.cancellationSignal.aborted;
+      if (isCancelled) throw cancellationError(context);
       throw toFailure(error, () => !(isLocal && Date.now() - startedAt > SLOW_FAILURE) && failures.spend());
     }
   }
@@ -65,7 +79,7 @@ export function routeByType(activities: ReadonlyMap<string, TemporalActivity>): 
     const activity = activities.get(type);
     if (activity) return activity(...args);
     const message = `this worker has no step ${type}; check its --controllers flag`;
-    throw toFailure(new RetryLaterError(message, OTHER_REPLICA_DELAY));
+    throw toFailure(notDone(new RetryLaterError(message, OTHER_REPLICA_DELAY)));
   };
   return {
     default(input, envelope) {
@@ -90,7 +104,7 @@ async function withReads(overlay: ManifestOverlay, step: () => Promise<unknown>)
 /** Returns activities that block the resource, for a service whose settings are missing. */
 export function unconfigured(service: Service, missing: readonly string[]): Activities {
   const block = async () => {
-    throw new BlockedError('SettingMissing', `the ${service.role} role needs ${missing.join(', ')} to be set`);
+    throw notDone(new BlockedError('SettingMissing', `the ${service.role} role needs ${missing.join(', ')} to be set`));
   };
   return Object.fromEntries(Object.keys(service.steps).map((name) => [name, block]));
 }
@@ -101,7 +115,7 @@ function assertMayWrite({ role }: Service, context: Context, { configs, slots }:
   // A pass that began before its controller was switched off or set to observe only must not write.
   if (!config || config.observeOnly) {
     const why = config ? 'only observes' : `does not run the controller ${controller}`;
-    throw new RetryLaterError(`the ${role} role ${why}`, OTHER_REPLICA_DELAY);
+    throw notDone(new RetryLaterError(`the ${role} role ${why}`, OTHER_REPLICA_DELAY));
   }
   if (isLocal && slots.shouldHoldBack(groupOf(context))) {
     throw new RetryLaterError(
@@ -135,12 +149,4 @@ function cancellationError({ cancellationDetails, cancellationSignal }: Context)
   if (cancellationDetails?.cancelRequested) return cancellationSignal.reason;
   const why = cancellationDetails?.workerShutdown ? 'its worker stopped' : 'it took too long';
   return ApplicationFailure.retryable(`the step was interrupted because ${why}`);
-}
-
-function toFailure(error: unknown, mayRetry = () => false): ApplicationFailure {
-  const message = truncate(messageOf(error), 4096);
-  if (error instanceof BlockedError) return ApplicationFailure.nonRetryable(message, error.name, error.reason);
-  if (error instanceof RetryLaterError) return ApplicationFailure.nonRetryable(message, error.name, error.delay);
-  if (error instanceof StaleError) return ApplicationFailure.nonRetryable(message, error.name);
-  return ApplicationFailure.create({ message, type: 'Error', nonRetryable: !mayRetry() });
 }

@@ -2,7 +2,7 @@ import { createClusterActivities } from '../../activities/kubernetes/activities.
 import { withManifests } from '../../activities/kubernetes/manifest-activities.ts';
 import { kindsOf } from '../../workflows/api/controller.ts';
 import { CONTROLLER_ROLE } from '../../workflows/api/service.ts';
-import { clusterService } from '../../workflows/lifecycle/cluster.ts';
+import { clusterService } from '../../workflows/lifecycle/cluster-service.ts';
 import type { Role } from '../config/configure.ts';
 import type { ProcessHost } from './host.ts';
 

@@ -5,7 +5,8 @@ import type { HealthStyle } from '../../resources/health.ts';
 import { isRecord } from '../../resources/json.ts';
 import type { Kind } from '../../resources/kind.ts';
 import type { Resource } from '../../resources/object.ts';
-import type { Cluster } from '../lifecycle/cluster.ts';
+import type { Cluster, StatusOf } from '../lifecycle/cluster.ts';
+import type { DurableSteps } from './durable.ts';
 import type { Outcome } from './outcome.ts';
 import type { Client, Service } from './service.ts';
 
@@ -34,6 +35,11 @@ export interface Controller<Body = unknown, Settings = unknown, Uses = unknown> 
   /** Related objects whose changes start a pass. */
   follows?: readonly Follow<NoInfer<Body>, NoInfer<Settings>>[];
   /**
+   * The kinds of the object's children, like `Owns` in controller-runtime. Any change of an object whose controlling
+   * owner is the managed object starts a pass. The permissions to watch, read, write and delete them are implied.
+   */
+  owns?: readonly Kind[];
+  /**
    * Milliseconds between passes when nothing changes. Blocked and failing objects are retried at least as often, unless
    * an error asks for a longer delay. Default: no polling.
    */
@@ -54,7 +60,7 @@ export interface Controller<Body = unknown, Settings = unknown, Uses = unknown> 
   uses?: Uses & Record<string, Service>;
 
   /** Runs one pass. This is workflow code, so it must use `pass` for all I/O and for the time. */
-  reconcile(object: Resource<Body>, pass: Pass<Settings, Uses>): Promise<Outcome>;
+  reconcile(object: Resource<Body>, pass: Pass<Settings, Uses>): Promise<OutcomeFor<Body>>;
 
   /**
    * What a person should do about each reason that a pass may block or wait with, in a sentence or two of plain text.
@@ -65,9 +71,12 @@ export interface Controller<Body = unknown, Settings = unknown, Uses = unknown> 
   /** Steward adds this finalizer before the first `reconcile`, and removes it once `cleanup` has converged. */
   finalizer?: {
     name: string;
-    cleanup(object: Resource<Body>, pass: Pass<Settings, Uses>): Promise<Outcome>;
+    cleanup(object: Resource<Body>, pass: Pass<Settings, Uses>): Promise<OutcomeFor<Body>>;
   };
 }
+
+/** An outcome whose status fits the kind's schema. */
+type OutcomeFor<Body> = Outcome<NoInfer<unknown extends Body ? unknown : StatusOf<Body>>>;
 
 /** What `reconcile` and `cleanup` work with. It also has a client for each service in the controller's `uses`. */
 export type Pass<Settings = unknown, Uses = unknown> = {
@@ -81,9 +90,9 @@ export type Pass<Settings = unknown, Uses = unknown> = {
    * `Date.now()`, it is the same in a replay.
    */
   now: number;
-  /** A durable sleep. Get the object again afterwards, or later writes may be rejected as stale. */
+  /** A durable sleep. If something that the pass has read changes meanwhile, later writes may start a new pass. */
   sleep(this: void, milliseconds: number, label: string): Promise<void>;
-} & { [Name in keyof Uses]: Client<Uses[Name]> };
+} & { [Name in keyof Uses]: Client<Uses[Name]> } & DurableSteps;
 
 /** Describes related objects whose changes start a pass. Use `follow` to make one. */
 export interface Follow<Body = unknown, Settings = unknown, Related = unknown> {
@@ -93,13 +102,15 @@ export interface Follow<Body = unknown, Settings = unknown, Related = unknown> {
   label?: string;
   /** Their namespace. Default: the managed object's namespace, or all namespaces if it is cluster-scoped. */
   namespace?(settings: Settings): string;
-  /** Returns the related object's name, or the label's value. Returns undefined if there is nothing to follow. */
-  where(object: Resource<Body>): string | undefined;
+  /** @internal Finds the related objects by the UID of their controlling owner. */
+  byOwner?: true;
+  /** Returns the related object's name or the label's value, or a list of them. Undefined means nothing to follow. */
+  where(object: Resource<Body>): string | readonly string[] | undefined;
   /** Returns a JSON value whose changes start a pass. The creation and deletion of a related object always do. */
   cares(related: Resource<Related>): unknown;
 }
 
-/** Makes an entry for a controller's `follows`, like `Owns` or `Watches` in controller-runtime. */
+/** Makes an entry for a controller's `follows`, like `Watches` in controller-runtime. */
 export function follow<Related, Body, Settings = unknown>(
   kind: Kind<Related>,
   how: Omit<Follow<Body, Settings, Related>, 'kind'>,
@@ -122,21 +133,38 @@ export function controllersIn(files: readonly object[]): Controller[] {
   return [...new Set(files.flatMap(Object.values).filter(isController))];
 }
 
-export function kindsOf({ kind, follows = [], kinds = [] }: Controller): Kind[] {
-  return [kind, ...follows.map((related) => related.kind), ...kinds];
+const followsByController = new WeakMap<Controller, readonly Follow[]>();
+
+/** Returns the controller's `follows`, and then one entry for each kind that it owns. The entries keep their identity. */
+export function followsOf(controller: Controller): readonly Follow[] {
+  const { follows = [], owns = [] } = controller;
+  const all = followsByController.get(controller) ?? [...follows, ...owns.map(followChildren)];
+  followsByController.set(controller, all);
+  return all;
+}
+
+/** A child can drift in a field that its kind does not read, such as a Secret's data, so every change counts. */
+function followChildren(kind: Kind): Follow {
+  return {
+    kind,
+    byOwner: true,
+    where: ({ metadata }) => [metadata.uid],
+    cares: ({ metadata }) => metadata.resourceVersion,
+  };
+}
+
+export function kindsOf(controller: Controller): Kind[] {
+  return [controller.kind, ...followsOf(controller).map(({ kind }) => kind), ...(controller.kinds ?? [])];
 }
 
 export function servicesOf({ uses }: Controller): Service[] {
   return Object.values(uses ?? {});
 }
 
-/** What the dispatcher watches for a controller: first its own kind, and then each kind that it follows. */
+/** What the dispatcher watches for a controller: first its own kind, and then each kind that it follows or owns. */
 export function watchesOf(controller: Controller, settings: unknown) {
   const own = controller.namespace?.(settings);
-  const watched: Pick<Follow, 'kind' | 'label' | 'namespace'>[] = [
-    { kind: controller.kind },
-    ...(controller.follows ?? []),
-  ];
+  const watched: Pick<Follow, 'kind' | 'label' | 'namespace'>[] = [{ kind: controller.kind }, ...followsOf(controller)];
   return watched.map((watch) => ({
     kind: watch.kind,
     labelSelector: watch.label,

@@ -1,10 +1,22 @@
 import { isRecord } from '../../resources/json.ts';
 
 /** How a pass ends, unless it throws. Delays are milliseconds. */
-export type Outcome =
+// oxlint-disable-next-line typescript/no-explicit-any -- A plain `Outcome` must fit every kind, in both directions.
+export type Outcome<Status = any> = (
   | { type: 'converged'; pollAfter?: number | undefined }
   | { type: 'waiting'; reason: string; message: string; delay?: number | undefined }
-  | { type: 'blocked'; reason: string; message: string };
+  | { type: 'blocked'; reason: string; message: string }
+) &
+  WithStatus<Status>;
+
+/** The option that every outcome has. */
+export interface WithStatus<Status> {
+  /**
+   * The object's whole status, which Steward writes if it differs. Fields of the schema that it lacks are removed.
+   * Default: the status stays as it is.
+   */
+  status?: Status | undefined;
+}
 
 /** A controller in plain JavaScript can return anything, so its result is checked at run time. */
 export function isOutcome(value: unknown): value is Outcome {
@@ -15,22 +27,33 @@ export function isOutcome(value: unknown): value is Outcome {
 }
 
 /** Nothing is left to do until a change or the next poll. `pollAfter`, in ms, overrides `poll` this once. */
-export function converged({ pollAfter }: { pollAfter?: number | undefined } = {}): Outcome {
-  return { type: 'converged', pollAfter };
+export function converged<Status = never>({
+  pollAfter,
+  status,
+}: { pollAfter?: number | undefined } & WithStatus<Status> = {}): Outcome<Status> {
+  return { type: 'converged', pollAfter, ...(status && { status }) };
 }
 
 /**
  * Something else has to happen first. `reason` is one CamelCase word. The next pass runs on a change, or after `delay`
  * milliseconds. The default is the controller's `poll`, and the wait is at most 10 minutes.
  */
-export function waiting(reason: string, message: string, { delay }: { delay?: number } = {}): Outcome {
-  return { type: 'waiting', reason, message, delay };
+export function waiting<Status = never>(
+  reason: string,
+  message: string,
+  { delay, status }: { delay?: number } & WithStatus<Status> = {},
+): Outcome<Status> {
+  return { type: 'waiting', reason, message, delay, ...(status && { status }) };
 }
 
 /**
  * A person must act, so Steward records a Warning Event. `reason` is one CamelCase word. The next pass runs on a
  * change, when it is forced, or at the next poll, and after 10 minutes at the latest.
  */
-export function blocked(reason: string, message: string): Outcome {
-  return { type: 'blocked', reason, message };
+export function blocked<Status = never>(
+  reason: string,
+  message: string,
+  { status }: WithStatus<Status> = {},
+): Outcome<Status> {
+  return { type: 'blocked', reason, message, ...(status && { status }) };
 }

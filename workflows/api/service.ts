@@ -1,10 +1,10 @@
-import type { Call } from '../../activities/call.ts';
+import type { KeyedCall } from '../../activities/call.ts';
 
 /** The role that runs workflows. Its task queue is `<program>`, and that of any other role is `<program>-<role>`. */
 export const CONTROLLER_ROLE = 'controller';
 
 /** A service's implementation: for each step, an idempotent function of one JSON value and a `Call`. */
-export type Activities = Record<string, (input: never, call: Call) => Promise<unknown>>;
+export type Activities = Record<string, (input: never, call: KeyedCall) => Promise<unknown>>;
 
 /** Declares the steps that a pass can call on an outside system. A `Provider` implements them as activities. */
 export interface Service<A extends Activities = Activities> {

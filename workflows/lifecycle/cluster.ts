@@ -1,53 +1,45 @@
 /**
- * The Kubernetes client of a pass. Every call is a local activity.
+ * The Kubernetes client of a pass.
  *
  * Guarantees: each read and write is recorded in the read set. In a dry run, no write reaches the API server.
  * Assumes: the object given to a patch or a delete came from this client, which therefore knows its digest.
  */
-import type { ClusterActivities, InitialRead, PatchInput } from '../../activities/kubernetes/activities.ts';
-import type { ReportResult } from '../../activities/kubernetes/health.ts';
+import type { InitialRead, PatchInput } from '../../activities/kubernetes/activities.ts';
+import type { Application } from '../../activities/kubernetes/apply.ts';
 import { applyPatch } from '../../resources/changes.ts';
-import { SECOND } from '../../resources/duration.ts';
-import { BlockedError } from '../../resources/errors.ts';
 import { objectReferenceOf, type Event } from '../../resources/event.ts';
 import { deepEqual, type Patch } from '../../resources/json.ts';
 import { kindKey, type Kind } from '../../resources/kind.ts';
 import { keyOf, type Draft, type ParsedObject, type Ref, type Resource } from '../../resources/object.ts';
-import { CONTROLLER_ROLE, defineService, read, write, type Client } from '../api/service.ts';
+import type { SecretValue } from '../../resources/secret.ts';
+import { applicationOf, type Applied, type ApplyOptions } from './application.ts';
+import { clusterService, listAll, type ClusterSteps } from './cluster-service.ts';
 import type { DryRun } from './dry-run.ts';
+import type { Freshness } from './freshness.ts';
 import { withMarks } from './health.ts';
 import type { ReadSet } from './read-set.ts';
-import { createServiceClient, type StepContext } from './steps.ts';
+import { createServiceClient, labelIn, type StepContext } from './steps.ts';
 import { wellFormed } from './well-formed.ts';
 
-const local = true;
-/** An admission webhook may take 30 s to time out, and only then does the API server say which webhook it was. */
-const WRITE_OPTIONS = { local, timeout: 45 * SECOND };
-const label = (verb: string, kind: string, ref: Ref) => `${verb} ${kind.split('.')[0]} ${keyOf(ref)}`;
-const refusalIn = ({ refusal }: ReportResult = {}) =>
-  refusal === undefined ? undefined : new BlockedError('Rejected', refusal);
+interface ClusterContext {
+  /** The controller's name. */
+  controller: string;
+  readSet: ReadSet;
+  initial: Pick<InitialRead, 'ahead' | 'health'>;
+  steps: StepContext & { freshness: Freshness };
+  /** For repeating a read after a long step, which is not a step of the controller's. */
+  rechecks: ClusterSteps;
+}
 
-export const clusterService = defineService<ClusterActivities>({
-  name: 'cluster',
-  role: CONTROLLER_ROLE,
-  steps: {
-    open: read((own) => [own, ...own.ahead].map(({ kind, ref }) => label('get', kind, ref)).join(', '), { local }),
-    get: read(({ kind, ref }) => label('get', kind, ref), { local }),
-    list: read(({ kind, labels }) => label('list', kind, { name: Object.values(labels).join(',') }), { local }),
-    create: write(({ kind, draft }) => label('create', kind, draft.metadata), WRITE_OPTIONS),
-    patch: write(
-      ({ kind, base, subresource }) => label(subresource ? 'set the status of' : 'patch', kind, base),
-      WRITE_OPTIONS,
-    ),
-    delete: write(({ kind, base }) => label('delete', kind, base), WRITE_OPTIONS),
-    health: write(
-      ({ health }) =>
-        health.phase === 'Withdrawn' ? 'remove the health from the object' : `show ${health.phase} on the object`,
-      { local, bestEffort: true, errorIn: refusalIn },
-    ),
-    event: write(({ type, reason }) => `record ${type} Event ${reason}`, { local, bestEffort: true }),
-  },
-});
+/** The activity uses the controller's own declaration of this kind, which it finds by name. */
+const SECRET: Kind = {
+  group: '',
+  versions: ['v1'],
+  kind: 'Secret',
+  plural: 'secrets',
+  scope: 'Namespaced',
+  schema: (z) => z.object({}),
+};
 
 /** The type of a kind's `status` field. */
 export type StatusOf<Body> = Body extends { status?: infer Status } ? NonNullable<Status> : never;
@@ -57,25 +49,25 @@ export type StatusOf<Body> = Body extends { status?: infer Status } ? NonNullabl
  * unchanged. Otherwise it throws a `StaleError` and a new pass starts, so base each write on the last one's result.
  */
 export class Cluster {
+  readonly #context: ClusterContext;
   readonly #readSet: ReadSet;
-  readonly #steps: Client<typeof clusterService>;
+  readonly #steps: ClusterSteps;
   /** Patches of the pass's own object need no deadline: their precondition proves that the read is still valid. */
-  readonly #ownSteps: Client<typeof clusterService>;
+  readonly #ownSteps: ClusterSteps;
   /** Objects that the first read prefetched. Each answers one `get`, unless the pass has written or waited since. */
   readonly #ahead: InitialRead['ahead'];
-  readonly #health: InitialRead['health'];
   readonly #dryRun: DryRun | undefined;
   /** The digest of each object that the controller has received, by UID and resourceVersion. */
   readonly #digests = new Map<string, string | undefined>();
 
   /** @internal */
-  constructor(readSet: ReadSet, { ahead, health }: Pick<InitialRead, 'ahead' | 'health'>, context: StepContext) {
-    this.#readSet = readSet;
-    this.#steps = createServiceClient(clusterService, { ...context, readAt: () => readSet.readAt });
-    this.#ownSteps = createServiceClient(clusterService, context);
-    this.#ahead = [...ahead];
-    this.#health = health;
-    this.#dryRun = context.dryRun;
+  constructor(context: ClusterContext) {
+    this.#context = context;
+    this.#readSet = context.readSet;
+    this.#steps = createServiceClient(clusterService, context.steps);
+    this.#ownSteps = createServiceClient(clusterService, { ...context.steps, freshness: undefined });
+    this.#ahead = [...context.initial.ahead];
+    this.#dryRun = context.steps.dryRun;
   }
 
   /** @internal The pass's own object, as last read or written. */
@@ -97,17 +89,24 @@ export class Cluster {
     const [prefetched] = index < 0 ? [] : this.#ahead.splice(index, 1);
     const { reading: parsed, readAt } = prefetched ?? (await this.#steps.get(lookup));
     this.#readSet.recordGet(kind, ref, parsed, readAt);
+    if (!this.#readSet.isOwn(kind, ref)) {
+      const repeat = async () => listOf((await this.#context.rechecks.get(lookup)).reading);
+      this.#context.steps.freshness.recordRead(ref, { kind, found: listOf(parsed), repeat });
+    }
     const found = this.#dryRun ? this.#dryRun.overlay(kind, ref, parsed) : parsed;
     return found && this.#unwrap(kind, found);
   }
 
-  /** Lists the objects that have all these labels. The namespace defaults to that of the pass's own object. */
+  /** Lists the objects that have all these labels, in pages. The namespace defaults to that of the pass's own object. */
   async list<Body>(
     kind: Kind<Body>,
     { labels = {}, ...where }: { namespace?: string; labels?: Record<string, string> } = {},
   ): Promise<Resource<Body>[]> {
     const namespace = this.#namespace(kind, where.namespace);
-    const items = await this.#steps.list({ kind: kindKey(kind), namespace, labels });
+    const query = { kind: kindKey(kind), namespace, labels };
+    const items = await listAll(this.#steps, query);
+    const repeat = () => listAll(this.#context.rechecks, query);
+    this.#context.steps.freshness.recordRead(query, { kind, found: items, repeat });
     this.#readSet.recordList(kind, namespace, labels, items);
     return items
       .flatMap((item) => (this.#dryRun ? (this.#dryRun.overlay(kind, item.object.metadata, item) ?? []) : item))
@@ -116,15 +115,26 @@ export class Cluster {
 
   /** Creates an object, by default in the namespace of the pass's own object. If it exists, a new pass starts. */
   async create<Body>(kind: Kind<Body>, draft: Draft<NoInfer<Body>>): Promise<Resource<Body>> {
-    const metadata = { ...draft.metadata, namespace: this.#namespace(kind, draft.metadata.namespace) };
-    const input = { kind: kindKey(kind), draft: { ...draft, metadata } };
-    if (this.#dryRun)
-      return this.#unwrap(kind, this.#dryRun.create(kind, input.draft, clusterService.steps.create.describe(input)));
+    const input = { kind: kindKey(kind), draft: this.#inNamespace(kind, draft) };
+    if (this.#dryRun) return this.#unwrap(kind, this.#dryRun.create(kind, input.draft, this.#label('create', input)));
 
-    const result = await this.#steps.create(input);
-    this.dropReadAhead();
-    this.#readSet.recordWrite(kind, undefined, result);
-    return this.#unwrap(kind, result);
+    return this.#written(kind, undefined, await this.#steps.create(input));
+  }
+
+  /**
+   * Makes the object have the draft's fields, with server-side apply, and makes the pass's own object its owner. It
+   * writes nothing if nothing differs. A field that an earlier draft had and this one lacks is removed.
+   */
+  apply<Body>(kind: Kind<Body>, draft: Draft<NoInfer<Body>>, options: ApplyOptions = {}): Promise<Applied<Body>> {
+    return this.#apply(kind, draft, options);
+  }
+
+  /** Like `apply`, for a Secret. The worker makes its data from `values`, so no secret value enters the history. */
+  applySecret(
+    { values, ...draft }: Draft<{ type?: string; values: Record<string, SecretValue> }>,
+    options: ApplyOptions = {},
+  ): Promise<Applied> {
+    return this.#apply(SECRET, draft, options, values);
   }
 
   /** Sends a merge patch. For built-in kinds, `strategic` merges lists by their key, such as containers by name. */
@@ -139,7 +149,7 @@ export class Cluster {
 
   /** Sends a merge patch to the status subresource. A `Patcher` can compute the patch for you. */
   patchStatus<Body>(kind: Kind<Body>, object: Resource, status: Patch<StatusOf<Body>>): Promise<Resource<Body>> {
-    const health = this.#readSet.isOwn(kind, object.metadata) && this.#health;
+    const health = this.#readSet.isOwn(kind, object.metadata) && this.#context.initial.health;
     const patch = { status: health && status ? withMarks(status, object, health, this.#readSet.readAt) : status };
     // If the patch would only have changed the lifecycle's marks, nothing is left to write.
     if (!deepEqual(patch.status, status) && deepEqual(applyPatch(object, patch), object))
@@ -150,10 +160,11 @@ export class Cluster {
   /** Deletes the object, without waiting for its finalizers or for its children to be deleted. */
   async delete(kind: Kind, object: Resource): Promise<void> {
     const input = { kind: kindKey(kind), base: this.#baseOf(object) };
-    if (this.#dryRun) return this.#dryRun.delete(kind, input.base, clusterService.steps.delete.describe(input));
+    if (this.#dryRun) return this.#dryRun.delete(kind, input.base, this.#label('delete', input));
     await this.#steps.delete(input);
     this.dropReadAhead();
     this.#readSet.recordDelete(kind, object);
+    this.#context.steps.freshness.recordWrite(kind, object.metadata);
   }
 
   /** Records an Event, by default about the pass's own object. A repeat is counted, and a failure is only logged. */
@@ -164,15 +175,51 @@ export class Cluster {
   async #patch<Body>(kind: Kind<Body>, object: Resource, change: Omit<PatchInput, 'kind' | 'base'>) {
     const input = { kind: kindKey(kind), base: this.#baseOf(object), ...change };
     if (this.#dryRun) {
-      const label = clusterService.steps.patch.describe(input);
+      const label = this.#label('patch', input);
       return this.#unwrap(kind, this.#dryRun.patch(kind, object, change.patch, change.strategic, label));
     }
 
     const steps = this.#readSet.isOwn(kind, object.metadata) ? this.#ownSteps : this.#steps;
-    const result = await steps.patch(input);
+    return this.#written(kind, object, await steps.patch(input));
+  }
+
+  async #apply<Body>(
+    kind: Kind<Body>,
+    given: Draft,
+    options: ApplyOptions,
+    values?: Application['values'],
+  ): Promise<Applied<Body>> {
+    const draft = this.#inNamespace(kind, given);
+    if (this.#readSet.isOwn(kind, draft.metadata)) throw new TypeError('a pass cannot apply its own object; patch it');
+    const parent = { controller: this.#context.controller, own: this.#readSet.own.object };
+    const application = { kind: kindKey(kind), ...applicationOf(parent, kind, draft, options), values };
+
+    const { live, differs, planned } = await this.#steps.compare({
+      ...application,
+      preview: this.#dryRun !== undefined,
+    });
+    this.#readSet.recordGet(kind, draft.metadata, live, this.#readSet.readAt);
+    if (live && !differs) return { action: 'unchanged', object: this.#unwrap(kind, live) };
+
+    const [action, input] = [live ? 'configured' : 'created', { ...application, digest: live?.digest }] as const;
+    if (!this.#dryRun) return { action, object: this.#written(kind, live?.object, await this.#steps.apply(input)) };
+    const described = this.#dryRun.apply(kind, application.draft, { live, planned }, this.#label('apply', input));
+    return { action, object: this.#unwrap(kind, described) };
+  }
+
+  #written<Body>(kind: Kind<Body>, base: Resource | undefined, result: ParsedObject): Resource<Body> {
     this.dropReadAhead();
-    this.#readSet.recordWrite(kind, object, result);
+    this.#readSet.recordWrite(kind, base, result);
+    this.#context.steps.freshness.recordWrite(kind, result.object.metadata, result);
     return this.#unwrap(kind, result);
+  }
+
+  #label<Name extends keyof ClusterSteps>(step: Name, input: Parameters<ClusterSteps[Name]>[0]): string {
+    return labelIn(this.#context.steps, clusterService.steps[step].describe(input as never));
+  }
+
+  #inNamespace(kind: Kind, draft: Draft): Draft {
+    return { ...draft, metadata: { ...draft.metadata, namespace: this.#namespace(kind, draft.metadata.namespace) } };
   }
 
   #unwrap<Body>(kind: Kind<Body>, parsed: ParsedObject): Resource<Body> {
@@ -188,6 +235,10 @@ export class Cluster {
   #namespace(kind: Kind, namespace: string | undefined): string | undefined {
     return kind.scope === 'Namespaced' ? (namespace ?? this.#readSet.own.object.metadata.namespace) : undefined;
   }
+}
+
+function listOf(parsed: ParsedObject | undefined): ParsedObject[] {
+  return parsed ? [parsed] : [];
 }
 
 function versionKey({ metadata }: Resource): string {

@@ -6,6 +6,7 @@
  * Assumes: every step that changes something is declared with `write`.
  */
 import { isCancellation } from '@temporalio/workflow';
+import type { Comparison } from '../../activities/kubernetes/apply.ts';
 import { applyPatch, changeStep, fieldChanges, type PlannedStep } from '../../resources/changes.ts';
 import { StaleError } from '../../resources/errors.ts';
 import { apiVersionOf, kindKey, type Kind } from '../../resources/kind.ts';
@@ -24,6 +25,8 @@ export class DryRun {
   /** The objects as the described writes would leave them. */
   readonly #written = new Map<string, ParsedObject | 'deleted'>();
   stoppedAfter: string | undefined;
+  /** How the real pass would end, if the plan has gone past an approval that nobody has given. */
+  approval: Pick<Plan, 'outcome' | 'reason' | 'message'> | undefined;
   /** Only a plan runs preview steps. In observe-only mode, their results would fill the resource's own history. */
   readonly runsPreviews: boolean;
   /** Set in a plan of manifests. */
@@ -64,6 +67,11 @@ export class DryRun {
     this.#add({ type: 'sleep', label });
   }
 
+  awaitApproval(label: string, { reason, message }: { reason: string; message: string }): void {
+    this.sleep(label);
+    this.approval ??= { outcome: 'waiting', reason, message };
+  }
+
   create(kind: Kind, draft: Draft, label: string): ParsedObject {
     const { name: _, namespace: __, ...metadata } = draft.metadata;
     this.#addChange(label, {}, { ...draft, metadata });
@@ -75,6 +83,14 @@ export class DryRun {
     const before = this.overlay(kind, object.metadata)?.object ?? object;
     const after = applyPatch(before, patch, strategic) as Resource;
     this.#addChange(label, before, after);
+    return this.#store(kind, after);
+  }
+
+  apply(kind: Kind, draft: Draft, { live, planned }: Omit<Comparison, 'differs'>, label: string): ParsedObject {
+    if (!live) return this.create(kind, draft, label);
+    const after = planned?.object ?? (applyPatch(live.object, draft) as Resource);
+    const { generation } = live.object.metadata;
+    this.#addChange(label, live.object, { ...after, metadata: { ...after.metadata, generation } });
     return this.#store(kind, after);
   }
 
@@ -108,9 +124,9 @@ function storeKey(kind: Kind, ref: Ref): string {
   return `${kindKey(kind)}/${keyOf(ref)}`;
 }
 
-export function planOf({ steps, stoppedAfter }: DryRun, result: PassResult | undefined): Plan {
-  if (!result) return { steps, stoppedAfter };
-  if (result.type === 'converged') return { steps, outcome: 'converged' };
+export function planOf({ steps, stoppedAfter, approval }: DryRun, result: PassResult | undefined): Plan {
+  if (!result) return { steps, stoppedAfter, ...approval };
+  if (result.type === 'converged') return { steps, outcome: 'converged', ...approval };
   const { type, reason, message } = result;
   return { steps, outcome: type === 'stale' ? 'waiting' : type, reason, message };
 }

@@ -19,8 +19,7 @@ import { isRecord } from '../../resources/json.ts';
 import { kindKey } from '../../resources/kind.ts';
 import type { Resource } from '../../resources/object.ts';
 import type { Controller } from '../api/controller.ts';
-import type { Client } from '../api/service.ts';
-import type { clusterService } from './cluster.ts';
+import type { ClusterSteps } from './cluster-service.ts';
 import type { State } from './protocol.ts';
 
 const IN_PROGRESS: Health = { phase: 'Waiting', reason: 'Progressing', message: 'a pass is running' };
@@ -35,7 +34,7 @@ export function healthOf({ phase, reason = '', message = '' }: State): Health | 
 
 /** @param found The marks that the pass found on the object. Without them, the step is always taken. */
 export async function showHealth(
-  cluster: Client<typeof clusterService>,
+  cluster: ClusterSteps,
   { kind, conditions: style }: Controller,
   report: Omit<HealthReport, 'style'>,
   found?: ObjectHealth,

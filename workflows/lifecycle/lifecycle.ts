@@ -8,10 +8,11 @@
  */
 import { CancellationScope, condition, log, patched, setHandler, sleep, workflowInfo } from '@temporalio/workflow';
 import { SECOND } from '../../resources/duration.ts';
+import { truncate } from '../../resources/event.ts';
 import { apiVersionOf } from '../../resources/kind.ts';
 import type { Ref } from '../../resources/object.ts';
 import type { Controller } from '../api/controller.ts';
-import { clusterService } from './cluster.ts';
+import { clusterService } from './cluster-service.ts';
 import { showHealth } from './health.ts';
 import { parseChange } from './messages.ts';
 import { PassRunner, type WorkflowContext } from './pass-runner.ts';
@@ -22,16 +23,19 @@ import {
   statusQuery,
   type Input,
   type ReconcileRequest,
+  type State,
 } from './protocol.ts';
 import { createServiceClient } from './steps.ts';
 import { TaskBudget } from './task-budget.ts';
 import { TriggerQueue } from './trigger-queue.ts';
+import { workflowRuntime } from './workflow-runtime.ts';
 import { WorkflowState } from './workflow-state.ts';
 
 /** A worker that takes over must fetch and replay the whole run, which takes about a millisecond for each event. */
 const MAX_HISTORY = { events: 100, bytes: 4_000_000 };
 /** A problem that is over sooner, such as a failed call that a retry makes up for, is not worth two new runs. */
 const NOTICE_AFTER = 3 * SECOND;
+const DURABLE_WAITS = ['AwaitingApproval', 'AwaitingCondition', 'OutcomePending'];
 
 export class Lifecycle implements WorkflowContext {
   readonly controller: Controller;
@@ -111,7 +115,7 @@ export class Lifecycle implements WorkflowContext {
     const { uid, reason, message } = this.workflowState.state;
     if (!reason || !message) return;
     const about = { apiVersion: apiVersionOf(kind), kind: kind.kind, ...this.ref, uid };
-    const cluster = createServiceClient(clusterService);
+    const cluster = createServiceClient(clusterService, { runtime: workflowRuntime });
     await cluster.event({ about, type: 'Warning', reason, message });
     if (uid)
       await showHealth(cluster, this.controller, {
@@ -144,9 +148,15 @@ export class Lifecycle implements WorkflowContext {
     const { nextPassAt, nextCause = 'timer' } = this.workflowState.state;
     if (nextPassAt === undefined) return condition(woken);
     const delay = delayUntil(Date.parse(nextPassAt));
-    const early = await condition(woken, delay, { summary: nextCause === 'poll' ? 'next poll' : nextCause });
+    const early = await condition(woken, delay, { summary: timerLabel(this.workflowState.state) });
     if (!early) this.triggers.add({ causes: [nextCause], forced: false, scheduled: true });
   }
+}
+
+/** On the Temporal UI's timeline, the timer of a durable step says what the step waits for. */
+function timerLabel({ nextCause = 'timer', reason = '', message = '' }: State): string {
+  if (DURABLE_WAITS.includes(reason)) return truncate(message, 200);
+  return nextCause === 'poll' ? 'next poll' : nextCause;
 }
 
 /** An overdue timer is set too. Around local activities `Date.now()` differs in a replay, so do not branch on it. */

@@ -13,6 +13,8 @@ import { MEMO_KEY, mergeCauses, parseWorkflowId, workflowId } from './protocol.t
 import type { Change, Input, Notice, ObservedObject, PassSummary, ReconcileRequest, State } from './protocol.ts';
 
 const MAX_TEXT = 1024;
+/** A revision lists up to 40 children of each kind. */
+const MAX_REVISION = 64 * 1024;
 
 /** Returns undefined if the dispatcher could not have sent this signal. */
 export function parseChange(value: unknown): Change | undefined {
@@ -80,7 +82,7 @@ function readCauses(values: unknown[]): string[] {
 
 function readObservedObject(value: unknown): ObservedObject | undefined {
   if (!isRecord(value)) return undefined;
-  const [uid, revision] = [readText(value.uid), readText(value.revision)];
+  const [uid, revision] = [readText(value.uid), readText(value.revision, MAX_REVISION)];
   if (uid === undefined || revision === undefined) return undefined;
   return {
     uid,
@@ -105,6 +107,6 @@ function readRef(value: unknown): Ref | undefined {
   return name && !name.includes('/') ? { namespace: readText(value.namespace), name } : undefined;
 }
 
-function readText(value: unknown): string | undefined {
-  return typeof value === 'string' && value.length <= MAX_TEXT ? value : undefined;
+function readText(value: unknown, maxLength = MAX_TEXT): string | undefined {
+  return typeof value === 'string' && value.length <= maxLength ? value : undefined;
 }

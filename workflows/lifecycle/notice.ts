@@ -15,17 +15,24 @@ const MAX_MESSAGE = 300;
 
 /** What to do about the reasons that the lifecycle gives, whichever the controller. */
 const ADVICE: Record<string, string> = {
+  AwaitingApproval: 'Review the change that the message describes. An approval is void once the spec changes.',
   AwaitingFinalizers: 'Steward has finished. Check the controllers that own the remaining finalizers.',
   ChangesPlanned: 'Review the plan. To apply it, restart Steward without --observe-only.',
+  CrdOutdated: 'Apply the CRD that this version of the program prints.',
   KindMismatch: "Correct the kind in the controller's code, or install the CRD that it was written for.",
   Malformed: 'Correct the field that the message names, with kubectl edit or where the manifest is kept.',
+  NotOwned: 'Use another name, or delete the existing object if nothing needs it.',
+  OnceNotDeclared: 'Add crd: { once: true } to the kind, apply its CRD, and deploy the program again.',
+  OutcomeUnknown: 'Look in the outside system whether the step took effect, and then say so with --done or --not-done.',
   PassFailed: "Fix the system that the message names, or Steward's access to it. Steward keeps retrying.",
   Rejected: 'Correct the value that the API server rejected. If it is valid, check that the CRD is up to date.',
+  SecretMissing: 'Create the Secret with the key that the message names.',
   SettingMissing: "Set the environment variable that the message names on Steward's pods, and restart them.",
   StaleRead: 'Find what keeps editing the object, with kubectl get --show-managed-fields -o yaml.',
   Suspended: 'Steward ignores changes to the object. Resume it once the reason for the suspension has passed.',
   TooLarge: 'Make the object smaller, or have the controller read less in one step.',
   UndeclaredKind: "Add the kind to the controller's kinds, and deploy the program again.",
+  WaitTimedOut: 'Look at what the message names in the outside system. Steward goes on once the check passes.',
   WorkflowReplaced: 'This is probably a bug in the controller. Inspect the terminated run, and report what it shows.',
 };
 
@@ -35,7 +42,13 @@ const FALLBACK = {
 };
 
 /** The verb that helps next, where that is not `reconcile`. */
-const VERBS: Record<string, string> = { AwaitingFinalizers: 'describe', ChangesPlanned: 'plan', Suspended: 'resume' };
+const VERBS: Record<string, string> = {
+  AwaitingApproval: 'approve',
+  AwaitingFinalizers: 'describe',
+  ChangesPlanned: 'plan',
+  OutcomeUnknown: 'resolve',
+  Suspended: 'resume',
+};
 
 const CLEANUP: Partial<Record<PassSummary['outcome'], string>> = {
   blocked: 'Deleting, cleanup is blocked',

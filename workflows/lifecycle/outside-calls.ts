@@ -5,7 +5,7 @@
  * Assumes: an activity that has already sent its write finishes and returns its result, so the pass can record it.
  */
 import { CancellationScope, isCancellation } from '@temporalio/workflow';
-import { StaleError } from '../../resources/errors.ts';
+import { notDone, StaleError } from '../../resources/errors.ts';
 import type { Step } from '../api/service.ts';
 
 export class OutsideCalls {
@@ -19,7 +19,8 @@ export class OutsideCalls {
   }
 
   async run<T>(label: string, effect: Step['effect'], call: () => Promise<T>): Promise<T> {
-    const superseded = () => new StaleError(`"${label}" was cancelled, because what the pass had read has changed`);
+    const superseded = () =>
+      notDone(new StaleError(`"${label}" was cancelled, because what the pass had read has changed`));
     if (this.#isSuperseded()) {
       this.cancelIfSuperseded();
       throw superseded();

@@ -12,15 +12,16 @@ import type { Health } from '../../resources/health.ts';
 import { kindKey } from '../../resources/kind.ts';
 import { isDeleting, REQUESTED_AT, type Ref, type Resource } from '../../resources/object.ts';
 import type { Controller } from '../api/controller.ts';
-import type { Client } from '../api/service.ts';
-import { clusterService } from './cluster.ts';
+import { clusterService, type ClusterSteps } from './cluster-service.ts';
 import { DryRun, observeOnlyResult } from './dry-run.ts';
+import { temporaryMemory } from './durable-context.ts';
 import { healthOf, showHealth, type ReportOutcome } from './health.ts';
 import { OutsideCalls } from './outside-calls.ts';
 import { PassGuard } from './pass-guard.ts';
+import type { PassContext } from './pass.ts';
 import type { Change, ObservedObject, ReconcileRequest, State } from './protocol.ts';
 import { ReadSet } from './read-set.ts';
-import { markCleanupOwed, runReconcile, type PassContext } from './reconcile.ts';
+import { markCleanupOwed, runReconcile } from './reconcile.ts';
 import {
   decideRequeue,
   idleStateOf,
@@ -34,6 +35,7 @@ import { createServiceClient, type StepContext } from './steps.ts';
 import type { TaskBudget } from './task-budget.ts';
 import type { StepReport, TelemetrySinks } from './telemetry.ts';
 import type { TriggerQueue } from './trigger-queue.ts';
+import { workflowRuntime } from './workflow-runtime.ts';
 import type { WorkflowState } from './workflow-state.ts';
 
 const { telemetry } = proxySinks<TelemetrySinks>();
@@ -41,7 +43,7 @@ const { telemetry } = proxySinks<TelemetrySinks>();
 /** Without this limit, a followed object that changes constantly would keep every pass from finishing. */
 const MAX_RESTARTS_FOR_INPUTS = 3;
 
-type PassInputs = Pick<PassContext, 'config' | 'readSet' | 'ahead' | 'health'>;
+type PassInputs = Pick<PassContext, 'config' | 'readSet' | 'initial'>;
 
 /** What lasts from one pass to the next. */
 export interface WorkflowContext {
@@ -61,7 +63,7 @@ export class PassRunner {
     () => this.#publish({ superseded: true }),
   );
   readonly #steps: StepContext & { reports: StepReport[] };
-  readonly #cluster: Client<typeof clusterService>;
+  readonly #cluster: ClusterSteps;
   readonly #startedAt = Date.now();
   /** Known once the first read is done. */
   #readAt: number | undefined;
@@ -79,6 +81,7 @@ export class PassRunner {
     this.#context = context;
     this.#request = request;
     this.#steps = {
+      runtime: workflowRuntime,
       budget: context.budget,
       reports: [],
       background: request.scheduled || request.newBuild,
@@ -144,7 +147,7 @@ export class PassRunner {
 
   /** Returns undefined if there is no object to manage. */
   async #prepare(initial: InitialRead): Promise<PassInputs | undefined> {
-    const { setup: config, reading: parsed, build, readAt, ahead, deselected, health } = initial;
+    const { setup: config, reading: parsed, build, readAt, deselected, health } = initial;
     const { controller, workflowState } = this.#context;
     if (!config?.observeOnly) this.#health = health;
     if (!config || !parsed || !manages(controller, config, parsed)) {
@@ -164,13 +167,13 @@ export class PassRunner {
     const requested = requestedAt !== undefined && requestedAt !== workflowState.state.requestedAt;
     if (requested) this.#request.causes.push(`forced: ${REQUESTED_AT}`);
     const forced = workflowState.state.forced || this.#request.forced || requested;
-    workflowState.update({ build, requestedAt, forced });
+    workflowState.update({ build, requestedAt, forced, approval: undefined });
 
     if (parsed.flaw === undefined) this.#poll = controller.poll?.(parsed.object, config.settings);
     const readSet = new ReadSet(controller, config, parsed, readAt);
     // In histories from version 0.1.0 the read has no build and edits cancel nothing. They must replay that way.
     if (build) this.#readSet = readSet;
-    return { config, ahead, health, readSet };
+    return { config, initial, readSet };
   }
 
   #isSuperseded(): boolean {
@@ -197,9 +200,10 @@ export class PassRunner {
       }
       const guard = new PassGuard();
       const steps = { ...this.#steps, guard };
-      const context = { ...inputs, controller, forced: workflowState.state.forced ?? false, steps };
+      const { dryRun } = steps;
+      const memory = dryRun ? temporaryMemory() : workflowState;
+      const context = { ...inputs, controller, forced: workflowState.state.forced ?? false, memory, steps };
       const pass = () => guard.run(() => this.#scope.run(() => runReconcile(context)));
-      const { dryRun } = this.#steps;
       return dryRun ? observeOnlyResult(dryRun, await dryRun.run(pass)) : await pass();
     } finally {
       // When one of several concurrent calls fails, the pass ends, but another call may still be writing.

@@ -6,6 +6,7 @@ import type { Build } from '../../resources/controller-config.ts';
 import { hash } from '../../resources/json.ts';
 import type { AppliedObject, ClusterRead } from '../../resources/manifests.ts';
 import { keyOf, refOf, type Ref } from '../../resources/object.ts';
+import type { OnceUpdate } from '../../resources/once.ts';
 import type { Outcome } from '../api/outcome.ts';
 import { CONTROLLER_ROLE } from '../api/service.ts';
 
@@ -164,6 +165,23 @@ export interface State extends Omit<Status, 'recent'> {
   build?: Build | undefined;
   /** Tells activities that the running pass cancelled them because of an edit, and not because of a deletion. */
   superseded?: boolean | undefined;
+  /** What the workflow knows of its `once` steps, and has not been able to write to the object yet. */
+  unsaved?: OnceUpdate[] | undefined;
+  /** Each `until` whose check has not passed yet, and when it first failed, in epoch milliseconds. */
+  waits?: { label: string; since: number }[] | undefined;
+  /** The approval for which the last pass ended. */
+  approval?: PendingApproval | undefined;
+}
+
+export interface PendingApproval {
+  /** What the annotation must hold to grant it. */
+  id: string;
+  key: string;
+  message: string;
+  /** The generation of the object that it is for. */
+  generation?: number | undefined;
+  /** The IDs of the approvals that the pass needed before this one, and had. They must stay in the annotation. */
+  granted: string[];
 }
 
 /** Tells a person why a resource has not converged. The Temporal UI shows the keys and values as they are. */
@@ -205,7 +223,10 @@ export interface ReconcileRequest {
   sighting?: ObservedObject | undefined;
 }
 
-/** What a pass would do now. It has an outcome, unless it stopped at a write whose result the pass needs. */
+/**
+ * What a pass would do now. It has an outcome, unless it stopped at a write whose result the pass needs.
+ * If the pass needs an approval, the plan goes on as if it had been given, and its outcome is `waiting`.
+ */
 export interface Plan extends Partial<Pick<PassSummary, 'outcome' | 'reason' | 'message'>> {
   steps: PlannedStep[];
   stoppedAfter?: string | undefined;
@@ -230,6 +251,10 @@ export function isWrite({ type }: PlannedStep): boolean {
 export interface Envelope {
   /** The activity must send no write after this time, in epoch milliseconds. */
   deadline?: number | undefined;
+  /** Set for a write inside `once`. It is then reported as cancelled only if it has had no effect. */
+  once?: true;
+  /** The seed of the idempotency key, if that must outlast the pass. */
+  token?: string | undefined;
   /** Set in a plan of manifests. The activity then returns a `ResultWithReads`. */
   manifests?: AppliedObject[] | undefined;
 }

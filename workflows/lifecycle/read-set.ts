@@ -6,21 +6,13 @@
  * Assumes: it is told of every read and write, and a write succeeds only if its object is unchanged since the read.
  */
 import type { ControllerConfig } from '../../resources/controller-config.ts';
+import { deepEqual } from '../../resources/json.ts';
 import { kindId, type Kind } from '../../resources/kind.ts';
 import { isOlderVersion, keyOf, type ParsedObject, type Ref, type Resource } from '../../resources/object.ts';
-import type { Controller, Follow } from '../api/controller.ts';
+import { followsOf, type Controller, type Follow } from '../api/controller.ts';
+import { followedReads, type FollowedReads } from './followed-reads.ts';
 import type { ObservedObject } from './protocol.ts';
 import * as revision from './revision.ts';
-
-interface FollowedReads {
-  follow: Follow;
-  target: revision.Target | undefined;
-  /** Digests by UID. Absent until the pass has read this target. */
-  seen?: Map<string, string>;
-  inconsistent?: boolean;
-  /** Whether the pass has written to an object at this target. */
-  written?: boolean;
-}
 
 export class ReadSet {
   /** The pass's own object, as last read or written. */
@@ -37,7 +29,7 @@ export class ReadSet {
     this.#config = config;
     this.own = own;
     this.readAt = readAt;
-    this.#followed = (controller.follows ?? []).map((follow) => ({ follow, target: this.#targetOf(follow) }));
+    this.#followed = followsOf(controller).map((follow) => followedReads(controller, follow, this.#targetsOf(follow)));
   }
 
   isOwn(kind: Kind, ref: Ref): boolean {
@@ -50,16 +42,11 @@ export class ReadSet {
       this.#inconsistent ||= !parsed || this.#ownPart(parsed) !== this.#ownPart(this.own);
       if (parsed && same) [this.own, this.readAt] = [parsed, readAt];
     }
-    for (const reads of this.#readsOf(kind)) {
-      if (this.#followsByName(reads) && reads.target === keyOf(ref)) observe(reads, parsed ? [parsed] : []);
-    }
+    for (const reads of this.#readsOf(kind)) reads.recordGet(ref, parsed);
   }
 
   recordList(kind: Kind, namespace: string | undefined, labels: Record<string, string>, items: ParsedObject[]): void {
-    for (const reads of this.#readsOf(kind)) {
-      const name = reads.follow.label && Object.keys(labels).length === 1 && labels[reads.follow.label];
-      if (name && reads.target === keyOf({ namespace, name })) observe(reads, items);
-    }
+    for (const reads of this.#readsOf(kind)) reads.recordList(namespace, labels, items);
   }
 
   /** Writes have preconditions, so `result` differs from `base` only by what the pass itself did. */
@@ -68,22 +55,20 @@ export class ReadSet {
       this.#inconsistent ||= base?.metadata.resourceVersion !== this.own.object.metadata.resourceVersion;
       this.own = result;
     }
-    const { uid, resourceVersion } = result.object.metadata;
-    const changed = resourceVersion !== base?.metadata.resourceVersion;
-    for (const reads of this.#readsOf(kind)) {
-      reads.written ||= changed && (this.#isAtTarget(reads, result.object) || (base && this.#isAtTarget(reads, base)));
-      if (this.#isAtTarget(reads, result.object)) reads.seen?.set(uid, revision.relatedDigest(reads.follow, result));
-      else reads.seen?.delete(uid);
-    }
+    for (const reads of this.#readsOf(kind)) reads.recordWrite(base, result);
   }
 
-  /** The object may be gone, or waiting for a finalizer. The dispatcher sees which, and its signal starts a pass. */
   recordDelete(kind: Kind, object: Resource): void {
-    const { uid } = object.metadata;
-    for (const reads of this.#readsOf(kind)) {
-      reads.written ||= this.#isAtTarget(reads, object);
-      if (reads.seen?.has(uid)) reads.seen.set(uid, revision.UNKNOWN_PART);
-    }
+    for (const reads of this.#readsOf(kind)) reads.recordDelete(object);
+  }
+
+  /** Returns the entries of `follows` and `owns` that find this object. */
+  followsAt(kind: Kind, object: Resource): Follow[] {
+    const isFound = ({ follow, targets }: FollowedReads) =>
+      revision.listOfTargets(targets).includes(revision.targetOfRelated(this.#controller, follow, object) ?? '');
+    return this.#readsOf(kind)
+      .filter(isFound)
+      .map(({ follow }) => follow);
   }
 
   /** Whether the object's desired state has changed since the pass read it. */
@@ -98,11 +83,7 @@ export class ReadSet {
     if (observed.intent === undefined || observed.intent !== this.#intent()) return false;
     const parts = revision.splitRevision(observed.revision).slice(1);
     return this.#followed.some(
-      (reads, index) =>
-        this.#followsByName(reads) &&
-        reads.seen &&
-        !reads.written &&
-        revision.followedPart(reads.seen.values()) !== parts[index],
+      (reads, index) => revision.followsByName(this.#controller, reads.follow) && reads.contradicts(parts[index]),
     );
   }
 
@@ -114,13 +95,11 @@ export class ReadSet {
     const fallback = revision.splitRevision(signalled).slice(1);
     let inconsistent = this.#inconsistent;
     const followed = this.#followed.map((reads, index) => {
-      const target = this.#targetOf(reads.follow);
-      if (target === undefined) return revision.followedPart();
-      if (target !== reads.target) return revision.UNKNOWN_PART;
-      inconsistent ||= reads.inconsistent ?? false;
-      if (reads.seen) return revision.followedPart(reads.seen.values());
-      // The signalled part predates the write, and would match again if the write were undone.
-      return reads.written ? revision.UNKNOWN_PART : (fallback[index] ?? revision.UNKNOWN_PART);
+      const targets = this.#targetsOf(reads.follow);
+      if (targets === undefined) return revision.followedPart();
+      if (!deepEqual(targets, reads.targets)) return revision.UNKNOWN_PART;
+      inconsistent ||= reads.inconsistent;
+      return reads.close(fallback[index]);
     });
     return {
       revision: revision.joinRevision([inconsistent ? revision.UNKNOWN_PART : this.#ownPart(this.own), ...followed]),
@@ -129,7 +108,7 @@ export class ReadSet {
   }
 
   #readsOf(kind: Kind): FollowedReads[] {
-    return this.#followed.filter((reads) => reads.target !== undefined && kindId(reads.follow.kind) === kindId(kind));
+    return this.#followed.filter((reads) => reads.targets !== undefined && kindId(reads.follow.kind) === kindId(kind));
   }
 
   /** This runs in a signal handler, where a controller's error would leave the workflow stuck. `close` throws it. */
@@ -141,26 +120,11 @@ export class ReadSet {
     }
   }
 
-  #followsByName({ follow }: FollowedReads): boolean {
-    return revision.followsByName(this.#controller, follow);
-  }
-
-  #isAtTarget({ follow, target }: FollowedReads, object: Resource): boolean {
-    return revision.targetOfRelated(this.#controller, follow, object) === target;
-  }
-
-  #targetOf(follow: Follow): revision.Target | undefined {
-    return revision.targetOf(follow, this.#config, this.own);
+  #targetsOf(follow: Follow): revision.Targets {
+    return revision.targetsOf(follow, this.#config, this.own);
   }
 
   #ownPart(parsed: ParsedObject): string {
     return revision.ownPart(this.#controller, this.#config, parsed);
   }
-}
-
-function observe(reads: FollowedReads, items: readonly ParsedObject[]): void {
-  const seen = new Map(items.map((item) => [item.object.metadata.uid, revision.relatedDigest(reads.follow, item)]));
-  if (reads.seen && revision.followedPart(reads.seen.values()) !== revision.followedPart(seen.values()))
-    reads.inconsistent = true;
-  reads.seen = seen;
 }

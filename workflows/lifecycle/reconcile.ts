@@ -1,31 +1,19 @@
 /**
- * The part of a pass that follows its first read: it handles the finalizer, and calls the controller's code.
+ * The part of a pass that follows its first read: it handles the finalizer, calls the controller's code, and writes the
+ * status that the code returns.
  *
  * Guarantees: the finalizer is added before `reconcile` runs, and removed only after `cleanup` has converged.
  * Assumes: the caller has checked that the object is managed, and is not waiting only for other finalizers.
  */
 import { workflowInfo } from '@temporalio/workflow';
-import type { InitialRead } from '../../activities/kubernetes/activities.ts';
-import type { ControllerConfig } from '../../resources/controller-config.ts';
-import { kindKey } from '../../resources/kind.ts';
+import { kindKey, type Kind } from '../../resources/kind.ts';
 import { CLEANUP_OWED, type ParsedObject } from '../../resources/object.ts';
-import type { Controller, Pass } from '../api/controller.ts';
+import type { Controller } from '../api/controller.ts';
 import { blocked, isOutcome, type Outcome } from '../api/outcome.ts';
-import type { Client } from '../api/service.ts';
-import { Cluster, type clusterService } from './cluster.ts';
+import { Patcher } from '../api/patcher.ts';
+import type { ClusterSteps } from './cluster-service.ts';
 import { finalizerAction, holdsFinalizer } from './finalizer.ts';
-import type { ReadSet } from './read-set.ts';
-import { createServiceClient, durableSleep, type StepContext } from './steps.ts';
-
-export interface PassContext {
-  controller: Controller;
-  config: ControllerConfig;
-  readSet: ReadSet;
-  ahead: InitialRead['ahead'];
-  health?: InitialRead['health'];
-  forced: boolean;
-  steps: StepContext;
-}
+import { createPass, type PassContext } from './pass.ts';
 
 export async function runReconcile(context: PassContext): Promise<Outcome> {
   const { controller, config, readSet } = context;
@@ -34,17 +22,26 @@ export async function runReconcile(context: PassContext): Promise<Outcome> {
     return blocked('SettingMissing', `the ${controller.name} controller needs ${config.missing.join(', ')} to be set`);
   }
 
-  const pass = createPass(context);
+  const { pass, run } = createPass(context);
   let object = pass.cluster.own(kind);
   const setFinalizers = (change: (names: string[]) => string[]) => {
     const latest = readSet.own.object;
     return pass.cluster.patch(kind, latest, { metadata: { finalizers: change(latest.metadata.finalizers ?? []) } });
   };
 
+  async function call(method: string, code: () => Promise<Outcome>): Promise<Outcome> {
+    const outcome = await run(async () => checkOutcome(method, await code()));
+    if (outcome.status) {
+      const withStatus = kind as Kind<{ status?: object }>;
+      await new Patcher(pass.cluster, withStatus, pass.cluster.own(withStatus)).setStatus(outcome.status as object);
+    }
+    return outcome;
+  }
+
   const action = finalizerAction(controller, object.metadata);
 
   if (finalizer && action === 'cleanup') {
-    const outcome = checkOutcome('cleanup', await finalizer.cleanup(object, pass));
+    const outcome = await call('cleanup', () => finalizer.cleanup(object, pass));
     if (outcome.type === 'converged') await setFinalizers((names) => names.filter((name) => name !== finalizer.name));
     return outcome;
   }
@@ -55,7 +52,7 @@ export async function runReconcile(context: PassContext): Promise<Outcome> {
   if (object.metadata.annotations?.[CLEANUP_OWED]?.endsWith(`/${controller.name}`)) {
     object = await pass.cluster.patch(kind, object, { metadata: { annotations: { [CLEANUP_OWED]: null } } });
   }
-  return checkOutcome('reconcile', await controller.reconcile(object, pass));
+  return call('reconcile', () => controller.reconcile(object, pass));
 }
 
 /**
@@ -65,7 +62,7 @@ export async function runReconcile(context: PassContext): Promise<Outcome> {
 export async function markCleanupOwed(
   controller: Controller,
   { object, digest }: ParsedObject,
-  cluster: Client<typeof clusterService>,
+  cluster: ClusterSteps,
 ): Promise<void> {
   const { namespace, name, uid, resourceVersion, annotations } = object.metadata;
   if (!holdsFinalizer(controller, object.metadata) || annotations?.[CLEANUP_OWED] !== undefined) return;
@@ -80,33 +77,4 @@ function checkOutcome(method: string, outcome: unknown): Outcome {
   if (isOutcome(outcome)) return outcome;
   const expected = 'converged(), waiting(reason, message) or blocked(reason, message)';
   throw new TypeError(`${method} must return ${expected}, but returned ${JSON.stringify(outcome) ?? 'nothing'}`);
-}
-
-function createPass({ controller, config, readSet, ahead, health, forced, steps }: PassContext): Pass {
-  const cluster = new Cluster(readSet, { ahead, health }, steps);
-  let resumedAt = 0;
-  const context: StepContext = {
-    ...steps,
-    readAt: () => readSet.readAt,
-    onSlowStep() {
-      cluster.dropReadAhead();
-      steps.onSlowStep?.();
-    },
-    // This is the start of a workflow task, whose time is recorded in the history.
-    onResumed: () => (resumedAt = Date.now()),
-  };
-  const services = Object.entries(controller.uses ?? {}).map(([name, service]) => [
-    name,
-    createServiceClient(service, context),
-  ]);
-  return {
-    ...Object.fromEntries(services),
-    cluster,
-    settings: config.settings,
-    forced,
-    get now() {
-      return Math.max(readSet.readAt, resumedAt);
-    },
-    sleep: (milliseconds, label) => durableSleep(milliseconds, label, context),
-  };
 }

@@ -1,6 +1,6 @@
 /**
  * A revision is a hash of everything that can start a pass for one object. It has one part for the object and the
- * controller's configuration, and one part for each entry in `follows`.
+ * controller's configuration, and one part for each entry in `follows` and in `owns`.
  *
  * Guarantees: the dispatcher computes it from its watches and the workflow from its pass, both with these functions. So
  * the two revisions are equal when no pass is needed.
@@ -8,7 +8,14 @@
  */
 import type { ControllerConfig } from '../../resources/controller-config.ts';
 import { hash } from '../../resources/json.ts';
-import { isDeleting, keyOf, suspensionOf, type ParsedObject, type Resource } from '../../resources/object.ts';
+import {
+  controllerOf,
+  isDeleting,
+  keyOf,
+  suspensionOf,
+  type ParsedObject,
+  type Resource,
+} from '../../resources/object.ts';
 import type { Controller, Follow } from '../api/controller.ts';
 import { finalizerAction, holdsFinalizer } from './finalizer.ts';
 import { withoutMarks } from './health.ts';
@@ -58,22 +65,30 @@ export function desiredStateHash(controller: Controller, { object, flaw }: Parse
   ]);
 }
 
-/** The key that joins an object to those that it follows: `[<namespace>/]<name or label value>`. */
+/** The key that joins an object to those that it follows: `[<namespace>/]<name, label value or owner's UID>`. */
 export type Target = string;
 
-export function targetOf(
-  follow: Follow,
-  { settings }: ControllerConfig,
-  { object, flaw }: ParsedObject,
-): Target | undefined {
-  const name = flaw === undefined ? follow.where(object) : undefined;
-  // The name comes from a user's spec. An invalid one must not be mistaken for a namespace, or bloat a signal.
-  if (!name || name.length > 253 || name.includes('/')) return undefined;
-  const namespaced = follow.kind.scope === 'Namespaced';
-  return keyOf({
-    name,
-    namespace: namespaced ? (follow.namespace?.(settings) ?? object.metadata.namespace) : undefined,
-  });
+/** What one `follow` finds for one object. A list, even of one, gives a part that lists its objects. */
+export type Targets = Target | readonly Target[] | undefined;
+
+export function targetsOf(follow: Follow, { settings }: ControllerConfig, { object, flaw }: ParsedObject): Targets {
+  const names = flaw === undefined ? follow.where(object) : undefined;
+  function targetOf(name: string | undefined): Target | undefined {
+    // The name comes from a user's spec. An invalid one must not be mistaken for a namespace, or bloat a signal.
+    if (!name || name.length > 253 || name.includes('/')) return undefined;
+    const namespaced = follow.kind.scope === 'Namespaced';
+    return keyOf({
+      name,
+      namespace: namespaced ? (follow.namespace?.(settings) ?? object.metadata.namespace) : undefined,
+    });
+  }
+  return names && typeof names === 'object'
+    ? [...new Set(names.flatMap((name) => targetOf(name) ?? []))]
+    : targetOf(names);
+}
+
+export function listOfTargets(targets: Targets): readonly Target[] {
+  return typeof targets === 'string' ? [targets] : (targets ?? []);
 }
 
 /** A cluster-scoped object follows objects in all namespaces, unless the `follow` names one. */
@@ -83,18 +98,21 @@ function spansNamespaces(controller: Controller, follow: Follow): boolean {
 
 /** Whether a target stands for a single object, which a pass can get by its name. */
 export function followsByName(controller: Controller, follow: Follow): boolean {
-  return !follow.label && !spansNamespaces(controller, follow);
+  return !follow.label && !follow.byOwner && !spansNamespaces(controller, follow);
 }
 
 /** Returns the target under which a related object is found. */
-export function targetOfRelated(controller: Controller, follow: Follow, { metadata }: Resource): Target | undefined {
-  const name = follow.label ? metadata.labels?.[follow.label] : metadata.name;
+export function targetOfRelated(controller: Controller, follow: Follow, related: Resource): Target | undefined {
+  const { metadata } = related;
+  const owner = follow.byOwner && controllerOf(related);
+  if (follow.byOwner && owner?.kind !== controller.kind.kind) return undefined;
+  const name = owner?.uid ?? (follow.label ? metadata.labels?.[follow.label] : metadata.name);
   const namespace = spansNamespaces(controller, follow) ? undefined : metadata.namespace;
   return name ? keyOf({ name, namespace }) : undefined;
 }
 
 export function relatedDigest(follow: Follow, { object, flaw }: ParsedObject): string {
-  return hash([object.metadata.uid, isDeleting(object), flaw ?? follow.cares(object)]);
+  return hash([object.metadata.uid, isDeleting(object), (follow.byOwner ? undefined : flaw) ?? follow.cares(object)]);
 }
 
 /** @param digests The digests of all the objects at one target. */

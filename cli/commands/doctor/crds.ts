@@ -5,7 +5,7 @@ import { apiVersionOf, kindId, type Kind } from '../../../resources/kind.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
 import { customKindsOf } from '../../../workers/program/crds.ts';
 import { permissionsOf } from '../../../workers/program/rbac.ts';
-import { kindsOf, type Controller } from '../../../workflows/api/controller.ts';
+import { followsOf, kindsOf, type Controller } from '../../../workflows/api/controller.ts';
 import { CONTROLLER_ROLE } from '../../../workflows/api/service.ts';
 import type { Cluster } from './cluster.ts';
 import type { DoctorContext } from './context.ts';
@@ -49,8 +49,7 @@ function problemWith({ program, controllers }: DoctorContext, kind: Kind, versio
 
   if (served.length === 0) {
     const install = `Install upstream's CRD, or run: ${program.name} crds --controllers ${names} | kubectl create -f -`;
-    const watched = ({ kind: own, follows = [] }: Controller) =>
-      own === kind || follows.some((one) => one.kind === kind);
+    const watched = (controller: Controller) => [controller, ...followsOf(controller)].some((one) => one.kind === kind);
     if (!users.some(watched)) return warning(id, `not installed, so ${names} finds no such objects`, install);
     return failed(id, 'not installed', `${install} (or leave ${names} out of --controllers)`);
   }

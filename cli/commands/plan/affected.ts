@@ -4,7 +4,7 @@ import { parseObject } from '../../../activities/kubernetes/parse.ts';
 import type { ControllerConfig } from '../../../resources/controller-config.ts';
 import { kindKey } from '../../../resources/kind.ts';
 import { keyOf, suspensionOf, type ParsedObject } from '../../../resources/object.ts';
-import type { Controller, Follow } from '../../../workflows/api/controller.ts';
+import { followsOf, type Controller, type Follow } from '../../../workflows/api/controller.ts';
 import * as revision from '../../../workflows/lifecycle/revision.ts';
 import { flatMapObjects } from '../../client/listing.ts';
 import { targetOf, type Target } from '../../client/names.ts';
@@ -38,7 +38,7 @@ export async function findAffected(
   controller: Controller,
   applied: readonly Applied[],
 ): Promise<Affected[]> {
-  const { kind, follows = [] } = controller;
+  const [kind, follows] = [controller.kind, followsOf(controller)];
   const deployment = await session.deployment();
   const config = deployment.configOf(controller);
   const accepted = applied.filter((one) => 'after' in one);
@@ -52,8 +52,12 @@ export async function findAffected(
 
   function affectedBy(raw: RawObject, own?: Accepted): Affected[] {
     const parsed = parseObject(kind, raw);
-    const wanted = new Map(follows.map((follow) => [follow, attempt(() => revision.targetOf(follow, config, parsed))]));
-    const found = followed.filter(({ follow, targets }) => wanted.get(follow) && targets.includes(wanted.get(follow)));
+    const wanted = new Map(
+      follows.map((follow) => [follow, attempt(() => revision.targetsOf(follow, config, parsed))]),
+    );
+    const found = followed.filter(({ follow, targets }) =>
+      revision.listOfTargets(wanted.get(follow)).some((target) => targets.includes(target)),
+    );
     const documentsOf = (some: Followed[]) => [...new Set(some.map(({ document }) => document))];
     const causes = documentsOf(found.filter(({ startsPass }) => startsPass));
     if (!own && causes.length === 0) return [];
@@ -87,7 +91,12 @@ function asFollowed(controller: Controller, follow: Follow, document: Accepted):
   const before = stateOf(document.before && parseObject(follow.kind, document.before));
   const after = stateOf(parseObject(follow.kind, document.after));
   const same = before.target === after.target && before.digest === after.digest && after.digest !== undefined;
-  return { follow, document, targets: [before.target, after.target], startsPass: isChanged(document) && !same };
+  return {
+    follow,
+    document,
+    targets: [before.target, after.target],
+    startsPass: isChanged(document) && (follow.byOwner ?? !same),
+  };
 }
 
 /** Undefined stands for all namespaces. It is avoided where possible, since a user may have access to only some. */

@@ -91,8 +91,8 @@ async function apply(context: Context, controllers: readonly Controller[], docum
 /** Of a kind that is only followed by label, such as ConfigMap, most objects have nothing to do with any controller. */
 function isRelevant(controllers: readonly Controller[], kind: Kind, labels: Record<string, string>): boolean {
   return controllers.some(
-    ({ kind: own, kinds = [], follows = [] }) =>
-      [own, ...kinds].includes(kind) ||
+    ({ kind: own, kinds = [], owns = [], follows = [] }) =>
+      [own, ...kinds, ...owns].includes(kind) ||
       follows.some((follow) => follow.kind === kind && (!follow.label || Object.hasOwn(labels, follow.label))),
   );
 }

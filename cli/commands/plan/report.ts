@@ -42,12 +42,13 @@ function printName({ target, plan, warnings = [] }: Result): void {
 }
 
 function printPlan({ target, plan, causes = [], warnings = [] }: Result): void {
-  const { steps, outcome, reason, message } = plan;
+  const { steps, stoppedAfter, outcome = 'converged', reason, message } = plan;
   print({ text: target.workflowId, colour: 'bold' }, causes.length > 0 ? ` (follows ${causes.join(', ')})` : '');
   steps.forEach(printStep);
-  if (!outcome)
+  if (stoppedAfter)
     print({ text: '  The plan stops here: what follows depends on the result of that step.', colour: 'yellow' });
-  else if (outcome !== 'converged') print('  Then ', badge(outcome), `, ${reason}: ${message}`);
+  if (outcome !== 'converged')
+    print(reason === 'AwaitingApproval' ? '  Until then ' : '  Then ', badge(outcome), `, ${reason}: ${message}`);
   else if (steps.length === 0) print('  No changes.');
   for (const warning of warnings) print({ text: `  Warning: ${warning}`, colour: 'yellow' });
 }

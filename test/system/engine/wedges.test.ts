@@ -139,13 +139,10 @@ describe('large reads', () => {
       await world.add(Part, { metadata: { namespace, name }, spec: { text: '青'.repeat(333_000) } });
   });
 
-  test('a list that is too large blocks, with the limit in the message', async () => {
+  test('a list that is larger than one workflow task can hold is read whole', async () => {
     const gadget = await createGadget('lister', { does: 'list all parts' }, namespace);
-    const message = expect.stringMatching(
-      /^the result of "list Part.* has 5\.\d MB, and the limit for a step is 2 MB$/,
-    );
-    await gadget.settles('Blocked', { reason: 'TooLarge', message });
-    expect(await gadget.events()).toMatchObject([{ reason: 'TooLarge' }]);
+    await gadget.reaches({ status: { parts: parts.length } });
+    expect(await gadget.events()).toEqual([]);
     await expectAnEditToBeHandled(gadget);
   });
 

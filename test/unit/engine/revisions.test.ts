@@ -115,6 +115,50 @@ describe('a pass', () => {
   });
 });
 
+describe('a controller that owns a kind', () => {
+  const owner = { ...widget, follows: [], owns: [Palette] };
+  const ownerReferences = [{ kind: 'Widget', uid: 'w-1', controller: true }];
+
+  test('has handled the current revision exactly if the children are as it last saw them or was told', async () => {
+    const name = fc.constantFrom('p', 'q', 'r');
+    const change = fc.record({ name, to: fc.constantFrom('owned', 'orphaned', 'deleted') });
+    const step = fc.oneof(change, fc.record({ read: name }));
+    const property = fc.property(
+      fc.constantFrom(0, 50),
+      fc.array(change),
+      fc.array(step),
+      (siblings, before, during) => {
+        const store = new RevisionStore(owner, setup, () => {});
+        const [children, cluster] = [store.sources()[1].store, {}];
+        let version = 0;
+        function apply({ name, to }) {
+          const extra = { resourceVersion: String(++version), ...(to === 'owned' && { ownerReferences }) };
+          cluster[name] = to === 'deleted' ? undefined : aPalette(name, 'red', extra);
+          return cluster[name] ? children.put(cluster[name]) : children.remove(`ns/${name}`);
+        }
+        const stateOf = (name) => (cluster[name]?.object.metadata.ownerReferences ? cluster[name] : undefined);
+        store.put(own);
+        for (let index = 0; index < siblings; index++) apply({ name: `sibling${index}`, to: 'owned' });
+        before.forEach(apply);
+
+        const signalled = store.observe('ns/w').revision;
+        const known = Object.fromEntries(['p', 'q', 'r'].map((name) => [name, stateOf(name)]));
+        const readSet = new ReadSet(owner, setup, own, 0);
+        for (const one of during) {
+          if (!one.read) apply(one);
+          else readSet.recordGet(Palette, { namespace: 'ns', name: one.read }, cluster[one.read], 0);
+          // With too many children to list, a read does not count, and the signal for the same change starts a pass.
+          if (one.read && siblings === 0) known[one.read] = stateOf(one.read);
+        }
+        const { revision, inconsistent } = readSet.close(signalled);
+        const isKnown = Object.entries(known).every(([name, state]) => state === stateOf(name));
+        return inconsistent || (revision === store.observe('ns/w').revision) === isKnown;
+      },
+    );
+    await fc.assert(property, { seed: 1, numRuns: 300 });
+  });
+});
+
 describe('the trigger queue', () => {
   const change = (revision) => ({ causes: [`to ${revision}`], object: { uid: 'u', deleting: false, revision } });
 
