@@ -4,6 +4,7 @@ import { messageOf, SettingError } from '../resources/errors.ts';
 import type { Program } from '../workers/program/program.ts';
 import { CommandError, EXIT, exitCodeOf, type ExitCode } from './client/exit.ts';
 import { note } from './client/output.ts';
+import { approveCommand } from './commands/approve/command.ts';
 import { completeCommand, completionCommand } from './commands/completion/command.ts';
 import { crdsCommand } from './commands/crds.ts';
 import { describeCommand } from './commands/describe/command.ts';
@@ -15,6 +16,7 @@ import { manifestsCommand } from './commands/manifests/command.ts';
 import { planCommand } from './commands/plan/command.ts';
 import { prebuildCommand } from './commands/prebuild.ts';
 import { reconcileCommand } from './commands/reconcile/command.ts';
+import { resolveCommand } from './commands/resolve/command.ts';
 import { runCommand } from './commands/run.ts';
 import { resumeCommand, suspendCommand } from './commands/suspend/command.ts';
 import { uninstallCommand } from './commands/uninstall/command.ts';
@@ -39,6 +41,8 @@ export function createCli(program: Program): Command {
     .addCommand(reconcileCommand(program))
     .addCommand(suspendCommand(program))
     .addCommand(resumeCommand(program))
+    .addCommand(approveCommand(program))
+    .addCommand(resolveCommand(program))
     .addCommand(uninstallCommand(program))
     .addCommand(completionCommand(program))
     .addCommand(completeCommand(program), { hidden: true });
