@@ -1,9 +1,13 @@
 /** The usual mistakes of a controller's author. Only Node's own loader fails as it does for them, so most need a process. */
+import { appendFileSync } from 'node:fs';
 import path from 'node:path';
 import { mismatchInCluster, serves } from '../../../activities/kubernetes/discovery.ts';
+import { Daemon } from '../../../infra/sandbox/stack/daemon.ts';
 import { startStack } from '../../../infra/testing/index.ts';
+import { startProgram } from '../../../infra/testing/start-program.ts';
 import { findImportOfEntry } from '../../../workers/program/mistakes/entry.ts';
-import { node } from '../../support/program.ts';
+import { logKindMismatches } from '../../../workers/program/mistakes/served-kinds.ts';
+import { node, scratchFolder } from '../../support/program.ts';
 import { createProject } from '../../support/project.ts';
 
 const startingWith = (line) => (source) => `${line}\n${source}`;
@@ -47,34 +51,37 @@ describe('run exits with 1 and one sentence that names the file and the fix', ()
   });
 });
 
-describe('prebuild', () => {
-  test.concurrent('names each file that imports a Node module, directly or through a package', async () => {
-    const files = {
-      'controller.ts': startingWith("import 'node:fs'; import './names.ts'; import 'pg'; import './allowed.ts';"),
-      'names.ts': "import { hostname } from 'os'; hostname();",
-      'allowed.ts': "import { format } from 'util'; format('');",
-      'node_modules/pg/package.json': '{}',
-      'node_modules/pg/index.js': "require('./socket.js');",
-      'node_modules/pg/socket.js': "require('net'); require('tls');",
-    };
-    expect(await command(files, 'prebuild', 'out.js')).toEqual({
-      code: 1,
-      stdout: '',
-      stderr:
-        'dns: ./controller.ts imports node:fs; ./names.ts imports os; ./controller.ts imports the package pg, which ' +
-        'imports net, but workflow code has no Node modules: move the code that needs them into a provider, or write ' +
-        '"import type" if only types are needed\n',
-    });
-  });
+describe('a program that loads', () => {
+  test.concurrent(
+    'fails to prebuild, with each file that imports a Node module, directly or through a package',
+    async () => {
+      const files = {
+        'controller.ts': startingWith("import 'node:fs'; import './names.ts'; import 'pg'; import './allowed.ts';"),
+        'names.ts': "import { hostname } from 'os'; hostname();",
+        'allowed.ts': "import { format } from 'util'; format('');",
+        'node_modules/pg/package.json': '{}',
+        'node_modules/pg/index.js': "require('./socket.js');",
+        'node_modules/pg/socket.js': "require('net'); require('tls');",
+      };
+      expect(await command(files, 'prebuild', 'out.js')).toEqual({
+        code: 1,
+        stdout: '',
+        stderr:
+          'dns: ./controller.ts imports node:fs; ./names.ts imports os; ./controller.ts imports the package pg, which ' +
+          'imports net, but workflow code has no Node modules: move the code that needs them into a provider, or write ' +
+          '"import type" if only types are needed\n',
+      });
+    },
+  );
 
-  test.concurrent('only warns of a controller that is not exported, and of an invalid plural', async () => {
+  test.concurrent('gets only a warning for a controller that is not exported, and for an invalid plural', async () => {
     const files = {
       'controller.ts': endingWith(`
         const Secret = defineKind({ group: '', versions: ['v1'], kind: 'Secret', plural: 'Secrets', scope: 'Namespaced' });
         export const second = defineController({ name: 'second', kind: Secret, reconcile() {} });
         const third = defineController({ ...second, name: 'third' });`),
     };
-    const { code, stderr } = await command(files, 'prebuild', 'out.js');
+    const { code, stderr } = await command(files, 'manifests', '--image=dns', '--cluster-id=uid');
     expect(code).toBe(0);
     expect(stderr.split('\n')).toEqual([
       'Warning: the controller third in ./controller.ts will not run: export it from that file',
@@ -135,6 +142,33 @@ describe('a kind is compared with discovery', () => {
     [{ plural: 'configmaps' }, { field: 'plural', declared: 'configmaps', served: 'secrets', usable: true }],
   ])('%j', async (fields, mismatch) => {
     expect(await mismatchInCluster(connection, kind(fields))).toEqual(mismatch);
+  });
+
+  test('the testing kit does not wait for a program that follows a kind with a wrong plural', async () => {
+    const logFile = path.join(scratchFolder('plural'), 'log');
+    const logAt = (level) => (fields, msg) =>
+      appendFileSync(logFile, `${JSON.stringify({ level, time: '', msg, ...fields })}\n`);
+    const controller = {
+      kind: kind(),
+      kinds: [kind({ plural: 'unwatched' })],
+      follows: [{ kind: kind({ plural: 'secret' }) }],
+    };
+    await logKindMismatches([controller], {
+      connection,
+      log: { warn: logAt('warn'), error: logAt('error') },
+      dispatches: true,
+    });
+
+    const daemon = new Daemon({
+      name: 'program',
+      command: ['sleep', '60'],
+      env: process.env,
+      logFile,
+      ready: () => false,
+    });
+    await expect(startProgram(daemon).finally(() => daemon.stop())).rejects.toThrow(
+      'the kind Secret has the plural "secret", but the cluster serves it as "secrets": change its plural to that',
+    );
   });
 
   test("a request is refused for a plural that does not exist, but not for another kind's", () => {

@@ -1,6 +1,8 @@
 import { stripVTControlCharacters } from 'node:util';
+import { jest } from '@jest/globals';
 import { assertMatches, assertSame } from '../../../infra/testing/assertions.ts';
-import { useStack } from '../../../infra/testing/index.ts';
+import { startStack, useStack } from '../../../infra/testing/index.ts';
+import { TestStack } from '../../../infra/testing/stack.ts';
 
 /** Returns the message that the action throws while these globals are replaced, if it throws. */
 function failureWith(globals, action) {
@@ -46,4 +48,12 @@ test("an expect that lacks Jest's matchers is not used", () => {
 
 test('without Jest, useStack says to use startStack', () => {
   expect(failureWith({ beforeAll: undefined }, () => useStack({ program: 'main.ts' }))).toContain('use startStack');
+});
+
+test('a start that fails stops the stack, and says why it failed', async () => {
+  const stop = jest.spyOn(TestStack.prototype, 'stop');
+  await expect(startStack({ program: 'nowhere.ts' })).rejects.toThrow(
+    './nowhere.ts does not exist: name the file that calls run',
+  );
+  expect(stop).toHaveBeenCalledTimes(1);
 });
