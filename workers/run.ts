@@ -9,6 +9,7 @@ import type { AddressInfo } from 'node:net';
 import { aborted, within } from '../lib/async.ts';
 import { formatDuration } from '../resources/duration.ts';
 import type { Environment } from '../resources/environment.ts';
+import { watchesOf } from '../workflows/api/controller.ts';
 import { CONTROLLER_ROLE } from '../workflows/api/service.ts';
 import { configure, type RunOptions } from './config/configure.ts';
 import { readEnvironment } from './config/environment.ts';
@@ -45,7 +46,9 @@ export async function run(program: Program, runOptions: RunOptions, signal: Abor
   for (const warning of program.warnings ?? []) log.warn(warning);
   if (dispatches || names.includes(CONTROLLER_ROLE)) {
     const controllers = program.controllers.filter(({ name }) => configs.has(name));
-    void logKindMismatches(controllers, { connection: host.kubernetes().connection, log, signal, dispatches });
+    const watches = controllers.flatMap((one) => watchesOf(one, configs.get(one.name)?.settings));
+    const watched = dispatches ? watches.map(({ kind }) => kind) : [];
+    void logKindMismatches(controllers, { connection: host.kubernetes().connection, log, signal, watched });
   }
   await workUntilDrained(host, () => {
     const reachable = host.probeTemporal();

@@ -156,7 +156,7 @@ describe('a kind is compared with discovery', () => {
     await logKindMismatches([controller], {
       connection,
       log: { warn: logAt('warn'), error: logAt('error') },
-      dispatches: true,
+      watched: [controller.follows[0].kind],
     });
 
     const daemon = new Daemon({
