@@ -52,7 +52,7 @@ export function createPass({
       base.onSlowStep?.();
     },
     // This is the start of a workflow task, whose time is recorded in the history.
-    onResumed: () => (resumedAt = Date.now()),
+    onResumed: () => (resumedAt = base.runtime.now()),
     onTimeSpent: (milliseconds) => freshness.spend(milliseconds),
   };
   const halt = new Halt();

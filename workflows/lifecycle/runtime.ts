@@ -10,6 +10,8 @@ export interface Runtime {
   program(): string;
   /** Identifies the workflow run. */
   runId(): string;
+  /** The time in epoch milliseconds. */
+  now(): number;
   /** Runs an activity. It throws a cancellation, or one of the errors in `resources/errors.ts`. */
   schedule(step: ScheduledStep): Promise<unknown>;
   sleep(milliseconds: number, label: string): Promise<void>;

@@ -45,6 +45,7 @@ class EnclosingScope extends CancellationScope {
 export const workflowRuntime: Runtime = {
   program: () => workflowInfo().taskQueue,
   runId: () => workflowInfo().runId,
+  now: () => Date.now(),
   sleep: (milliseconds, summary) => sleep(milliseconds, { summary }),
   uninterrupted: (action) => CancellationScope.nonCancellable(action),
   within: (enclosure, action) => new EnclosingScope(enclosure).run(action),
