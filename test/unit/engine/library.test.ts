@@ -13,7 +13,7 @@ test('the exports of 0.1.0 are all there, and docs/api lists the rest', () => {
   const report = readFileSync(path.join(ROOT, 'docs/api/kube-steward.api.md'), 'utf8');
   const reported = report.match(/(?<=^export (function|class|const|\{) )\w+/gm);
   expect(Object.keys(library).filter((name) => !reported.includes(name))).toEqual([]);
-  expect(Object.keys(testing).sort()).toEqual(['eventually', 'startStack', 'sweep', 'useStack']);
+  expect(Object.keys(testing).sort()).toEqual(['eventually', 'runPass', 'startStack', 'sweep', 'useStack']);
 });
 
 describe('a program', () => {
