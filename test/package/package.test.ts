@@ -104,7 +104,8 @@ beforeAll(async () => {
 }, LONG);
 
 test('it holds built code, types and the examples, and nothing else', () => {
-  const needed = /^(package\.json|README\.md|dist\/package\.json|dist\/examples\/.*\.yaml|dist\/.*\.(js|d\.ts))$/;
+  const needed =
+    /^(package\.json|README\.md|dist\/package\.json|dist\/examples\/(.*\.yaml|website\/[^/]+)|dist\/.*\.(js|d\.ts))$/;
   expect(files.filter((file) => !needed.test(file) || /test\/|custom-controller/.test(file))).toEqual([]);
   const entries = [...Object.values(manifest.exports), manifest.bin.steward, 'dist/workflow-bundle.js'];
   expect(files).toEqual(expect.arrayContaining(entries.map((entry) => path.normalize(entry))));

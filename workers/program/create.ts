@@ -21,12 +21,21 @@ export interface ProgramOptions extends ControllerModule {
 
 /** Names are restricted because they appear in workflow IDs, task queues, variable names and comma-separated flags. */
 const NAME = /^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$/;
+const STEWARDS_OWN = /^steward($|-)/;
 /** The properties of a pass that a service in `uses` must not hide. It may hide those that came after version 0.1.0. */
 const PASS_PROPERTIES = ['cluster', 'settings', 'forced', 'now', 'sleep'];
 
+/** Returns why a library user's program cannot have this name, or undefined if it can. */
+export function programNameProblem(name: string): string | undefined {
+  if (STEWARDS_OWN.test(name)) return "the task queues of that name are Steward's own";
+  return NAME.test(name)
+    ? undefined
+    : 'a name has up to 63 of a-z, 0-9 and "-", starts with a letter, and does not end in "-"';
+}
+
 /** Builds a library user's program, which must not use Steward's own task queues. */
 export async function createProgram({ name, ...module }: ProgramOptions): Promise<Program> {
-  if (/^steward($|-)/.test(name))
+  if (STEWARDS_OWN.test(name))
     throw new Error(`the program ${name} cannot run: the task queue ${name} is Steward's own`);
   const cycle = findImportOfEntry(controllerFilesIn(pathOf(module.controllers)), entryFile());
   const program = await combineModules(name, [module], cycle);

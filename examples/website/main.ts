@@ -1,0 +1,3 @@
+import { run } from 'kube-steward';
+
+await run({ name: 'website-operator', controllers: import.meta.resolve('./controller.ts') });
