@@ -3,8 +3,9 @@ import type { WorkflowHandle } from '@temporalio/client';
 import { CoreEvent } from '../../activities/kubernetes/kinds.ts';
 import type { Patch } from '../../resources/json.ts';
 import type { Kind } from '../../resources/kind.ts';
-import type { Ref, Resource } from '../../resources/object.ts';
-import { reconcileSignal, statusQuery, workflowId } from '../../workflows/lifecycle/protocol.ts';
+import { APPROVE, type Ref, type Resource } from '../../resources/object.ts';
+import { parseState } from '../../workflows/lifecycle/messages.ts';
+import { annotationFor, reconcileSignal, statusQuery, workflowId } from '../../workflows/lifecycle/protocol.ts';
 import type { Phase, Status } from '../../workflows/lifecycle/protocol.ts';
 import type { Stack } from '../sandbox/stack/index.ts';
 import { assertMatches, assertSame } from './assertions.ts';
@@ -134,6 +135,26 @@ export class Managed<Body = unknown> extends Handle<Body> {
       if (ran && status.phase !== 'Reconciling') return status;
       throw new Error(`the forced pass of ${this.id} has not ended: ${JSON.stringify(status)}`);
     });
+  }
+
+  /** Waits until the current spec awaits an approval, and gives it. Returns the message that a person would be shown. */
+  approve(): Promise<string> {
+    return eventually(async () => {
+      const message = await this.approveIfPending();
+      if (message !== undefined) return message;
+      throw new Error(`${this.id} awaits no approval: ${JSON.stringify(await this.status())}`);
+    });
+  }
+
+  /** @internal */
+  async approveIfPending(): Promise<string | undefined> {
+    const { approval, uid } = parseState((await this.workflow((handle) => handle.describe())).memo) ?? {};
+    const metadata = approval && (await this.get())?.metadata;
+    if (!approval || !metadata || metadata.uid !== uid || metadata.generation !== approval.generation) return undefined;
+    const value = annotationFor(approval);
+    if (metadata.annotations?.[APPROVE] === value) return undefined;
+    await this.annotate({ [APPROVE]: value });
+    return approval.message;
   }
 
   /** Waits for the workflow to complete, as it does once the object is gone. */

@@ -20,6 +20,8 @@ export interface TappedRequest {
 export interface Write extends TappedRequest {
   /** Aborted if the client closes the connection before it has the reply. */
   abandoned: AbortSignal;
+  /** The status code of the server's reply, once the write has been forwarded and answered. */
+  status?: number | undefined;
   /** Forwards the write, even if the client has disconnected, and relays the reply. */
   pass(): Promise<void>;
   /** Forwards the write, but does not relay the reply. */
@@ -64,16 +66,22 @@ export async function startTap(target: string, options: TapOptions): Promise<{ u
     const request = { method, path, body: bytes.toString() };
     if (!isWrite(request)) return relay(await send(disconnect.signal));
 
-    await options.onWrite({
+    async function forward(): Promise<IncomingMessage> {
+      const reply = await send();
+      write.status = reply.statusCode;
+      return reply;
+    }
+    const write: Write = {
       ...request,
       abandoned: disconnect.signal,
-      pass: async () => relay(await send()),
+      pass: async () => relay(await forward()),
       async apply() {
-        await buffer(await send());
+        await buffer(await forward());
       },
       refuse: () => response.writeHead(500).end('an injected fault'),
       drop: () => response.destroy(),
-    });
+    };
+    await options.onWrite(write);
   }
 
   const server = tls ? https.createServer(tls) : http.createServer();

@@ -9,6 +9,7 @@ import { truncate } from '../../resources/event.ts';
 import { hash } from '../../resources/json.ts';
 import { APPROVE, type Resource } from '../../resources/object.ts';
 import { assertUsable, commandFor, type DurableContext } from './durable-context.ts';
+import { annotationFor } from './protocol.ts';
 
 /** A person must be shown all that they agree to, and a resource's message is cut at 1,024 characters. */
 const MAX_MESSAGE = 4096;
@@ -31,9 +32,9 @@ export class Approvals {
     const id = approvalId(readSet.own.object, key, message);
     if (annotations?.[APPROVE]?.split(',').some((given) => given.trim() === id)) return void this.#granted.add(id);
 
-    const granted = [...this.#granted];
-    memory.update({ approval: { id, key, message, generation, granted } });
-    const how = `run "${commandFor(this.#context, 'approve')}", or set the annotation ${APPROVE}=${[...granted, id].join()}`;
+    const approval = { id, key, message, generation, granted: [...this.#granted] };
+    memory.update({ approval });
+    const how = `run "${commandFor(this.#context, 'approve')}", or set the annotation ${APPROVE}=${annotationFor(approval)}`;
     const outcome = {
       reason: 'AwaitingApproval',
       message: `"${key}" needs approval: ${truncate(message, 500)}. To give it, ${how}`,

@@ -184,6 +184,11 @@ export interface PendingApproval {
   granted: string[];
 }
 
+/** Returns the value of the annotation that grants this approval. */
+export function annotationFor({ granted, id }: PendingApproval): string {
+  return [...granted, id].join();
+}
+
 /** Tells a person why a resource has not converged. The Temporal UI shows the keys and values as they are. */
 export interface Notice {
   /** The phase and the reason. */

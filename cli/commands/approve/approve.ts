@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { RawObject } from '../../../activities/kubernetes/client.ts';
 import { formatDuration, SECOND } from '../../../resources/duration.ts';
 import { APPROVE } from '../../../resources/object.ts';
-import type { PendingApproval } from '../../../workflows/lifecycle/protocol.ts';
+import { annotationFor, type PendingApproval } from '../../../workflows/lifecycle/protocol.ts';
 import { confirm } from '../../client/confirm.ts';
 import { CommandError, EXIT, type ExitCode } from '../../client/exit.ts';
 import { identityOf, type Target } from '../../client/names.ts';
@@ -19,7 +19,8 @@ type ApproveOptions = CommonOptions & { yes?: boolean; id?: string };
 export async function approve(session: Session<ApproveOptions>, words: readonly string[]): Promise<ExitCode> {
   const { yes, id: expected, output } = session.options;
   const target = await oneTarget(session, words);
-  const { id, key, message, granted, object: shown } = await pendingApproval(session, target);
+  const { object: shown, ...approval } = await pendingApproval(session, target);
+  const { id, key, message } = approval;
 
   const show = isData(output) ? note : print;
   show(`${target.workflowId} awaits the approval "${key}", with the ID ${id}:`);
@@ -33,7 +34,7 @@ export async function approve(session: Session<ApproveOptions>, words: readonly 
   if (uid !== shown.metadata.uid || generation !== shown.metadata.generation) {
     throw new CommandError(EXIT.failed, 'nothing was approved, because the spec has just changed; run this again');
   }
-  const patch = { metadata: { uid, annotations: { [APPROVE]: [...granted, id].join() } } };
+  const patch = { metadata: { uid, annotations: { [APPROVE]: annotationFor(approval) } } };
   await session.askCluster((api, signal) => api.patch(target.controller.kind, target.ref, patch, { signal }));
 
   if (isData(output)) printData(output, { ...identityOf(target), approved: { id, key, message } });

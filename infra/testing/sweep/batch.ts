@@ -29,7 +29,7 @@ export class Batch {
     const runs = plans.map((plan) => [new Trial(this.#timeout), plan] as const);
     const trials = runs.map(([trial]) => trial);
     this.#notYetWaiting = runs.length;
-    this.#stack.onWrite = (write) => trials.find((trial) => trial.owns(write))?.onWrite?.(write) ?? write.pass();
+    this.#stack.onWrite = (write) => trials.find((trial) => trial.owns(write))?.receive(write) ?? write.pass();
     try {
       await all(runs.map((run) => prepare(...run)));
       return await all(runs.map((run) => perform(...run)));

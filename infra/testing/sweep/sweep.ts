@@ -6,6 +6,7 @@ import { MINUTE } from '../../../resources/duration.ts';
 import { messageOf } from '../../../resources/errors.ts';
 import { hash } from '../../../resources/json.ts';
 import { until } from '../../sandbox/until.ts';
+import { eventually } from '../eventually.ts';
 import type { TestStack } from '../stack.ts';
 import { Batch } from './batch.ts';
 import { FAULTS, injectFault, stepsDuringHold, type Fault } from './faults.ts';
@@ -33,6 +34,8 @@ export interface SweepReport {
   tried: number;
   /** The number of reruns that needed fewer writes than the clean run, and so ended before their fault was injected. */
   missed: number;
+  /** The number of reruns that ended blocked with `OutcomeUnknown`, because a step has no `recover`. Absent if none did. */
+  unknown?: number;
 }
 
 const ALL_FAULTS = Object.keys(FAULTS) as Fault[];
@@ -61,7 +64,7 @@ type CleanRuns = Map<string, { state: unknown; writes: string[] }>;
 
 /**
  * Runs a scenario without faults, and then again for each fault at each write. Throws with a list of the reruns that
- * did not end in the clean run's state. Run only one sweep at a time on a stack.
+ * did not end in the clean run's state, or in which a `once` step took effect twice. Run only one sweep at a time on a stack.
  */
 export async function sweep<State>(
   stack: TestStack,
@@ -93,7 +96,9 @@ export async function sweep<State>(
     throw new Error(`${failures.length} of ${results.length} reruns failed (seed ${seed}):\n${failures.join('\n')}`);
   }
   const tried = results.filter(({ injected }) => injected).length;
-  return { writes: writes.map(({ stage, write }) => `${stage.name}: ${write}`), tried, missed: results.length - tried };
+  const unknown = results.filter((result) => result.unknown).length;
+  const counts = { tried, missed: results.length - tried, ...(unknown > 0 && { unknown }) };
+  return { writes: writes.map(({ stage, write }) => `${stage.name}: ${write}`), ...counts };
 }
 
 function validateOptions(faults: readonly Fault[], counts: Record<string, number>): void {
@@ -140,6 +145,7 @@ function* inBatches(reruns: readonly Rerun[], size: number): Generator<Rerun[]> 
 
 interface Result {
   injected: boolean;
+  unknown?: boolean;
   failure?: string;
 }
 
@@ -166,8 +172,14 @@ async function rerun(
     trial.onWrite = undefined;
     await injection?.done;
     const expected = clean.get(String(stepsOf(stage, injection && fault)));
-    await trial.confirm(await trial.settle(expected));
-    return { injected: injection !== undefined };
+    const outcome = await eventually(async () => {
+      // A repeated step is reported by its name, and not by the wrong state that it leads to.
+      if (trial.hasRepeatedStep || (await trial.awaitsPerson())) return undefined;
+      return { state: await trial.check(expected) };
+    }, timeout);
+    trial.assertOnce();
+    if (outcome) await trial.confirm(outcome.state);
+    return { injected: injection !== undefined, unknown: !outcome };
   } catch (error) {
     const what = injection ? `(${injection.write}) ${FAULTS[fault]}` : 'was never made';
     const failure = `  ${stage.name}, ${trial.name}: write ${index + 1} ${what}\n    ${messageOf(error)}`;

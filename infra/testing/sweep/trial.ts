@@ -4,6 +4,7 @@ import { deepEqual } from '../../../resources/json.ts';
 import { eventually } from '../eventually.ts';
 import type { Managed } from '../handles.ts';
 import type { Write } from '../tap.ts';
+import { auditOnceSteps } from './once-audit.ts';
 
 /** How to drive one resource, and how to check the result. Specs are numbered 1, 2 and 3, and must all differ. */
 export interface Scenario<State = unknown> {
@@ -17,6 +18,8 @@ export interface Scenario<State = unknown> {
   artefacts?(): unknown[] | Promise<unknown[]>;
   /** A write belongs to this run if its path or body contains the run's name or one of these strings. Default: none. */
   marks?: readonly string[];
+  /** Gives every approval that the controller asks for. Default: false. */
+  approves?: boolean;
 }
 
 /** Sets up what one run needs, and returns its scenario. `name` is unique to the run, for naming its objects. */
@@ -34,6 +37,7 @@ export class Trial {
   #scenario!: Scenario;
   #resource: Managed | undefined;
   #spec: number | undefined;
+  readonly #writes: Write[] = [];
 
   constructor(timeout: number) {
     this.#timeout = timeout;
@@ -41,6 +45,10 @@ export class Trial {
 
   get resource(): Managed {
     return this.#resource as Managed;
+  }
+
+  get hasRepeatedStep(): boolean {
+    return auditOnceSteps(this.#writes).repeated !== undefined;
   }
 
   /** Sets up the scenario and takes these steps without any fault. */
@@ -54,6 +62,11 @@ export class Trial {
 
   owns({ path, body }: Write): boolean {
     return [this.name, ...(this.#scenario?.marks ?? [])].some((mark) => path.includes(mark) || body.includes(mark));
+  }
+
+  receive(write: Write): Promise<void> {
+    this.#writes.push(write);
+    return this.onWrite?.(write) ?? write.pass();
   }
 
   /** Returns a description of the write that is the same in every run. */
@@ -79,6 +92,7 @@ export class Trial {
 
   /** Returns the state if it is the expected one and the workflow is idle. Otherwise it throws. */
   async check(expected?: { state: unknown }): Promise<unknown> {
+    if (this.#scenario.approves) await this.resource.approveIfPending();
     const state = await this.#expectState(expected);
     await this.#expectIdle();
     // Read the state again, because a pass may have been running during the first read.
@@ -87,7 +101,19 @@ export class Trial {
     throw new Error(`the state keeps changing, from ${JSON.stringify(state)} to ${JSON.stringify(after)}`);
   }
 
-  /** Checks that one more pass leaves the state unchanged, and that no artefact was created twice. */
+  /** Whether a step without `recover` has rightly stopped to ask a person what happened. */
+  async awaitsPerson(): Promise<boolean> {
+    return auditOnceSteps(this.#writes).hasUnknown && (await this.resource.status()).reason === 'OutcomeUnknown';
+  }
+
+  /** Throws if a `once` step has taken effect twice. */
+  assertOnce(): void {
+    const { repeated } = auditOnceSteps(this.#writes);
+    if (repeated)
+      throw new Error(`the step "${this.#maskName(repeated.key)}" took effect twice: ${this.describe(repeated.write)}`);
+  }
+
+  /** Checks that one more pass leaves the state unchanged, and that no step or artefact came twice. */
   async confirm(state: unknown): Promise<void> {
     if (this.#spec !== undefined) {
       await this.resource.force();
@@ -95,6 +121,7 @@ export class Trial {
         throw new Error('after one more pass', { cause });
       });
     }
+    this.assertOnce();
     const made = ((await this.#scenario.artefacts?.()) ?? []).map((spec) => JSON.stringify(spec));
     const twice = made.find((spec, index) => made.indexOf(spec) !== index);
     if (twice) throw new Error(`more than one artefact was made for ${this.#maskName(twice)}`);

@@ -1,6 +1,6 @@
 import { Simulator } from '../../../infra/sandbox/simulators/simulator.ts';
 import { sweep, useStack } from '../../../infra/testing/index.ts';
-import { ticket, Ticket } from '../../fixtures/flawed/controller.ts';
+import { ticket, voucher } from '../../fixtures/flawed/controller.ts';
 
 /** A booking replaces the one before, unless its key has been seen. */
 class Office extends Simulator {
@@ -22,15 +22,20 @@ const stack = useStack({
   env: async () => ({ OFFICE_URL: await stack.tap(office.url) }),
 });
 
-const scriptWith = (bug) => (name) => {
-  const seats = () => office.bookings.filter((booking) => booking.name === name).map(({ seat }) => seat);
-  return {
-    apply: (seat) => stack.apply(ticket, { metadata: { name }, spec: { seat, bug } }),
-    state: async () => ({ booked: seats().at(-1), shown: (await stack.handle(Ticket, { name }).get())?.status?.seat }),
-    reached: ({ shown }, seat) => shown === seat,
-    artefacts: seats,
+const scriptWith =
+  (bug, controller = ticket) =>
+  (name) => {
+    const seats = () => office.bookings.filter((booking) => booking.name === name).map(({ seat }) => seat);
+    return {
+      apply: (seat) => stack.apply(controller, { metadata: { name }, spec: { seat, bug } }),
+      state: async () => ({
+        booked: seats().at(-1),
+        shown: (await stack.handle(controller.kind, { name }).get())?.status?.seat,
+      }),
+      reached: ({ shown }, seat) => shown === seat,
+      artefacts: seats,
+    };
   };
-};
 
 test('a sound controller passes, with each fault at each write', async () => {
   const [book, report] = ['POST /', 'PATCH /apis/test.kube-steward.io/v1/tickets/<name>/status'];
@@ -56,6 +61,20 @@ test.each([
   },
   240_000,
 );
+
+test('a step that is run again because its recover finds nothing is caught, although the office ignores it', async () => {
+  await expect(sweep(stack, scriptWith('recovers nothing', voucher), { faults: ['unanswered'] })).rejects.toThrow(
+    /^2 of 10 reruns failed.*\n.*write 2 \(POST \/\) .*\s+the step "book \d" took effect twice: POST \//,
+  );
+});
+
+test('a step without recover may end by asking a person, but only after a fault at its own write', async () => {
+  const report = await sweep(stack, scriptWith(undefined, voucher), {
+    faults: ['failed', 'unanswered'],
+    concurrency: 16,
+  });
+  expect(report).toMatchObject({ tried: 20, unknown: 4 });
+});
 
 test('a scenario that cannot show anything is refused', async () => {
   const counting = (name) => {
