@@ -14,8 +14,8 @@ execFileSync(process.execPath, [tsc, '--project', 'tsconfig.build.json'], { cwd:
 chmodSync(join(dist, 'cli/steward.js'), 0o755);
 
 // The sandbox applies the examples, so the package includes them.
-const custom = join(root, 'examples/custom-controller');
-cpSync(join(root, 'examples'), join(dist, 'examples'), { recursive: true, filter: (path) => path !== custom });
+const programs = ['custom-controller', 'database'].map((name) => join(root, 'examples', name));
+cpSync(join(root, 'examples'), join(dist, 'examples'), { recursive: true, filter: (path) => !programs.includes(path) });
 
 /** @type {typeof import('../workers/program/workflow-bundle.ts')} */
 const { bundleWorkflows } = await import(pathToFileURL(join(dist, 'workers/program/workflow-bundle.js')).href);
