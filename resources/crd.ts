@@ -1,31 +1,32 @@
+/** Generates a kind's CustomResourceDefinition. `activities/crd-admission/` checks that the API server will accept it. */
 import type { core } from 'zod';
 import { conditionsSchema } from './conditions.ts';
-import { NOT_OBSERVED } from './health.ts';
-import { isRecord } from './json.ts';
+import { fromZod, type PatternCheck } from './crd/from-zod.ts';
+import { asRoot } from './crd/root.ts';
+import { fieldNames, fieldOf, refusalOf, type Schema } from './crd/schema.ts';
+import { statusIn, whyNoRoom, withRoomForHealth, withRoomForOnce } from './crd/status.ts';
+import { structuralOf } from './crd/structural.ts';
+import { messageOf } from './errors.ts';
 import { kindId, type Kind, type Zod } from './kind.ts';
 import { onceRecordSchema } from './once.ts';
 
-type Schema = core.JSONSchema.BaseSchema;
+export type GeneratedCrd = ReturnType<typeof crdOf>;
 
-const KEEPS_UNKNOWN = 'x-kubernetes-preserve-unknown-fields';
+interface CrdOptions {
+  /** Makes room in the status for the conditions that the lifecycle writes there. Default: false. */
+  conditions?: boolean;
+  /** A pattern that fails this check is left out. Default: every pattern is kept. */
+  compiles?: PatternCheck;
+}
+
+const RECORDS = 'the records of pass.once';
 
 const statusFields = new WeakMap<Kind, string[]>();
 
-/**
- * Generates a kind's CustomResourceDefinition from its schema. The newest version is the storage version.
- * @param options.conditions Makes room in the status for what the lifecycle writes there.
- */
-export function crdOf(kind: Kind, z: Zod, { conditions = false } = {}) {
-  const { shortNames, categories, columns = [], once, schema = kind.schema } = kind.crd ?? {};
-  const openAPIV3Schema = openApiOf(schema(z), z);
-  if (conditions) {
-    const status = withRoomForHealth(statusIn(openAPIV3Schema), kind, z);
-    openAPIV3Schema.properties = { ...openAPIV3Schema.properties, status };
-  }
-  if (once) {
-    const status = withRoomForOnce(statusIn(openAPIV3Schema), kind, z);
-    openAPIV3Schema.properties = { ...openAPIV3Schema.properties, status };
-  }
+/** The newest version is the storage version. Throws if the schema has a part that a CRD cannot hold. */
+export function crdOf(kind: Kind, z: Zod, options: CrdOptions = {}) {
+  const { shortNames, categories, columns = [] } = kind.crd ?? {};
+  const openAPIV3Schema = schemaOf(kind, z, options);
   const additionalPrinterColumns = [
     ...columns.map((column) => ({ type: 'string', ...column })),
     { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
@@ -53,82 +54,46 @@ export function crdOf(kind: Kind, z: Zod, { conditions = false } = {}) {
 
 /** Whether the kind's controller can read this field. If it can read `observedGeneration`, it has to set it too. */
 export function declaresStatusField(kind: Kind, field: 'conditions' | 'observedGeneration', z: Zod): boolean {
-  if (!statusFields.has(kind)) {
-    const schema = z.toJSONSchema(kind.schema(z), { target: 'openapi-3.0', io: 'input', unrepresentable: 'any' });
-    statusFields.set(kind, Object.keys(statusIn(schema).properties ?? {}));
-  }
+  if (!statusFields.has(kind)) statusFields.set(kind, fieldNames(statusIn(openApiOf(kind.schema(z), z))));
   return statusFields.get(kind)?.includes(field) === true;
 }
 
-function withRoomForHealth(status: Schema, kind: Kind, z: Zod): Schema {
-  if (status.additionalProperties) {
-    throw new Error(`the status of ${kind.kind} cannot hold conditions, because its schema is a map`);
+function schemaOf(kind: Kind, z: Zod, { conditions, compiles }: CrdOptions): Schema {
+  const given = givenSchemaOf(kind, z, compiles);
+  const { schema, problems } = structuralOf(given);
+  if (problems[0]) throw refusalOf(kind.kind, problems[0]);
+  const root = asRoot(schema, given, kind.kind);
+  const once = kind.crd?.once;
+  if (!conditions && !once) return root;
+
+  let status = statusIn(root);
+  const noRoom = (text: string) => refusalOf(kind.kind, { path: 'status', text: `cannot hold ${text}` });
+  const why = whyNoRoom(status, statusIn(given).additionalProperties === false);
+  if (why) throw noRoom(`${conditions ? 'conditions' : RECORDS}, because ${why}; use z.object()`);
+  if (conditions) {
+    const ownsGeneration = declaresStatusField(kind, 'observedGeneration', z);
+    status = withRoomForHealth(status, openApiOf(conditionsSchema(z), z), ownsGeneration);
   }
-  // The lifecycle may write the status before the controller does, so none of the controller's fields can be required.
-  const requiresConditions = status.required?.includes('conditions');
-  const observedGeneration: Schema = {
-    type: 'integer',
-    format: 'int64',
-    default: NOT_OBSERVED,
-    description: 'The generation that the last pass acted on.',
-  };
-  return {
-    ...status,
-    type: 'object',
-    default: {
-      ...(isRecord(status.default) && status.default),
-      ...(requiresConditions && { conditions: [] }),
-      observedGeneration: NOT_OBSERVED,
-    },
-    required: requiresConditions ? ['conditions'] : undefined,
-    properties: {
-      ...status.properties,
-      conditions: withStandardFields(status.properties?.conditions, openApiOf(conditionsSchema(z), z)),
-      ...(!declaresStatusField(kind, 'observedGeneration', z) && { observedGeneration }),
-    },
-  };
-}
-
-function withRoomForOnce(status: Schema, kind: Kind, z: Zod): Schema {
-  if (status.additionalProperties || status.properties?.once) {
-    const why = status.additionalProperties ? 'its schema is a map' : 'it has a field of its own named once';
-    throw new Error(`the status of ${kind.kind} cannot hold the records of pass.once, because ${why}`);
+  if (once) {
+    if (fieldOf(status, 'once')) throw noRoom(`${RECORDS}, because it has a field named once; rename that field`);
+    const records = z.record(z.string(), onceRecordSchema(z)).describe('The steps that must not repeat, by key.');
+    status = withRoomForOnce(status, openApiOf(records, z));
   }
-  const records = z.record(z.string(), onceRecordSchema(z)).describe('The steps that must not repeat, by key.');
-  // A record may be written before the controller's own status, so none of the controller's fields can be required.
-  const defaulted = isRecord(status.default) ? status.default : {};
-  const required = status.required?.filter((field) => field in defaulted);
-  return {
-    ...status,
-    type: 'object',
-    required: required?.length ? required : undefined,
-    properties: { ...status.properties, once: openApiOf(records, z) },
-  };
+  return { ...root, properties: { ...root.properties, status } };
 }
 
-/** The API server would prune each field of the lifecycle's conditions that a kind's own schema for them leaves out. */
-function withStandardFields(own: Schema | boolean | undefined, standard: Schema): Schema {
-  if (typeof own !== 'object') return standard;
-  const [items, standardItems] = [own.items, standard.items] as (Schema | undefined)[];
-  if (!items?.properties) return own;
-  return { ...own, items: { ...items, properties: { ...standardItems?.properties, ...items.properties } } };
-}
-
-/** If the object keeps unknown fields and does not name its status, the status keeps them too. */
-function statusIn({ properties, [KEEPS_UNKNOWN]: keepsUnknown }: Schema): Schema {
-  return typeof properties?.status === 'object' ? properties.status : { [KEEPS_UNKNOWN]: keepsUnknown };
+function givenSchemaOf(kind: Kind, z: Zod, compiles?: PatternCheck): Schema {
+  try {
+    return fromZod((kind.crd?.schema ?? kind.schema)(z), z, compiles);
+  } catch (error) {
+    const isEndless = messageOf(error).includes('call stack');
+    const text = isEndless
+      ? 'never ends; make a recursive schema refer to itself through a constant, not through a new call'
+      : `cannot be built: ${messageOf(error)}`;
+    throw refusalOf(kind.kind, { path: '', text });
+  }
 }
 
 function openApiOf(schema: core.$ZodType, z: Zod): Schema {
-  return z.toJSONSchema(schema, {
-    target: 'openapi-3.0',
-    io: 'input',
-    override: ({ jsonSchema }) => {
-      // A structural schema allows arbitrary fields with this extension, not with empty `additionalProperties`.
-      if (isRecord(jsonSchema.additionalProperties) && Object.keys(jsonSchema.additionalProperties).length === 0) {
-        delete jsonSchema.additionalProperties;
-        jsonSchema[KEEPS_UNKNOWN] = true;
-      }
-    },
-  });
+  return structuralOf(fromZod(schema, z)).schema;
 }

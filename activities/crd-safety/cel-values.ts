@@ -27,7 +27,8 @@ export function celValueOf(value: unknown, schema: Schema = {}): unknown {
   return fields;
 }
 
-function namesOf(field: string): string[] {
+/** The names by which a rule can refer to a field. */
+export function namesOf(field: string): string[] {
   if (RESERVED.has(field)) return [field, `__${field}__`];
   return [field.replaceAll(/__|[./-]/g, (symbol) => `__${ESCAPES[symbol]}__`)];
 }

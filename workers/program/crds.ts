@@ -1,6 +1,5 @@
-import { dump } from 'js-yaml';
-import { z } from 'zod';
-import { crdOf } from '../../resources/crd.ts';
+import { admissibleCrdOf } from '../../activities/crd-admission/admit.ts';
+import { dumpForKubernetes } from '../../lib/documents/dump.ts';
 import { usesConditions } from '../../resources/health.ts';
 import type { Kind } from '../../resources/kind.ts';
 import { kindsOf, type Controller } from '../../workflows/api/controller.ts';
@@ -13,12 +12,12 @@ export function customKindsOf(controllers: readonly Controller[]): Kind[] {
 /** @param all All of the program's controllers. A CRD must be the same whichever controller it is printed for. */
 export function crdsOf(controllers: readonly Controller[], all = controllers) {
   return customKindsOf(controllers).map((kind) =>
-    crdOf(kind, z, { conditions: all.some((one) => one.kind === kind && usesConditions(one.conditions)) }),
+    admissibleCrdOf(kind, { conditions: all.some((one) => one.kind === kind && usesConditions(one.conditions)) }),
   );
 }
 
 export function crdsAsYaml(controllers: readonly Controller[], all = controllers): string {
   return crdsOf(controllers, all)
-    .map((crd) => `---\n${dump(crd, { noRefs: true, skipInvalid: true, lineWidth: -1 })}`)
+    .map((crd) => `---\n${dumpForKubernetes(crd)}`)
     .join('');
 }

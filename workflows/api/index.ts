@@ -13,6 +13,7 @@ export { apiVersionOf, defineKind, type Kind, type Zod } from '../../resources/k
 export { controlledBy, controllerOf, displayName, isDeleting, nameProblem } from '../../resources/object.ts';
 export type { Draft, OwnerReference, ParsedObject, Ref, Resource, ResourceOf } from '../../resources/object.ts';
 export { generated, type SecretRef, type SecretValue } from '../../resources/secret.ts';
+export { withRules, type ValidationRule } from '../../resources/validation-rule.ts';
 export type { Applied, ApplyOptions } from '../lifecycle/application.ts';
 export { defineController, follow, type Controller, type Pass } from './controller.ts';
 export type { RecoverOptions, UntilOptions } from './durable.ts';

@@ -1,8 +1,12 @@
-/** What stands between Steward and an object: gateways, proxies, discovery, throttling and admission. */
+/** What stands between Steward and an object: gateways, proxies, discovery, throttling, admission and schemas. */
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import https from 'node:https';
 import { json } from 'node:stream/consumers';
+import * as fc from 'fast-check';
+import { z } from 'zod';
+import { admissibleCrdOf } from '../../../activities/crd-admission/admit.ts';
+import { compilesInGo } from '../../../activities/crd-admission/go-pattern.ts';
 import { chartOf } from '../../../activities/helm/chart.ts';
 import { Helm } from '../../../activities/helm/helm.ts';
 import { LiveObjects } from '../../../activities/helm/live-objects.ts';
@@ -16,6 +20,7 @@ import { ensureTools } from '../../../cli/bootstrap/tools.js';
 import { ConfigMap } from '../../../controllers/kuberpak/kinds.ts';
 import { problemOf } from '../../../controllers/kuberpak/node/release/failure.ts';
 import { storeMaps } from '../../../controllers/kuberpak/node/unpack/store.ts';
+import { crdOf } from '../../../resources/crd.ts';
 import { apiVersionOf } from '../../../resources/kind.ts';
 import * as builtIn from '../../../resources/kinds/index.ts';
 import { Reflector } from '../../../workers/dispatcher/reflector.ts';
@@ -26,6 +31,8 @@ import { Crd, crdFor, kindOf } from '../../support/bundles.ts';
 import { selfSignedCertificate } from '../../support/certificate.ts';
 import { inShell } from '../../support/commands.ts';
 import { ConnectProxy } from '../../support/connect-proxy.ts';
+import { ACCEPTED, REFUSED, thingOf, TRANSLATED } from '../../support/crds/cases.ts';
+import { anySchema, validValuesOf } from '../../support/crds/random.ts';
 import { eventually } from '../../support/eventually.ts';
 import { Gateway } from '../../support/gateway.ts';
 import { configMap, INVALID_SERVICE } from '../../support/operator.ts';
@@ -389,5 +396,102 @@ describe('the built-in kinds', () => {
     };
     expect(flaw).toBeUndefined();
     expect({ status: {}, ...object }).toEqual({ status: {}, ...expected });
+  });
+});
+
+describe('a generated CRD', () => {
+  const CRDS = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
+  const DRY_RUN = { dryRun: 'All', fieldValidation: 'Strict' };
+  const schemaIn = (crd) => crd.spec.versions[0].schema.openAPIV3Schema;
+  const attempt = (make) => Promise.try(make).catch(() => undefined);
+
+  const table = Object.entries(TRANSLATED);
+  const isAdmitted = ({ schema }) => attempt(() => admissibleCrdOf(thingOf(schema)));
+  let random, admitted, store;
+
+  // The API server holds each create for 2 s after a CRD is established. So one CRD has every schema, and tests update.
+  beforeAll(async () => {
+    random = await fc.sample(anySchema, { seed: 1, numRuns: 60 });
+    const verdicts = await Promise.all(random.map(isAdmitted));
+    admitted = [...random.entries()].filter(([at]) => verdicts[at]);
+    const fields = [
+      ...table.map(([name, [schema]]) => [name, schema]),
+      ...admitted.map(([at, { schema }]) => [at, schema]),
+    ];
+    const shape = Object.fromEntries(fields.map(([name, it]) => [name, z.object({ it }).optional()]));
+    const kind = thingOf(z.object(shape), { kind: 'Sample', plural: 'samples' });
+    await post(CRDS, admissibleCrdOf(kind), { fieldValidation: 'Strict' });
+    const path = '/apis/schemas.example/v1/samples';
+    const empty = { apiVersion: 'schemas.example/v1', kind: 'Sample', metadata: { name: 'one' }, spec: { it: {} } };
+    const stored = await eventually(() => post(path, empty));
+    store = async (field, it) => {
+      const body = { ...stored, spec: { it: { [field]: { it } } } };
+      return (await world.api.connection.json({ method: 'PUT', path: `${path}/one`, body, query: DRY_RUN })).spec.it[
+        field
+      ];
+    };
+  });
+
+  test.each(table)('stores the values of %s whole, and refuses others', async (name, [schema, valid, invalid]) => {
+    for (const it of valid) expect(await store(name, schema.safeParse(it).error ?? it)).toEqual({ it });
+    for (const it of invalid) await expect(store(name, it)).rejects.toThrow(/is invalid|strict decoding/);
+  });
+
+  test.each(Object.entries(ACCEPTED))('is accepted with %s at its top', async (_, kind) => {
+    for (const conditions of [false, true]) {
+      expect(await post(CRDS, admissibleCrdOf(kind, { conditions }), DRY_RUN)).toMatchObject({
+        spec: { scope: 'Cluster' },
+      });
+    }
+  });
+
+  test.each(REFUSED.map(([kind, said]) => [said, kind]))('is refused with the words: %s', async (said, kind) => {
+    expect(() => admissibleCrdOf(kind)).toThrow(new RegExp(`^cannot generate the CRD of ${kind.kind}: .+$`));
+    expect(() => admissibleCrdOf(kind)).toThrow(said);
+    // What can be written down at all is refused only if the API server would refuse it.
+    const unchecked = Promise.try(() => post(CRDS, crdOf(kind, z), DRY_RUN));
+    await expect(unchecked).rejects.toThrow(/^cannot generate|is invalid|cannot be handled/);
+  });
+
+  test('of a random schema stores each valid value whole', async () => {
+    expect(admitted.length).toBeGreaterThan(random.length / 2);
+    for (const [at, one] of admitted) {
+      for (const it of validValuesOf(one)) {
+        // Strict validation refuses a field that would be pruned. The API server may add defaults.
+        const stored = await store(at, it).catch((error) => ({ error: error.message }));
+        expect({ source: one.source, ...stored }).toMatchObject({ source: one.source, it });
+      }
+    }
+  });
+
+  test('of a random schema is refused only for a default that the API server refuses', async () => {
+    for (const { schema } of random.filter((_, at) => !admitted.some(([other]) => other === at))) {
+      expect(() => admissibleCrdOf(thingOf(schema))).toThrow(/: spec\.it\S* has a default/);
+      await expect(post(CRDS, crdOf(thingOf(schema), z, { compiles: compilesInGo }), DRY_RUN)).rejects.toThrow(
+        /\.default/,
+      );
+    }
+  });
+
+  test('has the schema that 0.1.0 gave it, if the API server accepted that', async () => {
+    const override = ({ jsonSchema }) => {
+      if (JSON.stringify(jsonSchema.additionalProperties) !== '{}') return;
+      delete jsonSchema.additionalProperties;
+      jsonSchema['x-kubernetes-preserve-unknown-fields'] = true;
+    };
+    let compared = 0;
+    for (const field of [...table.map(([, [schema]]) => schema), ...random.map(({ schema }) => schema)]) {
+      const kind = thingOf(field);
+      const old = await attempt(() => {
+        const crd = crdOf(thingOf(z.string()), z);
+        const openAPIV3Schema = z.toJSONSchema(kind.schema(), { target: 'openapi-3.0', io: 'input', override });
+        crd.spec.versions[0].schema = { openAPIV3Schema };
+        return post(CRDS, crd, { dryRun: 'All' });
+      });
+      if (!old) continue;
+      expect(schemaIn(await post(CRDS, admissibleCrdOf(kind), DRY_RUN))).toEqual(schemaIn(old));
+      compared++;
+    }
+    expect(compared).toBeGreaterThan(15);
   });
 });
