@@ -5,7 +5,7 @@ import { createCatalog, useRepositories } from '../../support/catalogs.ts';
 import { createGroup, createVersion, useClouds } from '../../support/constellation.ts';
 import { eventually } from '../../support/eventually.ts';
 import { createWorkload } from '../../support/keptn.ts';
-import { hangWebhook, HUGE_METADATA, untilCounted } from '../../support/troubles.ts';
+import { hangWebhook, HUGE_METADATA, refuseVersions, untilCounted } from '../../support/troubles.ts';
 import { useWorld } from '../../support/world.ts';
 
 jest.setTimeout(240_000);
@@ -59,6 +59,21 @@ describe('workloads', () => {
     expect([...webhook.waiting]).toEqual(expect.arrayContaining(held));
     expect(webhook.waiting.size).toBeLessThanOrEqual(35);
     await webhook.restore();
+  });
+
+  test('a fresh change goes ahead of the retries of 150 that a policy refuses, which recover once it is lifted', async () => {
+    await startKeptn();
+    const policy = await refuseVersions(world, troubled);
+    await createTroubled(150);
+    await untilCounted(world, `StewardNamespace = "${troubled}" AND StewardPhase = "Retrying"`, 150);
+
+    const refusals = () => world.writes().filter(({ responseStatus }) => responseStatus.code === 403).length;
+    const before = refusals();
+    await createAndEdit();
+    expect(refusals() - before).toBeLessThan(25);
+
+    await policy.restore();
+    await untilCounted(world, `StewardNamespace = "${troubled}" AND StewardPhase = "Converged"`, 150);
   });
 
   test('one with 1.1 MB in its spec converges, and again after each edit', async () => {
@@ -122,6 +137,23 @@ describe('scaling groups', () => {
     await eventually(async () => expect((await group.status()).phase).toMatch(/Converged|Suspended/));
     expect(aws.calls.filter(group.calls('CreateLaunchTemplateVersion'))).toEqual([]);
     await remove([group]);
+  });
+
+  test("a healthy group's calls go ahead of the retries of 60 for which the cloud answers 500", async () => {
+    await start('scaling-group', { env: { STEWARD_CLOUD_RATE_LIMIT: '5' } });
+    const healthy = await createGroup(world, aws);
+    await healthy.reports(aws.OLD);
+    const isFailing = (call) =>
+      aws.match('DescribeAutoScalingGroups')(call) && !healthy.calls('DescribeAutoScalingGroups')(call);
+    aws.inject({ match: isFailing, reply: { status: 500 }, times: Infinity });
+    const nodeVersion = await createVersion(world, aws.NEW);
+    await times(60, () => createGroup(world, aws, { nodeVersion }));
+    await untilCounted(world, 'WorkflowType = "scaling-group" AND StewardPhase = "Retrying"', 60);
+
+    const before = aws.calls.filter(isFailing).length;
+    await healthy.version.want(aws.NEW);
+    await healthy.reports(aws.NEW);
+    expect(aws.calls.filter(isFailing).length - before).toBeLessThan(25);
   });
 });
 
