@@ -1,11 +1,15 @@
 import { execFile } from 'node:child_process';
-import { existsSync, mkdtempSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync } from 'node:fs';
 import path from 'node:path';
 
 export const ROOT = path.join(import.meta.dirname, '../..');
 
+/** Holds compiled code and workflow bundles. `.ci/run` gives all its suites the same folder. */
+const CACHE = process.env.TEST_CACHE ?? process.env.TEST_RUN_FOLDER;
+mkdirSync(CACHE, { recursive: true });
+
 /** Lets the many processes of a run share their compiled code. */
-export const FAST_START = { NODE_COMPILE_CACHE: path.join(process.env.TEST_RUN_FOLDER, 'compiled') };
+export const FAST_START = { NODE_COMPILE_CACHE: path.join(CACHE, 'compiled') };
 
 export function scratchFolder(name) {
   return mkdtempSync(path.join(process.env.TEST_RUN_FOLDER, `${name}-`));
@@ -29,13 +33,15 @@ export function node(args, env = {}, cwd = ROOT) {
  * than at each start of Steward.
  */
 export async function bundleOf(workflows = '') {
-  const file = path.join(process.env.TEST_RUN_FOLDER, `${workflows.replaceAll('/', '-') || 'steward'}.js`);
+  const file = path.join(CACHE, `${workflows.replaceAll('/', '-') || 'steward'}.js`);
   if (existsSync(file)) return file;
   const script = `
     const { bundleWorkflows } = await import('./workers/program/workflow-bundle.ts');
     const [, file, own] = process.argv;
     const program = own ? { controllerFiles: [own] } : (await import('./controllers/index.ts')).steward;
-    fs.writeFileSync(file, await bundleWorkflows(program));`;
+    // The other lane must not find half a file.
+    fs.writeFileSync(file + process.pid, await bundleWorkflows(program));
+    fs.renameSync(file + process.pid, file);`;
   const { code, stderr } = await node(['-e', script, file, workflows && path.join(ROOT, workflows)]);
   if (code !== 0) throw new Error(stderr);
   return file;
