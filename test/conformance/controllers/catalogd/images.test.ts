@@ -11,12 +11,11 @@ import { ensureTools } from '../../../../cli/bootstrap/tools.js';
 import { catalogImage } from '../../../../controllers/catalogd/node/demo.ts';
 import { CatalogStore } from '../../../../controllers/catalogd/node/store/store.ts';
 import { archive, Crane, filesIn } from '../../../../infra/sandbox/images.ts';
-import { Ports } from '../../../../infra/sandbox/stack/ports.ts';
-import { Workspace } from '../../../../infra/sandbox/stack/workspace.ts';
 import { decodeFile } from '../../../../lib/documents/decode.ts';
 import { selfSignedCertificate } from '../../../support/certificate.ts';
 import { Cleanup, never, secretWith, textsIn } from '../../../support/image-fixtures.ts';
 import { CRANE } from '../../../support/registry.ts';
+import { workspaceIn } from '../../../support/workspace.ts';
 import { upstreamPath } from '../../upstream.ts';
 
 /** The user `me` with the password `secret`. */
@@ -35,7 +34,7 @@ beforeAll(async () => {
   };
   const { key, cert } = selfSignedCertificate();
   const tls = { certificate: file('cert.pem', cert), key: file('key.pem', key) };
-  const workspace = new Workspace(folder, new Ports());
+  const workspace = workspaceIn(folder);
   registry = { host: `127.0.0.1:${await workspace.ports.take('registry')}` };
   const config = {
     version: '0.1',
