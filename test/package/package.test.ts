@@ -1,12 +1,13 @@
 /** The package as users get it, in folders outside the checkout. Only npm reaches beyond loopback, to install. */
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import manifest from '../../package.json' with { type: 'json' };
 import { eventually } from '../support/eventually.ts';
 import { ROOT, scratchFolder } from '../support/program.ts';
+import { followTutorial } from '../support/tutorial.ts';
 
 const FIRST_EXAMPLES = [
   'keptn-workload/shop/web',
@@ -42,14 +43,18 @@ async function sh(cwd, [program, ...args], env = plain) {
 let lastPackages;
 
 /** Only the first installation starts from nothing. Unpacking the dependencies again would take most of a minute. */
-async function install(folder, source, env) {
+function movePackagesTo(folder) {
   const packages = path.join(folder, 'node_modules');
   if (lastPackages) {
     rmSync(path.join(lastPackages, manifest.name), { recursive: true });
     renameSync(lastPackages, packages);
   }
-  await sh(folder, ['npm', 'install', ...NPM_FLAGS, source], env);
   lastPackages = packages;
+}
+
+async function install(folder, source, env) {
+  movePackagesTo(folder);
+  await sh(folder, ['npm', 'install', ...NPM_FLAGS, source], env);
 }
 
 async function installed(source) {
@@ -65,8 +70,12 @@ afterEach(() => {
 });
 
 /** Resolves once it has printed this text. */
-async function start(cwd, args, text, env) {
-  const child = spawn('npx', ['--no', '--', 'steward', ...args], { cwd, env: { ...plain, ...env }, detached: true });
+function start(cwd, args, text, env) {
+  return startProgram(cwd, ['npx', '--no', '--', 'steward', ...args], text, env);
+}
+
+async function startProgram(cwd, [program, ...args], text, env) {
+  const child = spawn(program, args, { cwd, env: { ...plain, ...env }, detached: true });
   children.push(child);
   let output = '';
   for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (output += chunk));
@@ -155,6 +164,45 @@ test(
     await expect(sh(folder, ['npm', 'run', 'check'], modern)).rejects.toThrow(
       /controller\.ts\(\d+,\d+\): error[^]*controller\.ts\(\d+,\d+\): error/,
     );
+  },
+  LONG,
+);
+
+test(
+  'the example database type-checks against it, and passes its test and a sample of the fault sweep',
+  async () => {
+    const folder = scratchFolder('database');
+    cpSync(path.join(ROOT, 'examples/database'), folder, { recursive: true });
+    await install(folder, tarball, modern);
+    await sh(folder, ['npm', 'run', 'check'], modern);
+    expect((await sh(folder, ['npm', 'test'], { ...modern, SWEEP_SAMPLE: '3' })).stdout).toMatch(/pass 2\n.*fail 0/);
+  },
+  LONG,
+);
+
+test(
+  'the tutorial works as it is written',
+  async () => {
+    const folder = path.join(scratchFolder('tutorial'), 'sites');
+    mkdirSync(folder);
+    movePackagesTo(folder);
+    // The package has just been built, so `npm pack` need not run the script that builds it.
+    const env = {
+      ...modern,
+      npm_config_ignore_scripts: 'true',
+      npm_config_prefer_offline: 'true',
+      npm_config_audit: 'false',
+    };
+    const markdown = readFileSync(path.join(ROOT, 'docs/writing-a-controller.md'), 'utf8');
+    let dev;
+    try {
+      await followTutorial(markdown.replaceAll('~/sites', folder), folder, {
+        run: async (script) => (await sh(ROOT, ['bash', '-c', script], env)).stdout,
+        start: async (script) => (dev = await startProgram(ROOT, ['bash', '-c', script], ' ready\n', env)).output,
+      });
+    } finally {
+      await dev?.interrupt();
+    }
   },
   LONG,
 );
