@@ -22,6 +22,7 @@ export function onceRecordSchema(z: Zod) {
       .describe('Started is recorded before the step writes. Unknown means that the write may or may not have landed.'),
     attempt: z.string().describe('Identifies the pass that started the step.'),
     call: z.string().optional().describe('The label of the last write that the step started.'),
+    firstWrite: z.string().optional().describe('The write whose idempotency key the reads of recover get.'),
     endsBy: z.string().optional().describe('The time until which that write may still be running, in RFC 3339 format.'),
     error: z.string().optional().describe('Why the outcome is unknown.'),
     result: z.string().optional().describe('What the step returned, as JSON. Absent if it returned nothing.'),

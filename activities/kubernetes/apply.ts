@@ -1,7 +1,7 @@
 /**
  * Server-side apply for a pass, in two steps: a read that compares, and a write that follows only if something differs.
  *
- * Guarantees: an object that belongs to somebody else is not touched. The write succeeds only if the object is as the
+ * Guarantees: an object that belongs to somebody else never gets the resource as its owner. The write succeeds only if the object is as the
  * comparison found it. No value of a Secret is returned.
  * Assumes: only one resource's workflow uses a field manager.
  */

@@ -11,7 +11,7 @@ import { deepEqual, isRecord } from '../../resources/json.ts';
 import { kindId, type Kind } from '../../resources/kind.ts';
 import { displayName, type Ref } from '../../resources/object.ts';
 import { onceRecordSchema, type OnceRecord, type OnceUpdate } from '../../resources/once.ts';
-import { isNotFound } from './api-error.ts';
+import { hasStatus, isNotFound } from './api-error.ts';
 import type { KubernetesClient, RawObject } from './client.ts';
 import { retryOnConflict } from './guarded-write.ts';
 import { parseWithDigest } from './parse.ts';
@@ -32,7 +32,7 @@ export function recordsOn({ status }: RawObject): [key: string, record: OnceReco
   return Object.entries(records).map(([key, record]) => [key, recordSchema.safeParse(record).data ?? unreadable]);
 }
 
-/** Returns the record as it is stored. */
+/** Returns the record as it is stored. A `StaleError` means that the update can never be made. */
 export function updateRecord(
   api: KubernetesClient,
   kind: Kind,
@@ -65,6 +65,8 @@ export function updateRecord(
       'CrdOutdated',
       `the CRD ${kindId(kind)} has no status.once; apply the one that "crds" prints`,
     );
+  }).catch((error: unknown) => {
+    throw hasStatus(error, 409) ? new Error('the object keeps changing', { cause: error }) : error;
   });
 }
 

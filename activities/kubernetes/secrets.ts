@@ -21,13 +21,23 @@ const MIN_REDACTED = 6;
 
 /** The values that each running activity has handled, in base64. */
 const handled = new WeakMap<Call, string[]>();
+const failedReads = new WeakSet<Error>();
 
 /**
  * Returns a Secret's value as text, for use inside an activity. Do not return it from the activity. If the Secret or
  * the key is missing, the pass is blocked with the reason `SecretMissing`. The role needs `get` on the Secret.
  */
 export async function readSecret(api: KubernetesClient, ref: SecretRef, call: Call): Promise<string> {
-  return Buffer.from(await readEncoded(api, ref, call), 'base64').toString();
+  const encoded = await readEncoded(api, ref, call).catch((error: Error) => {
+    failedReads.add(error);
+    throw error;
+  });
+  return Buffer.from(encoded, 'base64').toString();
+}
+
+/** Whether `readSecret` threw this. Such an error says nothing of a write that the activity was going to send. */
+export function isFailedSecretRead(error: unknown): boolean {
+  return error instanceof Error && failedReads.has(error);
 }
 
 /**
@@ -81,7 +91,9 @@ export async function redactingSecrets<T>(call: Call, activity: () => Promise<T>
 
 function formsOf(encoded: string): string[] {
   const text = Buffer.from(encoded, 'base64').toString();
-  return text.length < MIN_REDACTED ? [] : [text, encoded, encodeURIComponent(text), JSON.stringify(text).slice(1, -1)];
+  return text.trim().length < MIN_REDACTED
+    ? []
+    : [text, text.trim(), encoded, encodeURIComponent(text), JSON.stringify(text).slice(1, -1)];
 }
 
 async function readEncoded(api: KubernetesClient, ref: SecretRef, call: Call): Promise<string> {

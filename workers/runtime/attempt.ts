@@ -9,6 +9,7 @@
  */
 import type { Context } from '@temporalio/activity';
 import type { KeyedCall, Manifests } from '../../activities/call.ts';
+import { isFailedSecretRead } from '../../activities/kubernetes/secrets.ts';
 import { pause } from '../../lib/async.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { ExpiredError, notDone, StaleError } from '../../resources/errors.ts';
@@ -104,7 +105,7 @@ export async function withCall<T>(context: Context, options: AttemptOptions, act
       },
     });
   } catch (error) {
-    if (step.interruptible) refuse(error);
+    if (step.interruptible || isFailedSecretRead(error)) refuse(error);
     throw error;
   } finally {
     clearTimeout(timeout);

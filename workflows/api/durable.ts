@@ -9,7 +9,7 @@ export interface RecoverOptions<Result> {
   recover?: (() => Promise<Result | undefined> | Result | undefined) | undefined;
   /**
    * For how many milliseconds after a write has ended `recover` may still miss its effect, as in an API whose reads lag.
-   * Until then, undefined only makes Steward ask again. Default: 0.
+   * Until then, undefined only makes Steward ask again. Default: 5 seconds.
    */
   grace?: number | undefined;
 }

@@ -11,8 +11,9 @@ import { APPROVE, type Resource } from '../../resources/object.ts';
 import { assertUsable, commandFor, type DurableContext } from './durable-context.ts';
 import { annotationFor } from './protocol.ts';
 
-/** A person must be shown all that they agree to, and a resource's message is cut at 1,024 characters. */
 const MAX_MESSAGE = 4096;
+/** This much of it fits into the resource's own message. The `approve` command shows all of it. */
+const MAX_SHOWN = 500;
 
 export class Approvals {
   readonly #context: DurableContext;
@@ -34,11 +35,11 @@ export class Approvals {
 
     const approval = { id, key, message, generation, granted: [...this.#granted] };
     memory.update({ approval });
-    const how = `run "${commandFor(this.#context, 'approve')}", or set the annotation ${APPROVE}=${annotationFor(approval)}`;
-    const outcome = {
-      reason: 'AwaitingApproval',
-      message: `"${key}" needs approval: ${truncate(message, 500)}. To give it, ${how}`,
-    };
+    const shown = truncate(message, MAX_SHOWN);
+    // The ID is offered only together with all that it approves.
+    const alternative = shown === message ? `, or set the annotation ${APPROVE}=${annotationFor(approval)}` : '';
+    const how = `To give it, run "${commandFor(this.#context, 'approve')}"${alternative}`;
+    const outcome = { reason: 'AwaitingApproval', message: `"${key}" needs approval: ${shown}. ${how}` };
     // A plan goes on, to show what the approval would allow.
     if (steps.dryRun?.runsPreviews)
       return steps.dryRun.awaitApproval(`wait for the approval "${key}": ${message}`, outcome);

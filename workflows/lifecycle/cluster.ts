@@ -89,10 +89,7 @@ export class Cluster {
     const [prefetched] = index < 0 ? [] : this.#ahead.splice(index, 1);
     const { reading: parsed, readAt } = prefetched ?? (await this.#steps.get(lookup));
     this.#readSet.recordGet(kind, ref, parsed, readAt);
-    if (!this.#readSet.isOwn(kind, ref)) {
-      const repeat = async () => listOf((await this.#context.rechecks.get(lookup)).reading);
-      this.#context.steps.freshness.recordRead(ref, { kind, found: listOf(parsed), repeat });
-    }
+    if (!this.#readSet.isOwn(kind, ref)) this.#recheckLater(kind, ref, parsed);
     const found = this.#dryRun ? this.#dryRun.overlay(kind, ref, parsed) : parsed;
     return found && this.#unwrap(kind, found);
   }
@@ -199,12 +196,39 @@ export class Cluster {
       preview: this.#dryRun !== undefined,
     });
     this.#readSet.recordGet(kind, draft.metadata, live, this.#readSet.readAt);
-    if (live && !differs) return { action: 'unchanged', object: this.#unwrap(kind, live) };
+    if (live && !differs) return this.#applied(kind, 'unchanged', live);
 
     const [action, input] = [live ? 'configured' : 'created', { ...application, digest: live?.digest }] as const;
-    if (!this.#dryRun) return { action, object: this.#written(kind, live?.object, await this.#steps.apply(input)) };
-    const described = this.#dryRun.apply(kind, application.draft, { live, planned }, this.#label('apply', input));
-    return { action, object: this.#unwrap(kind, described) };
+    if (this.#dryRun) {
+      const label = this.#label('apply', input);
+      return this.#applied(kind, action, this.#dryRun.apply(kind, application.draft, { live, planned }, label));
+    }
+    const result = await this.#steps.apply(input);
+    this.#written(kind, live?.object, result);
+    return this.#applied(kind, action, result);
+  }
+
+  /** The object counts as read only if the controller uses it. Otherwise a busy child would keep a long pass from ending. */
+  #applied<Body>(kind: Kind<Body>, action: Applied['action'], parsed: ParsedObject): Applied<Body> {
+    const object = this.#unwrap(kind, parsed);
+    let isRead = false;
+    const read = () => {
+      if (!isRead) this.#recheckLater(kind, object.metadata, parsed);
+      isRead = true;
+      return object;
+    };
+    return {
+      action,
+      get object() {
+        return read();
+      },
+    };
+  }
+
+  #recheckLater(kind: Kind, { namespace, name }: Ref, parsed: ParsedObject | undefined): void {
+    const lookup = { kind: kindKey(kind), ref: { namespace, name } };
+    const repeat = async () => listOf((await this.#context.rechecks.get(lookup)).reading);
+    this.#context.steps.freshness.recordRead(lookup.ref, { kind, found: listOf(parsed), repeat });
   }
 
   #written<Body>(kind: Kind<Body>, base: Resource | undefined, result: ParsedObject): Resource<Body> {

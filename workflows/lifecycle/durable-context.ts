@@ -41,7 +41,8 @@ export function assertUsable({ steps, halt }: DurableContext, step: string, name
   if (typeof name !== 'string' || name === '' || name.length > MAX_NAME || !name.isWellFormed()) {
     throw new TypeError(`the first argument of pass.${step} must be text of 1 to ${MAX_NAME} characters`);
   }
-  if (steps.runtime.enclosure()?.token !== undefined) {
+  const { attempt, token } = steps.runtime.enclosure() ?? {};
+  if (attempt ?? token) {
     throw new TypeError(`pass.${step}("${name}") cannot be called inside pass.once; call it before or after`);
   }
   halt.throwIfHalted();

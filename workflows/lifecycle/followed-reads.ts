@@ -12,7 +12,7 @@ import * as revision from './revision.ts';
 export interface FollowedReads {
   readonly follow: Follow;
   readonly targets: revision.Targets;
-  /** Two reads of the same object disagreed. */
+  /** Two reads of the same object disagreed, and the pass has not deleted it in between. */
   readonly inconsistent: boolean;
   recordGet(ref: Ref, parsed: ParsedObject | undefined): void;
   recordList(namespace: string | undefined, labels: Record<string, string>, items: readonly ParsedObject[]): void;
@@ -84,7 +84,12 @@ class ReadsOfOne implements FollowedReads {
 
   #observe(items: readonly ParsedObject[]): void {
     const seen = new Map(items.map((item) => [item.object.metadata.uid, revision.relatedDigest(this.follow, item)]));
-    if (this.#seen && revision.followedPart(this.#seen.values()) !== revision.followedPart(seen.values()))
+    const hasDeleted = this.#seen?.values().some((digest) => digest === revision.UNKNOWN_PART);
+    if (
+      this.#seen &&
+      !hasDeleted &&
+      revision.followedPart(this.#seen.values()) !== revision.followedPart(seen.values())
+    )
       this.inconsistent = true;
     this.#seen = seen;
   }
@@ -114,7 +119,8 @@ class ReadsOfSeveral implements FollowedReads {
 
   recordGet(ref: Ref, parsed: ParsedObject | undefined): void {
     const [id, digest] = [memberId(keyOf(ref)), this.#digestOf(parsed)];
-    this.inconsistent ||= this.#seen.has(id) && this.#seen.get(id) !== digest;
+    const isKnown = this.#seen.has(id) && this.#seen.get(id) !== revision.UNKNOWN_PART;
+    this.inconsistent ||= isKnown && this.#seen.get(id) !== digest;
     this.#seen.set(id, digest);
   }
 

@@ -36,7 +36,7 @@ export class Freshness {
   /** Each object as the pass last read or wrote it. */
   readonly #known = new Map<string, { parsed?: ParsedObject; written: boolean }>();
   /** The time spent in steps and sleeps since the read at `since`. It can differ in a replay, so never branch on it. */
-  #spent = { since: 0, milliseconds: 0 };
+  #spent = { since: 0, until: 0, milliseconds: 0 };
   #check: { at: number; changed: string | undefined } | undefined;
   #checking: Promise<void> | undefined;
 
@@ -56,25 +56,32 @@ export class Freshness {
     this.#known.set(idOf(kind, ref), { parsed, written: true });
   }
 
-  spend(milliseconds: number): void {
-    this.#spent = { since: this.#context.readSet.readAt, milliseconds: this.#timeSpent() + milliseconds };
+  /** Steps that ran at the same time count once. */
+  spend(start: number, allowed: number): void {
+    const end = Date.now();
+    const milliseconds = this.#timeSpent() + Math.min(end - Math.max(start, this.#spent.until), allowed);
+    this.#spent = { since: this.#context.readSet.readAt, until: end, milliseconds };
   }
 
-  /** Calls `write` with its deadline, and once more if that deadline had passed and can be extended. */
+  /** Calls `write` with its deadline. */
   async guard<T>(patience: number, write: (deadline: number) => Promise<T>): Promise<T> {
     const { readSet, getOwn } = this.#context;
-    const isDue = this.#context.now() - Math.max(readSet.readAt, this.#check?.at ?? 0) > patience / 2;
-    if (getOwn && isDue) await this.#checkReads(getOwn);
-    try {
-      return await write(this.#freshAt() + patience);
-    } catch (error) {
-      if (!getOwn || !(error instanceof ExpiredError)) throw error;
-      // The pass's time stands still during local steps, so only the worker's refusal reveals a long one.
-      if (!isDue) await this.#checkReads(getOwn);
-      if (this.#changed) throw notDone(new StaleError(`a write was not sent, because ${this.#changed} has changed`));
-      if (isDue) throw error;
-      return write(this.#freshAt() + patience);
-    }
+    if (!getOwn) return write(readSet.readAt + patience);
+
+    const checkAndWrite = async () => {
+      await this.#checkReads(getOwn);
+      return write(this.#freshAt() + patience).catch((error: unknown) => {
+        if (!(error instanceof ExpiredError) || !this.#changed) throw error;
+        throw notDone(new StaleError(`a write was not sent, because ${this.#changed} has changed`));
+      });
+    };
+    const age = this.#context.now() - Math.max(readSet.readAt, this.#check?.at ?? 0);
+    if (age > patience / 2) return checkAndWrite();
+    // The pass's time stands still during local steps, so only the worker's refusal reveals a long one.
+    return write(this.#freshAt() + patience).catch((error: unknown) => {
+      if (error instanceof ExpiredError) return checkAndWrite();
+      throw error;
+    });
   }
 
   get #changed(): string | undefined {

@@ -10,16 +10,18 @@ import type { Envelope } from './protocol.ts';
 
 /** Durations are milliseconds. */
 interface Write {
+  /** `<service>.<step>`. */
+  type: string;
   label: string;
   timeout: number;
   patience: number;
 }
 
 export interface AttemptContext {
-  /** The seed of the idempotency key of the step's write with this number. */
-  tokenOf(this: void, index: number): string;
-  /** @param start.isFirst The step has had no effect so far, so it can still be given up. */
-  recordStart(this: void, start: { call: string; endsBy: number; isFirst: boolean }): Promise<void>;
+  /** The seed of the idempotency key of the write with this name. */
+  tokenOf(this: void, write: string): string;
+  /** Records that a write is about to be sent, and will be over at this time. */
+  recordStart(this: void, endsBy: number): Promise<void>;
   now(this: void): number;
 }
 
@@ -28,12 +30,14 @@ export class OnceAttempt {
   isRecorded = false;
   /** The label of the last write that was started. */
   call: string | undefined;
-  /** The time until which a write whose worker was lost may still be running. */
+  /** The name of the first write to an outside system. */
+  firstWrite: string | undefined;
+  /** The time until which a write that was never answered may still be running. */
   runsUntil = 0;
   readonly #context: AttemptContext;
   readonly #pending = new Set<Promise<unknown>>();
-  #recording: Promise<unknown> = Promise.resolve();
-  #writes = 0;
+  /** How many writes of each type there have been. */
+  readonly #counts = new Map<string, number>();
   #endsBy = 0;
   /** How many writes are in flight, have succeeded, or have failed in a way that leaves their outcome unknown. */
   #possibleEffects = 0;
@@ -43,14 +47,18 @@ export class OnceAttempt {
     this.#context = context;
   }
 
-  /** Whether the step may have had an effect. */
-  get hasStarted(): boolean {
+  get mayHaveEffect(): boolean {
     return this.#possibleEffects > 0;
   }
 
   /** Returns the function that makes a write, given its deadline. */
   nextWrite(write: Write, send: (envelope: Envelope) => Promise<unknown>): (deadline?: number) => Promise<unknown> {
-    const token = this.#context.tokenOf(this.#writes++);
+    // Each type is counted by itself, so that a write keeps its key if another is skipped because it is done already.
+    const count = (this.#counts.get(write.type) ?? 0) + 1;
+    this.#counts.set(write.type, count);
+    const name = `${write.type}#${count}`;
+    if (!write.type.startsWith('cluster.')) this.firstWrite ??= name;
+    const token = this.#context.tokenOf(name);
     return (deadline = Date.now() + write.patience) => {
       if (this.#ended) throw new TypeError(`"${write.label}" was started after its step had ended; await every write`);
       const result = this.#write(write, deadline, () => send({ deadline, token, once: true }));
@@ -68,16 +76,18 @@ export class OnceAttempt {
   async #write({ label, timeout }: Write, deadline: number, send: () => Promise<unknown>): Promise<unknown> {
     this.isRecorded = true;
     this.#endsBy = Math.max(this.#endsBy, deadline + timeout);
-    const record = () => this.#context.recordStart({ call: label, endsBy: this.#endsBy, isFirst: !this.hasStarted });
-    await (this.#recording = this.#recording.then(record, record));
-
     this.call = label;
+    await this.#context.recordStart(this.#endsBy);
+
+    const sentAt = Date.now();
     this.#possibleEffects++;
     try {
       return await send();
     } catch (error) {
       if (isNotDone(error) || isCancellation(error)) this.#possibleEffects--;
-      if (error instanceof WorkerLostError) this.runsUntil = Math.max(this.runsUntil, this.#context.now() + timeout);
+      // The outside system has not answered, and may be working on the request for as long again.
+      if (error instanceof WorkerLostError || Date.now() - sentAt >= timeout)
+        this.runsUntil = Math.max(this.runsUntil, this.#context.now() + timeout);
       throw error;
     }
   }

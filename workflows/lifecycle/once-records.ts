@@ -13,6 +13,8 @@ import type { DurableContext } from './durable-context.ts';
 export class OnceRecords {
   readonly #context: DurableContext;
   readonly #records: Map<string, OnceRecord>;
+  /** The writes take turns, because they would conflict with each other. */
+  #lastWrite: Promise<unknown> = Promise.resolve();
 
   constructor(context: DurableContext, records: readonly [string, OnceRecord][] = []) {
     this.#context = context;
@@ -55,8 +57,9 @@ export class OnceRecords {
     const { controller, readSet, cluster, steps } = this.#context;
     const { namespace, name, uid } = readSet.own.object.metadata;
     const input = { kind: kindKey(controller.kind), ref: { namespace, name }, uid, digest, ...update };
+    const send = () => steps.runtime.uninterrupted(() => cluster.once(input));
     // Later decisions use the activity's result, because the times in the input can differ in a replay.
-    const record = steps.dryRun ? update.record : await steps.runtime.uninterrupted(() => cluster.once(input));
+    const record = steps.dryRun ? update.record : await (this.#lastWrite = this.#lastWrite.then(send, send));
     if (record) this.#records.set(update.key, record);
     else this.#records.delete(update.key);
     return record;

@@ -53,7 +53,7 @@ export function createPass({
     },
     // This is the start of a workflow task, whose time is recorded in the history.
     onResumed: () => (resumedAt = base.runtime.now()),
-    onTimeSpent: (milliseconds) => freshness.spend(milliseconds),
+    onTimeSpent: (start, allowed) => freshness.spend(start, allowed),
   };
   const halt = new Halt();
   const durable: DurableContext = {
@@ -106,7 +106,7 @@ export function createPass({
     },
     async run(action) {
       if (memory.state.unsaved) await records.catchUp();
-      const outcome = await halt.run(action).finally(() => onceSteps.settled());
+      const outcome = await halt.run(action).finally(() => onceSteps.close());
       if (outcome.type === 'converged') waits.forgetUnchecked();
       return outcome;
     },

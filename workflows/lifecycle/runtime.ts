@@ -28,7 +28,7 @@ export interface Runtime {
 export interface Enclosure {
   /** Goes before each step's label. */
   prefix: string;
-  /** The seed of the idempotency key of each read. It is set in the callbacks of `once`. */
+  /** The seed of the idempotency key of each read. It is set in the `recover` of `once`. */
   token?: string;
   /** Set in the step of `once`, and not in its `recover`. */
   attempt?: OnceAttempt;

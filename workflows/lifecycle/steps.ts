@@ -37,8 +37,8 @@ export interface StepContext {
   onSlowStep?: () => void;
   /** Called after a remote activity or a sleep. */
   onResumed?: () => void;
-  /** Called after each step and sleep, with the time that it took, but no more than it was allowed to take. */
-  onTimeSpent?: (milliseconds: number) => void;
+  /** Called after each step and sleep, with its start and the milliseconds that it was allowed to take. */
+  onTimeSpent?: (start: number, allowed: number) => void;
   /** The pass was started by a timer or a new build, and not by a change or a person. */
   background?: boolean | undefined;
   outsideCalls?: OutsideCalls | undefined;
@@ -87,8 +87,10 @@ async function run(service: Service, name: string, step: Step<unknown>, input: u
   const { attempt, token } = enclosureOf(context) ?? {};
   const label = labelIn(context, step.describe(input));
   const guarded = step.effect === 'write' && !step.bestEffort;
-  // A `once` that may have written must not be left half done, whatever happens to the object.
-  const mustFinish = attempt?.hasStarted === true;
+  const mustFinish = attempt?.mayHaveEffect === true;
+  // A `once` must not be left half done, and another branch may write while this one reads.
+  const interruptible = !attempt || (guarded && !mustFinish);
+  const type = `${service.name}.${name}`;
 
   if (!mustFinish) context.controlled?.halt.throwIfHalted();
   dryRun?.throwIfStopped();
@@ -97,7 +99,7 @@ async function run(service: Service, name: string, step: Step<unknown>, input: u
   function send(envelope: Envelope): Promise<unknown> {
     const manifests = dryRun?.manifests;
     const scheduled: ScheduledStep = {
-      type: `${service.name}.${name}`,
+      type,
       role: service.role,
       effect: step.effect,
       bestEffort: step.bestEffort,
@@ -111,12 +113,13 @@ async function run(service: Service, name: string, step: Step<unknown>, input: u
       background: context.background,
       unwrap: manifests && ((activity) => manifests.unwrap(service.role, activity)),
     };
-    if (!mustFinish) return take(step, scheduled, context);
+    if (interruptible) return take(step, scheduled, context);
     return runtime.uninterrupted(() => take(step, scheduled, { ...context, outsideCalls: undefined }));
   }
 
   if (!guarded) return send({ token });
-  const write = attempt?.nextWrite({ label, timeout, patience }, send) ?? ((deadline?: number) => send({ deadline }));
+  const write =
+    attempt?.nextWrite({ type, label, timeout, patience }, send) ?? ((deadline?: number) => send({ deadline }));
   return freshness && !mustFinish ? freshness.guard(patience, write) : write();
 }
 
@@ -158,14 +161,14 @@ async function take(step: Step<unknown>, scheduled: ScheduledStep, context: Step
     return undefined;
   } finally {
     report.end = Date.now();
-    context.onTimeSpent?.(Math.min(report.end - report.start, scheduled.timeout));
+    context.onTimeSpent?.(report.start, scheduled.timeout);
     if (!local) context.onResumed?.();
   }
 }
 
 export async function durableSleep(milliseconds: number, label: string, context: StepContext): Promise<void> {
   const { runtime, dryRun } = context;
-  const mustFinish = enclosureOf(context)?.attempt?.hasStarted;
+  const mustFinish = enclosureOf(context)?.attempt?.mayHaveEffect;
   if (!mustFinish) context.controlled?.halt.throwIfHalted();
   if (dryRun) return dryRun.sleep(labelIn(context, `sleep ${formatDuration(milliseconds)}: ${label}`));
 
@@ -177,6 +180,6 @@ export async function durableSleep(milliseconds: number, label: string, context:
     return mustFinish ? runtime.uninterrupted(sleep) : sleep();
   });
   context.onResumed?.();
-  context.onTimeSpent?.(Math.min(Date.now() - start, milliseconds + TIMER_SLACK));
+  context.onTimeSpent?.(start, milliseconds + TIMER_SLACK);
   context.reports?.push({ type: 'sleep', label, start, end: Date.now() });
 }

@@ -10,6 +10,7 @@ import { BlockedError } from '../../resources/errors.ts';
 import type { UntilOptions } from '../api/durable.ts';
 import { assertDurations, assertUsable, type DurableContext } from './durable-context.ts';
 import { formatTime } from './notice.ts';
+import type { State } from './protocol.ts';
 
 /** A label that changes in each pass must not bloat the memo. */
 const MAX_WAITS = 50;
@@ -19,19 +20,22 @@ const NEVER = 50 * 365 * 24 * HOUR;
 export class Waits {
   readonly #context: DurableContext;
   readonly #checked = new Set<string>();
+  /** The waits as the pass found them. A check that passes must not restart a later one with the same label. */
+  readonly #earlier: State['waits'];
 
   constructor(context: DurableContext) {
     this.#context = context;
+    this.#earlier = context.memory.state.waits;
   }
 
   async until(label: string, check: () => unknown, { every = 10 * SECOND, timeout = Infinity }: UntilOptions = {}) {
-    const { steps, memory, halt, now } = this.#context;
+    const { steps, halt, now } = this.#context;
     assertUsable(this.#context, 'until', label);
     assertDurations('until', { every, timeout });
     const value = await steps.runtime.within({ prefix: `until "${label}": ` }, async () => check());
 
     this.#checked.add(label);
-    const since = memory.state.waits?.find((wait) => wait.label === label)?.since ?? now();
+    const since = this.#earlier?.find((wait) => wait.label === label)?.since ?? now();
     this.#keep((other) => other !== label, value ? [] : [{ label, since }]);
     if (value) return value;
 

@@ -1,5 +1,5 @@
 import { Argument, Command } from 'commander';
-import { dump } from 'js-yaml';
+import { dumpForKubernetes } from '../../../lib/documents/dump.ts';
 import type { Program } from '../../../workers/program/program.ts';
 import { listOption } from '../../client/verb.ts';
 import { argoCdPatch } from './argocd.ts';
@@ -14,6 +14,6 @@ export function healthChecksCommand(program: Program): Command {
     .addArgument(new Argument('<tool>', 'the GitOps tool').choices(Object.keys(PATCHES)))
     .addOption(listOption('--controllers', 'only the checks of these controllers (default: all)'))
     .action((tool: keyof typeof PATCHES, { controllers }: { controllers?: string[] }) => {
-      process.stdout.write(dump(PATCHES[tool](checksOf(program, controllers)), { lineWidth: -1 }));
+      process.stdout.write(dumpForKubernetes(PATCHES[tool](checksOf(program, controllers))));
     });
 }

@@ -13,10 +13,10 @@ const actionsOf = (vm) =>
   steward.logs().flatMap(({ msg, resource, action }) => (msg === 'applied' && resource === vm.id ? action : []));
 const changesOf = (vm) => actionsOf(vm).filter((action) => action !== 'unchanged');
 
-async function expectNoFurtherPass(vm) {
-  await vm.settles('Converged');
+async function expectNoFurtherPass(vm, phase = 'Converged') {
+  await vm.settles(phase);
   await steward.compares('machine');
-  const { passes } = await vm.settles('Converged');
+  const { passes } = await vm.settles(phase);
   await steward.compares('machine');
   expect(await vm.status()).toMatchObject({ passes });
 }
@@ -162,6 +162,28 @@ test.concurrent(
       expect(recorded).not.toContain(value);
   },
 );
+
+test.concurrent('a pass that deletes a child and waits for it does not start the next pass itself', async () => {
+  const vm = await applying('lingering', { metadata: { name: 'lingering', finalizers: ['example.com/hold'] } });
+  await vm.settles('Converged');
+  await vm.patch({ spec: { does: 'delete a child' } });
+  await expectNoFurtherPass(vm, 'Waiting');
+  await world.handle(ConfigMap, vm.ref).patch({ metadata: { finalizers: null } });
+  await vm.settles('Converged');
+});
+
+test.concurrent('a write after a long step does not rest on what an apply returned before it', async () => {
+  const call = cloud.hold('find', 'reused');
+  await createMachine('reused', { does: 'use a child later' });
+  await call.arrived();
+  const readAt = Date.now();
+  await world.handle(ConfigMap, ref('reused')).patch({ data: { colour: 'blue' } });
+  // The write has 3 s of patience.
+  await eventually(() => expect(Date.now() - readAt).toBeGreaterThan(3000));
+  call.release();
+  await eventually(() => expect(cloud.requests('tag', 'reused')).not.toEqual([]));
+  expect(cloud.requests('tag', 'reused')[0].colour).toBe('blue');
+});
 
 test.concurrent('a follow of several names wakes for each, also for one that the pass does not read', async () => {
   const sources = ['one', 'two', 'three'];

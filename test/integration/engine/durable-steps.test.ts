@@ -1,4 +1,4 @@
-import { ConfigMap } from '../../../resources/kinds/index.ts';
+import { ConfigMap, Secret } from '../../../resources/kinds/index.ts';
 import { namesake, Relic } from '../../fixtures/machines/controller.ts';
 import { eventually } from '../../support/eventually.ts';
 import { useMachines } from '../../support/machines.ts';
@@ -64,13 +64,13 @@ describe('once', () => {
   });
 
   test.concurrent.each([
-    ['lost', { when: 'after', reply: 'reset' }, 1],
-    ['refused', { reply: { status: 500 } }, 2],
+    ['lost', { when: 'after', reply: 'reset' }, 2],
+    ['refused', { reply: { status: 500 } }, 4],
   ])('asks recover after a request that was %s, with the same idempotency key', async (name, fault, requests) => {
     cloud.strike('create', name, fault);
-    await expectOneMachine(await createMachine(name, { recover: true }));
+    await expectOneMachine(await createMachine(name, { recover: true, password: true }));
     const tokens = [...cloud.requests('create', name), ...cloud.requests('find', name)].map(({ token }) => token);
-    expect(tokens).toEqual(Array(requests + 1).fill(tokens[0]));
+    expect(tokens).toEqual(Array(requests).fill(tokens[0]));
     expect(tokens[0]).toMatch(/^[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-8[\da-f]{3}-[\da-f]{12}$/);
   });
 
@@ -79,6 +79,55 @@ describe('once', () => {
     const vm = await createMachine('lagging', { recover: true, grace: 600_000 });
     await vm.settles('Waiting', { reason: 'OutcomePending', message: expect.stringContaining('create lagging') });
     cloud.add('lagging');
+    await vm.force();
+    await expectOneMachine(vm);
+  });
+
+  test.concurrent('goes on asking recover after a timeout, because the request may still take effect', async () => {
+    const call = cloud.hold('create', 'tardy');
+    const vm = await createMachine('tardy', { recover: true, quickly: true });
+    await eventually(() => expect(cloud.requests('find', 'tardy')).not.toEqual([]));
+    call.release();
+    await expectOneMachine(vm);
+  });
+
+  test.concurrent('keeps the results of many steps that run at the same time', async () => {
+    const vm = await createMachine('many', { does: 'create many', count: 30 });
+    await vm.settles('Converged');
+    expect((await vm.get()).status.seen).toHaveLength(30);
+    expect(cloud.machines('many')).toHaveLength(30);
+  });
+
+  test.concurrent('is waited for, and starts no successor, when another branch fails the pass', async () => {
+    const call = cloud.hold('create', 'branched');
+    const read = cloud.hold('find', 'branched', { reply: { status: 403 } });
+    const vm = await createMachine('branched', { does: 'create two beside a read' });
+    await call.arrived();
+    read.release();
+    await eventually(async () => expect(await vm.payloads()).toContain('there is no quota'));
+    call.release();
+    await eventually(async () => expect((await vm.status()).recent[0]).toMatchObject({ reason: 'NoQuota' }));
+    const { stdout } = await command('history', vm.id);
+    expect(stdout.split('= NoQuota')[0]).not.toContain('once "second"');
+    await vm.force();
+    await vm.settles('Converged');
+    expect(cloud.machines('branched')).toHaveLength(2);
+  });
+
+  test.concurrent('lets a read beside its write finish after an edit', async () => {
+    const calls = ['create', 'find'].map((action) => cloud.hold(action, 'forked'));
+    const vm = await createMachine('forked', { does: 'create and tag at once' });
+    await Promise.all(calls.map((call) => call.arrived()));
+    await vm.patch({ spec: { size: 2 } });
+    await eventually(async () => expect((await vm.describe()).memo.steward.superseded).toBe(true));
+    for (const call of calls) call.release();
+    await expectOneMachine(vm);
+  });
+
+  test.concurrent('has had no effect if the Secret that its write needs is missing', async () => {
+    const vm = await createMachine('keyless', { login: 'key' });
+    await vm.settles('Blocked', { reason: 'SecretMissing' });
+    await world.add(Secret, { metadata: ref('key'), stringData: { password: 'sesame' } });
     await vm.force();
     await expectOneMachine(vm);
   });
