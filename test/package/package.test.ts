@@ -203,6 +203,7 @@ test(
     } finally {
       await dev?.interrupt();
     }
+    expect(readFileSync(path.join(folder, 'orders.txt'), 'utf8')).toMatch(/^hello\.example \S+\n$/);
   },
   LONG,
 );
