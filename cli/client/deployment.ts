@@ -35,6 +35,11 @@ export class Deployment {
     return { settings, missing: [], observeOnly: this.record?.observeOnly };
   }
 
+  /** Like `whyUnmanaged`, but undefined without a record, because the workers' settings may differ from this shell's. */
+  whyExcluded(controller: Controller, object: RawObject): string | undefined {
+    return this.record && this.whyUnmanaged(controller, object);
+  }
+
   /** Returns why the object gets no workflow, or undefined if it gets one. */
   whyUnmanaged(controller: Controller, object: RawObject): string | undefined {
     const { namespaces, selector } = this.record ?? {};

@@ -43,7 +43,7 @@ export async function describe(session: Session, words: readonly string[]): Prom
   const { state: current = running?.state, unseenChange } = checked ?? {};
   const workflow = found && { ...found, state: current ?? found.state };
   const deployment = raw && !running && found !== undefined ? await ask(session.deployment()) : undefined;
-  const unmanaged = raw && deployment?.record ? deployment.whyUnmanaged(target.controller, raw) : undefined;
+  const unmanaged = raw ? deployment?.whyExcluded(target.controller, raw) : undefined;
   const facts = { object, workflow, unseenChange, unmanaged };
   const awaited = waitsFor(target.controller, session.program.name, facts);
   // A change that no pass has seen may be the repair, unless passes fail before they can see it.

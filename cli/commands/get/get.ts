@@ -63,7 +63,7 @@ async function listNamed(session: Session<GetOptions>, words: readonly string[])
 /** Adds why a named resource has no workflow, if the deployment record says. Throws if the object does not exist. */
 async function explain(session: Session, entry: Entry): Promise<Entry> {
   const [object, deployment] = await Promise.all([getObject(session, entry), session.deployment()]);
-  return { ...entry, unmanaged: deployment.record && deployment.whyUnmanaged(entry.controller, object) };
+  return { ...entry, unmanaged: deployment.whyExcluded(entry.controller, object) };
 }
 
 function show(entries: readonly Entry[], { output }: GetOptions): void {

@@ -62,7 +62,7 @@ export async function findAffected(
     const causes = documentsOf(found.filter(({ startsPass }) => startsPass));
     if (!own && causes.length === 0) return [];
     const suspended = suspensionOf(raw.metadata) !== undefined;
-    const unmanaged = deployment.record && deployment.whyUnmanaged(controller, raw);
+    const unmanaged = deployment.whyExcluded(controller, raw);
     return [
       { target: targetOf(controller, raw.metadata), own, follows: documentsOf(found), causes, suspended, unmanaged },
     ];
