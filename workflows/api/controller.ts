@@ -76,7 +76,10 @@ export interface Controller<Body = unknown, Settings = unknown, Uses = unknown> 
 }
 
 /** An outcome whose status fits the kind's schema. */
-type OutcomeFor<Body> = Outcome<NoInfer<unknown extends Body ? unknown : StatusOf<Body>>>;
+type OutcomeFor<Body> = Outcome<NoInfer<unknown extends Body ? unknown : DeepReadonly<StatusOf<Body>>>>;
+
+/** `converged` and its like infer a status as `as const` would, so that a string keeps its literal type. */
+type DeepReadonly<T> = { readonly [Key in keyof T]: DeepReadonly<T[Key]> };
 
 /** What `reconcile` and `cleanup` work with. It also has a client for each service in the controller's `uses`. */
 export type Pass<Settings = unknown, Uses = unknown> = {

@@ -27,7 +27,7 @@ export function isOutcome(value: unknown): value is Outcome {
 }
 
 /** Nothing is left to do until a change or the next poll. `pollAfter`, in ms, overrides `poll` this once. */
-export function converged<Status = never>({
+export function converged<const Status = never>({
   pollAfter,
   status,
 }: { pollAfter?: number | undefined } & WithStatus<Status> = {}): Outcome<Status> {
@@ -38,7 +38,7 @@ export function converged<Status = never>({
  * Something else has to happen first. `reason` is one CamelCase word. The next pass runs on a change, or after `delay`
  * milliseconds. The default is the controller's `poll`, and the wait is at most 10 minutes.
  */
-export function waiting<Status = never>(
+export function waiting<const Status = never>(
   reason: string,
   message: string,
   { delay, status }: { delay?: number } & WithStatus<Status> = {},
@@ -50,7 +50,7 @@ export function waiting<Status = never>(
  * A person must act, so Steward records a Warning Event. `reason` is one CamelCase word. The next pass runs on a
  * change, when it is forced, or at the next poll, and after 10 minutes at the latest.
  */
-export function blocked<Status = never>(
+export function blocked<const Status = never>(
   reason: string,
   message: string,
   { status }: WithStatus<Status> = {},

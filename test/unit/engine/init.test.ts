@@ -48,12 +48,13 @@ describe('a new project', () => {
     expect({ code, stdout }).toEqual({ code: 0, stdout: expect.stringContaining('# pass 3\n') });
   });
 
-  test('it type-checks, and runPass takes its types from the controller', async () => {
-    writeFileSync(path.join(parent, 'types.mts'), readFileSync(path.join(ROOT, 'test/fixtures/run-pass-types.ts')));
+  test('it type-checks, and a pass and runPass take their types from the controller', async () => {
+    for (const name of ['pass-types', 'run-pass-types'])
+      writeFileSync(path.join(parent, `${name}.mts`), readFileSync(path.join(ROOT, `test/fixtures/${name}.ts`)));
     const config = {
       extends: path.join(folder, 'tsconfig.json'),
       compilerOptions: { allowJs: true, lib: ['esnext'] },
-      include: [folder, 'types.mts'],
+      include: [folder, '*.mts'],
     };
     writeFileSync(path.join(parent, 'tsconfig.json'), JSON.stringify(config));
     const tsc = path.join(ROOT, 'node_modules/typescript/bin/tsc');
