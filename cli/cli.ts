@@ -71,10 +71,14 @@ export async function execute(cli: Command): Promise<void> {
   if (code !== EXIT.ok) exitOnceFlushed(code);
 }
 
-/** Ends the process of a program that cannot run, with the reason and no stack. The promise never settles. */
-export function refuse(error: unknown): Promise<never> {
-  note(messageOf(error));
-  return new Promise(() => exitOnceFlushed(EXIT.failed));
+/** Rethrows the error of a program that cannot run. If nothing catches it, the process ends with its message alone. */
+export function refuse(error: unknown): never {
+  process.on('uncaughtExceptionMonitor', (uncaught) => {
+    if (uncaught !== error) return;
+    note(messageOf(error));
+    process.exit(EXIT.failed);
+  });
+  throw error;
 }
 
 /** A failure may have left a socket or a timer open, so the process must exit explicitly. */

@@ -58,6 +58,13 @@ export function declaresStatusField(kind: Kind, field: 'conditions' | 'observedG
   return statusFields.get(kind)?.includes(field) === true;
 }
 
+export function declaresStatus(kind: Kind, z: Zod): boolean {
+  const hasStatus = (schema: Schema): boolean =>
+    fieldNames(schema).includes('status') ||
+    [schema.anyOf, schema.oneOf, schema.allOf].some((parts) => parts?.some(hasStatus));
+  return hasStatus(openApiOf(kind.schema(z), z));
+}
+
 function schemaOf(kind: Kind, z: Zod, { conditions, compiles }: CrdOptions): Schema {
   const given = givenSchemaOf(kind, z, compiles);
   const { schema, problems } = structuralOf(given);

@@ -2,7 +2,7 @@
 import type { Kind } from '../../resources/kind.ts';
 
 /** A verb of the Kubernetes API. */
-export type Verb = 'get' | 'list' | 'watch' | 'create' | 'update' | 'patch' | 'delete' | '*';
+export type Verb = 'get' | 'list' | 'watch' | 'create' | 'update' | 'patch' | 'delete' | 'bind' | 'escalate' | '*';
 
 /** A namespace whose name comes from an environment variable. */
 export interface NamespaceSetting {

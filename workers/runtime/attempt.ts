@@ -9,11 +9,11 @@
  */
 import type { Context } from '@temporalio/activity';
 import type { KeyedCall, Manifests } from '../../activities/call.ts';
-import { isFailedSecretRead } from '../../activities/kubernetes/secrets.ts';
 import { pause } from '../../lib/async.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { ExpiredError, notDone, StaleError } from '../../resources/errors.ts';
 import type { Step } from '../../workflows/api/service.ts';
+import { failsWithoutEffect } from './no-effect.ts';
 import { hasStalledSince } from './stall-detector.ts';
 
 export const HEARTBEAT_INTERVAL = SECOND;
@@ -105,7 +105,7 @@ export async function withCall<T>(context: Context, options: AttemptOptions, act
       },
     });
   } catch (error) {
-    if (step.interruptible || isFailedSecretRead(error)) refuse(error);
+    if (failsWithoutEffect(step, error)) refuse(error);
     throw error;
   } finally {
     clearTimeout(timeout);

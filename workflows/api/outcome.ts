@@ -1,13 +1,13 @@
 import { isRecord } from '../../resources/json.ts';
 
 /** How a pass ends, unless it throws. Delays are milliseconds. */
-// oxlint-disable-next-line typescript/no-explicit-any -- A plain `Outcome` must fit every kind, in both directions.
-export type Outcome<Status = any> = (
+export type Outcome<Status = unknown> = (
   | { type: 'converged'; pollAfter?: number | undefined }
   | { type: 'waiting'; reason: string; message: string; delay?: number | undefined }
   | { type: 'blocked'; reason: string; message: string }
 ) &
-  WithStatus<Status>;
+  // oxlint-disable-next-line typescript/no-explicit-any -- A plain `Outcome` must fit every kind, in both directions.
+  WithStatus<unknown extends Status ? any : Status>;
 
 /** The option that every outcome has. */
 export interface WithStatus<Status> {

@@ -1,3 +1,4 @@
+import { applyPatch } from '../../resources/changes.ts';
 import { createMergePatch, deepEqual, type Patch } from '../../resources/json.ts';
 import type { Kind } from '../../resources/kind.ts';
 import type { Resource } from '../../resources/object.ts';
@@ -23,8 +24,9 @@ export class Patcher<Body extends { status?: object | null | undefined }> {
   /** Makes the status equal to this one. Fields that the kind's schema does not name are left as they are. */
   async setStatus(status: NonNullable<Body['status']>): Promise<void> {
     const current = this.object.status ?? {};
-    if (deepEqual(current, status)) return;
     const patch = createMergePatch(current, status) as Patch<StatusOf<Body>>;
+    // A merge patch cannot store null, so a field that should be null is as it should be if it is absent.
+    if (deepEqual(applyPatch(current, patch), current)) return;
     this.object = await this.#cluster.patchStatus(this.#kind, this.object, patch);
   }
 

@@ -10,6 +10,7 @@ import { applyPatch } from '../../resources/changes.ts';
 import { objectReferenceOf, type Event } from '../../resources/event.ts';
 import { deepEqual, type Patch } from '../../resources/json.ts';
 import { kindKey, type Kind } from '../../resources/kind.ts';
+import { Secret } from '../../resources/kinds/index.ts';
 import { keyOf, type Draft, type ParsedObject, type Ref, type Resource } from '../../resources/object.ts';
 import type { SecretValue } from '../../resources/secret.ts';
 import { applicationOf, type Applied, type ApplyOptions } from './application.ts';
@@ -30,16 +31,6 @@ interface ClusterContext {
   /** For repeating a read after a long step, which is not a step of the controller's. */
   rechecks: ClusterSteps;
 }
-
-/** The activity uses the controller's own declaration of this kind, which it finds by name. */
-const SECRET: Kind = {
-  group: '',
-  versions: ['v1'],
-  kind: 'Secret',
-  plural: 'secrets',
-  scope: 'Namespaced',
-  schema: (z) => z.object({}),
-};
 
 /** The type of a kind's `status` field. */
 export type StatusOf<Body> = Body extends { status?: infer Status } ? NonNullable<Status> : never;
@@ -131,7 +122,8 @@ export class Cluster {
     { values, ...draft }: Draft<{ type?: string; values: Record<string, SecretValue> }>,
     options: ApplyOptions = {},
   ): Promise<Applied> {
-    return this.#apply(SECRET, draft, options, values);
+    // The activity uses the controller's own declaration of this kind, which it finds by name.
+    return this.#apply(Secret, draft, options, values);
   }
 
   /** Sends a merge patch. For built-in kinds, `strategic` merges lists by their key, such as containers by name. */

@@ -38,6 +38,8 @@ export class OnceAttempt {
   readonly #pending = new Set<Promise<unknown>>();
   /** How many writes of each type there have been. */
   readonly #counts = new Map<string, number>();
+  #lastStart: Promise<void> = Promise.resolve();
+  #unsettled = 0;
   #endsBy = 0;
   /** How many writes are in flight, have succeeded, or have failed in a way that leaves their outcome unknown. */
   #possibleEffects = 0;
@@ -51,8 +53,11 @@ export class OnceAttempt {
     return this.#possibleEffects > 0;
   }
 
-  /** Returns the function that makes a write, given its deadline. */
-  nextWrite(write: Write, send: (envelope: Envelope) => Promise<unknown>): (deadline?: number) => Promise<unknown> {
+  /** Returns the function that makes a write, given its deadline. Only a write that is alone may be interrupted. */
+  nextWrite(
+    write: Write,
+    send: (envelope: Envelope, interruptible: boolean) => Promise<unknown>,
+  ): (deadline?: number) => Promise<unknown> {
     // Each type is counted by itself, so that a write keeps its key if another is skipped because it is done already.
     const count = (this.#counts.get(write.type) ?? 0) + 1;
     this.#counts.set(write.type, count);
@@ -61,7 +66,9 @@ export class OnceAttempt {
     const token = this.#context.tokenOf(name);
     return (deadline = Date.now() + write.patience) => {
       if (this.#ended) throw new TypeError(`"${write.label}" was started after its step had ended; await every write`);
-      const result = this.#write(write, deadline, () => send({ deadline, token, once: true }));
+      const result = this.#write(write, deadline, (interruptible) =>
+        send({ deadline, token, once: true }, interruptible),
+      );
       this.#pending.add(result);
       return result;
     };
@@ -73,14 +80,26 @@ export class OnceAttempt {
     await Promise.allSettled(this.#pending);
   }
 
-  async #write({ label, timeout }: Write, deadline: number, send: () => Promise<unknown>): Promise<unknown> {
+  async #write({ label, timeout }: Write, deadline: number, send: (interruptible: boolean) => Promise<unknown>) {
     this.isRecorded = true;
-    this.#endsBy = Math.max(this.#endsBy, deadline + timeout);
-    this.call = label;
-    await this.#context.recordStart(this.#endsBy);
+    this.#unsettled++;
+    const start = async () => {
+      this.call = label;
+      this.#endsBy = Math.max(this.#endsBy, deadline + timeout);
+      await this.#context.recordStart(this.#endsBy);
+      this.#possibleEffects++;
+    };
+    try {
+      // The writes start in turn, so that each knows whether the step can still be given up.
+      await (this.#lastStart = this.#lastStart.then(start, start));
+      return await this.#send(timeout, () => send(this.#unsettled === 1 && this.#possibleEffects === 1));
+    } finally {
+      this.#unsettled--;
+    }
+  }
 
+  async #send(timeout: number, send: () => Promise<unknown>): Promise<unknown> {
     const sentAt = Date.now();
-    this.#possibleEffects++;
     try {
       return await send();
     } catch (error) {

@@ -88,15 +88,14 @@ async function run(service: Service, name: string, step: Step<unknown>, input: u
   const label = labelIn(context, step.describe(input));
   const guarded = step.effect === 'write' && !step.bestEffort;
   const mustFinish = attempt?.mayHaveEffect === true;
-  // A `once` must not be left half done, and another branch may write while this one reads.
-  const interruptible = !attempt || (guarded && !mustFinish);
   const type = `${service.name}.${name}`;
 
   if (!mustFinish) context.controlled?.halt.throwIfHalted();
   dryRun?.throwIfStopped();
   if (dryRun && step.effect === 'write') return dryRun.outsideWrite(step, label);
 
-  function send(envelope: Envelope): Promise<unknown> {
+  // A `once` must not be left half done, and another of its branches may write while this one reads.
+  function send(envelope: Envelope, interruptible = !attempt): Promise<unknown> {
     const manifests = dryRun?.manifests;
     const scheduled: ScheduledStep = {
       type,

@@ -48,7 +48,10 @@ export function init(folder: string, givenName: string | undefined): void {
   if (process.execPath.startsWith(describeHost().cache + path.sep)) {
     print(`  export PATH=${commandLine(path.dirname(process.execPath))}:"$PATH"`);
   }
-  for (const command of ['npm install', 'npm test', 'npm run dev']) print(`  ${command}`);
+  const tarball = `${manifest.name}-${manifest.version}.tgz`;
+  for (const command of [`npm install ./${tarball}`, 'npm test', 'npm run dev']) print(`  ${command}`);
+  print();
+  print(`Steward is not published, so first put ${tarball} into the project. "npm pack" makes it in a checkout.`);
 }
 
 function assertFree(folder: string): void {

@@ -1,8 +1,6 @@
 /** Prints everything that runs a program in a cluster. The output depends on the flags, and not on the shell's settings. */
-import { dump } from 'js-yaml';
-import { parseYaml } from '../../../lib/documents/yaml.ts';
+import { dumpForKubernetes } from '../../../lib/documents/dump.ts';
 import { SettingError } from '../../../resources/errors.ts';
-import { deepEqual } from '../../../resources/json.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
 import { checkAddress } from '../../../workers/config/temporal.ts';
 import { crdsAsYaml } from '../../../workers/program/crds.ts';
@@ -57,14 +55,9 @@ export function printManifests(program: Program, options: ManifestOptions): void
     return [...rbacObjects(role, permissions), ...workloadObjects(role, pod)];
   });
 
-  process.stdout.write(crdsAsYaml(controllers, program.controllers) + objects.map(documentOf).join(''));
+  process.stdout.write(
+    crdsAsYaml(controllers, program.controllers) +
+      objects.map((object) => `---\n${dumpForKubernetes(object)}`).join(''),
+  );
   for (const warning of warnings) note(`Warning: ${warning}`);
-}
-
-/** Kubernetes reads a few plain scalars, such as `0X1F`, as numbers although the YAML library does not quote them. */
-function documentOf(object: object): string {
-  const data: unknown = JSON.parse(JSON.stringify(object));
-  const text = dump(data, { lineWidth: -1 });
-  const isFaithful = deepEqual(parseYaml(text, { file: 'a manifest', line: 1 })[0]?.value, data);
-  return `---\n${isFaithful ? text : dump(data, { lineWidth: -1, quoteStyle: 'double', forceQuotes: true })}`;
 }

@@ -1,6 +1,7 @@
 /** Decides what the printed RBAC grants. */
 import { z } from 'zod';
 import { IDENTIFYING_NAMESPACE } from '../../../activities/kubernetes/namespaces.ts';
+import { declaresStatus } from '../../../resources/crd.ts';
 import type { Environment } from '../../../resources/environment.ts';
 import { kindId, type Kind } from '../../../resources/kind.ts';
 import { allow, type PolicyRule } from '../../../workers/program/policy-rule.ts';
@@ -22,15 +23,9 @@ export function grantsOf(program: Program, controllers: readonly Controller[], r
 /** Nothing shows whether a pass returns a status. With these two styles of `conditions`, the kind is another project's. */
 function statusRules(controller: Controller, env: Environment): PolicyRule[] {
   const { kind, conditions } = controller;
-  if (!kind.crd || conditions === 'annotation' || conditions === 'abnormal' || !declaresStatus(kind)) return [];
+  if (!kind.crd || conditions === 'annotation' || conditions === 'abnormal' || !declaresStatus(kind, z)) return [];
   const namespace = kind.scope === 'Namespaced' ? controller.namespace?.(controller.settings?.(env)) : undefined;
   return [allow(['patch'], kind, { subresource: 'status', namespace })];
-}
-
-function declaresStatus(kind: Kind): boolean {
-  const hasStatus = ({ properties, anyOf = [], oneOf = [], allOf = [] }: z.core.JSONSchema.BaseSchema): boolean =>
-    properties?.status !== undefined || [...anyOf, ...oneOf, ...allOf].some(hasStatus);
-  return hasStatus(z.toJSONSchema(kind.schema(z), { io: 'input', unrepresentable: 'any' }));
 }
 
 /** Returns a warning for each kind in a controller's `kinds` that its passes may do nothing with. */

@@ -12,6 +12,7 @@ import { redactingSecrets } from '../../../activities/kubernetes/secrets.ts';
 import { notDone } from '../../../resources/errors.ts';
 import { assertPayloadFits } from '../../../resources/payload.ts';
 import { idempotencyKeyOf } from '../../../workers/runtime/idempotency-key.ts';
+import { failsWithoutEffect } from '../../../workers/runtime/no-effect.ts';
 import type { Step } from '../../../workflows/api/service.ts';
 import { fromFailure, toFailure } from '../../../workflows/lifecycle/failures.ts';
 import type { Enclosure, Runtime, ScheduledStep } from '../../../workflows/lifecycle/runtime.ts';
@@ -120,7 +121,7 @@ export class NodeRuntime {
         assertPayloadFits(`the result of "${label}"`, result);
         return viaJson(result);
       } catch (error) {
-        if (step.interruptible && !hasWritten && error instanceof Error) notDone(error);
+        if (!hasWritten && failsWithoutEffect(step, error)) notDone(error);
         const failure = toFailure(error, () => !bestEffort && !envelope.once && attempt < MAX_ATTEMPTS);
         if (failure.nonRetryable) throw fromFailure(failure);
       }

@@ -20,6 +20,8 @@ export interface Scenario<State = unknown> {
   marks?: readonly string[];
   /** Gives every approval that the controller asks for. Default: false. */
   approves?: boolean;
+  /** Lets a `once` step send a request again, for an API that drops a repeat by its client token. Default: false. */
+  deduplicates?: boolean;
 }
 
 /** Sets up what one run needs, and returns its scenario. `name` is unique to the run, for naming its objects. */
@@ -48,7 +50,11 @@ export class Trial {
   }
 
   get hasRepeatedStep(): boolean {
-    return auditOnceSteps(this.#writes).repeated !== undefined;
+    return this.#repeatedStep !== undefined;
+  }
+
+  get #repeatedStep() {
+    return this.#scenario.deduplicates ? undefined : auditOnceSteps(this.#writes).repeated;
   }
 
   /** Sets up the scenario and takes these steps without any fault. */
@@ -108,7 +114,7 @@ export class Trial {
 
   /** Throws if a `once` step has taken effect twice. */
   assertOnce(): void {
-    const { repeated } = auditOnceSteps(this.#writes);
+    const repeated = this.#repeatedStep;
     if (repeated)
       throw new Error(`the step "${this.#maskName(repeated.key)}" took effect twice: ${this.describe(repeated.write)}`);
   }

@@ -31,7 +31,9 @@ describe('a new project', () => {
   test('init says how it has adjusted the name, and prints the next commands', () => {
     expect(result).toMatchObject({ code: 0, stderr: expect.stringContaining('The program is named my-shop') });
     expect(result.stdout).toContain("  cd 'teams/My Shop'\n");
-    expect(result.stdout).toContain('  npm install\n  npm test\n  npm run dev\n');
+    expect(result.stdout).toContain(
+      `  npm install ./kube-steward-${manifest.version}.tgz\n  npm test\n  npm run dev\n`,
+    );
   });
 
   test("it has every file of the example, its own name, and this repository's versions", () => {

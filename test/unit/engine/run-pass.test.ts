@@ -126,6 +126,35 @@ describe('durable steps', () => {
     expect(names()).toEqual(['create']);
   });
 
+  test('an edit during one of its parallel writes does not cut a once step short', async () => {
+    const tagged = [];
+    const services = (api) => ({
+      vms: {
+        create: () =>
+          api.patch(machine.kind, { namespace: 'default', name: 'a' }, { spec: { size: 2 } }).then(() => {}),
+        tag: ({ name }) => void tagged.push(name),
+      },
+    });
+    const all = (vms) => Promise.all([vms.create({}), vms.tag({ name: 'b' }), vms.tag({ name: 'c' })]);
+    const controller = doing(({ once, vms }) => once('all', () => all(vms)).then(() => converged()));
+    expect((await runPass(controller, vm(), { services })).outcome).toEqual(CONVERGED);
+    expect(tagged).toEqual(['b', 'c']);
+  });
+
+  test('a missing Secret is no unknown outcome', async () => {
+    const ref = { namespace: 'default', name: 'key', key: 'password' };
+    const services = (api) => ({ vms: { create: (_, call) => readSecret(api, ref, call) } });
+    expect((await runPass(machine, vm(), { services })).outcome).toMatchObject({ reason: 'SecretMissing' });
+  });
+
+  test('a returned status with a null field is written once', async () => {
+    const first = await runPass(
+      doing(() => converged({ status: { id: 'a', seen: null } })),
+      vm(),
+    );
+    expect([first.writes.length, (await first.next()).writes.length]).toEqual([1, 0]);
+  });
+
   test('a write inside once gets one attempt, and an unknown outcome blocks or is recovered', async () => {
     const { services, names } = cloud({ create: failing(new Error('reset')), find: () => 'vm-9' });
     const first = await runPass(machine, vm(), { services });
