@@ -106,12 +106,12 @@ test('after a long step, a write is sent if what the pass read is unchanged, and
   await firstPassesOf(stale, [{ reason: 'StaleRead', message }, { outcome: 'converged' }]);
   expect(world.handle(ConfigMap, stale.ref).writes()).toHaveLength(1);
 
-  // This write has 3 s of patience, and its sleep may make up for 4 s more.
-  const interrupted = await slow('interrupted', { sleep: 2000, tags: true });
+  // This write has 3 s of patience, and its sleep may make up for 7 s more.
+  const interrupted = await slow('interrupted', { sleep: 5000, tags: true });
   await eventually(async () => expect(await interrupted.payloads()).toContain('a nap'));
   await steward.kill();
   const killedAt = Date.now();
-  await eventually(() => expect(Date.now() - killedAt).toBeGreaterThan(7000));
+  await eventually(() => expect(Date.now() - killedAt).toBeGreaterThan(10_000));
   await steward.start();
   await firstPassesOf(interrupted, [{ reason: 'StaleRead' }, { outcome: 'converged' }]);
   expect(cloud.requests('tag', 'interrupted')).toHaveLength(1);

@@ -51,6 +51,11 @@ describe('run exits with 1 and one sentence that names the file and the fix', ()
   });
 });
 
+test('run rejects, so that a program can handle the mistake itself', async () => {
+  const main = mainFor('./nothing.ts').replace(/;$/, ".catch(() => console.log('caught'));");
+  expect(await command({ 'main.ts': main }, 'run')).toEqual({ code: 0, stdout: 'caught\n', stderr: '' });
+});
+
 describe('a program that loads', () => {
   test.concurrent(
     'fails to prebuild, with each file that imports a Node module, directly or through a package',
