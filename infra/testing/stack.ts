@@ -6,6 +6,7 @@ import { promisify } from 'node:util';
 import { hasStatus } from '../../activities/kubernetes/api-error.ts';
 import { pathOf } from '../../lib/paths.ts';
 import { MINUTE } from '../../resources/duration.ts';
+import type { Patch } from '../../resources/json.ts';
 import type { Kind } from '../../resources/kind.ts';
 import type { Draft, Ref } from '../../resources/object.ts';
 import type { Daemon } from '../sandbox/stack/daemon.ts';
@@ -15,6 +16,9 @@ import { Workspace } from '../sandbox/stack/workspace.ts';
 import { Handle, Managed } from './handles.ts';
 import { globalHooks } from './jest.ts';
 import { startTap, type TapOptions, type Write } from './tap.ts';
+
+/** A draft may leave out any field, because the CRD may have a default for it, or the object may exist. */
+type PartialDraft<Body> = Draft<unknown extends Body ? unknown : Body | Patch<Body>>;
 
 /** Environment variables, keyed by name. */
 type Variables = Record<string, string>;
@@ -80,10 +84,13 @@ export class TestStack {
   }
 
   /** Creates a controller's object or, if it exists, merges the draft into it. The namespace defaults to `default`. */
-  apply<Body>(controller: { name: string; kind: Kind<Body> }, draft: Draft<NoInfer<Body>>): Promise<Managed<Body>>;
+  apply<Body>(
+    controller: { name: string; kind: Kind<Body> },
+    draft: PartialDraft<NoInfer<Body>>,
+  ): Promise<Managed<Body>>;
   /** Creates or updates an object of any kind in the same way. The returned handle has no workflow. */
-  apply<Body>(kind: Kind<Body>, draft: Draft<NoInfer<Body>>): Promise<Handle<Body>>;
-  async apply<Body>(what: Kind<Body> | { name: string; kind: Kind<Body> }, draft: Draft<Body>): Promise<Handle<Body>> {
+  apply<Body>(kind: Kind<Body>, draft: PartialDraft<NoInfer<Body>>): Promise<Handle<Body>>;
+  async apply<Body>(what: Kind<Body> | { name: string; kind: Kind<Body> }, draft: Draft): Promise<Handle<Body>> {
     const { api } = this.servers.kubernetes;
     const kind = 'name' in what ? what.kind : what;
     const ref = normalizeRef(kind, draft.metadata);

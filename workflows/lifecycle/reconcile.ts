@@ -6,14 +6,17 @@
  * Assumes: the caller has checked that the object is managed, and is not waiting only for other finalizers.
  */
 import { workflowInfo } from '@temporalio/workflow';
+import { fieldChanges } from '../../resources/changes.ts';
 import { kindKey, type Kind } from '../../resources/kind.ts';
 import { CLEANUP_OWED, type ParsedObject } from '../../resources/object.ts';
 import type { Controller } from '../api/controller.ts';
 import { blocked, isOutcome, type Outcome } from '../api/outcome.ts';
 import { Patcher } from '../api/patcher.ts';
 import type { ClusterSteps } from './cluster-service.ts';
+import type { Cluster } from './cluster.ts';
 import { finalizerAction, holdsFinalizer } from './finalizer.ts';
 import { createPass, type PassContext } from './pass.ts';
+import type { Runtime } from './runtime.ts';
 
 export async function runReconcile(context: PassContext): Promise<Outcome> {
   const { controller, config, readSet } = context;
@@ -31,10 +34,13 @@ export async function runReconcile(context: PassContext): Promise<Outcome> {
 
   async function call(method: string, code: () => Promise<Outcome>): Promise<Outcome> {
     const outcome = await run(async () => checkOutcome(method, await code()));
-    if (outcome.status) {
-      const withStatus = kind as Kind<{ status?: object }>;
-      await new Patcher(pass.cluster, withStatus, pass.cluster.own(withStatus)).setStatus(outcome.status as object);
-    }
+    if (outcome.status)
+      await writeStatus(
+        pass.cluster,
+        kind as Kind<{ status?: object }>,
+        outcome.status as object,
+        context.steps.runtime,
+      );
     return outcome;
   }
 
@@ -71,6 +77,23 @@ export async function markCleanupOwed(
     base: { namespace, name, uid, resourceVersion, digest },
     patch: { metadata: { annotations: { [CLEANUP_OWED]: `${workflowInfo().namespace}/${controller.name}` } } },
   });
+}
+
+async function writeStatus(
+  cluster: Cluster,
+  kind: Kind<{ status?: object }>,
+  status: object,
+  runtime: Runtime,
+): Promise<void> {
+  const patcher = new Patcher(cluster, kind, cluster.own(kind));
+  await patcher.setStatus(status);
+  // TypeScript does not notice a misspelt field here, and the API server prunes it silently.
+  const lost = fieldChanges(patcher.object.status ?? {}, status, 'status').filter(
+    ({ from, to }) => from === undefined && to !== null,
+  );
+  if (lost.length === 0) return;
+  const fields = lost.map(({ path }) => path).join(', ');
+  runtime.log('warn', `the returned status has fields that the kind's schema or its CRD lacks: ${fields}`);
 }
 
 function checkOutcome(method: string, outcome: unknown): Outcome {

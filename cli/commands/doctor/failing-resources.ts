@@ -20,7 +20,8 @@ export interface Symptom {
 
 export const MISSING_PERMISSION: Symptom = {
   name: 'a missing permission',
-  matches: ({ message = '' }) => /is forbidden: User ".*" cannot /.test(message),
+  matches: ({ message = '' }) =>
+    /is forbidden: (User ".*" cannot |user ".*" .*is attempting to grant RBAC permissions)/.test(message),
   remedy: 'Grant that permission to that user.',
 };
 

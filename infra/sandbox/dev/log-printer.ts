@@ -2,13 +2,16 @@
 import { closeSync, openSync, readSync } from 'node:fs';
 import { StringDecoder } from 'node:string_decoder';
 import { print, type Colour, type Text } from '../../../cli/client/output.ts';
-import { parseLogLine } from '../log-lines.ts';
+import { parseLogLine, type LogLine } from '../log-lines.ts';
 
 const POLL = 100;
 const COLOURS: Record<string, Colour> = { debug: 'dim', warn: 'yellow', error: 'red', fatal: 'red' };
 
 /** These repeat the resource's name, or identify a Temporal task. The log file has them. */
 const HIDDEN = ['controller', 'runId', 'component', 'taskQueue'];
+
+/** Temporal's SDK reports this at length, but it is what any change of a pass's steps leads to. */
+const REPLACED_RUN = /^Failing workflow due to nondeterminism/;
 
 export class LogPrinter {
   readonly #file: number;
@@ -41,7 +44,12 @@ export class LogPrinter {
 export function formatLogLine(text: string): Text[][] {
   const line = parseLogLine(text);
   if (!line) return [[text]];
-  const { level, time, msg, resource, stack, ...fields } = line;
+  const calm = {
+    level: 'info',
+    time: line.time,
+    msg: 'a run does not replay on the new code, so a new run replaces it',
+  };
+  const { level, time, msg, resource, stack, ...fields }: LogLine = REPLACED_RUN.test(line.msg) ? calm : line;
   const details = Object.entries(fields)
     .filter(([name]) => resource === undefined || !HIDDEN.includes(name))
     .map(

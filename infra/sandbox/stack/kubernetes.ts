@@ -83,7 +83,7 @@ export async function startKubernetes(workspace: Workspace, crds: readonly objec
       `--kubeconfig=${files.kubeconfig}`,
       '--leader-elect=false',
       '--secure-port=0',
-      '--controllers=garbagecollector,namespace,serviceaccount',
+      '--controllers=garbagecollector,namespace,serviceaccount,clusterrole-aggregation',
     ],
     ready: () => kubectl(['get', 'serviceaccount', 'default']),
   });

@@ -1,3 +1,4 @@
+import { MISSING_PERMISSION } from '../../../cli/commands/doctor/failing-resources.ts';
 import { evaluateDeployment } from '../../../cli/commands/doctor/deployment.ts';
 import { evaluatePollers } from '../../../cli/commands/doctor/pollers.ts';
 import { evaluateVersion } from '../../../cli/commands/doctor/temporal.ts';
@@ -186,4 +187,10 @@ describe('the deployment record', () => {
       message: expect.stringContaining('runs a; roles controller; only with the labels x=y; observe-only'),
     });
   });
+});
+
+test('a RoleBinding that would grant more than Steward holds counts as a missing permission', () => {
+  const message =
+    'rolebindings.rbac.authorization.k8s.io "a" is forbidden: user "b" (groups=["c"]) is attempting to grant RBAC permissions not currently held';
+  expect(MISSING_PERMISSION.matches({ message })).toBe(true);
 });

@@ -2,6 +2,7 @@
 import { appendFileSync } from 'node:fs';
 import path from 'node:path';
 import { mismatchInCluster, serves } from '../../../activities/kubernetes/discovery.ts';
+import { formatLogLine } from '../../../infra/sandbox/dev/log-printer.ts';
 import { Daemon } from '../../../infra/sandbox/stack/daemon.ts';
 import { startStack } from '../../../infra/testing/index.ts';
 import { startProgram } from '../../../infra/testing/start-program.ts';
@@ -180,4 +181,16 @@ describe('a kind is compared with discovery', () => {
     expect(() => serves(resources, kind({ plural: 'secret' }))).toThrow("correct the kind's plural");
     expect(serves(resources, kind({ plural: 'configmaps' }))).toBe(true);
   });
+});
+
+test("dev says in one line that a run was replaced, without the SDK's report", () => {
+  const line = {
+    level: 'warn',
+    time: '2026-01-01T00:00:00Z',
+    msg: 'Failing workflow due to nondeterminism error',
+    failure: 'Failure {',
+  };
+  const printed = JSON.stringify(formatLogLine(JSON.stringify(line)));
+  expect(printed).toContain('a new run replaces it');
+  expect(printed).not.toContain('Failure {');
 });

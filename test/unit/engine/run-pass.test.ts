@@ -147,12 +147,20 @@ describe('durable steps', () => {
     expect((await runPass(machine, vm(), { services })).outcome).toMatchObject({ reason: 'SecretMissing' });
   });
 
+  test('a returned status with a field that the schema lacks is warned of', async () => {
+    const { log } = await runPass(
+      doing(() => converged({ status: { id: 'a', sean: ['b'] } })),
+      vm(),
+    );
+    expect(log).toMatchObject([{ level: 'warn', message: expect.stringMatching(/its CRD lacks: status\.sean$/) }]);
+  });
+
   test('a returned status with a null field is written once', async () => {
     const first = await runPass(
       doing(() => converged({ status: { id: 'a', seen: null } })),
       vm(),
     );
-    expect([first.writes.length, (await first.next()).writes.length]).toEqual([1, 0]);
+    expect([first.writes.length, (await first.next()).writes.length, first.log]).toEqual([1, 0, []]);
   });
 
   test('a write inside once gets one attempt, and an unknown outcome blocks or is recovered', async () => {
