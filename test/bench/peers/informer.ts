@@ -8,9 +8,22 @@ import { readSettings } from '../../../workers/config/settings.ts';
 import { RevisionStore } from '../../../workers/dispatcher/revision-store.ts';
 import { createHost } from '../../../workers/runtime/host.ts';
 import { servicesIn } from '../../../workers/runtime/role-services.ts';
+import { temporaryMemory } from '../../../workflows/lifecycle/durable-context.ts';
 import { ReadSet } from '../../../workflows/lifecycle/read-set.ts';
 import { runReconcile } from '../../../workflows/lifecycle/reconcile.ts';
-import { activities, scheduleActivity } from './no-temporal.ts';
+
+/** By `<service>.<step>`. */
+const activities = new Map();
+const { signal: never } = new AbortController();
+const call = { signal: never, writeSignal: never, checkDeadline() {}, checkpoint() {} };
+/** A pass calls its activities directly. */
+const runtime = {
+  schedule: ({ type, input }) => activities.get(type)(input, call),
+  now: () => Date.now(),
+  runId: () => '',
+  enclosure: () => undefined,
+  log: (level, message) => console[level](message),
+};
 
 export async function runInformer(name, selector, concurrency) {
   const env = readEnvironment(process.env);
@@ -39,9 +52,18 @@ export async function runInformer(name, selector, concurrency) {
 /** Gives the revision that it handled. */
 async function pass(controller, key, { followed, revision }) {
   const opening = { controller: controller.name, kind: kindKey(controller.kind), ref: refOf(key), ahead: followed };
-  const { setup: config, reading, readAt, ahead } = await scheduleActivity('cluster.open', [opening]);
+  const initial = await runtime.schedule({ type: 'cluster.open', input: opening });
+  const { setup: config, reading, readAt } = initial;
   const readSet = new ReadSet(controller, config, reading, readAt);
-  await runReconcile({ controller, config, readSet, ahead, forced: false, steps: {} });
+  await runReconcile({
+    controller,
+    config,
+    readSet,
+    initial,
+    forced: false,
+    memory: temporaryMemory(),
+    steps: { runtime },
+  });
   return readSet.close(revision).revision;
 }
 

@@ -39,7 +39,8 @@ async function expectQuiet(object) {
   await object.force();
   const { recent } = await object.force();
   expect(object.writes()).toHaveLength(writes);
-  return recent.flatMap(({ causes }) => causes).filter((cause) => !/^(forced|retry)/.test(cause));
+  // One cause for each pass, because a resync that comes before a pass has started adds its own to that pass.
+  return recent.flatMap(({ causes }) => causes.find((cause) => !/^(forced|retry)/.test(cause)) ?? []);
 }
 
 /** Each status that a Beacon has had since it had this metadata. */
