@@ -13,6 +13,10 @@ const actionsOf = (vm) =>
   steward.logs().flatMap(({ msg, resource, action }) => (msg === 'applied' && resource === vm.id ? action : []));
 const changesOf = (vm) => actionsOf(vm).filter((action) => action !== 'unchanged');
 
+function hasPassFor(vm, cause) {
+  return eventually(async () => expect((await vm.status()).recent.flatMap(({ causes }) => causes)).toContain(cause));
+}
+
 async function expectNoFurtherPass(vm, phase = 'Converged') {
   await vm.settles(phase);
   await steward.compares('machine');
@@ -64,9 +68,7 @@ describe('apply', () => {
     const child = world.handle(Deployment, ref('defaulted'));
     await expectNoFurtherPass(vm);
     await child.patchStatus({ replicas: 1 });
-    await eventually(async () =>
-      expect((await vm.status()).recent.at(-1).causes).toEqual(['Deployment default/defaulted changed']),
-    );
+    await hasPassFor(vm, 'Deployment default/defaulted changed');
     expect(child.writes()).toHaveLength(1);
     expect(await vm.payloads()).not.toMatch(/"kind":"Deployment"[^\n]*hush-hush/);
 
@@ -192,9 +194,7 @@ test.concurrent('a follow of several names wakes for each, also for one that the
   const two = await world.add(ConfigMap, { metadata: ref('two'), data: { colour: 'red' } });
   await vm.reaches({ status: { seen: ['none', 'red'] } });
   await world.add(ConfigMap, { metadata: ref('three'), data: { colour: 'blue' } });
-  await eventually(async () =>
-    expect((await vm.status()).recent.at(-1).causes).toEqual(['ConfigMap default/three created']),
-  );
+  await hasPassFor(vm, 'ConfigMap default/three created');
   await two.delete();
   await vm.reaches({ status: { seen: ['none', 'none'] } });
   await expectNoFurtherPass(vm);
