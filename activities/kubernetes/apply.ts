@@ -1,8 +1,8 @@
 /**
  * Server-side apply for a pass, in two steps: a read that compares, and a write that follows only if something differs.
  *
- * Guarantees: an object that belongs to somebody else never gets the resource as its owner. The write succeeds only if the object is as the
- * comparison found it. No value of a Secret is returned.
+ * Guarantees: an object that belongs to somebody else never gets the resource as its owner. The write succeeds only if
+ * the object is as the comparison found it. No value of a Secret is returned.
  * Assumes: only one resource's workflow uses a field manager.
  */
 import { BlockedError, notDone, StaleError } from '../../resources/errors.ts';
@@ -102,11 +102,10 @@ function assertMayOwn(kind: Kind, { owner, manager }: Application, live: RawObje
   const current = controllerOf(live);
   if (!owner || current?.uid === owner.uid) return;
   // The manager is named after the resource, so this also holds for what an earlier object of that name has left.
-  const wasOurs = fieldsAppliedBy(manager, live);
-  if (
-    current ? wasOurs?.['f:metadata']?.['f:ownerReferences']?.[`k:{"uid":"${current.uid}"}`] : (wasOurs ?? owner.adopt)
-  )
-    return;
+  const ourFields = fieldsAppliedBy(manager, live);
+  if (!current && (ourFields ?? owner.adopt)) return;
+  const ourOwnerReferences = ourFields?.['f:metadata']?.['f:ownerReferences'];
+  if (current && ourOwnerReferences?.[`k:{"uid":"${current.uid}"}`]) return;
   const whose = current ? `belongs to ${current.kind} ${current.name}` : 'was not created by this resource';
   throw notDone(new BlockedError('NotOwned', `${displayName(kind, live.metadata)} already exists, and ${whose}`));
 }

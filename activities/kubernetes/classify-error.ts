@@ -7,20 +7,24 @@ export async function classified<T>(action: string, request: Promise<T>): Promis
   try {
     return await request;
   } catch (error) {
-    throw error instanceof StaleError ? error : classifyError(action, error);
+    throw classifyUnlessStale(action, error);
   }
 }
 
 /** Like `classified`, for the only write of an activity. If the API server refuses it, the activity has had no effect. */
 export function classifiedWrite<T>(action: string, request: Promise<T>): Promise<T> {
   return request.catch((error: unknown) => {
-    const failure = error instanceof StaleError ? error : classifyError(action, error);
+    const failure = classifyUnlessStale(action, error);
     const refused =
       error instanceof ApiError
         ? error.status < 500 || error.byAdmission
         : error instanceof NotInstalledError || error instanceof BlockedError;
     throw refused ? notDone(failure) : failure;
   });
+}
+
+function classifyUnlessStale(action: string, error: unknown): Error {
+  return error instanceof StaleError ? error : classifyError(action, error);
 }
 
 /** Returns an error whose type says what should happen next. `action` completes "could not …". */

@@ -20,8 +20,8 @@ const MAX_BACKOFF = 5 * MINUTE;
 const MAX_WAIT = 10 * MINUTE;
 /** An outside system can ask for any delay, and a mistake there must not stall a resource for a year. */
 const MAX_REQUESTED_DELAY = HOUR;
-/** A poll interval can come from a user's spec, and may be longer than a date or a timer can hold. */
-const NEVER = 50 * 365 * 24 * HOUR;
+/** A poll interval or a timeout can come from a user's spec, and may be longer than a date or a timer can hold. */
+export const NEVER = 50 * 365 * 24 * HOUR;
 /** A stale pass is repeated immediately. If that keeps happening it backs off, and finally counts as failed. */
 const IMMEDIATE_RESTARTS = 3;
 const MAX_RESTARTS = 8;

@@ -5,17 +5,16 @@
  * Guarantees: a timeout counts from the first failed check, whatever passes and restarts come in between.
  * Assumes: the label is the same in each pass.
  */
-import { formatDuration, HOUR, SECOND } from '../../resources/duration.ts';
+import { formatDuration, SECOND } from '../../resources/duration.ts';
 import { BlockedError } from '../../resources/errors.ts';
 import type { UntilOptions } from '../api/durable.ts';
 import { assertDurations, assertUsable, type DurableContext } from './durable-context.ts';
 import { formatTime } from './notice.ts';
 import type { State } from './protocol.ts';
+import { NEVER } from './requeue.ts';
 
 /** A label that changes in each pass must not bloat the memo. */
 const MAX_WAITS = 50;
-/** A timeout can come from a user's spec, and may be longer than a date can hold. */
-const NEVER = 50 * 365 * 24 * HOUR;
 
 export class Waits {
   readonly #context: DurableContext;
