@@ -124,6 +124,12 @@ class Steward {
     return series.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
   }
 
+  /** Waits for the first comparison of each of these controllers. */
+  async hasCompared(...controllers) {
+    for (const name of controllers)
+      await eventually(async () => expect(await this.metric('steward_comparisons_total', `"${name}"`)).not.toBe(0));
+  }
+
   /** Waits for a comparison that starts after this call. */
   async compares(controller) {
     const count = () => this.metric('steward_comparisons_total', `"${controller}"`);

@@ -39,8 +39,7 @@ async function expectQuiet(object) {
   await object.force();
   const { recent } = await object.force();
   expect(object.writes()).toHaveLength(writes);
-  // One cause for each pass, because a resync that comes before a pass has started adds its own to that pass.
-  return recent.flatMap(({ causes }) => causes.find((cause) => !/^(forced|retry)/.test(cause)) ?? []);
+  return recent.flatMap(({ causes }) => causes).filter((cause) => !/^(forced|retry)/.test(cause));
 }
 
 /** Each status that a Beacon has had since it had this metadata. */
@@ -53,10 +52,13 @@ async function statusesSince({ name, resourceVersion }) {
     .map((line) => JSON.parse(line).object.status);
 }
 
+const LAMPS = { main: 'test/fixtures/lamps/main.ts', workflows: 'test/fixtures/lamps/controller.ts' };
+
 let steward;
 beforeAll(async () => {
-  const program = { main: 'test/fixtures/lamps/main.ts', workflows: 'test/fixtures/lamps/controller.ts' };
-  steward = await world.startSteward({ ...program, env: { STEWARD_COMPARE_INTERVAL: '1s' } });
+  // A resync during a pass can add another pass, and these tests count passes. So let the only resync end first.
+  steward = await world.startSteward({ ...LAMPS, env: { STEWARD_COMPARE_INTERVAL: '1h' } });
+  await steward.hasCompared(lamp.name, beacon.name, candle.name);
 });
 
 describe('conditions: true', () => {
@@ -140,13 +142,6 @@ describe('conditions: true', () => {
     expect(statuses.map(({ conditions }) => conditions?.at(-1).type)).toEqual(['Reconciling', 'Ready']);
   });
 
-  test.concurrent('a report starts no pass, even if the controller cares about the whole status', async () => {
-    const object = await create(beacon, 'cares', { outcome: 'blocked' });
-    await object.settles('Blocked');
-    await steward.compares('beacon');
-    expect(await expectQuiet(object)).toEqual(['created']);
-  });
-
   test.concurrent('a suspended object keeps what it shows, and its edit is not called observed', async () => {
     const object = await create(lamp, 'suspended', { outcome: 'blocked' });
     await object.settles('Blocked');
@@ -220,6 +215,15 @@ test.concurrent.each([
   await object.patch({ spec: { foreign: true } });
   await object.completes();
   expect(await marksOf(object)).toBeUndefined();
+});
+
+test('a report starts no pass, even if the controller cares about the whole status', async () => {
+  const object = await create(beacon, 'cares', { outcome: 'blocked' });
+  await object.settles('Blocked');
+  const dispatcher = await world.startSteward({ ...LAMPS, args: ['--roles', 'dispatcher'] });
+  await dispatcher.hasCompared(beacon.name);
+  expect(await expectQuiet(object)).toEqual(['created']);
+  await dispatcher.stop();
 });
 
 test('a removal that fails is tried again', async () => {
