@@ -20,6 +20,9 @@ export interface Kind<Body = unknown> {
   /** Whether each object is in a namespace. */
   scope: 'Namespaced' | 'Cluster';
 
+  /** @internal A cluster may lack the CRD, and then needs to grant no permission for it. Discovery is asked first. */
+  optional?: boolean;
+
   /** The fields that a read returns in addition to `metadata`. They enter workflow histories, so list no secrets. */
   schema(this: void, z: Zod): z.ZodType<Body>;
   /** The labels that a read returns. Default: none. */

@@ -5,6 +5,7 @@
  * if everything that the pass read of the object is unchanged. Each error's type says what should happen next.
  * Assumes: some controller declares each kind that is asked for. Any other kind blocks the pass.
  */
+import { expectsAnswer, type MemberNotes } from '../../resources/change-policy/annotations.ts';
 import type { Build, ControllerConfig } from '../../resources/controller-config.ts';
 import { BlockedError, notDone } from '../../resources/errors.ts';
 import type { Event } from '../../resources/event.ts';
@@ -16,6 +17,7 @@ import { MAX_PAYLOAD, sizeOf } from '../../resources/payload.ts';
 import { inNamespaces, inScope, type Scope } from '../../resources/scope.ts';
 import { selectorFor } from '../../resources/selector.ts';
 import type { Call } from '../call.ts';
+import { notesOn } from '../change-policy/member.ts';
 import { apply, compare, type Application, type Comparison } from './apply.ts';
 import { classified, classifiedWrite } from './classify-error.ts';
 import type { KubernetesClient, PatchOptions } from './client.ts';
@@ -80,6 +82,8 @@ export interface InitialRead extends Found {
   health?: ObjectHealth | undefined;
   /** The records of the object's `once` steps, if its kind has room for them. */
   once?: [key: string, record: OnceRecord][] | undefined;
+  /** What the object and its change policies have told each other, if anything. */
+  notes?: MemberNotes | undefined;
 }
 
 /** A request for a rate-limit reservation for a retry or a poll. Times are epoch milliseconds. */
@@ -140,14 +144,15 @@ export function createClusterActivities(api: KubernetesClient, { kinds, configs,
       const { build, declined } = admission?.admit(input) ?? {};
       if (declined) return { declined, readAt: Date.now(), ahead: [] };
 
-      const [{ raw, reading, readAt }, results] = await Promise.all([
-        fetch(input, call),
-        Promise.allSettled(input.ahead.map(async (lookup) => ({ ...lookup, ...(await get(lookup, call)) }))),
-      ]);
+      const readAhead = () =>
+        Promise.allSettled(input.ahead.map(async (lookup) => ({ ...lookup, ...(await get(lookup, call)) })));
+      const [{ raw, reading, readAt }, early] = await Promise.all([fetch(input, call), readAhead()]);
+      const notes = raw && notesOn(raw);
+      const results = notes && expectsAnswer(notes) ? await readAhead() : early;
       const { style } = input;
       const health = raw && style ? healthOn(resolve(input.kind), style, raw) : undefined;
       const once = raw && resolve(input.kind).crd?.once ? recordsOn(raw) : undefined;
-      const initial = { setup, build, readAt, health, once, ahead: [] };
+      const initial = { setup, build, readAt, health, once, notes, ahead: [] };
       if (!raw || !reading || !inNamespaces(scope, raw)) return initial;
       if (!inScope(scope, raw)) {
         const { apiVersion, kind, metadata } = reading.object;

@@ -246,6 +246,8 @@ export class KubernetesClient {
         const apiVersion = apiVersionOf(kind, version);
         return await send(`/${kind.group ? 'apis' : 'api'}/${apiVersion}/${tail}`, apiVersion);
       } catch (error) {
+        // The CRD of an optional kind may have been deleted since discovery was last asked.
+        if (kind.optional && hasStatus(error, 403)) await this.#discover(kind, signal);
         const unnamed = hasStatus(error, 404) && ![ref.name, namespace].some((name) => name && isNotFound(error, name));
         if (!unnamed && !(error instanceof UnconfirmedNotFoundError)) throw error;
         if (attempt === DISCOVERY_LAG.attempts) throw unnamed ? new UnconfirmedNotFoundError(kindId(kind)) : error;
@@ -255,7 +257,7 @@ export class KubernetesClient {
   }
 
   #knownVersion(kind: Kind): string | undefined {
-    if (kind.versions.length === 1) return kind.versions[0];
+    if (kind.versions.length === 1 && !kind.optional) return kind.versions[0];
     const known = this.#versions.get(kind);
     return known && Date.now() < known.until ? known.version : undefined;
   }

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import { z } from 'zod';
+import { VERDICTS } from '../../resources/change-policy/annotations.ts';
 import { conditionsSchema } from '../../resources/conditions.ts';
 import { holdsOnlyMarks } from '../../resources/health.ts';
 import { deepEqual, isRecord } from '../../resources/json.ts';
@@ -9,7 +10,7 @@ import type { ParsedObject, Resource } from '../../resources/object.ts';
 import type { RawObject } from './client.ts';
 import { salvage } from './salvage.ts';
 
-const ALWAYS_READ = [SUSPEND, REQUESTED_AT, CLEANUP_OWED, APPROVE, 'traceparent', 'tracestate'];
+const ALWAYS_READ = [SUSPEND, REQUESTED_AT, CLEANUP_OWED, APPROVE, VERDICTS, 'traceparent', 'tracestate'];
 
 const wellFormedConditions = conditionsSchema(z).optional();
 const schemas = new WeakMap<Kind, z.ZodType>();

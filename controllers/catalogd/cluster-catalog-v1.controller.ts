@@ -7,6 +7,7 @@ import { isAvailable, isCurrent, lacksNameLabel, pollInterval, v1 } from './v1.t
 export const clusterCatalogV1 = defineController({
   name: v1.controller,
   kind: v1.kind,
+  permits: false,
   conditions: 'abnormal',
   settings: (env) => ({ url: readCatalogUrl(env), pullSecret: env.ref(GLOBAL_PULL_SECRET) }),
   uses: { catalogs },

@@ -6,6 +6,7 @@ import { isCurrent, pollInterval, timeUntilPoll, v1alpha1 } from './v1alpha1.ts'
 export const clusterCatalog = defineController({
   name: v1alpha1.controller,
   kind: v1alpha1.kind,
+  permits: false,
   conditions: 'abnormal',
   settings: (env) => ({ url: readCatalogUrl(env), namespace: env.ownNamespace() }),
   uses: { catalogs },

@@ -49,6 +49,7 @@ export const scalingGroup = defineController({
   name: 'scaling-group',
   kind: ScalingGroup,
   conditions: 'abnormal',
+  permits: true,
   settings: (env) => ({ poll: env.duration('STEWARD_SCALING_GROUP_POLL') ?? 10 * MINUTE }),
   uses: { cloud, constellation },
   poll: (_, settings) => settings.poll,
@@ -87,6 +88,11 @@ export const scalingGroup = defineController({
       await requireUnchanged(patcher.object, desired, pass);
       const rivals = await pass.constellation.findRivals(desired);
       if (rivals.length > 0) await pass.cloud.checkRivals({ ...desired, rivals });
+      await pass.permit({
+        from: found.image,
+        to: desired.image,
+        repair: group.status?.imageReference === desired.image,
+      });
       await pass.cloud.setGroupImage({ ...desired, rivals });
       found = await readAndReport();
     }

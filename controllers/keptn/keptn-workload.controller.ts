@@ -38,6 +38,7 @@ export const keptn = defineService<KeptnActivities>({
 export const keptnWorkload = defineController({
   name: 'keptn-workload',
   kind: KeptnWorkload,
+  permits: false,
   conditions: 'annotation',
   kinds: [KeptnConfig],
   uses: { keptn },

@@ -46,6 +46,7 @@ export const kpackImage = defineController({
   name: 'kpack-image',
   kind: Image,
   conditions: 'annotation',
+  permits: true,
   settings: readSettings,
   uses: { cloudFoundry },
   namespace: (settings) => settings.imagesNamespace,
@@ -77,6 +78,7 @@ export const kpackImage = defineController({
 
     const first = await findStatefulSets(rollout, pass);
     if (first.outcome) return first.outcome;
+    await requirePermit(first.sets, rollout, pass);
     const patcher = new Patcher(pass.cluster, Image, image);
     // Remove the old marker first. If this rollout is interrupted and the Image is reverted, it would hide the change.
     await patcher.setAnnotation(ROLLED_OUT, undefined);
@@ -91,6 +93,7 @@ export const kpackImage = defineController({
       patcher.object = latest;
       const second = await findStatefulSets(rollout, pass);
       if (second.outcome) return second.outcome;
+      await requirePermit(second.sets, rollout, pass);
       await setImage(second.sets, rollout, pass);
     }
 
@@ -119,6 +122,12 @@ async function findStatefulSets(
     return { sets, outcome: blocked('AppContainerMissing', message) };
   }
   return { sets: running };
+}
+
+/** An app that has no StatefulSet is not running, so nothing can disrupt it. */
+async function requirePermit(sets: StatefulSet[], { image }: Rollout, { permit }: Pass<Settings>): Promise<void> {
+  const outdated = sets.map((set) => appContainerOf(set)?.image ?? '').find((running) => running !== image);
+  await permit({ from: outdated ?? image, to: image });
 }
 
 async function setImage(sets: StatefulSet[], { image }: Rollout, { cluster }: Pass<Settings>): Promise<void> {

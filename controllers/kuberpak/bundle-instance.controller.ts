@@ -58,6 +58,7 @@ export const bundleInstance = defineController({
   name: 'bundle-instance',
   kind: BundleInstance,
   conditions: 'abnormal',
+  permits: true,
   settings: readSettings,
   uses: { helm },
   selects: hasOurProvisioner,
@@ -100,6 +101,7 @@ export const bundleInstance = defineController({
       if (hasChanges(inspection)) await pass.helm.preview(instanceRef);
       if (!action) return conclude(patcher, decision.problem, pass);
 
+      if (action === 'upgrade' && inspection.upgrade) await pass.permit(inspection.upgrade);
       if (action === 'install' || action === 'upgrade') {
         for (const message of inspection.crdWarnings ?? []) {
           await pass.cluster.event({ type: 'Warning', reason: 'IncompatibleCrdChange', message });

@@ -48,6 +48,7 @@ type Phase = keyof typeof REASONS;
 export const bundle = defineController({
   name: 'bundle',
   kind: Bundle,
+  permits: false,
   conditions: 'abnormal',
   settings: readSettings,
   uses: { bundles },

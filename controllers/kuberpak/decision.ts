@@ -1,5 +1,5 @@
 /** Decides the next action on a BundleInstance's release, from an inspection of the cluster. */
-import { SECOND } from '../../workflows/api/index.ts';
+import { SECOND, type DisruptiveChange } from '../../workflows/api/index.ts';
 import type { Problem } from './problem.ts';
 
 /** A Helm process that outlived its worker may finish long before its time limit, and no event reports that. */
@@ -10,6 +10,8 @@ export interface Inspection {
   release?: Release | undefined;
   /** The Bundle's content. Absent if it is unusable, or if the Bundle was not read. */
   content?: Content | undefined;
+  /** The installed Bundle and the desired one, with their digests, if a revision has worked and the content differs. */
+  upgrade?: DisruptiveChange | undefined;
   problem?: Problem | undefined;
   /** The names of the objects that lack a safeguard: CRDs that could be deleted, and Secrets that have no owner. */
   exposed: string[];

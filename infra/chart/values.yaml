@@ -10,6 +10,7 @@ controllers:
   - cluster-catalog-v1
   - bundle
   - bundle-instance
+  - change-policy
 
 # The controllers whose CRDs the chart installs, if the cluster does not have them yet.
 crds: []

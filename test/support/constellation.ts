@@ -28,11 +28,11 @@ export async function createVersion(world, image, name = newName('version')) {
 }
 
 /** A cloud group on the old image, and its ScalingGroup. Unless it is given a NodeVersion, it gets one that agrees. */
-export async function createGroup(world, cloud, { nodeVersion, spec, ...options } = {}) {
+export async function createGroup(world, cloud, { nodeVersion, spec, labels, ...options } = {}) {
   const name = newName('pool');
   const groupId = cloud.addGroup(name, { image: cloud.OLD, ...options });
   const version = nodeVersion ?? (await createVersion(world, cloud.OLD));
-  const draft = { metadata: { name }, spec: { nodeImage: version.name, groupId, ...spec } };
+  const draft = { metadata: { name, labels }, spec: { nodeImage: version.name, groupId, ...spec } };
   const group = await world.create('scaling-group', ScalingGroup, draft);
 
   return Object.assign(group, {

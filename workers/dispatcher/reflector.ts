@@ -29,6 +29,13 @@ export interface Store {
   keys(): Iterable<string>;
 }
 
+/** A store that also needs what a kind's schema leaves out. */
+export interface RawStore extends Omit<Store, 'put'> {
+  put(parsed: ParsedObject, resourceVersion: string | undefined, raw: RawObject): void;
+}
+
+type Source = Omit<ListWatch, 'store'> & { store: RawStore };
+
 /** The objects to list and watch, and where they go. */
 export interface ListWatch extends Selection {
   /** The kind of the objects. */
@@ -70,7 +77,7 @@ const relist = (): State => ({ name: 'listing', seen: new Set() });
 export class Reflector {
   /** Whether the store has had a complete list. */
   synced = false;
-  readonly source: ListWatch;
+  readonly source: Source;
   readonly check: Check;
   readonly #context: ReflectorContext;
   #installed = true;
@@ -79,10 +86,15 @@ export class Reflector {
   /** The number of 429s in a row. They are counted apart, so that an earlier outage does not lengthen their wait. */
   #throttled = 0;
 
-  constructor(source: ListWatch, context: ReflectorContext) {
+  constructor(source: Source, context: ReflectorContext) {
     this.source = source;
     this.check = context.check;
     this.#context = context;
+  }
+
+  /** Whether the store has had a complete list, and the watch works. */
+  get isWatching(): boolean {
+    return this.synced && this.check.problem === undefined;
   }
 
   /** Runs until the context's signal is aborted. */
@@ -149,7 +161,8 @@ export class Reflector {
     this.#throttled = hasStatus(error, 429) ? this.#throttled + 1 : 0;
     if (error instanceof NotInstalledError) {
       if (this.#installed) {
-        log.warn({ kind: kindId(this.source.kind) }, `${error.message}; waiting for it to appear`);
+        const { kind } = this.source;
+        log[kind.optional ? 'debug' : 'warn']({ kind: kindId(kind) }, `${error.message}; waiting for it to appear`);
         this.#finishList(new Set());
       }
       this.#installed = false;
@@ -199,7 +212,7 @@ export class Reflector {
 
   #deliver(raw: RawObject, eventVersion?: string): void {
     const { kind, store, scope = {} } = this.source;
-    if (inScope(scope, raw)) store.put(parseObject(kind, raw), eventVersion);
+    if (inScope(scope, raw)) store.put(parseObject(kind, raw), eventVersion, raw);
     else store.remove(keyOf(raw.metadata), raw.metadata.resourceVersion);
   }
 

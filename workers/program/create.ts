@@ -4,6 +4,7 @@ import path from 'node:path';
 import { byteOrder } from '../../lib/byte-order.ts';
 import { displayPath, pathOf } from '../../lib/paths.ts';
 import { kindKey } from '../../resources/kind.ts';
+import { policyService } from '../../workflows/api/change-policy.ts';
 import { controllersIn, kindsOf, servicesOf, type Controller } from '../../workflows/api/controller.ts';
 import { CONTROLLER_ROLE, type Service } from '../../workflows/api/service.ts';
 import { clusterService } from '../../workflows/lifecycle/cluster-service.ts';
@@ -103,7 +104,7 @@ function* problemsOf({ name, controllers, controllerFiles, providers, rbac, heal
       yield `health names ${owner}, which is not one of the controllers`;
   }
 
-  const services = [...new Set(controllers.flatMap(servicesOf))];
+  const services = [...new Set(controllers.flatMap(servicesOf))].filter((service) => service !== policyService);
   for (const service of services) {
     yield* problemsOfService(service);
     if (providers.some((provider) => provider.service === service)) continue;
@@ -114,7 +115,7 @@ function* problemsOf({ name, controllers, controllerFiles, providers, rbac, heal
     yield `the service ${service.name} has no provider: ${fix}`;
   }
   yield* checkUnique('controllers', controllers, (controller) => controller.name);
-  yield* checkUnique('services', [clusterService, ...services], (service) => service.name);
+  yield* checkUnique('services', [clusterService, policyService, ...services], (service) => service.name);
   yield* checkUnique('kinds', [...new Set(controllers.flatMap(kindsOf))], kindKey);
 }
 

@@ -53,7 +53,7 @@ export function toTemporalActivities(service: Service, activities: Activities, h
     };
     const run = () => withCall(context, options, (call) => redactingSecrets(call, () => activity(input, call)));
     try {
-      if (step.effect === 'write') assertMayWrite(service, context, host);
+      if (step.effect === 'write') assertMayWrite(service, step.delegate?.(input).controller, context, host);
       const result = await (isLocal ? host.slots.track(workflowExecution?.runId ?? '', groupOf(context), run) : run());
       assertPayloadFits(`the result of "${truncate(step.describe(input), 200)}"`, result);
       return result;
@@ -109,8 +109,10 @@ export function unconfigured(service: Service, missing: readonly string[]): Acti
   return Object.fromEntries(Object.keys(service.steps).map((name) => [name, block]));
 }
 
-function assertMayWrite({ role }: Service, context: Context, { configs, slots }: ProcessHost): void {
-  const { workflowType: controller = '', isLocal } = context.info;
+/** @param delegate The controller that the step writes for, if that is not the workflow's own. */
+function assertMayWrite({ role }: Service, delegate: string | undefined, context: Context, host: ProcessHost): void {
+  const [{ configs, slots }, { workflowType = '', isLocal }] = [host, context.info];
+  const controller = delegate ?? workflowType;
   const config = configs.get(controller);
   // A pass that began before its controller was switched off or set to observe only must not write.
   if (!config || config.observeOnly) {

@@ -1,6 +1,7 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { SECOND } from '../../resources/duration.ts';
 import type { Check } from './health.ts';
+import { policyGauges } from './policies.ts';
 
 export type Metrics = ReturnType<typeof createMetrics>;
 
@@ -40,6 +41,7 @@ export function createMetrics() {
 
     reachability: reachability(registry),
     watchContact: watchContact(registry),
+    policies: policyGauges(registry),
   };
 }
 

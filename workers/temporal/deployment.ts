@@ -9,12 +9,12 @@
 import type { Client } from '@temporalio/client';
 import { z } from 'zod';
 import { pause } from '../../lib/async.ts';
-import { MINUTE, SECOND } from '../../resources/duration.ts';
+import { HOUR, MINUTE, SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { deepEqual } from '../../resources/json.ts';
 import type { ProcessHost } from '../runtime/host.ts';
 import { STARTED_AT } from '../runtime/identity.ts';
-import { ignoreNotFound, NEVER } from './client.ts';
+import { ignoreNotFound, NEVER, type TemporalClient } from './client.ts';
 
 const CHECK_INTERVAL = 5 * SECOND;
 /** How long a dispatcher leaves a newer one's record alone. That covers a rolling update, but the newer one may die. */
@@ -52,6 +52,18 @@ async function findPublished({ workflow }: Client, program: string) {
 /** Returns undefined if no dispatcher has published a record. A dispatcher of version 0.1.0 never does. */
 export async function readDeploymentRecord(client: Client, program: string) {
   return (await findPublished(client, program))?.deployment;
+}
+
+/** Returns the name of the program whose record lists this controller. */
+export async function findProgramOf(temporal: TemporalClient, controller: string): Promise<string | undefined> {
+  // Only the markers are due to start in decades.
+  const afar = new Date(Date.now() + 10 * 365 * 24 * HOUR).toISOString();
+  for await (const { execution } of temporal.list(`ExecutionStatus = "Running" AND ExecutionTime > "${afar}"`)) {
+    const program = /^(.+)-deployment$/.exec(execution?.workflowId ?? '')?.[1];
+    const record = program && (await temporal.call((client) => readDeploymentRecord(client, program)));
+    if (record && Object.hasOwn(record.controllers, controller)) return program;
+  }
+  return undefined;
 }
 
 export function shouldPublish(own: DeploymentRecord, published: Awaited<ReturnType<typeof findPublished>>): boolean {

@@ -54,6 +54,15 @@ export interface Controller<Body = unknown, Settings = unknown, Uses = unknown> 
    */
   conditions?: HealthStyle | false;
 
+  /**
+   * Says whether a pass calls `permit`, which decides whether the controller needs the permissions for change policies.
+   * If it is false, a policy that names the controller is refused. By default, `manifests` grants the permissions if
+   * the kind has a `crd`, and `doctor` does not ask for them.
+   */
+  permits?: boolean;
+  /** @internal How many events a run may have before it continues as new. Default: 100. */
+  maxEvents?: number;
+
   /** Other kinds that a pass reads or writes. Using an undeclared kind blocks the pass. */
   kinds?: readonly Kind[];
   /** The services that a pass calls. With `{ dns: service }`, a pass calls `pass.dns.<step>(input)`. */

@@ -39,6 +39,19 @@ export interface UntilOptions {
   timeout?: number | undefined;
 }
 
+/** The argument of `pass.permit`. The two strings are for people, and together they identify the change. */
+export interface DisruptiveChange {
+  /** What the resource has now, such as an image. It may have up to 1,024 characters, and must hold no secret. */
+  from: string;
+  /** What the resource should have. If it equals `from`, nothing is asked. */
+  to: string;
+  /**
+   * Set this if the resource is known to have had `to`, and has drifted since. Such a repair is not held. Steward knows
+   * this by itself of a `to` that a policy has permitted. Default: false.
+   */
+  repair?: boolean | undefined;
+}
+
 /** Writes a message, with optional fields that must hold no secret. */
 export type LogMethod = (message: string, fields?: Record<string, unknown>) => void;
 
@@ -64,6 +77,12 @@ export interface DurableSteps {
    * someone runs the `approve` command. A change of the spec or of the message voids the approval.
    */
   approval(this: void, key: string, message: string): Promise<void>;
+  /**
+   * Call this before a disruptive write. It returns if every change policy that selects the resource lets the change
+   * start. Otherwise it ends the pass as waiting, with the reason `AwaitingRollout`. The change counts as under way
+   * until a pass converges.
+   */
+  permit(this: void, change: DisruptiveChange): Promise<void>;
   /** Writes to the worker's log, with the resource's name. A replay writes nothing. */
   log: PassLog;
 }

@@ -16,7 +16,7 @@ export { generated, type SecretRef, type SecretValue } from '../../resources/sec
 export { withRules, type ValidationRule } from '../../resources/validation-rule.ts';
 export type { Applied, ApplyOptions } from '../lifecycle/application.ts';
 export { defineController, follow, type Controller, type Pass } from './controller.ts';
-export type { RecoverOptions, UntilOptions } from './durable.ts';
+export type { DisruptiveChange, RecoverOptions, UntilOptions } from './durable.ts';
 export { blocked, converged, waiting, type Outcome } from './outcome.ts';
 export { Patcher } from './patcher.ts';
 export { defineService, preview, read, write, type Service } from './service.ts';

@@ -3,8 +3,8 @@ import { isRecord } from '../../resources/json.ts';
 /** How a pass ends, unless it throws. Delays are milliseconds. */
 export type Outcome<Status = unknown> = (
   | { type: 'converged'; pollAfter?: number | undefined }
-  | { type: 'waiting'; reason: string; message: string; delay?: number | undefined }
-  | { type: 'blocked'; reason: string; message: string }
+  | { type: 'waiting'; reason: string; message: string; delay?: number | undefined; expected?: boolean | undefined }
+  | { type: 'blocked'; reason: string; message: string; delay?: number | undefined }
 ) &
   // oxlint-disable-next-line typescript/no-explicit-any -- A plain `Outcome` must fit every kind, in both directions.
   WithStatus<unknown extends Status ? any : Status>;
@@ -37,23 +37,26 @@ export function converged<const Status = never>({
 /**
  * Something else has to happen first. `reason` is one CamelCase word. The next pass runs on a change, or after `delay`
  * milliseconds. The default is the controller's `poll`, and the wait is at most 10 minutes.
+ *
+ * Set `expected` for a wait that is part of the normal course of things. Its `delay` may then be longer than 10 minutes,
+ * its timer in the Temporal UI is labelled with the message, and the UI shows no notice for it.
  */
 export function waiting<const Status = never>(
   reason: string,
   message: string,
-  { delay, status }: { delay?: number } & WithStatus<Status> = {},
+  { delay, expected, status }: { delay?: number; expected?: boolean } & WithStatus<Status> = {},
 ): Outcome<Status> {
-  return { type: 'waiting', reason, message, delay, ...(status && { status }) };
+  return { type: 'waiting', reason, message, delay, ...(expected && { expected }), ...(status && { status }) };
 }
 
 /**
  * A person must act, so Steward records a Warning Event. `reason` is one CamelCase word. The next pass runs on a
- * change, when it is forced, or at the next poll, and after 10 minutes at the latest.
+ * change, when it is forced, at the next poll or after `delay` milliseconds, and after 10 minutes at the latest.
  */
 export function blocked<const Status = never>(
   reason: string,
   message: string,
-  { status }: WithStatus<Status> = {},
+  { delay, status }: { delay?: number | undefined } & WithStatus<Status> = {},
 ): Outcome<Status> {
-  return { type: 'blocked', reason, message, ...(status && { status }) };
+  return { type: 'blocked', reason, message, ...(delay !== undefined && { delay }), ...(status && { status }) };
 }

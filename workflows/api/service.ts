@@ -55,6 +55,8 @@ export interface StepOptions<Result = unknown> {
    * still gets the result, and the step is not retried.
    */
   errorIn?(result: Result): Error | undefined;
+  /** @internal Runs the step in this program, which may be another than the workflow's, on behalf of this controller. */
+  delegate?(input: never): { program: string; controller: string };
 }
 
 /** A service as a pass calls it: one async function for each step. */

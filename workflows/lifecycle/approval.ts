@@ -41,8 +41,7 @@ export class Approvals {
     const how = `To give it, run "${commandFor(this.#context, 'approve')}"${alternative}`;
     const outcome = { reason: 'AwaitingApproval', message: `"${key}" needs approval: ${shown}. ${how}` };
     // A plan goes on, to show what the approval would allow.
-    if (steps.dryRun?.runsPreviews)
-      return steps.dryRun.awaitApproval(`wait for the approval "${key}": ${message}`, outcome);
+    if (steps.dryRun?.runsPreviews) return steps.dryRun.goPast(`wait for the approval "${key}": ${message}`, outcome);
     throw halt.with(outcome);
   }
 }

@@ -25,8 +25,8 @@ export class DryRun {
   /** The objects as the described writes would leave them. */
   readonly #written = new Map<string, ParsedObject | 'deleted'>();
   stoppedAfter: string | undefined;
-  /** How the real pass would end, if the plan has gone past an approval that nobody has given. */
-  approval: Pick<Plan, 'outcome' | 'reason' | 'message'> | undefined;
+  /** How the real pass would end, if the plan has gone past an approval or a permit that it lacks. */
+  halt: Pick<Plan, 'outcome' | 'reason' | 'message'> | undefined;
   /** Only a plan runs preview steps. In observe-only mode, their results would fill the resource's own history. */
   readonly runsPreviews: boolean;
   /** Set in a plan of manifests. */
@@ -67,9 +67,9 @@ export class DryRun {
     this.#add({ type: 'sleep', label });
   }
 
-  awaitApproval(label: string, { reason, message }: { reason: string; message: string }): void {
+  goPast(label: string, { reason, message }: { reason: string; message: string }): void {
     this.sleep(label);
-    this.approval ??= { outcome: 'waiting', reason, message };
+    this.halt ??= { outcome: 'waiting', reason, message };
   }
 
   create(kind: Kind, draft: Draft, label: string): ParsedObject {
@@ -124,9 +124,9 @@ function storeKey(kind: Kind, ref: Ref): string {
   return `${kindKey(kind)}/${keyOf(ref)}`;
 }
 
-export function planOf({ steps, stoppedAfter, approval }: DryRun, result: PassResult | undefined): Plan {
-  if (!result) return { steps, stoppedAfter, ...approval };
-  if (result.type === 'converged') return { steps, outcome: 'converged', ...approval };
+export function planOf({ steps, stoppedAfter, halt }: DryRun, result: PassResult | undefined): Plan {
+  if (!result) return { steps, stoppedAfter, ...halt };
+  if (result.type === 'converged') return { steps, outcome: 'converged', ...halt };
   const { type, reason, message } = result;
   return { steps, outcome: type === 'stale' ? 'waiting' : type, reason, message };
 }

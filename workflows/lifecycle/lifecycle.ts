@@ -7,6 +7,7 @@
  * Assumes: the dispatcher signals every change. A signal only says that a pass is due: the pass acts on what it reads.
  */
 import { CancellationScope, condition, log, patched, setHandler, sleep, workflowInfo } from '@temporalio/workflow';
+import { AWAITING_ROLLOUT } from '../../resources/change-policy/kind.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { truncate } from '../../resources/event.ts';
 import { apiVersionOf } from '../../resources/kind.ts';
@@ -35,7 +36,7 @@ import { WorkflowState } from './workflow-state.ts';
 const MAX_HISTORY = { events: 100, bytes: 4_000_000 };
 /** A problem that is over sooner, such as a failed call that a retry makes up for, is not worth two new runs. */
 const NOTICE_AFTER = 3 * SECOND;
-const DURABLE_WAITS = ['AwaitingApproval', 'AwaitingCondition', 'OutcomePending'];
+const DURABLE_WAITS = ['AwaitingApproval', 'AwaitingCondition', AWAITING_ROLLOUT, 'OutcomePending'];
 
 export class Lifecycle implements WorkflowContext {
   readonly controller: Controller;
@@ -95,7 +96,7 @@ export class Lifecycle implements WorkflowContext {
   }
 
   #needsNewRun(): boolean {
-    return historyIsLong() || this.workflowState.showsPastProblem;
+    return historyIsLong(this.controller) || this.workflowState.showsPastProblem;
   }
 
   #dueRequest(): ReconcileRequest | undefined {
@@ -153,9 +154,9 @@ export class Lifecycle implements WorkflowContext {
   }
 }
 
-/** On the Temporal UI's timeline, the timer of a durable step says what the step waits for. */
-function timerLabel({ nextCause = 'timer', reason = '', message = '' }: State): string {
-  if (DURABLE_WAITS.includes(reason)) return truncate(message, 200);
+/** On the Temporal UI's timeline, the timer of a durable step or of an expected wait says what it waits for. */
+function timerLabel({ nextCause = 'timer', reason = '', message = '', expected }: State): string {
+  if (expected || DURABLE_WAITS.includes(reason)) return truncate(message, 200);
   return nextCause === 'poll' ? 'next poll' : nextCause;
 }
 
@@ -164,7 +165,7 @@ function delayUntil(time: number): number {
   return Math.max(1, time - Date.now());
 }
 
-function historyIsLong(): boolean {
+function historyIsLong({ maxEvents = MAX_HISTORY.events }: Controller): boolean {
   const { historyLength, historySize } = workflowInfo();
-  return historyLength >= MAX_HISTORY.events || historySize >= MAX_HISTORY.bytes;
+  return historyLength >= maxEvents || historySize >= MAX_HISTORY.bytes;
 }

@@ -17,6 +17,7 @@ const MAX_MESSAGE = 300;
 const ADVICE: Record<string, string> = {
   AwaitingApproval: 'Review the change that the message describes. An approval is void once the spec changes.',
   AwaitingFinalizers: 'Steward has finished. Check the controllers that own the remaining finalizers.',
+  AwaitingRollout: 'The change starts when the policy lets it. To see what it waits for, run steward rollout status.',
   ChangesPlanned: 'Review the plan. To apply it, restart Steward without --observe-only.',
   CrdOutdated: 'Apply the CRD that this version of the program prints.',
   KindMismatch: "Correct the kind in the controller's code, or install the CRD that it was written for.",
@@ -45,6 +46,7 @@ const FALLBACK = {
 const VERBS: Record<string, string> = {
   AwaitingApproval: 'approve',
   AwaitingFinalizers: 'describe',
+  AwaitingRollout: 'describe',
   ChangesPlanned: 'plan',
   OutcomeUnknown: 'resolve',
   Suspended: 'resume',

@@ -19,6 +19,7 @@ import { healthOf, showHealth, type ReportOutcome } from './health.ts';
 import { OutsideCalls } from './outside-calls.ts';
 import { PassGuard } from './pass-guard.ts';
 import type { PassContext } from './pass.ts';
+import { Permits } from './permit.ts';
 import type { Change, ObservedObject, ReconcileRequest, State } from './protocol.ts';
 import { ReadSet } from './read-set.ts';
 import { markCleanupOwed, runReconcile } from './reconcile.ts';
@@ -43,7 +44,7 @@ const { telemetry } = proxySinks<TelemetrySinks>();
 /** Without this limit, a followed object that changes constantly would keep every pass from finishing. */
 const MAX_RESTARTS_FOR_INPUTS = 3;
 
-type PassInputs = Pick<PassContext, 'config' | 'readSet' | 'initial'>;
+type PassInputs = Pick<PassContext, 'config' | 'readSet' | 'initial' | 'permits'>;
 
 /** What lasts from one pass to the next. */
 export interface WorkflowContext {
@@ -69,6 +70,8 @@ export class PassRunner {
   #readAt: number | undefined;
   #object: Resource | undefined;
   #readSet: ReadSet | undefined;
+  /** Absent if the lifecycle must not write. */
+  #permits: Permits | undefined;
   /** Absent if the lifecycle does not show this object's health, or must not write. */
   #health: InitialRead['health'];
   /** The generation that the pass has acted on. */
@@ -173,7 +176,8 @@ export class PassRunner {
     const readSet = new ReadSet(controller, config, parsed, readAt);
     // In histories from version 0.1.0 the read has no build and edits cancel nothing. They must replay that way.
     if (build) this.#readSet = readSet;
-    return { config, initial, readSet };
+    if (!config.observeOnly) this.#permits = new Permits(controller.name, readSet, initial.notes);
+    return { config, initial, readSet, permits: this.#permits };
   }
 
   #isSuperseded(): boolean {
@@ -229,7 +233,10 @@ export class PassRunner {
     const warns = (outcome === 'blocked' || outcome === 'failed') && !this.#steps.dryRun;
     const reservedFor = warns ? await this.#recordWarning(state) : undefined;
     const cleanedUp = cleaningUp && outcome === 'converged';
-    const report = await this.#showHealth(cleanedUp ? undefined : healthOf(state));
+    const shown = await this.#showHealth(cleanedUp ? undefined : healthOf(state));
+    const hasOutcome = result.type !== 'stale' || outcome === 'failed';
+    const told = hasOutcome && !cleaningUp && (await this.#permits?.report(state, this.#steps));
+    const report = told === 'failed' ? told : shown;
     if (again) triggers.addCause('fresh read');
     if (cleanedUp) triggers.addCause('cleaned up');
 

@@ -13,6 +13,7 @@ import { Freshness } from './freshness.ts';
 import { Halt } from './halt.ts';
 import { OnceRecords } from './once-records.ts';
 import { OnceSteps } from './once.ts';
+import { Permits } from './permit.ts';
 import type { ReadSet } from './read-set.ts';
 import type { LogLevel, Runtime } from './runtime.ts';
 import { createServiceClient, durableSleep, type StepContext } from './steps.ts';
@@ -22,7 +23,9 @@ export interface PassContext {
   controller: Controller;
   config: ControllerConfig;
   readSet: ReadSet;
-  initial: Pick<InitialRead, 'ahead' | 'health' | 'once' | 'build'>;
+  initial: Pick<InitialRead, 'ahead' | 'health' | 'once' | 'build' | 'notes'>;
+  /** Give this to use it after the pass. Default: one for this pass alone. */
+  permits?: Permits;
   forced: boolean;
   memory: PassMemory;
   steps: StepContext;
@@ -42,6 +45,7 @@ export function createPass({
   forced,
   memory,
   steps: base,
+  permits = new Permits(controller.name, readSet, initial.notes),
 }: PassContext): OpenPass {
   let resumedAt = 0;
   const now = () => Math.max(readSet.readAt, resumedAt);
@@ -85,6 +89,7 @@ export function createPass({
     once: Object.assign(onceSteps.run.bind(onceSteps), { result: onceSteps.result.bind(onceSteps) }),
     until: waits.until.bind(waits),
     approval: approvals.require.bind(approvals),
+    permit: (change) => permits.require(durable, change, !initial.build),
     log: logOf(steps.runtime),
   } as DurableSteps;
   const services = Object.entries(controller.uses ?? {}).map(([key, service]) => [

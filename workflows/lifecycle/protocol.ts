@@ -161,6 +161,8 @@ export interface State extends Omit<Status, 'recent'> {
   nextCause?: string | undefined;
   /** Whether `nextPassAt` is a rate-limit reservation that a worker has made for that pass. */
   booked?: boolean | undefined;
+  /** The last pass ended in a wait that is part of the normal course of things, and needs no notice. */
+  expected?: boolean | undefined;
   /** The build that ran the last pass. */
   build?: Build | undefined;
   /** Tells activities that the running pass cancelled them because of an edit, and not because of a deletion. */
@@ -230,7 +232,7 @@ export interface ReconcileRequest {
 
 /**
  * What a pass would do now. It has an outcome, unless it stopped at a write whose result the pass needs.
- * If the pass needs an approval, the plan goes on as if it had been given, and its outcome is `waiting`.
+ * If the pass needs an approval or a permit, the plan goes on as if it had been given, and its outcome is `waiting`.
  */
 export interface Plan extends Partial<Pick<PassSummary, 'outcome' | 'reason' | 'message'>> {
   steps: PlannedStep[];

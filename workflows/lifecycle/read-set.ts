@@ -6,7 +6,7 @@
  * Assumes: it is told of every read and write, and a write succeeds only if its object is unchanged since the read.
  */
 import type { ControllerConfig } from '../../resources/controller-config.ts';
-import { deepEqual } from '../../resources/json.ts';
+import { deepEqual, hash } from '../../resources/json.ts';
 import { kindId, type Kind } from '../../resources/kind.ts';
 import { isOlderVersion, keyOf, type ParsedObject, type Ref, type Resource } from '../../resources/object.ts';
 import { followsOf, type Controller, type Follow } from '../api/controller.ts';
@@ -76,6 +76,11 @@ export class ReadSet {
     if (intent === undefined || !isOlderVersion(this.own.object.metadata.resourceVersion, resourceVersion))
       return false;
     return intent !== this.#intent();
+  }
+
+  /** Hashes the object's desired state, and what the pass has read of the objects that it follows. */
+  inputsDigest(): string {
+    return hash([this.#intent(), this.#followed.map((reads) => reads.close(undefined))]);
   }
 
   /** Whether an object has changed that the pass follows by name, and has read but not written. */

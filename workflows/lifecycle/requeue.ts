@@ -26,7 +26,7 @@ export const NEVER = 50 * 365 * 24 * HOUR;
 const IMMEDIATE_RESTARTS = 3;
 const MAX_RESTARTS = 8;
 
-const UNSCHEDULED = { nextPassAt: undefined, nextCause: undefined, booked: undefined };
+const UNSCHEDULED = { nextPassAt: undefined, nextCause: undefined, booked: undefined, expected: undefined };
 
 export type PassResult =
   | Outcome
@@ -99,10 +99,13 @@ export function decideRequeue(
   switch (result.type) {
     case 'converged':
       return settled('converged', 'Converged', 'poll', result.pollAfter ?? poll);
-    case 'waiting':
-      return settled('waiting', 'Waiting', 'recheck', Math.min(result.delay ?? poll, MAX_WAIT));
+    case 'waiting': {
+      const longest = result.expected && result.delay !== undefined ? poll : MAX_WAIT;
+      const { outcome, state } = settled('waiting', 'Waiting', 'recheck', Math.min(result.delay ?? poll, longest));
+      return { outcome, state: { ...state, expected: result.expected || undefined } };
+    }
     case 'blocked':
-      return settled('blocked', 'Blocked', 'recheck', Math.min(poll, MAX_WAIT));
+      return settled('blocked', 'Blocked', 'recheck', Math.min(result.delay ?? poll, poll, MAX_WAIT));
     case 'failed':
       return failed(result.delay);
     case 'stale': {

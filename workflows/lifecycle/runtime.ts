@@ -38,6 +38,8 @@ export interface Enclosure {
 export interface ScheduledStep extends Pick<Step, 'effect' | 'bestEffort'> {
   /** `<service>.<step>`. */
   type: string;
+  /** The program and the role whose task queue takes the step, unless it is local. */
+  program: string;
   role: string;
   label: string;
   input: unknown;

@@ -89,6 +89,7 @@ async function run(service: Service, name: string, step: Step<unknown>, input: u
   const guarded = step.effect === 'write' && !step.bestEffort;
   const mustFinish = attempt?.mayHaveEffect === true;
   const type = `${service.name}.${name}`;
+  const program = step.delegate?.(input as never).program ?? runtime.program();
 
   if (!mustFinish) context.controlled?.halt.throwIfHalted();
   dryRun?.throwIfStopped();
@@ -99,11 +100,12 @@ async function run(service: Service, name: string, step: Step<unknown>, input: u
     const manifests = dryRun?.manifests;
     const scheduled: ScheduledStep = {
       type,
+      program,
       role: service.role,
       effect: step.effect,
       bestEffort: step.bestEffort,
       // A local activity runs again if its workflow task is lost.
-      local: step.local === true && !envelope.once,
+      local: step.local === true && !envelope.once && program === runtime.program(),
       label,
       input,
       envelope: { ...envelope, manifests: manifests?.objects },

@@ -82,20 +82,22 @@ function startActivity(step: ScheduledStep): Promise<unknown> {
   if (step.local) return scheduleLocalActivity(labelledType(type, summary), [input, envelope], options);
   return scheduleActivity(type, [input, envelope], {
     ...options,
-    taskQueue: taskQueue(workflowInfo().taskQueue, step.role),
+    taskQueue: taskQueue(step.program, step.role),
     scheduleToStartTimeout: step.patience,
     heartbeatTimeout: HEARTBEAT_TIMEOUT,
     priority: { priorityKey: PRIORITY_KEYS[step.background ? 'background' : 'fresh'][guarded ? 'write' : 'read'] },
   });
 }
 
-function timedOut({ timeoutType }: TimeoutFailure, { label, role, patience, timeout }: ScheduledStep): Error {
+function timedOut({ timeoutType }: TimeoutFailure, step: ScheduledStep): Error {
+  const { label, program, role, patience, timeout } = step;
+  const whose = program === workflowInfo().taskQueue ? '' : ` of ${program}`;
   switch (timeoutType) {
     case 'SCHEDULE_TO_START':
       return notDone(
         new Error(
           `"${label}" was not picked up within ${formatDuration(patience)}: ` +
-            `the ${role} role has no worker, or its queue is backed up`,
+            `the ${role} role${whose} has no worker, or its queue is backed up`,
         ),
       );
     case 'HEARTBEAT':

@@ -66,6 +66,7 @@ export class WorkflowState {
   }
 
   get #notice(): Notice | undefined {
+    if (this.#state.expected) return undefined;
     return noticeOf({ program: workflowInfo().taskQueue, controller: this.#controller, ref: this.#ref }, this.#state);
   }
 

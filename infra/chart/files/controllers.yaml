@@ -131,3 +131,15 @@ controllers:
         - {verbs: [get], group: '', resource: namespaces, name: kube-system}
       helm:
         - {verbs: ['*'], group: '*', resource: '*'}
+  change-policy:
+    crds:
+      - changepolicies.kube-steward.io
+    roles:
+      dispatcher:
+        - {verbs: [list, watch], group: kube-steward.io, resource: changepolicies}
+        - {verbs: [get], group: '', resource: namespaces, name: kube-system}
+      controller:
+        - {verbs: [get], group: kube-steward.io, resource: changepolicies}
+        - {verbs: [patch], group: kube-steward.io, resource: changepolicies, subresource: status}
+        - {verbs: [get, create, patch], group: '', resource: events, namespace: default}
+        - {verbs: [get], group: '', resource: namespaces, name: kube-system}

@@ -1314,3 +1314,474 @@ spec:
                 observedGeneration: -1
           required:
             - spec
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: changepolicies.kube-steward.io
+spec:
+  group: kube-steward.io
+  scope: Cluster
+  names:
+    kind: ChangePolicy
+    plural: changepolicies
+    singular: changepolicy
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - type: string
+          name: Controller
+          jsonPath: .spec.controller
+        - type: string
+          name: Phase
+          jsonPath: .status.phase
+        - type: string
+          name: Message
+          jsonPath: .status.message
+        - type: string
+          name: Approval
+          jsonPath: .status.pendingApproval.id
+          priority: 1
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            spec:
+              type: object
+              properties:
+                controller:
+                  type: string
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                  description: The controller whose changes the policy holds.
+                selector:
+                  description: 'Default: all of the controller''s resources.'
+                  type: object
+                  properties:
+                    matchLabels:
+                      type: object
+                      additionalProperties:
+                        type: string
+                    matchExpressions:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          key:
+                            type: string
+                            minLength: 1
+                          operator:
+                            type: string
+                            enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                          values:
+                            type: array
+                            items:
+                              type: string
+                        required:
+                          - key
+                          - operator
+                    namespaces:
+                      description: Selects only resources in these namespaces.
+                      minItems: 1
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                namespaces:
+                  description: Limits the policy to resources in these namespaces.
+                  minItems: 1
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                waves:
+                  description: A resource is in the first wave that selects it, or else in a last wave named rest.
+                  maxItems: 20
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                      selector:
+                        description: 'Default: all the members that no earlier wave selects.'
+                        type: object
+                        properties:
+                          matchLabels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          matchExpressions:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                  minLength: 1
+                                operator:
+                                  type: string
+                                  enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                values:
+                                  type: array
+                                  items:
+                                    type: string
+                              required:
+                                - key
+                                - operator
+                          namespaces:
+                            description: Selects only resources in these namespaces.
+                            minItems: 1
+                            type: array
+                            items:
+                              type: string
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                      soak:
+                        description: How long the changed members must stay converged before the next wave.
+                        type: string
+                        maxLength: 32
+                        pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
+                      verify:
+                        description: Each query must return samples, none of them 0 or NaN.
+                        maxItems: 10
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                            prometheus:
+                              type: string
+                              minLength: 1
+                              maxLength: 4096
+                              description: A PromQL query.
+                          required:
+                            - name
+                            - prometheus
+                      approval:
+                        description: Whether a person must approve the changes of this wave.
+                        type: boolean
+                      maxConcurrent:
+                        x-kubernetes-int-or-string: true
+                        minimum: -9007199254740991
+                        maximum: 9007199254740991
+                        maxLength: 4
+                        description: 'How many changes may be under way, as a number or a percentage of the wave. Default: no limit.'
+                        x-kubernetes-validations:
+                          - rule: 'type(self) == int ? self >= 1 : self.matches(''^([1-9][0-9]?|100)%$'')'
+                            message: must be a number of at least 1, or a percentage from 1% to 100%
+                    required:
+                      - name
+                  x-kubernetes-validations:
+                    - rule: self.all(a, self.exists_one(b, a.name == b.name))
+                      message: two waves have the same name
+                maxFailures:
+                  description: 'With more failed changes, the policy halts. Default: 0.'
+                  type: integer
+                  minimum: 0
+                  maximum: 9007199254740991
+                timeout:
+                  description: 'How long one change may take to converge. Default: 30m.'
+                  type: string
+                  maxLength: 32
+                  pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
+                windows:
+                  description: 'When changes may start. Default: always.'
+                  maxItems: 20
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      cron:
+                        type: string
+                        maxLength: 128
+                        description: When the window opens, as five fields of cron.
+                      duration:
+                        type: string
+                        maxLength: 32
+                        pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
+                      timeZone:
+                        description: 'An IANA time zone. Default: UTC.'
+                        type: string
+                        maxLength: 64
+                    required:
+                      - cron
+                      - duration
+                paused:
+                  description: While this is true, no change starts.
+                  type: boolean
+              required:
+                - controller
+            status:
+              type: object
+              properties:
+                phase:
+                  type: string
+                  enum:
+                    - Idle
+                    - Progressing
+                    - Soaking
+                    - AwaitingApproval
+                    - AwaitingWindow
+                    - Paused
+                    - Halted
+                message:
+                  description: What the policy is doing, or waiting for.
+                  type: string
+                waves:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                      total:
+                        type: integer
+                        minimum: -9007199254740991
+                        maximum: 9007199254740991
+                      pending:
+                        type: integer
+                        minimum: -9007199254740991
+                        maximum: 9007199254740991
+                      inProgress:
+                        type: integer
+                        minimum: -9007199254740991
+                        maximum: 9007199254740991
+                      done:
+                        type: integer
+                        minimum: -9007199254740991
+                        maximum: 9007199254740991
+                      failed:
+                        type: integer
+                        minimum: -9007199254740991
+                        maximum: 9007199254740991
+                    required:
+                      - name
+                      - total
+                      - pending
+                      - inProgress
+                      - done
+                      - failed
+                pendingApproval:
+                  type: object
+                  properties:
+                    id:
+                      type: string
+                      description: The value of the annotation kube-steward.io/approve that gives this approval.
+                    wave:
+                      type: string
+                    changes:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          from:
+                            type: string
+                          to:
+                            type: string
+                        required:
+                          - from
+                          - to
+                    omitted:
+                      description: How many more changes the approval is for.
+                      type: integer
+                      minimum: -9007199254740991
+                      maximum: 9007199254740991
+                  required:
+                    - id
+                    - wave
+                    - changes
+                members:
+                  description: The program that runs the controller, and the type of its resources.
+                  type: object
+                  properties:
+                    controller:
+                      type: string
+                    program:
+                      type: string
+                    apiVersion:
+                      type: string
+                    resource:
+                      type: string
+                  required:
+                    - controller
+                    - program
+                    - apiVersion
+                    - resource
+                rollout:
+                  description: Steward's own record of the unfinished rollout.
+                  type: object
+                  properties:
+                    id:
+                      type: integer
+                      minimum: -9007199254740991
+                      maximum: 9007199254740991
+                    startedAt:
+                      type: integer
+                      minimum: -9007199254740991
+                      maximum: 9007199254740991
+                    wave:
+                      type: string
+                    rollCall:
+                      type: object
+                      properties:
+                        id:
+                          type: integer
+                          minimum: -9007199254740991
+                          maximum: 9007199254740991
+                        wave:
+                          type: string
+                      required:
+                        - id
+                        - wave
+                    approval:
+                      type: object
+                      properties:
+                        id:
+                          type: string
+                        salt:
+                          type: integer
+                          minimum: -9007199254740991
+                          maximum: 9007199254740991
+                      required:
+                        - id
+                        - salt
+                    salt:
+                      type: integer
+                      minimum: -9007199254740991
+                      maximum: 9007199254740991
+                    verifications:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          wave:
+                            type: string
+                          subject:
+                            type: string
+                          result:
+                            type: string
+                            enum:
+                              - Passed
+                              - Failed
+                              - NoAnswer
+                              - Invalid
+                          message:
+                            type: string
+                          at:
+                            type: integer
+                            minimum: -9007199254740991
+                            maximum: 9007199254740991
+                          failedUpTo:
+                            type: integer
+                            minimum: -9007199254740991
+                            maximum: 9007199254740991
+                          recoveredAt:
+                            type: integer
+                            minimum: -9007199254740991
+                            maximum: 9007199254740991
+                        required:
+                          - wave
+                          - subject
+                          - result
+                          - at
+                    issuing:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          uid:
+                            type: string
+                          request:
+                            type: integer
+                            minimum: -9007199254740991
+                            maximum: 9007199254740991
+                          ticket:
+                            type: integer
+                            minimum: -9007199254740991
+                            maximum: 9007199254740991
+                          wave:
+                            type: string
+                          generation:
+                            type: integer
+                            minimum: -9007199254740991
+                            maximum: 9007199254740991
+                        required:
+                          - uid
+                          - request
+                          - ticket
+                          - wave
+                          - generation
+                  required:
+                    - id
+                    - startedAt
+                    - salt
+                sequence:
+                  description: The last number that the policy has used to put its decisions in order.
+                  type: integer
+                  minimum: -9007199254740991
+                  maximum: 9007199254740991
+                observedVersion:
+                  description: The newest resourceVersion among the members that it has seen.
+                  type: string
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - 'True'
+                          - 'False'
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        minimum: -9007199254740991
+                        maximum: 9007199254740991
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  default: -1
+                  description: The generation that the last pass acted on.
+              default:
+                observedGeneration: -1
+          required:
+            - spec

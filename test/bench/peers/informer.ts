@@ -19,6 +19,7 @@ const call = { signal: never, writeSignal: never, checkDeadline() {}, checkpoint
 /** A pass calls its activities directly. */
 const runtime = {
   schedule: ({ type, input }) => activities.get(type)(input, call),
+  program: () => 'steward',
   now: () => Date.now(),
   runId: () => '',
   enclosure: () => undefined,

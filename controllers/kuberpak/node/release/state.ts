@@ -22,7 +22,7 @@ import { findDrifted, observeChange } from './observed-objects.ts';
 import { findReleases } from './ownership.ts';
 import { missingSafeguards, type Safeguard } from './safeguards.ts';
 import { readSource } from './source.ts';
-import { hasObjects, targetOf, type Target } from './target.ts';
+import { hasObjects, targetOf, upgradeFrom, type Target } from './target.ts';
 
 const MAX_RELEASE_NAME = 53;
 /** Allows for clock skew between pods, and for requests that were in flight when Helm was killed. */
@@ -81,7 +81,7 @@ export async function readReleaseState(
   const last = history.at(-1);
   const exposed = safeguards.slice(0, MAX_NAMES).map(({ live }) => manifestName(live));
   let namespace = instance.metadata.annotations?.[INSTALL_NAMESPACE];
-  const result = (more?: Pick<Inspection, 'content' | 'problem'>): ReleaseState => {
+  const result = (more?: Pick<Inspection, 'content' | 'upgrade' | 'problem'>): ReleaseState => {
     const release = last && stateOf(last, history, namespace, settings);
     return { inspection: { release, exposed, ...more }, instance, history, safeguards };
   };
@@ -101,7 +101,9 @@ export async function readReleaseState(
     const drifted = released ? await findDrifted(change, objects) : [];
     const names = drifted.slice(0, MAX_NAMES).map(({ manifest }) => manifestName(manifest));
     const prepared = { target, objects, change, drifted };
-    return { ...result({ content: { digest: target.digest, released, drifted: names } }), prepared };
+    const installed = released ? undefined : lastGood(history);
+    const upgrade = installed && upgradeFrom(installed, target);
+    return { ...result({ content: { digest: target.digest, released, drifted: names }, upgrade }), prepared };
   } catch (error) {
     // An object that cannot be read, for example because a webhook is down, must not stop the safeguards.
     if (error instanceof ApiError || error instanceof UnconfirmedNotFoundError) {

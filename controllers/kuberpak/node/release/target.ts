@@ -1,7 +1,8 @@
 /** The desired state of an instance: the objects to install, and their namespace. */
 import { hash } from 'node:crypto';
 import { identityOf, manifestName, type Manifest } from '../../../../activities/helm/manifest.ts';
-import { deepEqual } from '../../../../index.ts';
+import type { Revision } from '../../../../activities/helm/revisions.ts';
+import { deepEqual, type DisruptiveChange } from '../../../../index.ts';
 import { byteOrder } from '../../../../lib/byte-order.ts';
 import { INSTALL_NAMESPACE, type BundleInstance } from '../../kinds.ts';
 import { isCsv } from '../csv.ts';
@@ -29,12 +30,22 @@ export function targetOf(instance: BundleInstance, source: Source): Target {
   const identities = objects.map((object) => identityOf(object, namespace));
   const duplicate = objects.find((_, at) => identities[at] === identities[at + 1]);
   if (duplicate) throw new PreconditionError(`Bundle ${source.name} holds ${manifestName(duplicate)} twice`, 'person');
-  const digest = hash('sha256', JSON.stringify(objects)).slice(0, 16);
+  const digest = digestOf(objects);
   return { namespace, objects, digest, sources: source.manifests, bundleName: source.name, version: source.version };
 }
 
 export function hasObjects({ objects, namespace }: Target, released: readonly Manifest[]): boolean {
   return deepEqual(objects, sorted(released, namespace));
+}
+
+/** Names the installed Bundle and the target's, so that going back to a Bundle gives the name that it had before. */
+export function upgradeFrom({ chart, objects }: Revision, target: Target): DisruptiveChange {
+  const installed = digestOf(sorted(objects, target.namespace));
+  return { from: `${chart.name}@${installed}`, to: `${target.bundleName}@${target.digest}` };
+}
+
+function digestOf(objects: readonly Manifest[]): string {
+  return hash('sha256', JSON.stringify(objects)).slice(0, 16);
 }
 
 function sorted(objects: readonly Manifest[], namespace: string): Manifest[] {

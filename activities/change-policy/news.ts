@@ -1,0 +1,45 @@
+/** Tells which changes of a member are worth a pass of a policy, and what a policy has left behind on a member. */
+import type { MemberNotes } from '../../resources/change-policy/annotations.ts';
+import { deepEqual } from '../../resources/json.ts';
+import type { Member } from './member.ts';
+import type { Policy } from './policy.ts';
+
+/** A policy expects its own verdicts to arrive, and its permits to be used. Anything else may change its decision. */
+export function isNews(policy: Policy, before: Member | undefined, after: Member | undefined): boolean {
+  if (![before, after].some((member) => member && (policy.selects(member) || policy.uid in member.verdicts)))
+    return false;
+  if (!before || !after) return true;
+  const facts = ({ uid, labels, suspended, verdicts }: Member) => [
+    uid,
+    labels,
+    suspended,
+    { ...verdicts, [policy.uid]: 0 },
+  ];
+  if (!deepEqual(facts(before), facts(after))) return true;
+
+  const [old, own] = [before.verdicts[policy.uid], after.verdicts[policy.uid]];
+  const isRevoked = !own?.permit && (old?.permit !== undefined || old?.ticket !== own?.ticket);
+  if (isRevoked || before.record?.version === after.record?.version) return isRevoked;
+  const { request, change } = after.record ?? {};
+  const hasUsedPermit = !request && change?.state === 'Started' && change.id === before.record?.request?.id;
+  return !hasUsedPermit;
+}
+
+/**
+ * Returns the member's notes without what belongs to policies that no longer select it, or undefined if there is
+ * nothing to remove. A change that is under way keeps its record, in case its policy comes back.
+ */
+export function withoutLeftovers(member: Member, policies: readonly Policy[]): MemberNotes | undefined {
+  if (!member.record && Object.keys(member.verdicts).length === 0) return undefined;
+  const selecting = policies.filter((policy) => policy.selects(member)).map(({ uid }) => uid);
+  const verdicts = Object.fromEntries(Object.entries(member.verdicts).filter(([uid]) => selecting.includes(uid)));
+  const record = selecting.length > 0 || member.record?.change?.state === 'Started' ? member.record : undefined;
+  const isSame = record === member.record && deepEqual(verdicts, member.verdicts);
+  return isSame ? undefined : { record, verdicts };
+}
+
+/** Whether the member waits for a policy that has been deleted, or that no longer selects it. */
+export function isReleased(member: Member, policies: readonly Policy[]): boolean {
+  const stillHolds = (uid: string) => policies.some((policy) => policy.uid === uid && policy.selects(member));
+  return member.record?.request?.heldBy.some((uid) => !stillHolds(uid)) === true;
+}

@@ -1,0 +1,109 @@
+import type { Evaluation, Owner } from '../../activities/change-policy/policy-activities.ts';
+import { ChangePolicy, POLICY_CONTROLLER, policyService } from '../../workflows/api/change-policy.ts';
+import {
+  blocked,
+  converged,
+  defineController,
+  defineService,
+  HOUR,
+  MINUTE,
+  Patcher,
+  read,
+  SECOND,
+  waiting,
+} from '../../workflows/api/index.ts';
+import type { Outcome, Pass } from '../../workflows/api/index.ts';
+import type { PrometheusActivities } from './node/prometheus.ts';
+
+/** The members' watch starts a pass whenever there is news, so these only make up for a lost signal. */
+const RECHECK = { Progressing: 10 * MINUTE, other: 7 * 24 * HOUR };
+/** Nothing tells a policy that its controller has been deployed. */
+const LOOK_AGAIN_AFTER = 30 * SECOND;
+
+export const prometheus = defineService<PrometheusActivities>({
+  name: 'prometheus',
+  role: 'controller',
+  steps: { verify: read(({ wave }) => `verify the wave ${wave}`, { local: true }) },
+});
+
+const uses = { members: policyService, prometheus };
+type PolicyPass = Pass<undefined, typeof uses>;
+type PolicyPatcher = Patcher<Pick<ChangePolicy, 'spec' | 'status'>>;
+
+export const changePolicy = defineController({
+  name: POLICY_CONTROLLER,
+  kind: ChangePolicy,
+  conditions: true,
+  permits: false,
+  uses,
+  // A rollout should fit into one run, which is what the Temporal UI's timeline shows.
+  maxEvents: 1000,
+  advice: {
+    ChangesFailed:
+      'Repair the resource that the message names, or change its target back: the way back passes a halt. ' +
+      'The rollout goes on by itself once the failures are gone.',
+    InvalidPolicy: 'Correct the field that the message names. Until then, the policy lets no change start.',
+    PolicyConflict: 'Edit the waves of these policies, so that they agree on which resources go first.',
+  },
+
+  async reconcile(policy, pass) {
+    const patcher = new Patcher(pass.cluster, ChangePolicy, policy);
+    const { controller } = policy.spec;
+    const known = policy.status?.members;
+    const program =
+      known?.controller === controller ? known.program : (await pass.members.locate({ controller })).program;
+    if (!program) return refuse(patcher, `spec.controller: no program runs a controller named ${controller}`);
+
+    const owner = { program, controller };
+    for (let notOlderThan: string | undefined; ;) {
+      const decision = await decide(patcher.object, owner, notOlderThan, pass);
+      if (decision.refusal !== undefined) return refuse(patcher, decision.refusal);
+
+      // The status must list a permit before its member gets it.
+      await patcher.setStatus(decision.status);
+      const { updates } = decision;
+      if (updates.length > 0)
+        notOlderThan = await pass.members.notify({ ...owner, policy: policy.metadata.uid, updates });
+      for (const event of decision.events) await pass.cluster.event(event);
+      if (!decision.hasMore || updates.length === 0) return outcomeOf(decision);
+    }
+  },
+});
+
+async function decide(
+  { metadata: { name, uid, generation }, status }: ChangePolicy,
+  owner: Owner,
+  notOlderThan: string | undefined,
+  pass: PolicyPass,
+): Promise<Evaluation> {
+  const input = { ...owner, policy: { name, uid, generation, status }, notOlderThan };
+  const first = await pass.members.evaluate(input);
+  if (first.refusal !== undefined || first.checks.length === 0) return first;
+  const results = await Promise.all(first.checks.map((check) => pass.prometheus.verify(check)));
+  return pass.members.evaluate({ ...input, results });
+}
+
+/** The rollout stays in the status, so that it goes on where it was once the policy has been corrected. */
+async function refuse(patcher: PolicyPatcher, message: string): Promise<Outcome> {
+  const cleared = { members: undefined, pendingApproval: undefined };
+  await patcher.setStatus({ ...patcher.object.status, ...cleared, phase: 'Halted', message });
+  return blocked('InvalidPolicy', message, {
+    delay: message.startsWith('spec.controller') ? LOOK_AGAIN_AFTER : undefined,
+  });
+}
+
+function outcomeOf({
+  status: { phase, message },
+  problem,
+  wakeAt,
+  now,
+}: Evaluation & { refusal?: undefined }): Outcome {
+  const delay = (wakeAt ?? Infinity) - now;
+  if (phase === 'Idle') return converged();
+  if (problem) return blocked(problem, message, { delay });
+  const recheck = phase === 'Progressing' ? RECHECK.Progressing : RECHECK.other;
+  return waiting(phase === 'AwaitingApproval' ? 'AwaitingWaveApproval' : phase, message, {
+    delay: Math.min(delay, recheck),
+    expected: true,
+  });
+}
