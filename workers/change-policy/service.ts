@@ -18,12 +18,14 @@ const UNATTENDED = 30 * SECOND;
 export function createPolicyService(host: ProcessHost): PolicyActivities {
   const { program, configs, temporal } = host;
   const controllerNamed = (name: string) => program.controllers.find((controller) => controller.name === name);
+  const { undecided } = host.metrics.policies;
   const waker = new Waker(host);
   const memberships = new Map<string, Membership>();
   for (const controller of program.controllers) {
     const config = configs.get(controller.name);
-    if (config && controller.permits !== false)
-      memberships.set(controller.name, new Membership(controller, config, host, waker));
+    if (!config || controller.permits === false) continue;
+    memberships.set(controller.name, new Membership(controller, config, host, waker));
+    undecided.inc({ controller: controller.name }, 0);
   }
 
   const watch = new PolicyWatch(host, {
@@ -42,8 +44,7 @@ export function createPolicyService(host: ProcessHost): PolicyActivities {
   }
   const common = { api: host.kubernetes(), kindOf: (name: string) => required(controllerNamed(name), name).kind };
 
-  return {
-    ...createMemberActivities({
+  const members = createMemberActivities({
       ...common,
       async isRunning(name) {
         watch.expectPolicies();
@@ -53,7 +54,15 @@ export function createPolicyService(host: ProcessHost): PolicyActivities {
           scheduledTime && !startedTime && Date.now() - Number(scheduledTime.seconds) * SECOND > UNATTENDED;
         return run !== undefined && !isUnattended;
       },
-    }),
+    });
+
+  return {
+    ...members,
+    async ask(input, call) {
+      const answer = await members.ask(input, call);
+      if (answer.hold?.type === 'undecided') undecided.inc({ controller: input.controller });
+      return answer;
+    },
 
     ...createPolicyActivities({
       ...common,

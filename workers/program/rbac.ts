@@ -1,11 +1,13 @@
 /**
  * Works out what each role must be allowed to do in the cluster. The chart's RBAC and `doctor` both come from here.
  *
- * Guarantees: the rules cover what the engine does for a controller: watches, reads, children, finalizers, health and Events.
+ * Guarantees: the rules cover what the engine does for a controller: watches, reads, children, finalizers, health,
+ * Events and permits.
  * Assumes: the module declares whatever else the controller's passes and activities do.
  */
 import { CoreEvent, Namespace } from '../../activities/kubernetes/kinds.ts';
 import { IDENTIFYING_NAMESPACE } from '../../activities/kubernetes/namespaces.ts';
+import { ChangePolicy, POLICY_CONTROLLER } from '../../resources/change-policy/kind.ts';
 import type { Environment } from '../../resources/environment.ts';
 import { usesConditions } from '../../resources/health.ts';
 import { watchesOf, type Controller } from '../../workflows/api/controller.ts';
@@ -23,8 +25,13 @@ export interface Permission {
   name?: string | undefined;
 }
 
+export interface ConditionalRule extends PolicyRule {
+  /** If the program has the controller of this name, the rule is needed only while that controller is enabled. */
+  onlyWith?: string;
+}
+
 /** Returns the implied and the declared rules of one controller in one role. */
-export function rulesOf({ rbac }: Program, controller: Controller, role: string, env: Environment): PolicyRule[] {
+export function rulesOf({ rbac }: Program, controller: Controller, role: string, env: Environment): ConditionalRule[] {
   const implied = impliedRules(controller, controller.settings?.(env));
   const rules = [implied, rbac[controller.name]].flatMap((byRole) => byRole?.[role] ?? []);
   // A role that uses the cluster first reads the cluster's ID, to compare it with the Temporal namespace's claim.
@@ -53,8 +60,16 @@ function impliedRules(controller: Controller, settings: unknown): RbacRules {
       allow(['get', 'create', 'patch'], CoreEvent, {
         namespace: own.scope === 'Cluster' ? 'default' : namespace,
       }),
+      ...changePolicyRules(controller, namespace),
     ],
   };
+}
+
+function changePolicyRules({ name, kind, permits }: Controller, namespace: string | undefined): ConditionalRule[] {
+  // Even with their controller switched off: if the CRD exists and the policies cannot be read, every change is held.
+  const readPolicies = allow(['list', 'watch'], ChangePolicy);
+  if (!permits) return name === POLICY_CONTROLLER ? [readPolicies] : [];
+  return [readPolicies, { ...allow(['list', 'watch', 'patch'], kind, { namespace }), onlyWith: POLICY_CONTROLLER }];
 }
 
 /** Returns the permissions that a role needs for these controllers, leaving out any that a wider one includes. */
@@ -64,9 +79,11 @@ export function permissionsOf(
   role: string,
   env: Environment,
 ): Permission[] {
+  const isDisabled = (name: string) =>
+    program.controllers.some((one) => one.name === name) && !controllers.some((one) => one.name === name);
   const all = controllers
     .flatMap((controller) => rulesOf(program, controller, role, env))
-    .flatMap((rule) => resolve(rule, env));
+    .flatMap(({ onlyWith, ...rule }) => (onlyWith && isDisabled(onlyWith) ? [] : resolve(rule, env)));
   const distinct = [...new Map(all.map((permission) => [describePermission(permission), permission])).values()];
   return distinct.filter((narrow) => !distinct.some((wide) => wide !== narrow && includes(wide, narrow)));
 }

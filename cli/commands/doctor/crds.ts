@@ -1,5 +1,6 @@
 /** Checks the CRDs through API discovery, which needs no permissions and shows what is actually served. */
 import { groupVersions, serves, type ApiResource } from '../../../activities/kubernetes/discovery.ts';
+import { ChangePolicy } from '../../../resources/change-policy/kind.ts';
 import { messageOf } from '../../../resources/errors.ts';
 import { apiVersionOf, kindId, type Kind } from '../../../resources/kind.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
@@ -18,7 +19,7 @@ interface Served {
 
 export function checkCrds(context: DoctorContext, cluster: Cluster): Promise<CheckResult[]> {
   return context.attempt('all', async (signal) => {
-    const kinds = customKindsOf(context.controllers);
+    const kinds = customKindsOf(await controllersInUse(context.controllers, cluster, signal));
     const results = await Promise.all(
       kinds.map(async (kind) => problemWith(context, kind, await discover(cluster, kind, signal))),
     );
@@ -27,6 +28,18 @@ export function checkCrds(context: DoctorContext, cluster: Cluster): Promise<Che
     const summary = ok(problems.length > 0 ? 'the others' : 'all', `${healthy} served as needed`);
     return healthy > 0 || problems.length === 0 ? [...problems, summary] : problems;
   });
+}
+
+/** Without the CRD of change policies, their controller has nothing to do, and no pass needs a permit. */
+export async function controllersInUse(
+  controllers: readonly Controller[],
+  cluster: Cluster,
+  signal: AbortSignal,
+): Promise<readonly Controller[]> {
+  if (!controllers.some(({ kind, permits }) => permits === true || kind === ChangePolicy)) return controllers;
+  const versions = await discover(cluster, ChangePolicy, signal);
+  if (versions.some(({ resources }) => resources.some(({ name }) => name === ChangePolicy.plural))) return controllers;
+  return controllers.flatMap((one) => (one.kind === ChangePolicy ? [] : { ...one, permits: false }));
 }
 
 /** Returns what is served in each version of the kind's group, with the preferred version first. */

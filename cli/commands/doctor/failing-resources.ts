@@ -1,4 +1,5 @@
 /** `doctor` cannot inspect the workers, so it infers what they are missing from the errors of failing resources. */
+import { AWAITING_ROLLOUT } from '../../../resources/change-policy/kind.ts';
 import { messageOf } from '../../../resources/errors.ts';
 import type { RequiredBinary } from '../../../workers/program/module.ts';
 import type { TemporalClient } from '../../../workers/temporal/client.ts';
@@ -37,13 +38,16 @@ export function missingBinary({ name, symptom, remedy }: RequiredBinary): Sympto
 
 export async function listFailing(context: DoctorContext, temporal: TemporalClient): Promise<FailingResources> {
   const controllers = context.controllers.map(({ name }) => name);
-  const query = resourcesQuery(context.program.name, controllers, ['Blocked', 'Retrying', 'Deleting']);
+  const query = resourcesQuery(context.program.name, controllers, ['Blocked', 'Retrying', 'Deleting', 'Waiting']);
   const list = async () => {
     const failing = await Array.fromAsync(temporal.list(query), ({ execution, memo }) => ({
       ...stateIn(memo),
       workflowId: execution?.workflowId ?? '',
     }));
-    return failing.filter(({ ref }) => !context.namespace || !ref?.namespace || ref.namespace === context.namespace);
+    // A pass that may not read the change policies waits, and does not fail.
+    return failing
+      .filter(({ phase, reason }) => phase !== 'Waiting' || reason === AWAITING_ROLLOUT)
+      .filter(({ ref }) => !context.namespace || !ref?.namespace || ref.namespace === context.namespace);
   };
   return context
     .inTime(list)

@@ -4,6 +4,7 @@ import { describePermission, permissionsOf } from '../../../workers/program/rbac
 import type { Controller } from '../../../workflows/api/controller.ts';
 import type { Cluster } from './cluster.ts';
 import type { DoctorContext } from './context.ts';
+import { controllersInUse } from './crds.ts';
 import { failed, ok, skipped, warning, type CheckResult, type WorkerLocation } from './finding.ts';
 
 export async function checkPermissions(
@@ -12,12 +13,13 @@ export async function checkPermissions(
   location: WorkerLocation,
 ): Promise<CheckResult[]> {
   const { program, workerEnv, serviceAccount } = context;
-  const controllers = context.controllers.map((one) => ({ ...one, settings: () => context.settingsOf(one) }));
+  const enabled = context.controllers.map((one) => ({ ...one, settings: () => context.settingsOf(one) }));
   const user = serviceAccount ? userOf(serviceAccount) : (cluster.user ?? "the kubeconfig's user");
   // A person's permissions say nothing about the workers' permissions.
   const isWorkerUser = user.startsWith(SERVICE_ACCOUNT) || location === 'here';
 
   const check = async (role: string, signal: AbortSignal) => {
+    const controllers = await controllersInUse(enabled, cluster, signal);
     const needed = permissionsOf(program, controllers, role, workerEnv);
     if (needed.length === 0) return [];
     const allowed = await Promise.all(needed.map((one) => isAllowed(cluster.api, serviceAccount, one, signal)));

@@ -10,14 +10,19 @@ import { permissionsOf, type Permission } from '../../../workers/program/rbac.ts
 import type { Controller } from '../../../workflows/api/controller.ts';
 import { CONTROLLER_ROLE } from '../../../workflows/api/service.ts';
 
-/** Returns the permissions that `doctor` asks of a role, and the one to write a status that a pass may return. */
+/** Returns the permissions that `doctor` asks of a role, and those for a status or a permit that a pass may need. */
 export function grantsOf(program: Program, controllers: readonly Controller[], role: string, env: Environment) {
   const rbac = controllers.map((controller) => {
     const declared = program.rbac[controller.name];
     const rules = [...(declared?.[CONTROLLER_ROLE] ?? []), ...statusRules(controller, env)];
     return [controller.name, { ...declared, [CONTROLLER_ROLE]: rules }] as const;
   });
-  return permissionsOf({ ...program, rbac: Object.fromEntries(rbac) }, controllers, role, env);
+  return permissionsOf({ ...program, rbac: Object.fromEntries(rbac) }, controllers.map(assumingPermits), role, env);
+}
+
+/** Nothing shows whether a pass calls `permit`. The right to patch a built-in kind is too much to grant on a guess. */
+function assumingPermits(controller: Controller): Controller {
+  return { ...controller, permits: controller.permits ?? controller.kind.crd !== undefined };
 }
 
 /** Nothing shows whether a pass returns a status. With these two styles of `conditions`, the kind is another project's. */

@@ -39,6 +39,8 @@ controllers:
         - {verbs: [list], group: apps, resource: statefulsets, namespace: {setting: WORKLOADS_NAMESPACE, default: cf-workloads}}
         - {verbs: [patch], group: kpack.io, resource: images, namespace: {setting: CF_IMAGES_NAMESPACE}}
         - {verbs: [get, create, patch], group: '', resource: events, namespace: {setting: CF_IMAGES_NAMESPACE}}
+        - {verbs: [list, watch], group: kube-steward.io, resource: changepolicies}
+        - {verbs: [list, watch, patch], group: kpack.io, resource: images, namespace: {setting: CF_IMAGES_NAMESPACE}, onlyWith: change-policy}
         - {verbs: [patch], group: apps, resource: statefulsets, namespace: {setting: WORKLOADS_NAMESPACE, default: cf-workloads}}
         - {verbs: [get], group: '', resource: namespaces, name: kube-system}
       cloud-foundry: []
@@ -56,6 +58,8 @@ controllers:
         - {verbs: [get], group: update.edgeless.systems, resource: nodeversions}
         - {verbs: [patch], group: update.edgeless.systems, resource: scalinggroups, subresource: status}
         - {verbs: [get, create, patch], group: '', resource: events, namespace: default}
+        - {verbs: [list, watch], group: kube-steward.io, resource: changepolicies}
+        - {verbs: [list, watch, patch], group: update.edgeless.systems, resource: scalinggroups, onlyWith: change-policy}
         - {verbs: [list], group: update.edgeless.systems, resource: scalinggroups}
         - {verbs: [list], group: update.edgeless.systems, resource: nodeversions}
         - {verbs: [get], group: '', resource: namespaces, name: kube-system}
@@ -127,6 +131,8 @@ controllers:
         - {verbs: [get], group: olm.operatorframework.io, resource: bundles}
         - {verbs: [patch], group: olm.operatorframework.io, resource: bundleinstances, subresource: status}
         - {verbs: [get, create, patch], group: '', resource: events, namespace: default}
+        - {verbs: [list, watch], group: kube-steward.io, resource: changepolicies}
+        - {verbs: [list, watch, patch], group: olm.operatorframework.io, resource: bundleinstances, onlyWith: change-policy}
         - {verbs: [patch], group: olm.operatorframework.io, resource: bundleinstances}
         - {verbs: [get], group: '', resource: namespaces, name: kube-system}
       helm:
@@ -142,4 +148,5 @@ controllers:
         - {verbs: [get], group: kube-steward.io, resource: changepolicies}
         - {verbs: [patch], group: kube-steward.io, resource: changepolicies, subresource: status}
         - {verbs: [get, create, patch], group: '', resource: events, namespace: default}
+        - {verbs: [list, watch], group: kube-steward.io, resource: changepolicies}
         - {verbs: [get], group: '', resource: namespaces, name: kube-system}

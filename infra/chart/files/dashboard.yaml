@@ -46,7 +46,7 @@ rows:
         legend: '{{controller}}'
         query: sum by (controller) (max by (controller, phase) (steward_resources{namespace="$namespace", job="$job", controller=~"$controller", phase=~"Waiting|Blocked|Retrying|Deleting"}))
       - title: Longest time without converging
-        description: The resource of each controller that has gone longest without converging. Suspended resources are left out.
+        description: The resource of each controller that has gone longest without converging. Suspended resources and expected waits are left out.
         unit: s
         legend: '{{controller}}'
         query: max by (controller) (steward_unconverged_seconds{namespace="$namespace", job="$job", controller=~"$controller"})
@@ -106,3 +106,15 @@ rows:
         unit: s
         legend: '{{system}}'
         query: histogram_quantile(0.95, sum by (system, le) (rate(steward_call_duration_seconds_bucket{namespace="$namespace", job="$job"}[$__rate_interval])))
+  - title: Change policies
+    graphs:
+      - title: Phase of each policy
+        description: A line is at 1 while the policy is in that phase.
+        unit: short
+        legend: '{{policy}} {{phase}}'
+        query: max by (policy, phase) (steward_rollout_phase{namespace="$namespace", job="$job"}) == 1
+      - title: Members of each policy
+        description: How many members are pending, in progress, done or failed, over all the waves.
+        unit: short
+        legend: '{{policy}} {{state}}'
+        query: sum by (policy, state) (max by (policy, wave, state) (steward_rollout_members{namespace="$namespace", job="$job"}))

@@ -18,7 +18,7 @@
         {{- $namespace = dir . }}
         {{- $name = base . }}
       {{- end }}
-      {{- if or $name (not .objectSetting) }}
+      {{- if and (or $name (not .objectSetting)) (has (.onlyWith | default $controller) $.Values.controllers) }}
         {{- $resource := list .resource .subresource | compact | join "/" }}
         {{- $rule := dict "apiGroups" (list .group) "resources" (list $resource) "verbs" .verbs }}
         {{- with $name }}{{ $_ := set $rule "resourceNames" (list .) }}{{ end }}

@@ -92,4 +92,29 @@ spec:
             summary: {{ printf "A resource of {{ $labels.controller }} has not converged for more than %s." .Values.alerts.stuckFor | quote }}
             description: It keeps waiting, or moves between phases. Run "steward get -A", and then "steward describe" on it.
             runbook_url: {{ print $runbooks "#stewardresourcesdonotconverge" | quote }}
+        - alert: StewardRolloutIsHalted
+          {{- /* max_over_time bridges a restart of the controller role, and `for` outlasts its range. */}}
+          expr: max by (namespace, policy) (max_over_time(steward_rollout_phase{ {{- $ours }}, phase="Halted"}[3m])) == 1
+          for: 5m
+          labels: { severity: warning }
+          annotations:
+            summary: {{ `The change policy {{ $labels.policy }} has halted, and starts no change.` | quote }}
+            description: {{ `Run "steward rollout status {{ $labels.policy }}" for the cause.` | quote }}
+            runbook_url: {{ print $runbooks "#stewardrolloutishalted" | quote }}
+        - alert: StewardRolloutCannotVerify
+          expr: max by (namespace, policy) (max_over_time(steward_rollout_unverifiable{ {{- $ours -}} }[3m])) == 1
+          for: {{ .Values.alerts.stuckFor }}
+          labels: { severity: warning }
+          annotations:
+            summary: {{ printf "The queries of the change policy {{ $labels.policy }} have had no answer for %s." .Values.alerts.stuckFor | quote }}
+            description: The wave waits until they pass. "kubectl get changepolicies" shows the cause.
+            runbook_url: {{ print $runbooks "#stewardrolloutcannotverify" | quote }}
+        - alert: StewardPoliciesCannotDecide
+          expr: sum by (namespace, controller) (increase(steward_rollout_undecided_total{ {{- $ours -}} }[3m])) > 0
+          for: {{ .Values.alerts.stuckFor }}
+          labels: { severity: warning }
+          annotations:
+            summary: {{ printf "Changes of {{ $labels.controller }} have waited for %s, because a change policy cannot decide." .Values.alerts.stuckFor | quote }}
+            description: Run "steward get -A --phase Waiting". The message of each held resource names the cause.
+            runbook_url: {{ print $runbooks "#stewardpoliciescannotdecide" | quote }}
 {{- end }}

@@ -1,7 +1,9 @@
 /** Finds the function behind each step of a pass: the real activities for Kubernetes, and the test's for a service. */
+import type { Answer, Ask, Hold } from '../../../activities/change-policy/ask.ts';
 import { createClusterActivities, type Found } from '../../../activities/kubernetes/activities.ts';
 import type { KubernetesClient } from '../../../activities/kubernetes/client.ts';
-import type { ControllerConfig } from '../../../resources/controller-config.ts';
+import type { Build, ControllerConfig } from '../../../resources/controller-config.ts';
+import { policyService } from '../../../workflows/api/change-policy.ts';
 import { kindsOf, type Controller } from '../../../workflows/api/controller.ts';
 import type { Activities, Service } from '../../../workflows/api/service.ts';
 import { clusterService } from '../../../workflows/lifecycle/cluster-service.ts';
@@ -17,10 +19,15 @@ interface Sources {
   cluster: KubernetesClient;
   clock: Clock;
   fakes: Fakes;
+  holdChanges: boolean;
 }
 
+/** A pass whose first read has no build takes itself for a replay of version 0.1.0, which asked for no permit. */
+const BUILD: Build = { id: 'test', startedAt: 0 };
+const HOLD: Hold = { policy: 'test', type: 'turn', why: 'for its turn' };
+
 /** Returns them by activity type. */
-export function implementationsOf({ controller, config, cluster, clock, fakes }: Sources): Map<string, Implementation> {
+export function implementationsOf({ controller, config, cluster, clock, fakes, holdChanges }: Sources): Map<string, Implementation> {
   const uses: Record<string, Service> = controller.uses ?? {};
   const unknown = Object.keys(fakes).find((key) => !Object.hasOwn(uses, key));
   if (unknown) {
@@ -36,7 +43,7 @@ export function implementationsOf({ controller, config, cluster, clock, fakes }:
   const onClock = <T extends Found>(found: T): T => ({ ...found, readAt: clock.now });
   const kubernetes: typeof real = {
     ...real,
-    open: (input, call) => real.open(input, call).then(onClock),
+    open: (input, call) => real.open(input, call).then((found) => ({ ...onClock(found), build: BUILD })),
     get: (input, call) => real.get(input, call).then(onClock),
   };
 
@@ -51,5 +58,7 @@ export function implementationsOf({ controller, config, cluster, clock, fakes }:
   }
   add('cluster', clusterService, kubernetes);
   for (const [key, service] of Object.entries(uses)) add(key, service, fakes[key]);
+  const ask = async ({ repair }: Ask): Promise<Answer> => (holdChanges && !repair ? { hold: HOLD } : {});
+  add('permit', policyService, { ask });
   return all;
 }

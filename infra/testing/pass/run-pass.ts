@@ -97,7 +97,7 @@ async function runNext(previous: World, options: NextPassOptions = {}): Promise<
 
 async function run(
   world: World,
-  { objects = [], services = world.services, forced }: NextPassOptions,
+  { objects = [], services = world.services, forced, holdChanges = false }: NextPassOptions,
 ): Promise<PassReport> {
   const { controller, ref, cluster, clock } = world;
   for (const manifest of objects) {
@@ -105,7 +105,7 @@ async function run(
     cluster.put(kind, { ...manifest, metadata: { ...manifest.metadata, ...where } });
   }
   const fakes = (typeof services === 'function' ? services(cluster) : services) as Fakes;
-  const runtime = new NodeRuntime(implementationsOf({ ...world, fakes }), clock);
+  const runtime = new NodeRuntime(implementationsOf({ ...world, fakes, holdChanges }), clock);
   const before = { ...world.state, forced: forced ?? world.state.forced };
   const { outcome, error, state } = await takePass(controller, ref, before, runtime);
 

@@ -45,6 +45,8 @@ export interface CommonPassOptions<Uses> {
   services?: FakeServices<Uses> | ((kubernetes: KubernetesClient) => FakeServices<Uses>);
   /** The value of `pass.forced`. Default: false, unless a forced pass has failed or the object requests one. */
   forced?: boolean;
+  /** Has a change policy hold what this pass asks of `pass.permit`, except a `repair`. Default: false. */
+  holdChanges?: boolean;
 }
 
 /** The options of `runPass`. */
