@@ -23,6 +23,9 @@ const resources = (phase, more) => series('steward_resources', { controller: 'bu
 const unconverged = (phase) => series('steward_unconverged_seconds', { controller: 'bundle', phase });
 const lag = (more) => series('steward_workflow_lag_seconds', { controller: 'bundle', ...more });
 const contact = series('steward_watch_last_contact_timestamp_seconds', { controller: 'bundle', kind: 'bundles' });
+const ofPolicy = (name, more) => series(name, { role: 'controller', policy: 'nodes', ...more });
+const policyPhase = (phase, more) => ofPolicy('steward_rollout_phase', { phase, ...more });
+const undecided = series('steward_rollout_undecided_total', { role: 'controller', controller: 'bundle' });
 
 /** A series is a function of the minute. Where it returns undefined, the series is absent. */
 const HEALTHY = {
@@ -130,12 +133,48 @@ const FIRING = [
   })),
   { when: 'a resource waits for ever', series: resourceIn('Waiting'), ...doesNotConverge },
   { when: 'a resource alternates between phases', series: resourceIn('Blocked', 'Retrying'), ...doesNotConverge },
+  {
+    when: 'a policy halts, and the replica that reports it restarts meanwhile',
+    series: {
+      [policyPhase('Halted')]: (minute) => (minute < 30 ? trouble(() => 1, 0)(minute) : undefined),
+      [policyPhase('Halted', { pod: 'b' })]: (minute) => (minute > 30 ? trouble(() => 1, 0)(minute) : undefined),
+    },
+    alert: 'StewardRolloutIsHalted',
+    labels: { ...warning, policy: 'nodes' },
+    summary: 'The change policy nodes has halted, and starts no change.',
+    description: 'Run "steward rollout status nodes" for the cause.',
+    firesAt: 15,
+    clearsAt: 73,
+  },
+  {
+    when: "a wave's queries get no answer",
+    series: { [policyPhase('Soaking')]: () => 1, [ofPolicy('steward_rollout_unverifiable')]: trouble(() => 1, 0) },
+    alert: 'StewardRolloutCannotVerify',
+    labels: { ...warning, policy: 'nodes' },
+    summary: 'The queries of the change policy nodes have had no answer for 30m.',
+    firesAt: 40,
+    clearsAt: 73,
+  },
+  {
+    when: 'a change keeps asking a policy that cannot decide',
+    series: { [undecided]: (minute) => 2 * Math.max(0, Math.min(minute, 69) - 9) },
+    alert: 'StewardPoliciesCannotDecide',
+    labels: { ...warning, controller: 'bundle' },
+    summary: 'Changes of bundle have waited for 30m, because a change policy cannot decide.',
+    firesAt: 40,
+    clearsAt: 72,
+  },
 ];
 
 const QUIET = [
   { when: 'all is well', series: {} },
   { when: 'a resource is suspended', series: { [resources('Suspended')]: () => 1 } },
   { when: 'some resource is always waiting, but none for long', series: { [resources('Waiting')]: () => 9 } },
+  ...['Progressing', 'Soaking', 'AwaitingApproval', 'AwaitingWindow', 'Paused'].map((phase) => ({
+    when: `a policy stays ${phase}`,
+    series: { [policyPhase(phase)]: () => 1, [policyPhase('Halted')]: () => 0, [undecided]: () => 3 },
+  })),
+  { when: 'a policy halts for a minute', series: { [policyPhase('Halted')]: (minute) => Number(minute === 10) } },
   { when: 'one of two pods cannot reach Temporal', series: { [reachable({ pod: 'b' })]: () => 0 } },
   { when: 'resources retry now and then', series: { [resources('Retrying')]: (minute) => Number(minute % 20 < 5) } },
   {
@@ -184,7 +223,8 @@ test.each(FIRING)('only $alert fires, and then clears, when $when', (example) =>
   const { annotations } = rules.find(
     ({ alert, labels: { role } }) => alert === alertname && (!role || role === labels.role),
   );
-  const exp_alerts = [{ exp_labels: labels, exp_annotations: { ...annotations, summary } }];
+  const { description = annotations.description } = example;
+  const exp_alerts = [{ exp_labels: labels, exp_annotations: { ...annotations, summary, description } }];
   expectOfPromtool(
     example.series,
     (minute) => (minute >= firesAt && minute < clearsAt ? [{ alertname, ...labels }] : []),

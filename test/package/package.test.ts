@@ -5,9 +5,12 @@ import { cpSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } fr
 import path from 'node:path';
 import { promisify } from 'node:util';
 import manifest from '../../package.json' with { type: 'json' };
+import { APPS, createApp, deployApps, refusalsOf } from '../support/apps.ts';
 import { eventually } from '../support/eventually.ts';
 import { ROOT, scratchFolder } from '../support/program.ts';
+import { createPolicy, isHeld } from '../support/rollouts.ts';
 import { followTutorial } from '../support/tutorial.ts';
+import { World } from '../support/world.ts';
 
 const FIRST_EXAMPLES = [
   'keptn-workload/shop/web',
@@ -176,6 +179,41 @@ test(
     await install(folder, tarball, modern);
     await sh(folder, ['npm', 'run', 'check'], modern);
     expect((await sh(folder, ['npm', 'test'], { ...modern, SWEEP_SAMPLE: '3' })).stdout).toMatch(/pass 2\n.*fail 0/);
+  },
+  LONG,
+);
+
+test(
+  "a change policy holds a user's own controller, which has the RBAC of its manifests, until the approval",
+  async () => {
+    const folder = scratchFolder('apps');
+    cpSync(APPS, folder, { recursive: true });
+    writeFileSync(path.join(folder, 'package.json'), '{"type":"module"}');
+    await install(folder, tarball, modern);
+    const world = new World();
+    let steward;
+    try {
+      await world.start('apps');
+      steward = await start(folder, ['run', '--controllers', 'change-policy'], '"msg":"ready"', {
+        KUBECONFIG: world.stack.kubernetes.stewardKubeconfig,
+        TEMPORAL_ADDRESS: world.stack.temporal.address,
+        STEWARD_HTTP_ADDRESS: '127.0.0.1:0',
+      });
+      const pods = await deployApps(world, folder);
+      const app = await createApp(world, 'default', 'web');
+      const policy = await createPolicy(world, 'apps', { controller: 'app', waves: [{ name: 'all', approval: true }] });
+
+      await app.want('v2');
+      await isHeld(app, 'ChangePolicy apps holds the change v1 → v2, which waits for an approval');
+      await app.runs('v1');
+      await policy.approveWave();
+      await app.runs('v2');
+      await policy.is('Idle');
+      expect(refusalsOf(Object.values(pods))).toEqual([]);
+    } finally {
+      await steward?.interrupt();
+      await world.stop();
+    }
   },
   LONG,
 );

@@ -45,16 +45,16 @@ export function createPolicyService(host: ProcessHost): PolicyActivities {
   const common = { api: host.kubernetes(), kindOf: (name: string) => required(controllerNamed(name), name).kind };
 
   const members = createMemberActivities({
-      ...common,
-      async isRunning(name) {
-        watch.expectPolicies();
-        const run = await temporal.describeRunning({ workflowId: workflowId(POLICY_CONTROLLER, { name }) });
-        const { scheduledTime, startedTime } = run?.raw.pendingWorkflowTask ?? {};
-        const isUnattended =
-          scheduledTime && !startedTime && Date.now() - Number(scheduledTime.seconds) * SECOND > UNATTENDED;
-        return run !== undefined && !isUnattended;
-      },
-    });
+    ...common,
+    async isRunning(name) {
+      watch.expectPolicies();
+      const run = await temporal.describeRunning({ workflowId: workflowId(POLICY_CONTROLLER, { name }) });
+      const { scheduledTime, startedTime } = run?.raw.pendingWorkflowTask ?? {};
+      const isUnattended =
+        scheduledTime && !startedTime && Date.now() - Number(scheduledTime.seconds) * SECOND > UNATTENDED;
+      return run !== undefined && !isUnattended;
+    },
+  });
 
   return {
     ...members,

@@ -27,7 +27,14 @@ const BUILD: Build = { id: 'test', startedAt: 0 };
 const HOLD: Hold = { policy: 'test', type: 'turn', why: 'for its turn' };
 
 /** Returns them by activity type. */
-export function implementationsOf({ controller, config, cluster, clock, fakes, holdChanges }: Sources): Map<string, Implementation> {
+export function implementationsOf({
+  controller,
+  config,
+  cluster,
+  clock,
+  fakes,
+  holdChanges,
+}: Sources): Map<string, Implementation> {
   const uses: Record<string, Service> = controller.uses ?? {};
   const unknown = Object.keys(fakes).find((key) => !Object.hasOwn(uses, key));
   if (unknown) {

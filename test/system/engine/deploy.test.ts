@@ -9,6 +9,7 @@ import { jest } from '@jest/globals';
 import { KubernetesClient } from '../../../activities/kubernetes/client.ts';
 import { AlphaCatalog, V1Catalog } from '../../../controllers/catalogd/kinds.ts';
 import { steward } from '../../../controllers/index.ts';
+import { AwsSimulator } from '../../../infra/sandbox/simulators/aws/index.ts';
 import { crdsOf } from '../../../workers/program/crds.ts';
 import { chooseControllers } from '../../../workers/program/program.ts';
 import { selfSignedCertificate } from '../../support/certificate.ts';
@@ -22,6 +23,7 @@ import { expectOnlyLoopback } from '../../support/loopback.ts';
 import { preparePod } from '../../support/pod.ts';
 import { ROOT } from '../../support/program.ts';
 import { renderMonitoring, startPrometheus } from '../../support/prometheus.ts';
+import { createFleet, isHeld, wave } from '../../support/rollouts.ts';
 import { useWorld } from '../../support/world.ts';
 
 const MINUTES = 60_000;
@@ -64,7 +66,7 @@ const front = createServer(
 );
 afterAll(() => void front.close());
 
-let values, prometheus;
+let values, prometheus, fleet;
 const pods = {};
 const eachPod = (action) => Promise.all(Object.values(pods).map(action));
 
@@ -215,6 +217,21 @@ describe("each role, from the image, with its Deployment's settings and its own 
     for (const id of examples.workflows) expect(await managed(id).force()).toMatchObject({ phase: 'Converged' });
   });
 
+  test('takes a rollout through its waves', async () => {
+    const [OLD, NEW] = ['ami-0000000a', 'ami-0000000b'];
+    const aws = examples.simulated.map(({ simulator }) => simulator).find((one) => one instanceof AwsSimulator);
+    for (const name of [OLD, NEW]) aws.addImage(name);
+    const waves = [wave('first'), wave('second', { approval: true })];
+    fleet = await createFleet(world, Object.assign(aws, { OLD }), ['first', 'second'], { waves });
+
+    await fleet.version.want(NEW);
+    await isHeld(fleet.groups[1], 'waits for an approval of the wave second');
+    expect(fleet.images()).toEqual([NEW, OLD]);
+    await fleet.policy.approveWave();
+    await fleet.launches(NEW, NEW);
+    await fleet.policy.is('Idle');
+  });
+
   test('exports every series that the alerts select, and raises no alert', async () => {
     const { rules } = await renderMonitoring();
     const selectors = rules.flatMap(({ expr }) => expr.match(/\w+\{job=.*?\}/g));
@@ -227,7 +244,7 @@ describe("each role, from the image, with its Deployment's settings and its own 
   });
 
   test('sees the examples through deletion', async () => {
-    const all = examples.workflows.map(managed);
+    const all = [...examples.workflows.map(managed), fleet.policy, ...fleet.groups];
     for (const one of all) await one.delete();
     for (const one of all) await Promise.all([one.vanishes(), one.completes()]);
     expect(

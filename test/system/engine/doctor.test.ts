@@ -13,7 +13,10 @@ import { steward } from '../../../controllers/index.ts';
 import { KeptnWorkload } from '../../../controllers/keptn/kinds.ts';
 import { APP_GUID, Image, StatefulSet } from '../../../controllers/kpack/kinds.ts';
 import { Bundle } from '../../../controllers/kuberpak/kinds.ts';
+import { ChangePolicy } from '../../../resources/change-policy/kind.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
+import { crdsOf } from '../../../workers/program/crds.ts';
+import { chooseControllers } from '../../../workers/program/program.ts';
 import { describePermission, permissionsOf } from '../../../workers/program/rbac.ts';
 import { OUR_CLASS } from '../../support/bundles.ts';
 import { runCommand } from '../../support/commands.ts';
@@ -21,6 +24,8 @@ import { createGroup, useClouds } from '../../support/constellation.ts';
 import { eventually } from '../../support/eventually.ts';
 import { createWorkload } from '../../support/keptn.ts';
 import { node, ROOT, scratchFolder } from '../../support/program.ts';
+import { firstPermissionsOf } from '../../support/released.ts';
+import { isHeld } from '../../support/rollouts.ts';
 import { useWorld } from '../../support/world.ts';
 
 const world = useWorld();
@@ -549,6 +554,64 @@ describe('with workers that have only the declared permissions', () => {
     });
     const elsewhere = await doctor({ ...options, namespace: 'cf-workloads' });
     expect(elsewhere('settings', 'workers')).toEqual(found('ok'));
+  });
+});
+
+describe('with the default controllers, and the permissions of version 0.1.0', () => {
+  const clouds = useClouds();
+  const { OLD, NEW } = clouds.aws;
+  const [crd] = crdsOf(chooseControllers(steward, ['change-policy']));
+  const ROLES = ['dispatcher', 'controller'];
+  const check = (role) => doctor({ roles: [role], serviceAccount: `default/first-${role}` });
+  let processes, group;
+
+  beforeAll(async () => {
+    await world.killStewards();
+    await world.kubectl(['delete', 'crd', crd.metadata.name]);
+    await eventually(() => expect(world.api.list(ChangePolicy, {})).rejects.toThrow('not installed'));
+    const start = async (role) => {
+      const KUBECONFIG = await account(`first-${role}`, firstPermissionsOf(role));
+      const args = ['--roles', role === 'controller' ? 'controller,cloud' : role];
+      return world.startSteward({ args, env: { ...clouds.environment(), KUBECONFIG } });
+    };
+    processes = await Promise.all(ROLES.map(start));
+    group = await createGroup(world, clouds.aws);
+  });
+
+  test('without the CRD of change policies, a group is changed, and neither a log nor doctor mentions them', async () => {
+    await group.version.want(NEW);
+    await group.reports(NEW);
+    await processes[0].hasCompared('change-policy');
+    expect([group.launches(), (await group.get()).metadata.annotations]).toEqual([NEW, undefined]);
+
+    const aboutPolicies = (items) => items.filter((item) => /change.?polic/i.test(JSON.stringify(item)));
+    const problems = processes.flatMap((one) => one.logs()).filter(({ level }) => level !== 'info');
+    expect(aboutPolicies(problems)).toEqual([]);
+    for (const one of processes) expect(await one.fetch('/readyz')).toMatchObject({ status: 200 });
+
+    const [dispatcher, controller] = await Promise.all(ROLES.map(check));
+    expect(dispatcher('deployment')).toEqual(found('ok', 'change-policy'));
+    expect(dispatcher('crds')).toEqual(found('ok'));
+    expect(dispatcher('permissions', 'dispatcher')).toEqual(found('ok'));
+    const message = 'system:serviceaccount:default:first-controller may not patch keptnworkloads.lifecycle.keptn.sh';
+    expect(controller('permissions', 'controller')).toMatchObject([{ result: 'warning', message }]);
+  });
+
+  test('with that CRD, a change waits and says why, and doctor names the missing permissions', async () => {
+    await send('POST', CRDS, crd);
+    await eventually(() => world.api.list(ChangePolicy, {}));
+    await group.version.want(OLD);
+    await isHeld(group, 'because the policies cannot be read: changepolicies.kube-steward.io is forbidden');
+    expect(group.launches()).toBe(NEW);
+
+    expect((await check('dispatcher'))('permissions', 'dispatcher')).toEqual(found('failed', 'watch changepolicies'));
+    const findings = await check('controller');
+    for (const permission of ['list changepolicies', 'patch scalinggroups.update.edgeless.systems,', 'watch images'])
+      expect(findings('permissions', 'controller')).toEqual(found('failed', permission));
+    await eventually(async () => {
+      const ofWorkers = await doctor({ controllers: ['scaling-group'], roles: ['cloud'] });
+      expect(ofWorkers('permissions', 'workers')).toEqual(found('failed', 'the policies cannot be read'));
+    });
   });
 });
 

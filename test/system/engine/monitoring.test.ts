@@ -6,6 +6,7 @@ import { Collector } from '../../support/collector.ts';
 import { eventually } from '../../support/eventually.ts';
 import { createWorkload } from '../../support/keptn.ts';
 import { renderMonitoring, startPrometheus } from '../../support/prometheus.ts';
+import { createPolicy } from '../../support/rollouts.ts';
 import { useWorld } from '../../support/world.ts';
 
 const world = useWorld();
@@ -24,7 +25,7 @@ beforeAll(async () => {
     OTEL_BSP_SCHEDULE_DELAY: '100',
   };
   for (const role of ['dispatcher', 'controller', 'registry']) {
-    const args = ['--roles', role, '--controllers', 'keptn-workload,cluster-catalog-v1'];
+    const args = ['--roles', role, '--controllers', 'keptn-workload,cluster-catalog-v1,scaling-group,change-policy'];
     roles[role] = await world.startSteward({ args, env, wait: false });
   }
   const targets = Object.fromEntries(Object.entries(roles).map(([role, { url }]) => [role, url]));
@@ -96,6 +97,15 @@ test('a frozen controller role raises an alert, though its workflows still say C
   await eventually(async () => expect(await valueOf('steward_queue_backlog_tasks{task_queue="steward"}')).toBe(0));
 });
 
+test('a policy that has halted raises an alert until it is corrected', async () => {
+  const alert = { alertname: 'StewardRolloutIsHalted', policy: 'nodes', namespace: NAMESPACE };
+  const windows = [{ cron: 'never', duration: '1h' }];
+  const policy = await createPolicy(world, 'nodes', { controller: 'scaling-group', windows });
+  await prometheus.fires(alert);
+  await policy.patch({ spec: { windows: null } });
+  await prometheus.clears(alert);
+});
+
 test("each of the dashboard's variables and queries finds data", async () => {
   const { templating, panels } = (await renderMonitoring()).dashboard;
   const variables = { __rate_interval: '5m' };
@@ -107,7 +117,7 @@ test("each of the dashboard's variables and queries finds data", async () => {
   }
 
   const queries = panels.flatMap(({ targets = [] }) => targets);
-  expect(queries).toHaveLength(13);
+  expect(queries).toHaveLength(15);
   for (const { expr, legendFormat } of queries) {
     const legend = [...legendFormat.matchAll(/\{\{(\w+)\}\}/g)].map(([, label]) => label);
     await eventually(async () => {

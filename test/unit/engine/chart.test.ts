@@ -322,7 +322,7 @@ describe('with other operators', () => {
     const { uid, panels } = JSON.parse(data['steward.json']);
     expect(uid).toBe('kube-steward');
     const rows = panels.filter(({ type }) => type === 'row').map(({ title }) => title);
-    expect(rows).toEqual(['Phases', 'Passes', 'Backlog', 'Outside calls']);
+    expect(rows).toEqual(['Phases', 'Passes', 'Backlog', 'Outside calls', 'Change policies']);
     expect(new Set(panels.map(({ id }) => id)).size).toBe(panels.length);
   });
 });

@@ -109,11 +109,13 @@ describe('upstream', () => {
     expect(evaluateEvidence(upstreamOf('bundle'), { installations: [] }).result).toBe('skipped');
   });
 
-  test('is declared for every controller that replaces one, and RBAC for every controller', () => {
+  test('is declared for every controller that replaces one, and RBAC for every controller that needs more than is implied', () => {
     expect(steward.replaces.map(({ controller }) => controller.name)).toEqual(
       expect.arrayContaining(FIRST_CONTROLLERS),
     );
-    expect(Object.keys(steward.rbac)).toEqual(steward.controllers.map(({ name }) => name));
+    expect(steward.controllers.map(({ name }) => name).filter((name) => !steward.rbac[name])).toEqual([
+      'change-policy',
+    ]);
   });
 });
 
@@ -133,6 +135,21 @@ describe('permissions', () => {
       'patch events',
       'get namespaces named kube-system',
     ]);
+  });
+
+  test('let a controller that asks for permits read the policies, and annotate its objects only for change-policy', () => {
+    const alone = of(['scaling-group'], 'controller');
+    expect(alone.filter((one) => one.includes('changepolicies'))).toEqual([
+      'list changepolicies.kube-steward.io',
+      'watch changepolicies.kube-steward.io',
+    ]);
+    expect(of(['scaling-group', 'change-policy'], 'controller').filter((one) => !alone.includes(one))).toEqual([
+      'watch scalinggroups.update.edgeless.systems',
+      'patch scalinggroups.update.edgeless.systems',
+      'get changepolicies.kube-steward.io',
+      'patch changepolicies.kube-steward.io/status',
+    ]);
+    expect(of(['keptn-workload'], 'controller').join()).not.toContain('changepolicies');
   });
 
   test('reach only as far as the settings say', () => {

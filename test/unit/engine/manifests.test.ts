@@ -157,6 +157,22 @@ test.each([
   expect(grantsIn(objects).some((grant) => grant.includes('/status'))).toBe(granted);
 });
 
+test.each([
+  [true, {}],
+  [true, { permits: true, kind: Key }],
+  [false, { permits: false }],
+  [false, { kind: Key }],
+])('that the controller role gets what change policies need is %s in case %#', async (granted, controller) => {
+  const program = programWith({ namespace: () => 'mail', ...controller });
+  const { plural } = program.controllers[0].kind;
+  const needed = [
+    ...['list', 'watch'].map((verb) => `controller * ${verb} kube-steward.io changepolicies *`),
+    ...['list', 'watch', 'patch'].map((verb) => `controller mail ${verb} a.example ${plural} *`),
+  ];
+  const grants = grantsIn((await manifests(program)).objects);
+  expect(needed.filter((grant) => grants.includes(grant))).toEqual(granted ? needed : []);
+});
+
 test('a role without rules gets no token, and gets the ID of the cluster or a warning', async () => {
   const { pod, of, variables, stderr } = await manifests(programWith(), ['--cluster-id', 'uid']);
   expect(pod('smtp')).toMatchObject({ automountServiceAccountToken: false, serviceAccountName: 'mail-smtp' });

@@ -189,6 +189,22 @@ describe('durable steps', () => {
     expect(edited.outcome).toMatchObject({ reason: 'AwaitingApproval', message: expect.stringMatching(/^"cost"/) });
   });
 
+  test('a change is permitted, unless the test has it held, and a repair always is', async () => {
+    const upgrading = (repair) =>
+      doing(async ({ permit, cluster }) => {
+        await permit({ from: 'v1', to: 'v2', repair });
+        await cluster.apply(ConfigMap, { metadata: { name: 'release' }, data: { version: 'v2' } });
+      });
+    expect((await runPass(upgrading(), vm())).outcome).toEqual(CONVERGED);
+    expect((await runPass(upgrading(true), vm(), { holdChanges: true })).outcome).toEqual(CONVERGED);
+
+    const held = await runPass(upgrading(), vm(), { holdChanges: true });
+    const message = 'ChangePolicy test holds the change v1 → v2, which waits for its turn';
+    expect([held.outcome, held.list(ConfigMap)]).toEqual([{ type: 'waiting', reason: 'AwaitingRollout', message }, []]);
+    expect((await held.next({ holdChanges: true })).outcome).toEqual(held.outcome);
+    expect((await held.next()).get(ConfigMap, 'release').data).toEqual({ version: 'v2' });
+  });
+
   test('the timeout of until counts from the first pass', async () => {
     const first = await runPass(machine, vm({ does: 'wait', timeout: HOUR }), { ...cloud(), now: new Date(NOW) });
     expect(first).toMatchObject({ outcome: { reason: 'AwaitingCondition' }, requeueAfter: 200 });

@@ -34,7 +34,11 @@ const approved = { waves: [{ name: 'all', approval: true }] };
 
 test('a policy takes the apps of its namespace through the waves, and leaves the others alone', async () => {
   const [shop, other] = [await world.namespace(), await world.namespace()];
-  const apps = [[shop, 'canary'], [shop, 'main'], [other, 'main']];
+  const apps = [
+    [shop, 'canary'],
+    [shop, 'main'],
+    [other, 'main'],
+  ];
   const [canary, main, outsider] = await Promise.all(
     apps.map(([namespace, track]) => createApp(world, namespace, track, { track })),
   );
