@@ -55,7 +55,11 @@ export class Fleet {
     const queue = names.values();
     const create = async () => {
       for (const name of queue) {
-        const metadata = { namespace: this.namespace, name, labels: { [CONTENDER]: this.contender } };
+        const metadata = {
+          namespace: this.namespace,
+          name,
+          labels: { [CONTENDER]: this.contender, ...this.shape.labels?.(name) },
+        };
         await this.rig.api.create(this.shape.kind, { metadata, spec: this.shape.spec(1, name) });
       }
     };

@@ -8,6 +8,7 @@ const MEASURES = [
   'latency',
   'throughput',
   'fan-out',
+  'rollout',
   'isolation',
   'failover',
   'scale',

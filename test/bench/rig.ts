@@ -1,6 +1,7 @@
 /** The stack of one run, and the contenders that take turns on it. */
 import { execFileSync } from 'node:child_process';
 import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ensureTools } from '../../cli/bootstrap/tools.js';
 import { nodeFlagsOfImage } from '../support/image.ts';
 import { FAST_START } from '../support/program.ts';
@@ -11,6 +12,9 @@ export const CONTENDER = 'contender';
 
 /** The informer counts at the best of these. */
 export const CONCURRENCIES = [4, 16, 64];
+
+/** Temporal publishes its counters once a second. */
+const METRICS_LAG = 1500;
 
 export async function withRig(action, temporal) {
   const rig = new Rig();
@@ -32,6 +36,19 @@ class Rig extends World {
   steward(controllers, { roles, env } = {}) {
     const args = ['--controllers', controllers, '--selector', `${CONTENDER}=steward`];
     return this.startSteward({ args: roles ? [...args, '--roles', roles] : args, env });
+  }
+
+  /** What Temporal Cloud would bill for this, by the server's own `action` counter. */
+  async actionsOf(work) {
+    const billed = async () => {
+      await sleep(METRICS_LAG);
+      const lines = (await (await fetch(this.stack.temporal.metricsUrl)).text()).split('\n');
+      const series = lines.filter((line) => line.startsWith('action{') && line.includes('namespace="default"'));
+      return series.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
+    };
+    const before = await billed();
+    await work();
+    return (await billed()) - before;
   }
 
   async informer(name, controller, concurrency, env) {

@@ -18,10 +18,7 @@ export async function renderMonitoring(alerts = {}) {
  * also give Steward a short STEWARD_COMPARE_INTERVAL. Prometheus stops with the workspace, and needs 5 s to begin.
  */
 export async function startPrometheus(workspace, targets) {
-  const [tools, { objects, rules }] = await Promise.all([
-    ensureTools(['prometheus']),
-    renderMonitoring({ stuckFor: '1s', behindFor: '2s' }),
-  ]);
+  const { objects, rules } = await renderMonitoring({ stuckFor: '1s', behindFor: '2s' });
   const hurried = rules.map((rule) => ({
     ...rule,
     expr: rule.expr.replaceAll(/\[\d+m\]/g, '[2s]'),
@@ -35,6 +32,14 @@ export async function startPrometheus(workspace, targets) {
   };
   mkdirSync(file(''), { recursive: true });
   writeFileSync(file('rules.json'), JSON.stringify({ groups: [{ name: 'steward', rules: hurried }] }));
+  return launchPrometheus(workspace, config);
+}
+
+/** Starts a Prometheus with this configuration. */
+export async function launchPrometheus(workspace, config) {
+  const tools = await ensureTools(['prometheus']);
+  const file = (name) => workspace.path('prometheus', name);
+  mkdirSync(file(''), { recursive: true });
   writeFileSync(file('config.json'), JSON.stringify(config));
 
   const address = `127.0.0.1:${await workspace.ports.take('prometheus')}`;

@@ -6,24 +6,11 @@ import { groupsOn, withAws } from '../groups.ts';
 import { atMost } from '../report.ts';
 import { withRig } from '../rig.ts';
 
-/** The server publishes its counters once a second. */
-const LAG = 1500;
-
 export function measure(tiny) {
   const [objects, polls, idle] = tiny ? [1, 1, 100] : [10, 100, 10_000];
 
   return withRig(async (rig) => {
-    async function billed() {
-      await sleep(LAG);
-      const lines = (await (await fetch(rig.stack.temporal.metricsUrl)).text()).split('\n');
-      const series = lines.filter((line) => line.startsWith('action{') && line.includes('namespace="default"'));
-      return series.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
-    }
-    async function cost(action) {
-      const before = await billed();
-      await action();
-      return (await billed()) - before;
-    }
+    const cost = (action) => rig.actionsOf(action);
 
     const workloads = await contest(rig, 'steward', rig.steward('keptn-workload'), async (fleet) => {
       const created = await cost(() => fleet.grow(objects));

@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { cpSync, globSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { steward } from '../../../controllers/index.ts';
+import { ChangePolicy } from '../../../resources/change-policy/kind.ts';
 import { kindsOf } from '../../../workflows/api/controller.ts';
 import { ROOT, scratchFolder } from '../../support/program.ts';
 
@@ -9,9 +10,11 @@ const read = (file) => readFileSync(path.join(ROOT, file), 'utf8');
 const filesMatching = (pattern, regex) => globSync(pattern, { cwd: ROOT }).filter((file) => regex.test(read(file)));
 
 test('the engine names no built-in kind or controller', () => {
-  const kinds = steward.controllers.flatMap(kindsOf).filter(({ crd }) => crd);
+  // Change policies are part of the engine, because they hold the changes of any controller.
+  const controllers = steward.controllers.filter(({ kind }) => kind !== ChangePolicy);
+  const kinds = controllers.flatMap(kindsOf).filter(({ crd }) => crd);
   // "Image" and "bundle" are also ordinary words here, for OCI images and the workflow bundle.
-  const names = [...kinds.flatMap(({ kind, group }) => [kind, group]), ...steward.controllers.map(({ name }) => name)];
+  const names = [...kinds.flatMap(({ kind, group }) => [kind, group]), ...controllers.map(({ name }) => name)];
   const regex = new RegExp(`\\b(${names.filter((name) => !['Image', 'bundle'].includes(name)).join('|')})s?\\b`);
   expect(filesMatching('{lib,resources,workflows,activities,workers,cli}/**/*.{ts,js}', regex)).toEqual([]);
   expect(filesMatching('controllers/**/*.ts', regex)).not.toEqual([]);

@@ -1,13 +1,20 @@
-/** Change policies over scaling groups. What has changed, and when, is read from the simulated cloud. */
+/** Change policies over the built-in controllers. What has changed is read from the simulators and from Helm. */
+import { steward } from '../../../../controllers/index.ts';
 import { RECORD, VERDICTS } from '../../../../resources/change-policy/annotations.ts';
 import { HOUR } from '../../../../resources/duration.ts';
 import { APPROVE, SUSPEND } from '../../../../resources/object.ts';
+import { crdsOf } from '../../../../workers/program/crds.ts';
+import { crdFor, Csv, STORAGE, useBundles } from '../../../support/bundles.ts';
 import { createGroup, createVersion, useClouds } from '../../../support/constellation.ts';
 import { eventually } from '../../../support/eventually.ts';
-import { createFleet, isHeld, wave } from '../../../support/rollouts.ts';
+import * as kpack from '../../../support/kpack.ts';
+import { Operator } from '../../../support/operator.ts';
+import { createFleet, createPolicy, isHeld, wave } from '../../../support/rollouts.ts';
 import { useWorld } from '../../../support/world.ts';
 
-const world = useWorld();
+const world = useWorld({ crds: [...crdsOf(steward.controllers), crdFor(Csv)] });
+const bundles = useBundles(world);
+const cf = kpack.useCloudFoundry();
 const { aws, ...clouds } = useClouds();
 const { OLD, NEW } = aws;
 const [MISSING, NEWER] = [aws.image(3), aws.image(4)];
@@ -15,8 +22,16 @@ const [READ, WRITE] = ['DescribeAutoScalingGroups', 'CreateLaunchTemplateVersion
 
 beforeAll(async () => {
   aws.addImage(NEWER);
-  const env = { ...clouds.environment(), STEWARD_SCALING_GROUP_POLL: '20d', STEWARD_CLOUD_RATE_LIMIT: '1000' };
-  await world.startSteward({ args: ['--controllers', 'scaling-group,change-policy'], env });
+  await Promise.all([world.namespace(STORAGE), world.namespace('cf-workloads')]);
+  const settings = {
+    STEWARD_SCALING_GROUP_POLL: '20d',
+    STEWARD_CLOUD_RATE_LIMIT: '1000',
+    STEWARD_HELM_PROGRAM: bundles.program,
+  };
+  await world.startSteward({
+    args: ['--controllers', 'scaling-group,kpack-image,bundle-instance,change-policy'],
+    env: { ...clouds.environment(), ...cf.environment, ...settings },
+  });
 });
 
 const fleetOf = (...args) => createFleet(world, aws, ...args);
@@ -242,6 +257,44 @@ test.concurrent('a new group joins the rollout, and a group that no policy selec
   await outside.reports(NEW);
   expect((await outside.get()).metadata.annotations).toBeUndefined();
   await policy.is('Paused', { waves: [{ total: 1, pending: 1 }] });
+});
+
+test.concurrent('kpack-image asks before it patches a StatefulSet or the droplet', async () => {
+  const namespace = await world.namespace();
+  const spec = { controller: 'kpack-image', namespaces: [namespace], waves: [{ name: 'apps', approval: true }] };
+  const policy = await createPolicy(world, 'apps', spec);
+  const app = await kpack.createApp(world, cf, { namespace, processes: ['web', 'worker'] });
+  const elsewhere = await kpack.createApp(world, cf);
+  await Promise.all([app.rebase(), elsewhere.rebase()]);
+  await elsewhere.rollsOut();
+  await isHeld(app.image, 'approval');
+  expect([...app.sets.flatMap((set) => set.writes()), ...app.patches()]).toEqual([]);
+
+  expect((await policy.approveWave()).changes).toEqual([{ from: kpack.OLD, to: kpack.NEW }]);
+  await app.rollsOut();
+  expect(await Promise.all(app.sets.map((set) => set.image()))).toEqual([kpack.NEW, kpack.NEW]);
+  await policy.is('Idle');
+});
+
+test.concurrent('bundle-instance asks before an upgrade, but not to install, repair or go back', async () => {
+  const waves = [{ name: 'operators', approval: true, soak: '1h' }];
+  const policy = await createPolicy(world, 'operators', { controller: 'bundle-instance', waves });
+  const operator = new Operator(bundles, 'held');
+  const instance = await operator.install();
+  await instance.switchTo(await operator.fill(2));
+  await isHeld(instance, 'approval');
+  expect(await instance.revisions()).toEqual(['deployed']);
+
+  const [from, to] = [1, 2].map((version) => expect.stringMatching(`^held-${version}@[0-9a-f]{16}$`));
+  expect((await policy.approveWave()).changes).toEqual([{ from, to }]);
+  await policy.is('Soaking');
+  await operator.settings.patch({ data: { version: 'drifted' } });
+  await instance.force();
+  await operator.settings.reaches({ data: { version: '2' } });
+
+  await instance.switchTo('held-1');
+  await operator.settings.reaches({ data: { version: '1' } });
+  await policy.is('Idle');
 });
 
 describe('bad input', () => {
