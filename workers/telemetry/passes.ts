@@ -13,6 +13,7 @@ export function passSinks(controllers: Iterable<string>, metrics: Metrics, traci
   for (const controller of controllers) {
     for (const outcome of OUTCOMES) metrics.passes.inc({ controller, outcome }, 0);
     metrics.deferrals.zero({ controller });
+    metrics.convergence.zero({ controller });
   }
 
   function passEnded(workflow: WorkflowInfo, report: PassReport): void {
