@@ -9,6 +9,7 @@
 import { MINUTE, SECOND } from '../../resources/duration.ts';
 import { refOf } from '../../resources/object.ts';
 import { workflowId, type Phase } from '../../workflows/lifecycle/protocol.ts';
+import { isPlannedWait } from '../../workflows/lifecycle/requeue.ts';
 import type { Logger } from '../telemetry/log.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
 import type { Snapshot } from './resync.ts';
@@ -84,6 +85,8 @@ export class ProgressMeter {
     for (const workflow of workflows.values()) {
       // A resource that Steward would change is meant to stay `Waiting` for as long as Steward only observes.
       if (!workflow?.since || (observeOnly && workflow.phase === 'Waiting')) continue;
+      // A change policy that is in trouble has metrics of its own.
+      if (isPlannedWait(workflow)) continue;
       const age = takenAt - Date.parse(workflow.since);
       if (age > (oldest.get(workflow.phase) ?? 0)) oldest.set(workflow.phase, age);
     }

@@ -29,7 +29,17 @@ const OVERDUE = 30 * SECOND;
 /** A running workflow. It has no revision until its first pass is over. */
 export interface ListedWorkflow extends Pick<
   Partial<State>,
-  'ref' | 'uid' | 'revision' | 'resourceVersion' | 'phase' | 'build' | 'passes' | 'since' | 'nextPassAt'
+  | 'ref'
+  | 'uid'
+  | 'revision'
+  | 'resourceVersion'
+  | 'phase'
+  | 'build'
+  | 'passes'
+  | 'since'
+  | 'nextPassAt'
+  | 'reason'
+  | 'expected'
 > {
   /** The workflow may be stuck, which only a direct lookup can confirm. */
   suspect?: boolean;
@@ -108,6 +118,7 @@ function stateOf({ memo }: Info): State | undefined {
 }
 
 function summaryOf(state: State | undefined): ListedWorkflow {
-  const { ref, uid, revision, resourceVersion, phase, build, passes, since, nextPassAt } = state ?? {};
-  return { ref, uid, revision, resourceVersion, phase, build, passes, since, nextPassAt };
+  const { ref, uid, revision, resourceVersion, phase, build, passes, since, nextPassAt, reason, expected } =
+    state ?? {};
+  return { ref, uid, revision, resourceVersion, phase, build, passes, since, nextPassAt, reason, expected };
 }

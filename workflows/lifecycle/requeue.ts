@@ -5,6 +5,7 @@
  * Assumes: the caller sets the timer, and starts a pass earlier if something changes.
  */
 import { backoff } from '../../resources/backoff.ts';
+import { AWAITING_ROLLOUT } from '../../resources/change-policy/kind.ts';
 import { HOUR, MINUTE, SECOND } from '../../resources/duration.ts';
 import { BlockedError, messageOf, RetryLaterError, StaleError } from '../../resources/errors.ts';
 import { truncate } from '../../resources/event.ts';
@@ -67,6 +68,9 @@ export function decideRequeue(
   result: PassResult,
   { now, poll = Infinity, changed }: RequeueInput,
 ): RequeueDecision {
+  // After days in a planned wait, the first setback must not look as if it had lasted for days.
+  const since =
+    isPlannedWait(before) && result.type !== 'converged' && !isPlannedWait(result) ? undefined : before.since;
   const after: State = {
     ...before,
     ...UNSCHEDULED,
@@ -75,7 +79,7 @@ export function decideRequeue(
     restarts: undefined,
     superseded: undefined,
     forced: undefined,
-    since: result.type === 'converged' ? undefined : (before.since ?? new Date(now).toISOString()),
+    since: result.type === 'converged' ? undefined : (since ?? new Date(now).toISOString()),
     reason: result.type === 'converged' ? undefined : truncate(result.reason),
     message: result.type === 'converged' ? undefined : truncate(result.message),
   };
@@ -119,6 +123,11 @@ export function decideRequeue(
       return { outcome: 'waiting', state: { ...state, phase: 'Waiting', ...next('fresh read', delay) } };
     }
   }
+}
+
+/** Whether a pass has ended in a wait that may last for days without anything being wrong. */
+export function isPlannedWait({ reason, expected }: Pick<State, 'reason' | 'expected'>): boolean {
+  return expected === true || reason === AWAITING_ROLLOUT;
 }
 
 /** Makes sure that another pass follows if the object does not show this one's result, even if it has converged. */

@@ -25,6 +25,15 @@ test.each([
   expect([state.phase, delayOf(state)]).toEqual([phase, delay]);
 });
 
+test.each([waiting('Soaking', 'm', { expected: true }), waiting('AwaitingRollout', 'm')])(
+  'the time without converging goes on during $reason, and starts over after it',
+  (wait) => {
+    const before = { ...after(wait), since: '1969-12-28T00:00:00.000Z' };
+    expect(after(wait, before).since).toBe(before.since);
+    expect(after(failure, before).since).toBe(new Date(0).toISOString());
+  },
+);
+
 test('a poll beyond what a date can hold is no poll', () => {
   expect(after(converged(), { poll: 1e18 }).nextPassAt).toBeUndefined();
 });

@@ -161,6 +161,16 @@ describe('progress', () => {
     expect(lines).toEqual(expected.map((rest) => `steward_unconverged_seconds${rest}`));
   });
 
+  test('an expected wait and a held change do not count as time without converging, and hide no other wait', async () => {
+    const waits = [{ reason: 'Soaking', expected: true }, { reason: 'AwaitingRollout' }, { reason: 'StaleRead' }];
+    const workflows = waits.map((wait, minute) => [
+      `w${minute}`,
+      { ...converged, ...wait, phase: 'Waiting', since: at(minute) },
+    ]);
+    measure([Object.fromEntries(workflows)]);
+    expect((await values(metrics.unconverged)).filter(Boolean)).toEqual([480]);
+  });
+
   test('measurements outlast one missed resync, and are then withdrawn', async () => {
     jest.useFakeTimers();
     const all = async () => (await Promise.all([metrics.behind, metrics.lag, metrics.unconverged].map(values))).flat();
