@@ -33,6 +33,8 @@ export interface StackOptions {
   args?: readonly string[];
   /** CRDs to install in addition to the program's own. Default: none. */
   crds?: readonly object[];
+  /** How many processes of the program run. They share `env`, so it must not name an address to listen on. Default: 1. */
+  replicas?: number;
 }
 
 /** This is long because the first use downloads the servers. */
@@ -66,11 +68,12 @@ export async function startStack(options: StackOptions): Promise<TestStack> {
 export class TestStack {
   /** @internal Intercepts each write that the program makes. */
   onWrite: ((write: Write) => Promise<void>) | undefined;
+  /** @internal The processes of the program. */
+  readonly replicas: Daemon[] = [];
   readonly #options: StackOptions;
   readonly #taps: { close(): void }[] = [];
   #workspace: Workspace | undefined;
   #servers: Stack | undefined;
-  #program: Daemon | undefined;
   #stopped: Promise<void> | undefined;
 
   /** @internal */
@@ -113,7 +116,7 @@ export class TestStack {
 
   /** Runs one of the program's commands, such as `['plan', 'widget/a']`. Returns its output, or throws if it fails. */
   async command(args: readonly string[]): Promise<string> {
-    const env = this.#program?.spec.env ?? this.#baseEnvironment();
+    const env = this.replicas[0]?.spec.env ?? this.#baseEnvironment();
     const words = [pathOf(this.#options.program), ...args];
     return (await promisify(execFile)(process.execPath, words, { env, maxBuffer: Infinity })).stdout;
   }
@@ -123,20 +126,25 @@ export class TestStack {
     return this.#tap(url, { isWrite });
   }
 
-  /** Kills the program as `kill -9` does, starts it again, and waits until it is ready. */
+  /** Kills every replica of the program as `kill -9` does, starts them again, and waits until they are ready. */
   async restart(): Promise<void> {
-    await started(this.#program).stop(0);
-    await started(this.#program).start();
+    started(this.replicas[0]);
+    await this.#killReplicas();
+    await Promise.all(this.replicas.map((replica) => replica.start()));
   }
 
-  /** Returns everything that the program has logged. */
+  /** Returns everything that the program has logged, one replica after another. */
   logs(): string {
-    return started(this.#program).log();
+    started(this.replicas[0]);
+    return this.replicas.map((replica) => replica.log()).join('\n');
   }
 
   /** @internal */
   async start(): Promise<void> {
-    const { program, args = [], env, crds = [] } = this.#options;
+    const { program, args = [], env, crds = [], replicas = 1 } = this.#options;
+    if (!Number.isInteger(replicas) || replicas < 1) {
+      throw new Error(`replicas: expected a whole number of at least 1, got ${replicas}`);
+    }
     const folder = mkdtempSync(path.join(tmpdir(), 'steward-stack-'));
     const workspace = (this.#workspace = new Workspace(folder, new Ports()));
     const [entry, bundle] = [pathOf(program), workspace.path('workflows.js')];
@@ -148,7 +156,7 @@ export class TestStack {
     const { startProgram } = await import('./start-program.ts');
     this.#servers = await Stack.start(workspace, [...built.crds, ...crds]);
 
-    const { daemon } = await this.servers.steward({
+    const options = {
       command: [process.execPath, entry, 'run', ...args],
       env: {
         ...this.#baseEnvironment(),
@@ -156,9 +164,12 @@ export class TestStack {
         STEWARD_WORKFLOW_BUNDLE: bundle,
         ...(typeof env === 'function' ? await env(this) : env),
       },
-    });
-    this.#program = daemon;
-    await startProgram(daemon);
+    };
+    for (let number = 1; number <= replicas; number++) {
+      const { daemon } = await this.servers.steward({ ...options, name: number > 1 ? `steward-${number}` : 'steward' });
+      this.replicas.push(daemon);
+    }
+    await Promise.all(this.replicas.map(startProgram));
   }
 
   /** Kills the program and the servers, and deletes their files. It is safe to call twice. `useStack` calls it for you. */
@@ -171,8 +182,12 @@ export class TestStack {
     return this.stop();
   }
 
+  async #killReplicas(): Promise<void> {
+    await Promise.all(this.replicas.map((replica) => replica.stop(0)));
+  }
+
   async #stop(): Promise<void> {
-    await this.#program?.stop(0);
+    await this.#killReplicas();
     for (const tap of this.#taps) tap.close();
     await (this.#servers ?? this.#workspace)?.kill();
     if (!this.#workspace) return;

@@ -33,8 +33,8 @@ export interface Fault {
   times?: number;
 }
 
-/** `status` is set once the call has been answered. */
-type Call = Request & { status?: number };
+/** Times are epoch milliseconds. `status` and `answeredAt` are set once the call has been answered. */
+type Call = Request & { arrivedAt: number; status?: number; answeredAt?: number };
 
 /** The HTTP server of a simulated external system. It listens on loopback, logs every call, and injects faults. */
 export abstract class Simulator {
@@ -74,7 +74,8 @@ export abstract class Simulator {
 
   async #serve(incoming: http.IncomingMessage, response: http.ServerResponse): Promise<void> {
     const { method = 'GET', url = '/', headers } = incoming;
-    const call: Call = { method, url: new URL(this.url + url), headers, body: await text(incoming) };
+    const body = await text(incoming);
+    const call: Call = { method, url: new URL(this.url + url), headers, body, arrivedAt: Date.now() };
     this.calls.push(call);
 
     const fault = this.#faults.find((candidate) => candidate.times > 0 && candidate.match(call));
@@ -85,6 +86,7 @@ export abstract class Simulator {
 
     if (reply === 'reset') return void response.destroy();
     call.status = reply.status;
+    call.answeredAt = Date.now();
     send(response, reply);
   }
 }

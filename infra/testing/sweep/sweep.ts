@@ -16,6 +16,8 @@ import type { Script, Step, Trial } from './trial.ts';
 export interface SweepOptions {
   /** The faults to inject. Default: all of them. */
   faults?: readonly Fault[];
+  /** The stages of a resource's life whose writes get the faults. Default: all of them. */
+  stages?: readonly ('create' | 'change' | 'delete')[];
   /** How many writes to inject each fault into. Default: all of them. */
   sample?: number;
   /** The seed that picks the sample. Default: 1. */
@@ -45,9 +47,10 @@ const STAGES: readonly Stage[] = [
   { name: 'change', before: [1], step: 2 },
   { name: 'delete', before: [1], step: 'delete' },
 ];
+const ALL_STAGES = STAGES.map(({ name }) => name);
 
 interface Stage {
-  name: string;
+  name: NonNullable<SweepOptions['stages']>[number];
   before: Step[];
   step: Step;
 }
@@ -64,7 +67,8 @@ type CleanRuns = Map<string, { state: unknown; writes: string[] }>;
 
 /**
  * Runs a scenario without faults, and then again for each fault at each write. Throws with a list of the reruns that
- * did not end in the clean run's state, or in which a `once` step took effect twice. Run only one sweep at a time on a stack.
+ * did not end in the clean run's state, that broke the scenario's invariant, or in which a `once` step took effect
+ * twice. Run only one sweep at a time on a stack.
  */
 export async function sweep<State>(
   stack: TestStack,
@@ -72,9 +76,13 @@ export async function sweep<State>(
   options: SweepOptions = {},
 ): Promise<SweepReport> {
   const { faults = ALL_FAULTS, sample = Infinity, seed = 1, concurrency = 12, timeout = MINUTE } = options;
-  validateOptions(faults, { sample, concurrency });
-  const clean = await runClean(new Batch(stack, timeout), script, faults);
-  const writes = STAGES.flatMap((stage) =>
+  const { stages: stageNames = ALL_STAGES } = options;
+  validateChoice('faults', faults, ALL_FAULTS);
+  validateChoice('stages', stageNames, ALL_STAGES);
+  validateCounts({ sample, concurrency });
+  const stages = STAGES.filter(({ name }) => stageNames.includes(name));
+  const clean = await runClean(new Batch(stack, timeout), script, stages, faults);
+  const writes = stages.flatMap((stage) =>
     (clean.get(String(stepsOf(stage)))?.writes ?? []).map((write, index) => ({ stage, index, write })),
   );
   if (writes.length === 0) throw new Error('the clean run made no write that mentions its name or one of its marks');
@@ -101,10 +109,13 @@ export async function sweep<State>(
   return { writes: writes.map(({ stage, write }) => `${stage.name}: ${write}`), ...counts };
 }
 
-function validateOptions(faults: readonly Fault[], counts: Record<string, number>): void {
-  if (faults.length === 0 || !faults.every((fault) => ALL_FAULTS.includes(fault))) {
-    throw new Error(`faults: expected some of ${ALL_FAULTS.join(', ')}, got ${JSON.stringify(faults)}`);
+function validateChoice(option: string, chosen: readonly string[], known: readonly string[]): void {
+  if (chosen.length === 0 || !chosen.every((one) => known.includes(one))) {
+    throw new Error(`${option}: expected some of ${known.join(', ')}, got ${JSON.stringify(chosen)}`);
   }
+}
+
+function validateCounts(counts: Record<string, number>): void {
   for (const [name, count] of Object.entries(counts)) {
     if (!(count >= 1)) throw new Error(`${name}: expected at least 1, got ${count}`);
   }
@@ -115,8 +126,13 @@ function stepsOf({ before, step }: Stage, fault?: Fault): Step[] {
 }
 
 /** Does one clean run for each sequence of steps that a rerun can take. */
-async function runClean(batch: Batch, script: Script, faults: readonly Fault[]): Promise<CleanRuns> {
-  const sequences = STAGES.flatMap((stage) => [undefined, ...faults].map((fault) => stepsOf(stage, fault)));
+async function runClean(
+  batch: Batch,
+  script: Script,
+  stages: readonly Stage[],
+  faults: readonly Fault[],
+): Promise<CleanRuns> {
+  const sequences = stages.flatMap((stage) => [undefined, ...faults].map((fault) => stepsOf(stage, fault)));
   const distinct = [...new Map(sequences.map((steps) => [String(steps), steps])).values()];
   const prepare = (trial: Trial, steps: Step[]) => trial.prepare(script, steps.slice(0, -1));
 

@@ -16,6 +16,10 @@ export interface Scenario<State = unknown> {
   reached(state: State, spec: number | undefined): boolean;
   /** Returns the spec that each lasting artefact, such as a template, was created for. A duplicate fails the run. */
   artefacts?(): unknown[] | Promise<unknown[]>;
+  /** Throws if a rule was broken on the way, as an outside system's log may show. It is called at the end of each run. */
+  invariant?(): void | Promise<void>;
+  /** Does what a person would do meanwhile, such as approving a wave. It is called again and again while a run waits. */
+  attend?(): void | Promise<void>;
   /** A write belongs to this run if its path or body contains the run's name or one of these strings. Default: none. */
   marks?: readonly string[];
   /** Gives every approval that the controller asks for. Default: false. */
@@ -99,6 +103,7 @@ export class Trial {
   /** Returns the state if it is the expected one and the workflow is idle. Otherwise it throws. */
   async check(expected?: { state: unknown }): Promise<unknown> {
     if (this.#scenario.approves) await this.resource.approveIfPending();
+    await this.#scenario.attend?.();
     const state = await this.#expectState(expected);
     await this.#expectIdle();
     // Read the state again, because a pass may have been running during the first read.
@@ -119,7 +124,7 @@ export class Trial {
       throw new Error(`the step "${this.#maskName(repeated.key)}" took effect twice: ${this.describe(repeated.write)}`);
   }
 
-  /** Checks that one more pass leaves the state unchanged, and that no step or artefact came twice. */
+  /** Checks that one more pass leaves the state unchanged, that no step or artefact came twice, and the invariant. */
   async confirm(state: unknown): Promise<void> {
     if (this.#spec !== undefined) {
       await this.resource.force();
@@ -131,6 +136,7 @@ export class Trial {
     const made = ((await this.#scenario.artefacts?.()) ?? []).map((spec) => JSON.stringify(spec));
     const twice = made.find((spec, index) => made.indexOf(spec) !== index);
     if (twice) throw new Error(`more than one artefact was made for ${this.#maskName(twice)}`);
+    await this.#scenario.invariant?.();
   }
 
   /** Deletes the object, so that its polling does not slow down later runs. */

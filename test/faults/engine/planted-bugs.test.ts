@@ -68,6 +68,19 @@ test('a step that is run again because its recover finds nothing is caught, alth
   );
 });
 
+test('a rule that is broken on the way to the right state is caught by the invariant', async () => {
+  const bookedOnce = (name) => ({
+    ...scriptWith('repeats a booking')(name),
+    artefacts: undefined,
+    invariant() {
+      if (office.bookings.filter((one) => one.name === name).length > 1) throw new Error('it was booked twice');
+    },
+  });
+  await expect(sweep(stack, bookedOnce, { faults: ['unanswered'], stages: ['create'] })).rejects.toThrow(
+    /^\d of 2 reruns failed[^]*write 1 \(POST \/\) .*\s+it was booked twice/,
+  );
+});
+
 test('a step without recover may end by asking a person, but only after a fault at its own write', async () => {
   const report = await sweep(stack, scriptWith(undefined, voucher), {
     faults: ['failed', 'unanswered'],
@@ -84,5 +97,6 @@ test('a scenario that cannot show anything is refused', async () => {
   };
   await expect(sweep(stack, counting, { timeout: 10_000 })).rejects.toThrow(/without any fault.*keeps changing/);
   await expect(sweep(stack, counting, { faults: ['flood'] })).rejects.toThrow('faults: expected some of failed,');
+  await expect(sweep(stack, counting, { stages: [] })).rejects.toThrow('stages: expected some of create,');
   await expect(sweep(stack, counting, { sample: 0 })).rejects.toThrow('sample: expected at least 1, got 0');
 });

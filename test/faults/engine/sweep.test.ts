@@ -7,6 +7,7 @@ import { sweep, useStack } from '../../../infra/testing/index.ts';
 import { useClouds } from '../../support/constellation.ts';
 import { useCloudFoundry } from '../../support/kpack.ts';
 import { ROOT } from '../../support/program.ts';
+import { isAwsWrite } from '../support/rollout.ts';
 import * as scripts from '../support/sweep-scenarios.ts';
 
 const ALL = process.env.FAULTS === 'all';
@@ -31,7 +32,7 @@ const stack = useStack({
     return {
       ...Object.assign({}, cf.environment, ...clouds.map(({ environment }) => environment)),
       CF_API_HOST: await stack.tap(cf.url),
-      AWS_ENDPOINT_URL: await stack.tap(aws.url, { isWrite: ({ body }) => !body.includes('Action=Describe') }),
+      AWS_ENDPOINT_URL: await stack.tap(aws.url, { isWrite: isAwsWrite }),
       STEWARD_GCP_ENDPOINT: await stack.tap(gcp.url),
       STEWARD_AZURE_ENDPOINT: await stack.tap(azure.url),
       STEWARD_CATALOG_ADDRESS: catalogAddress,

@@ -21,7 +21,7 @@ const Secret = kindOf('', 'Secret', 'secrets');
 const Service = kindOf('', 'Service', 'services');
 
 /** All that Steward may write on an object, but for times, generations and digests, which no two runs share. */
-function essence(object) {
+export function essence(object) {
   if (!object) return undefined;
   const { finalizers, labels, annotations } = object.metadata;
   const varies = (key) => /^last[A-Z]|observedGeneration/.test(key);
