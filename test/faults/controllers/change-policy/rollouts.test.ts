@@ -10,8 +10,11 @@ import { deleteDatabase, whileDead } from '../../support/servers.ts';
 
 const ALL = process.env.FAULTS === 'all';
 const seed = Number(process.env.FAULTS_SEED ?? 1);
-/** `recreated` is left out, because deleting a policy releases its changes. */
-const FAULTS = ['failed', 'unanswered', 'changed', 'killed'];
+/**
+ * `recreated` is left out, because deleting a policy releases its changes. The sample also leaves out the two faults
+ * that each cost the time of another rollout.
+ */
+const faults = ['failed', 'unanswered', ...(ALL ? ['changed', 'killed'] : [])];
 
 const { aws, environment } = useClouds();
 // Each change takes this long in the cloud, so that two that are let through together overlap in its log.
@@ -30,21 +33,19 @@ const stack = useStack({
   }),
 });
 
-test.each(ALL ? FAULTS.map((fault) => [[fault]]) : [[FAULTS]])(
-  'a rollout keeps its order, soak, approval and limit at the faults %j',
-  async (faults) => {
+test(
+  'a rollout keeps its order, soak, approval and limit, whatever befalls a write',
+  async () => {
     const script = rolloutScript(stack, aws, { soak: 2 * SECOND, approval: true, size: 2, limit: 1 });
-    const options = { faults, stages: ['change'], sample: ALL ? Infinity : 1, seed, timeout: 2 * MINUTE };
+    const options = { faults, stages: ['change'], sample: ALL ? Infinity : 2, seed, timeout: 2 * MINUTE };
     const { writes, tried, missed } = await sweep(stack, script, options);
-    process.stdout.write(
-      `rollout, ${faults.join()}: ${writes.length} writes, ${tried} faults tried, ${missed} missed\n`,
-    );
+    process.stdout.write(`rollout: ${writes.length} writes, ${tried} faults tried, ${missed} missed\n`);
 
     const targets = [/changepolicies\/<name>\/status$/, /-canary$/, /-main-2x$/, /-main-2x\/status$/, /ModifyLaunch/];
     expect(writes).toEqual(expect.arrayContaining(targets.map((target) => expect.stringMatching(target))));
     expect(tried).toBeGreaterThan(missed);
   },
-  30 * MINUTE,
+  HOUR,
 );
 
 test(
