@@ -41,13 +41,13 @@ export async function writeNotes(
   member: Member,
   { record, verdicts }: MemberNotes,
   signal: AbortSignal,
-): Promise<string> {
+): Promise<void> {
   const annotations: Record<string, string | null> = {};
   if (!deepEqual(record, member.record)) annotations[RECORD] = record ? JSON.stringify(record) : null;
   if (!deepEqual(verdicts, member.verdicts))
     annotations[VERDICTS] = Object.keys(verdicts).length > 0 ? JSON.stringify(verdicts) : null;
-  if (Object.keys(annotations).length === 0) return member.resourceVersion;
+  if (Object.keys(annotations).length === 0) return;
 
   const metadata = { uid: member.uid, resourceVersion: member.resourceVersion, annotations };
-  return (await api.patch(kind, member, { metadata }, { signal })).metadata.resourceVersion;
+  await api.patch(kind, member, { metadata }, { signal });
 }

@@ -9,7 +9,6 @@ import { ChangePolicy, type PolicyStatus } from '../../resources/change-policy/k
 import { StaleError } from '../../resources/errors.ts';
 import { deepEqual } from '../../resources/json.ts';
 import { apiVersionOf, type Kind } from '../../resources/kind.ts';
-import { isOlderVersion } from '../../resources/object.ts';
 import type { Call } from '../call.ts';
 import { isNotFound } from '../kubernetes/api-error.ts';
 import { classified } from '../kubernetes/classify-error.ts';
@@ -32,8 +31,6 @@ export interface EvaluateInput extends Owner {
   /** The policy as the pass has read it. */
   policy: { name: string; uid: string; generation?: number | undefined; status?: PolicyStatus | undefined };
   results?: CheckResult[] | undefined;
-  /** The members must be at least as new as this resourceVersion. */
-  notOlderThan?: string | undefined;
 }
 
 /** `refusal` names the field that is wrong. `now` is the time of the decision. */
@@ -59,12 +56,11 @@ export function createPolicyActivities({ api, kindOf, refusalFor, rosterOf, loca
   async function notifyOne(kind: Kind, policy: string, { seen, verdict, ...ref }: Update, call: Call) {
     const raw = await api.get(kind, ref, call.signal);
     const member = raw && memberOf(raw);
-    if (!member || fingerprintOf(member, policy) !== seen) return member?.resourceVersion;
+    if (!member || fingerprintOf(member, policy) !== seen) return;
     call.checkDeadline();
     const notes = { record: member.record, verdicts: { ...member.verdicts, [policy]: verdict } };
-    return writeNotes(api, kind, member, notes, call.writeSignal).catch((error: unknown) => {
-      if (isNotFound(error, ref.name)) return undefined;
-      throw error;
+    await writeNotes(api, kind, member, notes, call.writeSignal).catch((error: unknown) => {
+      if (!isNotFound(error, ref.name)) throw error;
     });
   }
 
@@ -84,7 +80,7 @@ export function createPolicyActivities({ api, kindOf, refusalFor, rosterOf, loca
       if (policy.problem !== undefined) return { refusal: policy.problem };
 
       const kind = kindOf(controller);
-      const roster = rosterOf(controller, newest([policy.status.observedVersion, input.notOlderThan]), call.signal);
+      const roster = rosterOf(controller, policy.status.observedVersion, call.signal);
       const { members, version } = await classified(`list ${kind.plural}`, roster);
       const now = Date.now();
       const decision = decide({ policy, policies, members, results, now });
@@ -97,20 +93,13 @@ export function createPolicyActivities({ api, kindOf, refusalFor, rosterOf, loca
       return { ...decision, status, now };
     },
 
-    /** Returns the newest resourceVersion among these members. */
-    async notify(input: Owner & { policy: string; updates: Update[] }, call: Call): Promise<string | undefined> {
+    async notify(input: Owner & { policy: string; updates: Update[] }, call: Call): Promise<void> {
       const kind = kindOf(input.controller);
       const write = (update: Update) => retryOnConflict(() => notifyOne(kind, input.policy, update, call));
-      const versions = pMap(input.updates, write, { concurrency: PARALLEL_WRITES, stopOnError: false });
-      return newest(await classified(`annotate ${kind.plural}`, versions.catch(firstError)));
+      const writes = pMap(input.updates, write, { concurrency: PARALLEL_WRITES, stopOnError: false });
+      await classified(`annotate ${kind.plural}`, writes.catch(firstError));
     },
   };
-}
-
-export function newest(versions: Iterable<string | undefined>): string | undefined {
-  let result: string | undefined;
-  for (const version of versions) if (result === undefined || isOlderVersion(result, version)) result = version;
-  return result;
 }
 
 /** One member that cannot be written must not keep the others from getting their verdicts. */

@@ -55,28 +55,24 @@ export const changePolicy = defineController({
     if (!program) return refuse(patcher, `spec.controller: no program runs a controller named ${controller}`);
 
     const owner = { program, controller };
-    for (let notOlderThan: string | undefined; ;) {
-      const decision = await decide(patcher.object, owner, notOlderThan, pass);
-      if (decision.refusal !== undefined) return refuse(patcher, decision.refusal);
+    const decision = await decide(policy, owner, pass);
+    if (decision.refusal !== undefined) return refuse(patcher, decision.refusal);
 
-      // The status must list a permit before its member gets it.
-      await patcher.setStatus(decision.status);
-      const { updates } = decision;
-      if (updates.length > 0)
-        notOlderThan = await pass.members.notify({ ...owner, policy: policy.metadata.uid, updates });
-      for (const event of decision.events) await pass.cluster.event(event);
-      if (!decision.hasMore || updates.length === 0) return outcomeOf(decision);
-    }
+    // The status must list a permit before its member gets it.
+    const { status, events, updates } = decision;
+    await patcher.setStatus(status);
+    for (const event of events) await pass.cluster.event(event);
+    if (updates.length > 0) await pass.members.notify({ ...owner, policy: policy.metadata.uid, updates });
+    return outcomeOf(decision);
   },
 });
 
 async function decide(
   { metadata: { name, uid, generation }, status }: ChangePolicy,
   owner: Owner,
-  notOlderThan: string | undefined,
   pass: PolicyPass,
 ): Promise<Evaluation> {
-  const input = { ...owner, policy: { name, uid, generation, status }, notOlderThan };
+  const input = { ...owner, policy: { name, uid, generation, status } };
   const first = await pass.members.evaluate(input);
   if (first.refusal !== undefined || first.checks.length === 0) return first;
   const results = await Promise.all(first.checks.map((check) => pass.prometheus.verify(check)));
@@ -95,10 +91,11 @@ async function refuse(patcher: PolicyPatcher, message: string): Promise<Outcome>
 function outcomeOf({
   status: { phase, message },
   problem,
+  hasMore,
   wakeAt,
   now,
 }: Evaluation & { refusal?: undefined }): Outcome {
-  const delay = (wakeAt ?? Infinity) - now;
+  const delay = hasMore ? 0 : (wakeAt ?? Infinity) - now;
   if (phase === 'Idle') return converged();
   if (problem) return blocked(problem, message, { delay });
   const recheck = phase === 'Progressing' ? RECHECK.Progressing : RECHECK.other;

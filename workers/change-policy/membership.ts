@@ -85,10 +85,10 @@ export class Membership {
     if (!this.#mirror?.synced) return;
     const [{ members }, policies] = [this.#mirror, this.#policies];
     for (const policy of policies) {
-      if (policy.problem !== undefined || !policy.isObserved) continue;
+      if (policy.problem !== undefined) continue;
       const { status, updates } = decide({ policy, policies, members, now: Date.now() });
       const isShown = deepEqual({ ...policy.status, ...status }, policy.status);
-      if (!isShown || updates.length > 0) this.#wake(policy, 'its members have changed');
+      if (!policy.isObserved || !isShown || updates.length > 0) this.#wake(policy, 'its members have changed');
     }
     void this.#cleanUp();
   }

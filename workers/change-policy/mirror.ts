@@ -6,7 +6,7 @@
  */
 import { EventEmitter, once } from 'node:events';
 import { memberOf, type Member } from '../../activities/change-policy/member.ts';
-import { newest, type Roster } from '../../activities/change-policy/policy-activities.ts';
+import type { Roster } from '../../activities/change-policy/policy-activities.ts';
 import type { RawObject } from '../../activities/kubernetes/client.ts';
 import { parseObject } from '../../activities/kubernetes/parse.ts';
 import type { ControllerConfig } from '../../resources/controller-config.ts';
@@ -120,4 +120,10 @@ export class Mirror implements RawStore {
       return memberOf(raw);
     }
   }
+}
+
+function newest(versions: Iterable<string | undefined>): string | undefined {
+  let result: string | undefined;
+  for (const version of versions) if (result === undefined || isOlderVersion(result, version)) result = version;
+  return result;
 }

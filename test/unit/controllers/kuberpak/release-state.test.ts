@@ -29,7 +29,8 @@ function stored(name, image = DIGEST) {
 /** Helm's Secrets for a release with revisions of these statuses. */
 function release(namespace, statuses, metadata = {}) {
   return statuses.map((status, at) => {
-    const record = gzipSync(JSON.stringify({ info: { status }, manifest: JSON.stringify(crd({ labels })) }));
+    const chart = { metadata: { name: 'earlier' } };
+    const record = gzipSync(JSON.stringify({ chart, info: { status }, manifest: JSON.stringify(crd({ labels })) }));
     return {
       metadata: { namespace, name: `v${at + 1}`, labels: { status, version: `${at + 1}` }, ...metadata },
       data: { release: btoa(record.toString('base64')) },
