@@ -17,6 +17,7 @@ import { planCommand } from './commands/plan/command.ts';
 import { prebuildCommand } from './commands/prebuild.ts';
 import { reconcileCommand } from './commands/reconcile/command.ts';
 import { resolveCommand } from './commands/resolve/command.ts';
+import { rolloutCommand } from './commands/rollout/command.ts';
 import { runCommand } from './commands/run.ts';
 import { resumeCommand, suspendCommand } from './commands/suspend/command.ts';
 import { uninstallCommand } from './commands/uninstall/command.ts';
@@ -43,6 +44,7 @@ export function createCli(program: Program): Command {
     .addCommand(resumeCommand(program))
     .addCommand(approveCommand(program))
     .addCommand(resolveCommand(program))
+    .addCommand(rolloutCommand(program))
     .addCommand(uninstallCommand(program))
     .addCommand(completionCommand(program))
     .addCommand(completeCommand(program), { hidden: true });
@@ -50,7 +52,7 @@ export function createCli(program: Program): Command {
 
 /** Runs one command line and returns its exit code. The reason for a failure goes to standard error. */
 export async function invoke(cli: Command, words: readonly string[]): Promise<ExitCode> {
-  for (const command of [cli, ...cli.commands]) command.exitOverride();
+  overrideExit(cli);
   try {
     await cli.parseAsync(words, { from: 'user' });
     return EXIT.ok;
@@ -59,6 +61,10 @@ export async function invoke(cli: Command, words: readonly string[]): Promise<Ex
     if (!(error instanceof CommandError) || error.message) note(`${cli.name()}: ${messageOf(error)}`);
     return error instanceof SettingError ? EXIT.usage : exitCodeOf(error);
   }
+}
+
+function overrideExit(command: Command): void {
+  command.exitOverride().commands.forEach(overrideExit);
 }
 
 /** Runs the command line of this process. */

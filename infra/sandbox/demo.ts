@@ -33,8 +33,8 @@ export interface Simulated {
   state: () => unknown;
 }
 
-/** Starts anything that the demo needs in addition to the stack. */
-export type DemoFactory = (workspace: Workspace, registry: SandboxRegistry) => Promise<Demo>;
+/** Starts anything that the demo needs in addition to the stack. It may use the simulators of the `earlier` demos. */
+export type DemoFactory = (workspace: Workspace, registry: SandboxRegistry, earlier: readonly Demo[]) => Promise<Demo>;
 
 export const EXAMPLES = path.join(import.meta.dirname, '../../examples');
 

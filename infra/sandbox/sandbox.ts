@@ -42,7 +42,7 @@ export async function runSandbox(options: SandboxOptions): Promise<void> {
 
   try {
     registry = await startSandboxRegistry(workspace, signal);
-    for (const start of await loadDemos(steward)) demos.push(await start(workspace, registry));
+    for (const start of await loadDemos(steward)) demos.push(await start(workspace, registry, demos));
     save(process.pid);
     say('Starting etcd, kube-apiserver, the garbage collector and Temporal');
     stack = await Stack.start(workspace, crdsOf(steward.controllers), signal);

@@ -11,7 +11,7 @@ export function useExamples(world) {
     const { stack } = world;
     examples.registry = await startSandboxRegistry(stack.workspace);
     const demos = [];
-    for (const start of await loadDemos(steward)) demos.push(await start(stack.workspace, examples.registry));
+    for (const start of await loadDemos(steward)) demos.push(await start(stack.workspace, examples.registry, demos));
     await world.kubectl(['apply', ...demos.flatMap(({ manifest }) => ['-f', path.join(ROOT, 'examples', manifest)])]);
     for (const demo of demos) await demo.prepare?.(stack);
 

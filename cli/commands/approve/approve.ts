@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RawObject } from '../../../activities/kubernetes/client.ts';
+import { ChangePolicy } from '../../../resources/change-policy/kind.ts';
+import { commandLine } from '../../../resources/command-line.ts';
 import { formatDuration, SECOND } from '../../../resources/duration.ts';
 import { APPROVE } from '../../../resources/object.ts';
 import { annotationFor, type PendingApproval } from '../../../workflows/lifecycle/protocol.ts';
@@ -19,6 +21,10 @@ type ApproveOptions = CommonOptions & { yes?: boolean; id?: string };
 export async function approve(session: Session<ApproveOptions>, words: readonly string[]): Promise<ExitCode> {
   const { yes, id: expected, output } = session.options;
   const target = await oneTarget(session, words);
+  if (target.controller.kind === ChangePolicy) {
+    const command = commandLine(session.program.name, 'rollout', 'approve', target.ref.name);
+    throw new CommandError(EXIT.usage, `to approve a wave of a ChangePolicy, run: ${command}`);
+  }
   const { object: shown, ...approval } = await pendingApproval(session, target);
   const { id, key, message } = approval;
 

@@ -1,7 +1,7 @@
 /** Finds the completions of a command line in the tree of commands, and so knows no command by name. */
 import type { Argument, Command, Option } from 'commander';
 import type { Program } from '../../../workers/program/program.ts';
-import { resourceNames, VALUES, type Line } from './values.ts';
+import { ARGUMENTS, VALUES, type Line } from './values.ts';
 
 const FILES = 'files';
 /** An argument, or the value of an option, that has one of these names is a path. */
@@ -71,7 +71,7 @@ async function valuesOf({ argChoices, flags, long = '' }: Option, line: Line): P
 
 async function argumentsOf(argument: Argument, line: Line): Promise<Completions> {
   if (PATH.test(argument.name())) return FILES;
-  return candidates(argument.argChoices ?? (argument.name() === 'resource' ? await resourceNames(line) : []));
+  return candidates(argument.argChoices ?? (await ARGUMENTS[argument.name()]?.(line)) ?? []);
 }
 
 function candidates(words: readonly string[]): Candidate[] {

@@ -1,5 +1,6 @@
 /** The values that the tree of commands does not list: those of the program, the kubeconfig and the cluster. */
 import { homedir } from 'node:os';
+import { ChangePolicy } from '../../../resources/change-policy/kind.ts';
 import { SECOND } from '../../../resources/duration.ts';
 import type { Kind } from '../../../resources/kind.ts';
 import { Namespace } from '../../../activities/kubernetes/kinds.ts';
@@ -31,8 +32,14 @@ export const VALUES: Record<string, (line: Line) => readonly string[] | Promise<
     withSession(line, (session) => session.askCluster(async (api) => api.kubeconfig.contexts.map(({ name }) => name))),
 };
 
+/** By the argument's name. */
+export const ARGUMENTS: Record<string, (line: Line) => Promise<string[]>> = {
+  resource: resourceNames,
+  policy: (line) => objectNames(line, ChangePolicy),
+};
+
 /** Completes `kind name…`, `kind/name…` and `controller/namespace/name…`, or the controller of `--all` and `-l`. */
-export async function resourceNames(line: Line): Promise<string[]> {
+async function resourceNames(line: Line): Promise<string[]> {
   const { program, operands, options, current } = line;
   const [first] = operands;
   const kindOf = (type: string) => findController(program.controllers, type).kind;

@@ -1,10 +1,14 @@
 /** Prints plans, and gives their exit codes. */
+import { AWAITING_ROLLOUT } from '../../../resources/change-policy/kind.ts';
 import type { FieldChange, PlannedStep } from '../../../resources/changes.ts';
 import { isWrite, NOT_MANAGED, type Plan } from '../../../workflows/lifecycle/protocol.ts';
 import { combineExitCodes, EXIT, EXIT_BY_OUTCOME, type ExitCode } from '../../client/exit.ts';
 import { identityOf, nameOf, type Target } from '../../client/names.ts';
 import { badge, note, print, type Format } from '../../client/output.ts';
 import { hasTimedOut } from './request.ts';
+
+/** The plan shows the steps that follow once the resource no longer waits for one of these. */
+const HELD: unknown[] = ['AwaitingApproval', AWAITING_ROLLOUT];
 
 export interface Result {
   target: Target;
@@ -48,7 +52,7 @@ function printPlan({ target, plan, causes = [], warnings = [] }: Result): void {
   if (stoppedAfter)
     print({ text: '  The plan stops here: what follows depends on the result of that step.', colour: 'yellow' });
   if (outcome !== 'converged')
-    print(reason === 'AwaitingApproval' ? '  Until then ' : '  Then ', badge(outcome), `, ${reason}: ${message}`);
+    print(HELD.includes(reason) ? '  Until then ' : '  Then ', badge(outcome), `, ${reason}: ${message}`);
   else if (steps.length === 0) print('  No changes.');
   for (const warning of warnings) print({ text: `  Warning: ${warning}`, colour: 'yellow' });
 }

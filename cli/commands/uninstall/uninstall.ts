@@ -15,6 +15,7 @@ import type { Session } from '../../client/session.ts';
 import type { CommonOptions } from '../../client/verb.ts';
 import { findFinalizers, removeFinalizer, type FinalizerTarget } from './finalizers.ts';
 import { findMarked, removeMarks, type MarkedTarget } from './health.ts';
+import { findNoted, removeNotes, type NotedTarget } from './policy-notes.ts';
 import { requireSameCluster, runningUpstream } from './safety-checks.ts';
 import { firstRunning, hasWorker, terminate } from './workflows.ts';
 
@@ -45,7 +46,10 @@ export async function uninstall(session: Session<UninstallOptions>): Promise<Exi
   // End the workflows first. A dispatcher that is still running then reveals itself, by starting a new workflow when
   // an object loses its finalizer.
   const ended = await removeAll(context, listed ?? [], terminate, describeTermination);
-  const cleared = await removeAll(context, await markedObjects(context), removeMarks, describeClearing);
+  const marked = await findAll(context, 'the health marks', findMarked);
+  const cleared = await removeAll(context, marked, removeMarks, describeClearing);
+  const noted = await findAll(context, "the change policies' annotations", findNoted);
+  const members = await removeAll(context, noted, removeNotes, describeNotes);
   const released = await removeAll(context, await removableFinalizers(context), removeFinalizer, describeRemoval);
   if (!dryRun && released.length + ended.length > 0) {
     await attempt(context, 'the uninstall may be incomplete', () => verify(context, released, ended));
@@ -66,6 +70,7 @@ export async function uninstall(session: Session<UninstallOptions>): Promise<Exi
       finalizers,
       workflows: ended.map(identityOf),
       health: cleared.map(identityOf),
+      members: members.length > 0 ? members.map(identityOf) : undefined,
       problems: context.problems,
     });
   }
@@ -74,10 +79,14 @@ export async function uninstall(session: Session<UninstallOptions>): Promise<Exi
   return combineExitCodes(context.problems.map(({ code }) => code));
 }
 
-async function markedObjects(context: Context): Promise<MarkedTarget[]> {
-  const find = (controller: Controller) =>
-    attempt(context, `the health marks of ${controller.name} are left`, () => findMarked(context.session, controller));
-  return (await Promise.all(context.controllers.map(find))).flatMap((found) => found ?? []);
+async function findAll<T>(
+  context: Context,
+  what: string,
+  find: (session: Session, controller: Controller) => Promise<T[]>,
+): Promise<T[]> {
+  const findOf = (controller: Controller) =>
+    attempt(context, `${what} of ${controller.name} are left`, () => find(context.session, controller));
+  return (await Promise.all(context.controllers.map(findOf))).flatMap((found) => found ?? []);
 }
 
 async function removableFinalizers(context: Context): Promise<FinalizerTarget[]> {
@@ -152,6 +161,10 @@ function describeRemoval(dryRun: boolean, { finalizer, deleting }: FinalizerTarg
 function describeClearing(dryRun: boolean, { report }: MarkedTarget): string {
   const marks = report.style === 'annotation' ? `the annotation ${STATUS}` : "Steward's conditions";
   return `${dryRun ? 'would lose' : 'lost'} ${marks}`;
+}
+
+function describeNotes(dryRun: boolean, { annotations }: NotedTarget): string {
+  return `${dryRun ? 'would lose' : 'lost'} ${annotations.map((name) => `the annotation ${name}`).join(' and ')}`;
 }
 
 function describeTermination(dryRun: boolean): string {

@@ -24,9 +24,12 @@ export const demo: DemoFactory = async (workspace) => {
     simulated: clouds,
 
     async result({ kubernetes: { kubectl } }) {
-      const get = (plural: string, field: string) => kubectl(['get', plural, '-o', `jsonpath={.items[*].${field}}`]);
-      const launched = await get('scalinggroups', 'status.imageReference');
-      return launched && launched === (await get('nodeversions', 'spec.image')) ? `Images: ${launched}` : undefined;
+      const get = (plural: string, suffix: string, field: string) => {
+        const names = clouds.map(({ id }) => id + suffix).sort();
+        return kubectl(['get', plural, ...names, '--ignore-not-found', '-o', `jsonpath={.items[*].${field}}`]);
+      };
+      const launched = await get('scalinggroups', '-workers', 'status.imageReference');
+      return launched && launched === (await get('nodeversions', '', 'spec.image')) ? `Images: ${launched}` : undefined;
     },
 
     tryThis: {
