@@ -20,7 +20,7 @@ export interface Offer {
 
 /** Returns the approval that the wave lacks, or undefined if each of its requests is covered by one. */
 export function missingApproval(policy: ValidPolicy, rollout: Rollout, { wave, members, queued }: WaveStanding) {
-  const unmarked = queued.filter(({ verdict }) => verdict.approval === undefined);
+  const unmarked = queued.filter(({ approval }) => approval === undefined);
   if (!wave.approval || unmarked.length === 0) return undefined;
   const offerFor = (salt: number, changes: Transition[]): Offer => {
     const distinct = distinctChanges(changes);

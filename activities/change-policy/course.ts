@@ -30,6 +30,7 @@ export interface Course {
 export function courseOf(round: Round): Course {
   const { policy, policies, members } = round.situation;
   const current = round.waves.find((wave) => !isComplete(wave));
+  voidOutdatedApproval(round);
   const failed = round.selected.filter(({ failure }) => failure);
   if (failed.length > policy.maxFailures) {
     const message = `${nameOf(failed)} ${failed[0]?.failure}`;
@@ -76,6 +77,12 @@ export function silentOf(round: Round, current: WaveState): Standing[] {
   return membersBefore(round, current).filter(({ member }) => (member.record?.answered?.[uid] ?? 0) < rollCall.id);
 }
 
+/** Another target voids an approval at once, even if the rollout never gets back to the wave with that target. */
+function voidOutdatedApproval({ situation: { policy }, rollout, waves }: Round): void {
+  const approved = waves.find(({ wave }) => wave.name === rollout.approval?.wave);
+  if (!approved || missingApproval(policy, rollout, approved)) rollout.approval = undefined;
+}
+
 function isComplete({ members, soak, isAwaited }: WaveState): boolean {
   const isBusy = ({ request, underWay, failure, trouble }: Standing) =>
     request !== undefined || underWay || failure !== undefined || (isAwaited && trouble !== undefined);
@@ -86,10 +93,9 @@ function gatesOf(round: Round, current: WaveState): Course {
   const [{ rollout, window }, { policy }, { name }] = [round, round.situation, current.wave];
   const offer = missingApproval(policy, rollout, current);
   if (offer && policy.approvals.includes(offer.id)) {
-    [rollout.approval, rollout.salt] = [{ id: offer.id, salt: rollout.salt }, round.next()];
+    [rollout.approval, rollout.salt] = [{ id: offer.id, wave: name, salt: rollout.salt }, round.next()];
     round.announce('Approved', `the approval ${offer.id} of the wave ${name} was given`);
   } else if (offer) {
-    rollout.approval = undefined;
     // Nobody is asked before the earlier waves are known to be complete.
     const isDue = offer.id === policy.status.pendingApproval?.id || current.queued.every(coverageOf(round, current));
     if (!isDue) return { phase: 'Progressing', message: `wave ${name}: checking the earlier waves`, offer };

@@ -58,8 +58,7 @@ export function decide(situation: Situation): Decision {
   const isOver = !course.current && unheardOf(round).length === 0;
   if (isOver) round.announce('RolloutFinished', 'no change is pending any more');
 
-  const isWaitingForAnswers = course.current && called.size > 0 && allocation.permits.size === 0;
-  const message = truncate(isWaitingForAnswers ? rollCallMessage(course, [...called.keys()]) : course.message);
+  const message = truncate(standstillOf(course, allocation, [...called.keys()]) ?? course.message);
   if (course.phase === 'Halted' && policy.status.phase !== 'Halted') round.announce('Halted', message, 'Warning');
   const { rollout, sequence, events } = round;
   const status = isOver
@@ -80,7 +79,7 @@ export function decide(situation: Situation): Decision {
     hasMore: allocation.hasMore || updates.length > MAX_UPDATES,
     events,
     checks: round.waves.flatMap(({ soak }) => soak.due ?? []),
-    wakeAt: isOver ? undefined : earliest(timesOf(round, course), now),
+    wakeAt: isOver ? undefined : earliest([...timesOf(round, course), ...allocation.wakeAt], now),
   };
 }
 
@@ -109,9 +108,13 @@ function callRoll(round: Round, { current, isOpen, offer, phase }: Course, { nee
   return new Map(silentOf(round, current).map((one) => [one, rollout.rollCall?.id ?? 0]));
 }
 
-function rollCallMessage({ current, message }: Course, silent: Standing[]): string {
-  if (current?.members.some(({ underWay }) => underWay)) return message;
-  return `wave ${current?.wave.name}: waiting for a pass of ${nameOf(silent)}, in an earlier wave`;
+/** Says what a wave waits for if its own gates are open, and yet nothing moves. */
+function standstillOf({ current }: Course, { permits, ready }: Allocation, silent: Standing[]): string | undefined {
+  if (!current || permits.size > 0 || current.members.some(({ underWay }) => underWay)) return undefined;
+  const waiting = `wave ${current.wave.name}: waiting for`;
+  if (silent.length > 0) return `${waiting} a pass of ${nameOf(silent)}, in an earlier wave`;
+  const shared = current.queued.filter((one) => ready.has(one));
+  return shared.length > 0 ? `${waiting} the other policies of ${nameOf(shared)}` : undefined;
 }
 
 /** Announces the start and the end of each wave. A wave ends once the rollout is known to have moved on from it. */
@@ -151,19 +154,21 @@ function updatesOf(round: Round, course: Course, allocation: Allocation, called:
 function verdictFor(one: Standing, round: Round, course: Course, { permits, ready }: Allocation): Verdict {
   const { ticket = one.verdict.ticket, permit } = permits.get(one) ?? {};
   const request = claimOf(one.member.record);
-  if (!one.request) return { ticket, request, permit, approval: one.verdict.approval, ready: one.verdict.ready };
+  if (!one.request) return { ...one.verdict, ticket, request, permit };
 
   const { current, hold, offer, phase } = course;
   const isCurrent = one.wave === current?.index;
   const isApproved =
     isCurrent && current.wave.approval && !one.urgent && !offer && (course.isOpen || phase === 'AwaitingWindow');
+  const approval = one.approval ?? (isApproved ? round.rollout.approval?.id : undefined);
   const isHeld = one.urgent ? round.situation.policy.paused : isCurrent || !hold?.onlyCurrent;
   return {
     ticket,
     request,
     permit,
     ready: ready.has(one) || undefined,
-    approval: one.verdict.approval ?? (isApproved ? round.rollout.approval?.id : undefined),
+    approval,
+    approvedIn: approval && round.waves[one.wave]?.wave.name,
     ...(isHeld && hold && { hold: one.urgent ? 'for the policy to be resumed' : hold.why, until: hold.until }),
   };
 }

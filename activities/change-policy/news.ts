@@ -4,25 +4,28 @@ import { deepEqual } from '../../resources/json.ts';
 import type { Member } from './member.ts';
 import type { Policy } from './policy.ts';
 
-/** A policy expects its own verdicts to arrive, and its permits to be used. Anything else may change its decision. */
+/**
+ * Any change of a member may alter a decision, and so may the policy's own verdict, which a decision may have missed.
+ * The exceptions are the two steps that every change takes: a permit arrives, and is used. The policy has counted the
+ * slot already, and looks again in time to see a timeout.
+ */
 export function isNews(policy: Policy, before: Member | undefined, after: Member | undefined): boolean {
-  if (![before, after].some((member) => member && (policy.selects(member) || policy.uid in member.verdicts)))
-    return false;
+  const concerns = (member: Member | undefined) => member && (policy.selects(member) || policy.uid in member.verdicts);
+  if (!concerns(before) && !concerns(after)) return false;
   if (!before || !after) return true;
+
+  const [old, own] = [before.verdicts[policy.uid], after.verdicts[policy.uid]];
+  const hasGotPermit = own?.permit !== undefined && own.ticket !== old?.ticket;
+  const { request, change } = after.record ?? {};
+  const hasUsedPermit = !request && change?.state === 'Started' && change.id === before.record?.request?.id;
+  if (before.record?.version !== after.record?.version && !hasUsedPermit) return true;
   const facts = ({ uid, labels, suspended, verdicts }: Member) => [
     uid,
     labels,
     suspended,
-    { ...verdicts, [policy.uid]: 0 },
+    hasGotPermit ? { ...verdicts, [policy.uid]: undefined } : verdicts,
   ];
-  if (!deepEqual(facts(before), facts(after))) return true;
-
-  const [old, own] = [before.verdicts[policy.uid], after.verdicts[policy.uid]];
-  const isRevoked = !own?.permit && (old?.permit !== undefined || old?.ticket !== own?.ticket);
-  if (isRevoked || before.record?.version === after.record?.version) return isRevoked;
-  const { request, change } = after.record ?? {};
-  const hasUsedPermit = !request && change?.state === 'Started' && change.id === before.record?.request?.id;
-  return !hasUsedPermit;
+  return !deepEqual(facts(before), facts(after));
 }
 
 /**
@@ -34,7 +37,7 @@ export function withoutLeftovers(member: Member, policies: readonly Policy[]): M
   const selecting = policies.filter((policy) => policy.selects(member)).map(({ uid }) => uid);
   const verdicts = Object.fromEntries(Object.entries(member.verdicts).filter(([uid]) => selecting.includes(uid)));
   const record = selecting.length > 0 || member.record?.change?.state === 'Started' ? member.record : undefined;
-  const isSame = record === member.record && deepEqual(verdicts, member.verdicts);
+  const isSame = record === member.record && Object.keys(member.verdicts).every((uid) => uid in verdicts);
   return isSame ? undefined : { record, verdicts };
 }
 

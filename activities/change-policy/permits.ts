@@ -7,6 +7,7 @@
  * Assumes: the status is written before any verdict, and a verdict only if the member is as this decision saw it.
  */
 import { claimOf, type Verdict } from '../../resources/change-policy/annotations.ts';
+import { MINUTE, SECOND } from '../../resources/duration.ts';
 import { coverageOf, type Course } from './course.ts';
 import { isShared, othersConsent } from './overlap.ts';
 import type { Round, WaveState } from './round.ts';
@@ -14,6 +15,10 @@ import type { Standing } from './standing.ts';
 
 /** This keeps the status small, and each pass short. */
 export const MAX_ISSUING = 50;
+/** Revoking a permit makes a blocked member ask again at once, so without this wait two of them would never rest. */
+const RETRY_TURN = MINUTE;
+/** A revocation is dropped if the member has just got or used its permit, and neither of those is news. */
+const CONFIRM_AFTER = SECOND;
 
 export interface Allocation {
   /** The permit that each of these members should have. An entry without one revokes it. */
@@ -24,6 +29,8 @@ export interface Allocation {
   needsRollCall: boolean;
   /** Whether more permits could have been issued than fit into the status. */
   hasMore: boolean;
+  /** The times at which the slots need another look, even without news. */
+  wakeAt: number[];
 }
 
 interface Reservation {
@@ -35,44 +42,67 @@ export function allocate(round: Round, course: Course): Allocation {
   const { policy, policies, now } = round.situation;
   const reservations = reservationsOf(round);
   const isCovered = course.current && course.isOpen ? coverageOf(round, course.current) : () => false;
-  const allocation: Allocation = { permits: new Map(), ready: new Set(), needsRollCall: false, hasMore: false };
-  const { permits, ready } = allocation;
-
   const passesGates = (one: Standing) =>
     one.isAsking && !policy.paused && (one.urgent || (course.isOpen === true && one.wave === course.current?.index));
-  for (const one of round.selected.filter(passesGates)) {
-    if (one.urgent || one.verdict.ready || reservations.has(one) || isCovered(one)) ready.add(one);
-  }
+  // A valid permit was covered by a roll call when it was issued.
+  const hasValidPermit = (one: Standing) => isValid(reservations.get(one)?.permit, one, round);
+  const ready = new Set(
+    round.selected.filter((one) => passesGates(one) && (one.urgent || hasValidPermit(one) || isCovered(one))),
+  );
   const mayStart = (one: Standing) => ready.has(one) && othersConsent(one.member, policy, policies);
+  const allocation: Allocation = { permits: new Map(), ready, needsRollCall: false, hasMore: false, wakeAt: [] };
 
   for (const [one, { ticket, permit }] of reservations) {
-    // A blocked change keeps its permit for its retries, until another change needs the slot.
-    const isRetry = !one.request && !policy.paused;
-    const inTime = one.urgent || isRetry || now < (permit.notAfter ?? Infinity);
-    const isValid = permit.generation === policy.generation && permit.wave === policy.waves[one.wave]?.name && inTime;
-    permits.set(one, { ticket, permit: isValid && (isRetry || mayStart(one)) ? permit : undefined });
-    if (!isValid && !one.urgent && !isCovered(one)) ready.delete(one);
+    // A blocked change has no request. It keeps its permit for its retries, until another change needs the slot.
+    const keeps = hasValidPermit(one) && (!one.request || mayStart(one));
+    allocation.permits.set(one, { ticket, permit: keeps ? permit : undefined });
   }
 
-  for (const wave of round.waves) {
-    const reserved = [...reservations].filter(([, { permit }]) => permit.wave === wave.wave.name).map(([one]) => one);
-    const taken = reserved.length + wave.members.filter(({ underWay }) => underWay).length;
-    const free = Math.max(0, wave.wave.limitFor(wave.members.length) - taken);
-    const candidates = wave.members
-      .filter((one) => mayStart(one) && !reservations.has(one))
-      .sort((a, b) => Number(b.urgent) - Number(a.urgent));
-    for (const one of candidates.slice(0, free)) allocation.hasMore ||= !issue(round, one, wave, allocation);
+  for (const state of round.waves) {
+    const { wave, index, members } = state;
+    const reserved = [...reservations].flatMap(([one, { permit }]) =>
+      one.wave === index || permit.wave === wave.name ? one : [],
+    );
+    const taken = reserved.length + members.filter(({ underWay }) => underWay).length;
+    const free = Math.max(0, wave.limitFor(members.length) - taken);
+    const candidates = members.filter((one) => mayStart(one) && !reservations.has(one)).sort(byPriority);
+    for (const one of candidates.slice(0, free)) allocation.hasMore ||= !issue(round, one, state, allocation);
 
-    const uncovered = wave.members.filter((one) => passesGates(one) && !ready.has(one));
-    const retries = reserved.filter(({ request }) => !request);
-    const lacking = candidates.length + uncovered.length - free;
-    for (const one of retries.slice(0, Math.max(0, lacking)))
-      permits.set(one, { ticket: reservations.get(one)?.ticket });
+    const uncovered = members.filter((one) => passesGates(one) && !ready.has(one));
     allocation.needsRollCall ||= uncovered.length > 0 && candidates.length < free;
+
+    const blocked = reserved.filter(({ request }) => !request);
+    if (blocked.length === 0) continue;
+    const turns = [...candidates, ...uncovered]
+      .slice(free)
+      .map((one) => (one.isRetry ? heldSince(one) + RETRY_TURN : now));
+    for (const one of blocked.slice(0, turns.filter((turn) => turn <= now).length)) {
+      allocation.permits.set(one, { ticket: reservations.get(one)?.ticket });
+    }
+    allocation.wakeAt.push(...turns);
   }
 
+  // Using a permit is not news, so nothing else would notice that the change has timed out.
+  for (const { permit } of allocation.permits.values()) {
+    allocation.wakeAt.push(now + (permit ? policy.timeout : CONFIRM_AFTER));
+  }
   for (const one of ready) if (!isShared(one.member, policy, policies)) ready.delete(one);
   return allocation;
+}
+
+function isValid(permit: Verdict['permit'], one: Standing, { situation: { policy, now } }: Round): boolean {
+  if (permit?.generation !== policy.generation || permit.wave !== policy.waves[one.wave]?.name) return false;
+  return one.urgent || one.isRetry || now < (permit.notAfter ?? Infinity);
+}
+
+/** The way back goes first. Retries go last and take turns, so that a change that stays blocked starves no other. */
+function byPriority(a: Standing, b: Standing): number {
+  const rank = (one: Standing) => (one.isRetry ? heldSince(one) : one.urgent ? 0 : 1);
+  return rank(a) - rank(b);
+}
+
+function heldSince({ member }: Standing): number {
+  return member.record?.health.since ?? 0;
 }
 
 /** Returns the permits that are out and unused, and removes from `issuing` those that have arrived or are void. */

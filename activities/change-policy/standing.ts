@@ -13,6 +13,10 @@ export interface Standing {
   /** What the policy has said about the change that the member may start. */
   verdict: Verdict;
   request?: Request | undefined;
+  /** The ID of the approval that covers the request in the member's present wave. */
+  approval?: string | undefined;
+  /** The member's change is blocked, so all that it may start is another try. */
+  isRetry: boolean;
   /** The request is for the way back, or retries a blocked change. It needs only a slot. */
   urgent: boolean;
   /** The last pass has asked for the request, so the next one is likely to use a permit. */
@@ -43,15 +47,21 @@ export interface WaveStanding {
 export function standingOf(member: Member, policy: ValidPolicy, rollout: Rollout, now: number): Standing {
   const { request, change, health, answered } = member.record ?? {};
   const permit = change?.permits[policy.uid];
-  // A change that began before the policy selected its member has no permit.
-  const inRollout = permit ? permit.rollout === rollout.id : (change?.endedAt ?? Infinity) >= rollout.startedAt;
+  // A change that began before the policy selected its member has no permit, or one of an earlier rollout.
+  const inRollout = permit?.rollout === rollout.id || (change?.endedAt ?? Infinity) > rollout.startedAt;
   const isRetry = change?.state === 'Blocked';
-  const soaks = change?.state === 'Done' && inRollout && !isWayBack(member.record, change.to, policy.uid, rollout.id);
+  // An uncertain change may have outlived its rollout without a soak, because no wave was waiting for it then.
+  const owesSoak = change?.state === 'Done' && (inRollout || change.uncertain);
+  const soaks = owesSoak && !isWayBack(member.record, change.to, policy.uid, rollout.id);
+  const wave = waveIndexOf(policy, member);
+  const verdict = verdictOn(claimOf(member.record), member.verdicts[policy.uid]);
 
   return {
     member,
-    wave: waveIndexOf(policy, member),
-    verdict: verdictOn(claimOf(member.record), member.verdicts[policy.uid]),
+    wave,
+    verdict,
+    approval: verdict.approvedIn === policy.waves[wave]?.name ? verdict.approval : undefined,
+    isRetry,
     request,
     urgent: request !== undefined && (isRetry || isWayBack(member.record, request.to, policy.uid, rollout.id)),
     isAsking: request !== undefined && health?.phase === 'Held' && !member.suspended,

@@ -35,11 +35,16 @@ export function parseCron(text: string, timezone: string): Cron {
 
 export function windowStateAt(windows: readonly Window[], now: number): WindowState {
   if (windows.length === 0) return { open: true };
-  const unfinished = windows.map(({ cron, duration }) => {
-    const start = cron.nextRun(new Date(now - duration))?.getTime() ?? Infinity;
-    return { start, end: start + duration };
-  });
-  const open = unfinished.filter(({ start }) => start <= now);
+  const spans = windows.map((window) => spanAt(window, now));
+  const open = spans.filter(({ start }) => start <= now);
   if (open.length > 0) return { open: true, closesAt: Math.max(...open.map(({ end }) => end)) };
-  return { open: false, opensAt: Math.min(...unfinished.map(({ start }) => start)) };
+  return { open: false, opensAt: Math.min(...spans.map(({ start }) => start)) };
+}
+
+/** Returns the opening that lasts longest among those that include this time, or else the next one. */
+function spanAt({ cron, duration }: Window, now: number) {
+  const first = cron.nextRun(new Date(now - duration))?.getTime() ?? Infinity;
+  const latest = first < now ? cron.previousRuns(1, new Date(now))[0]?.getTime() : undefined;
+  const start = Math.max(first, latest ?? first);
+  return { start, end: start + duration };
 }

@@ -84,8 +84,9 @@ export function verdictsSchema(z: Zod) {
     permit: permit.optional(),
     /** The change lacks only a slot, and the consent of the member's other policies. */
     ready: z.boolean().optional(),
-    /** The ID of the approval that covers the change. */
+    /** The ID of the approval that covers the change, and the wave that it was given for. */
     approval: z.string().optional(),
+    approvedIn: z.string().optional(),
     /** What the change waits for, if that is more than its turn. */
     hold: z.string().optional(),
     /** When the hold ends by itself. */

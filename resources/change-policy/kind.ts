@@ -99,7 +99,7 @@ function rollout(z: Zod) {
     /** Asks the members of the waves before this one to look at the cluster again. */
     rollCall: z.object({ id: z.int(), wave: z.string() }).optional(),
     /** The last approval that was given, while it holds. */
-    approval: z.object({ id: z.string(), salt: z.int() }).optional(),
+    approval: z.object({ id: z.string(), wave: z.string(), salt: z.int() }).optional(),
     /** Makes the ID of the next approval differ from all earlier ones. */
     salt: z.int(),
     verifications: z.array(verification).optional(),

@@ -1661,12 +1661,15 @@ spec:
                       properties:
                         id:
                           type: string
+                        wave:
+                          type: string
                         salt:
                           type: integer
                           minimum: -9007199254740991
                           maximum: 9007199254740991
                       required:
                         - id
+                        - wave
                         - salt
                     salt:
                       type: integer
