@@ -7,7 +7,7 @@ import { HOUR, MINUTE } from '../../../../resources/duration.ts';
 import { Judge, waveOf } from './support/judge.ts';
 import { disturb, play, repair, scenarios } from './support/scenarios.ts';
 
-const [seed, runs] = [Number(process.env.SEED ?? 1), Number(process.env.RUNS ?? 160)];
+const [seed, runs] = [Number(process.env.SEED ?? 1), Number(process.env.RUNS ?? 120)];
 
 function expectAlways(ending, numRuns) {
   const property = fc.property(scenarios, (scenario) => play(scenario, ending));

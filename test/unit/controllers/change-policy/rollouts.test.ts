@@ -1,5 +1,6 @@
 /** Single rollouts in the simulation, for the rules that random ones cannot pin down, and for rare orders of events. */
-import { decide } from '../../../../activities/change-policy/decide.ts';
+import { answer } from '../../../../activities/change-policy/ask.ts';
+import { decide, fingerprintOf } from '../../../../activities/change-policy/decide.ts';
 import { HOUR, MINUTE, SECOND } from '../../../../resources/duration.ts';
 import { policyWith, START, wave } from './support/fixtures.ts';
 import { disturb, relabel, release } from './support/scenarios.ts';
@@ -20,6 +21,53 @@ function rollout(tracks, ...specs) {
   }
   return { world, members, status, after };
 }
+
+describe('a canary that has not woken yet', () => {
+  test('holds a new target, although it has answered the roll call for the last one', () => {
+    const { world, members, status, after } = rollout('abb', { waves: [wave('a'), wave('b', { maxConcurrent: 1 })] });
+    members[1].delay = members[2].delay = MINUTE;
+    after(0);
+    release(world, 'C');
+    world.delaySignal(members[0]);
+    world.run(300);
+    expect(status().message).toBe('wave b: waiting for a pass of m1, in an earlier wave');
+    expect(after(HOUR)).toBe('Idle CCC');
+  });
+
+  test('holds a change that lacked only the consent of another policy when the canary joined', () => {
+    const { world, status, after } = rollout('b', { waves: [wave('a')] }, { waves: [wave('b', { approval: true })] });
+    after(0);
+    world.delaySignal(world.addMember({ track: 'a' }, 'B', 'A'));
+    world.run(100);
+    world.approve();
+    world.run(100);
+    expect(status().message).toBe('wave rest: waiting for a pass of m3, in an earlier wave');
+  });
+});
+
+describe('a permit', () => {
+  function runUntil(condition) {
+    const { world, members } = rollout('a', { waves: [wave('a')] });
+    for (let steps = 0; steps < 100 && !condition(world.policies[0].parsed, members[0].object); steps++) world.run(1);
+    return [world.policies[0].parsed, members[0].object];
+  }
+
+  test('is used only by a pass that found it at its start', () => {
+    const [policy, member] = runUntil((_, { verdicts }) => verdicts.p0?.permit);
+    const holdWith = (found) => answer(member, [policy], { from: 'A', to: 'B', inputs: 'B', found }, START).hold;
+    expect([holdWith({})?.type, holdWith(member.verdicts)]).toEqual(['turn', undefined]);
+  });
+
+  test('that is revoked on its way cannot arrive afterwards, and the policy checks which came first', () => {
+    const [policy, member] = runUntil(({ status }) => status.rollout?.issuing);
+    const decision = (one) => decide({ policy: one, policies: [one], members: [member], now: START });
+    const [granted, revoked] = [decision(policy), decision({ ...policy, paused: true, generation: 2 })];
+    const [[grant], [revocation]] = [granted.updates, revoked.updates];
+    expect([grant.verdict.permit?.wave, revocation.verdict.permit]).toEqual(['a', undefined]);
+    expect(fingerprintOf({ ...member, verdicts: { p0: revocation.verdict } }, 'p0')).not.toBe(grant.seen);
+    expect(revoked.wakeAt).toBe(START + SECOND);
+  });
+});
 
 describe('a soak', () => {
   const spec = { waves: [wave('a', { soak: '10m' })] };
@@ -112,6 +160,16 @@ describe('an approval', () => {
     world.removeMember(members[0]);
     world.addMember({ track: 'a' }, 'B', 'A');
     expect(after(HOUR)).toBe('AwaitingApproval B');
+  });
+
+  test('covers more members than one decision can tell', () => {
+    const { world, members, after } = rollout('a'.repeat(110), { waves: [wave('a', { approval: true })] });
+    for (const member of members) member.image = member.key;
+    after(0);
+    const [policy] = world.policies;
+    world.judge.approved(policy, { wave: 'a', changes: members.map(({ image }) => ({ from: image, to: 'B' })) });
+    world.annotate(policy, policy.parsed.status.pendingApproval.id);
+    expect(after(0)).toBe(`Idle ${'B'.repeat(110)}`);
   });
 
   test('stays valid when a member leaves, and through the loss of the database', () => {

@@ -30,7 +30,8 @@ const member = fc.record({ labels, delay: oneOf(0, 10 * SECOND, MINUTE) });
 
 /** Each event has a weight, a value, and an effect on the world or on a member or policy `m` or `p` of it. */
 const EVENTS = {
-  release: [6, image, release],
+  release: [3, image, release],
+  releaseUnevenly: [3, image, (world, to, m) => [release(world, to), world.delaySignal(m)]],
   retarget: [2, image, (world, want, m) => disturb(world, m, { want })],
   drift: [1, image, (world, to, m) => drift(world, m, to)],
   break: [
@@ -55,24 +56,33 @@ const EVENTS = {
   spoil: [1, oneOf('0', undefined, undefined), (world, timeout, _, p) => world.editPolicy(p, { ...p.spec, timeout })],
   replace: [1, spec, (world, to, _, p) => [world.removePolicy(p), world.addPolicy(to)]],
   loseDatabase: [2, oneOf(0), (world) => world.loseDatabase()],
-  stall: [4, oneOf(SECOND, MINUTE, 20 * MINUTE), (world, duration) => (world.now += duration)],
+  stall: [6, oneOf(SECOND, MINUTE, MINUTE, 20 * MINUTE), (world, duration) => (world.now += duration)],
   wait: [3, oneOf(0, 15 * SECOND, 3 * MINUTE, 21 * MINUTE), (world, duration) => world.wait(duration)],
 };
 
-const event = fc.oneof(
-  ...Object.entries(EVENTS).map(([name, [weight, value]]) => ({
-    weight,
-    arbitrary: fc.record({ name: oneOf(name), value, target: fc.nat(11), steps: oneOf(0, 10, 30, 100, 300, 300) }),
-  })),
-);
+/** With every kind of event and gate at once, few rollouts would get far. So each scenario has only some of them. */
+function scenariosWith(kinds, gatesLeftOut) {
+  const event = fc.oneof(
+    ...['release', 'releaseUnevenly', 'approve', 'stall', ...kinds].map((name) => {
+      const [weight, value] = EVENTS[name];
+      const steps = oneOf(0, 10, 30, 60, 100, 300);
+      return { weight, arbitrary: fc.record({ name: oneOf(name), value, target: fc.nat(11), steps }) };
+    }),
+  );
+  const without = (fields) => ({ ...fields, ...Object.fromEntries(gatesLeftOut.map((gate) => [gate, undefined])) });
+  const policy = spec.map((one) => without({ ...one, waves: one.waves.map(without) }));
+  return fc.record({
+    seed: fc.nat(),
+    chaos: oneOf(0.02, 0.05, 0.1),
+    policies: oneOf(1, 1, 1, 2, 2, 3).chain((length) => fc.array(policy, { minLength: length, maxLength: length })),
+    members: fc.array(member, { minLength: 2, maxLength: 6 }),
+    events: fc.array(event, { minLength: 5, maxLength: 30, size: 'max' }),
+  });
+}
 
-export const scenarios = fc.record({
-  seed: fc.nat(),
-  chaos: oneOf(0.02, 0.05, 0.1),
-  policies: oneOf(1, 1, 2, 2, 3).chain((length) => fc.array(spec, { minLength: length, maxLength: length })),
-  members: fc.array(member, { minLength: 2, maxLength: 6 }),
-  events: fc.array(event, { maxLength: 30, size: 'max' }),
-});
+export const scenarios = fc
+  .tuple(fc.subarray(Object.keys(EVENTS)), fc.subarray(['soak', 'verify', 'approval', 'windows']))
+  .chain(([kinds, gatesLeftOut]) => scenariosWith(kinds, gatesLeftOut));
 
 /** Starts a rollout from A to B, lets the events happen, and hands the world to `ending`. */
 export function play({ seed, chaos, policies, members, events }, ending) {

@@ -16,7 +16,7 @@ import { Judge } from './judge.ts';
 /** A pass yields this between two activities. One that has crashed still finishes the activity that it was in. */
 const BETWEEN_ACTIVITIES = true;
 const RETRY = { Blocked: 10 * MINUTE, Progressing: 5 * MINUTE, undecided: 30 * SECOND };
-const STEPS_TO_SETTLE = 5000;
+const MAX_STEPS_PER_MEMBER = 1000;
 
 export class Simulation {
   now = START;
@@ -100,6 +100,11 @@ export class Simulation {
     return asking.length > 0;
   }
 
+  /** The member's next pass comes only after much else has happened. */
+  delaySignal(member) {
+    member.lagsUntil = this.step + 400;
+  }
+
   /** Every pass ends, although what it was writing may still arrive, and every workflow starts again. */
   loseDatabase() {
     for (const pass of this.#passes) this.#crash(pass);
@@ -115,10 +120,10 @@ export class Simulation {
 
   /** Goes on until nothing is left to do. */
   settle() {
-    for (let taken = 0; taken < STEPS_TO_SETTLE; taken++) {
+    for (let taken = 0; taken < MAX_STEPS_PER_MEMBER * (this.members.length + 2); taken++) {
       const moves = this.#moves();
       const prompt = moves.filter(({ actor }) => !this.#lags(actor));
-      if (!this.#advance(prompt.length > 0 ? prompt : moves)) return;
+      if (!this.#advance(prompt.length > 0 ? prompt : moves)) return this.#requireNoLostWakeUp();
     }
     throw new Error('passes keep starting each other, although no time goes by');
   }
@@ -137,6 +142,16 @@ export class Simulation {
 
   note(...what) {
     this.trace.push([this.step, this.now - START, ...what]);
+  }
+
+  /** A policy that rests must have nothing to tell its members. It may only be waiting to confirm a revocation. */
+  #requireNoLostWakeUp() {
+    const [policies, members] = [this.#list(), this.members.map(({ object }) => object)];
+    for (const { key, parsed: policy, wakeAt } of this.policies) {
+      if (policy.problem || wakeAt <= this.now + SECOND) continue;
+      const { updates } = decide({ policy, policies, members, now: this.now });
+      if (updates.length > 0) throw new Error(`${key} rests, but should write ${JSON.stringify(updates)}`);
+    }
   }
 
   /** Returns all that could happen next. An `actor` is a pass, a watch, or the workflow of a member or a policy. */
