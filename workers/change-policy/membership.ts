@@ -54,7 +54,9 @@ export class Membership {
     this.#policies = policies;
     if (!isEdited) return;
     this.#watch();
-    this.#review();
+    // A pass that is running may have listed the other policies before the edit.
+    if (this.#mirror?.synced) for (const policy of policies) this.#wake(policy, 'the policies have changed');
+    void this.#cleanUp();
   }
 
   /** Looks for what a policy has left behind while this process was not running. */

@@ -4,6 +4,7 @@
  * Guarantees: a resource has a notice exactly while it rests in a phase other than `Converged`.
  * Assumes: a program's command has the same name as its controllers' task queue.
  */
+import { POLICY_CONTROLLER } from '../../resources/change-policy/kind.ts';
 import { commandLine } from '../../resources/command-line.ts';
 import { truncate } from '../../resources/event.ts';
 import { keyOf, type Ref } from '../../resources/object.ts';
@@ -18,6 +19,7 @@ const ADVICE: Record<string, string> = {
   AwaitingApproval: 'Review the change that the message describes. An approval is void once the spec changes.',
   AwaitingFinalizers: 'Steward has finished. Check the controllers that own the remaining finalizers.',
   AwaitingRollout: 'The change starts when the policy lets it. To see what it waits for, run steward rollout status.',
+  AwaitingWaveApproval: 'Review the changes of the wave, and approve them.',
   ChangesPlanned: 'Review the plan. To apply it, restart Steward without --observe-only.',
   CrdOutdated: 'Apply the CRD that this version of the program prints.',
   KindMismatch: "Correct the kind in the controller's code, or install the CRD that it was written for.",
@@ -46,11 +48,14 @@ const FALLBACK = {
 const VERBS: Record<string, string> = {
   AwaitingApproval: 'approve',
   AwaitingFinalizers: 'describe',
-  AwaitingRollout: 'describe',
+  AwaitingRollout: 'plan',
   ChangesPlanned: 'plan',
   OutcomeUnknown: 'resolve',
   Suspended: 'resume',
 };
+
+/** The same for a change policy, whose verbs follow `rollout`. The default is `status`. */
+const ROLLOUT_VERBS: Record<string, string> = { AwaitingWaveApproval: 'approve', Paused: 'resume' };
 
 const CLEANUP: Partial<Record<PassSummary['outcome'], string>> = {
   blocked: 'Deleting, cleanup is blocked',
@@ -75,7 +80,10 @@ export function noticeOf({ program, controller, ref }: NoticeSubject, state: Sta
     message: message ? truncate(message.replace(/\s+/g, ' '), MAX_MESSAGE) : undefined,
     whatToDo:
       controller.advice?.[reason] ?? ADVICE[reason] ?? FALLBACK[lastPass?.outcome === 'waiting' ? 'waiting' : 'other'],
-    thenRun: commandLine(program, VERBS[reason] ?? 'reconcile', `${controller.name}/${keyOf(ref)}`),
+    thenRun:
+      controller.name === POLICY_CONTROLLER && !VERBS[reason]
+        ? commandLine(program, 'rollout', ROLLOUT_VERBS[reason] ?? 'status', ref.name)
+        : commandLine(program, VERBS[reason] ?? 'reconcile', `${controller.name}/${keyOf(ref)}`),
   };
 }
 
