@@ -40,8 +40,7 @@ export const changePolicy = defineController({
   maxEvents: 1000,
   advice: {
     ChangesFailed:
-      'Repair the resource that the message names, or change its target back: the way back passes a halt. ' +
-      'The rollout goes on by itself once the failures are gone.',
+      'Repair the resource that the message names, or change its target back. The rollout then goes on by itself.',
     InvalidPolicy: 'Correct the field that the message names. Until then, the policy lets no change start.',
     PolicyConflict: 'Edit the waves of these policies, so that they agree on which resources go first.',
   },

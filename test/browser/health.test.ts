@@ -12,6 +12,7 @@ import { startPrometheus } from '../support/prometheus.ts';
 import { useTemporalUi } from '../support/temporal-ui.ts';
 import { useWorld } from '../support/world.ts';
 import { catalogd, catalogsWithoutSettings } from './breakages/catalogd.ts';
+import { changePolicy } from './breakages/change-policy.ts';
 import { constellation } from './breakages/constellation.ts';
 import { keptn } from './breakages/keptn.ts';
 import { kpack, kpackWithoutSettings } from './breakages/kpack.ts';
@@ -28,11 +29,11 @@ let replica, prometheus;
  *
  * - `shows`: the phase, the reason and a part of the message. With `deleting`, they are those of the cleanup.
  * - `cause(setting)`: breaks something, and returns the `resource` and its `repair`. `unwatched` means that Steward
- *   cannot see the repair, so a person would force a pass. `alsoBroken` is the controller and phase of another resource.
+ *   cannot see the repair, so a person would force a pass. `alsoBroken` lists other resources' controllers and phases.
  */
 const TABLE = [
   ['while settings are missing', [kpackWithoutSettings, ...catalogsWithoutSettings], restartWithSettings],
-  ['with all settings', [...keptn, ...kpack, ...constellation, ...catalogd, ...kuberpak], () => {}],
+  ['with all settings', [...keptn, ...kpack, ...constellation, ...catalogd, ...kuberpak, ...changePolicy], () => {}],
 ];
 
 async function restartWithSettings() {
@@ -96,7 +97,7 @@ describe.each(TABLE)('%s', (_, rows, repairAll) => {
         expect(items.find(({ workflowId }) => workflowId === resource.id)).toMatchObject({ phase, reason, message });
       });
 
-      const alike = rows.flatMap((one) => [[controllerOf(one.resource), phaseOf(one)], one.alsoBroken ?? []]);
+      const alike = rows.flatMap((one) => [[controllerOf(one.resource), phaseOf(one)], ...(one.alsoBroken ?? [])]);
       const value = alike.filter((one) => one[0] === controller && one[1] === phase).length;
       const labels = `,controller="${controller}",phase="${phase}"`;
       await eventually(async () => expect(await unconverged(labels)).toMatchObject([{ value }]));

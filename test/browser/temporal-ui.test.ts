@@ -1,5 +1,7 @@
 import path from 'node:path';
-import { ScalingGroup } from '../../controllers/constellation/kinds.ts';
+import { NodeVersion, ScalingGroup } from '../../controllers/constellation/kinds.ts';
+import { ChangePolicy } from '../../resources/change-policy/kind.ts';
+import { APPROVE } from '../../resources/object.ts';
 import { eventually } from '../support/eventually.ts';
 import { useExamples } from '../support/examples.ts';
 import { createWorkload } from '../support/keptn.ts';
@@ -18,7 +20,7 @@ beforeAll(async () => {
   const match = ({ method }) => method === 'PATCH';
   simulator.inject({ match, reply: { status: 503, headers: { 'retry-after': '1800' } }, times: Infinity });
 
-  const args = ['--controllers', 'keptn-workload,kpack-image,scaling-group'];
+  const args = ['--controllers', 'keptn-workload,kpack-image,scaling-group,change-policy'];
   steward = await world.startSteward({ args, env: examples.env });
   const spec = { nodeImage: 'v2-24', groupId: 'workers' };
   blocked = await world.create('scaling-group', ScalingGroup, { metadata: { name: 'gpu-workers' }, spec });
@@ -109,6 +111,23 @@ test('the timeline labels each step and timer', async () => {
   await screenshot('timeline', 940);
   await ui.open(retrying.id);
   await eventually(async () => expect(await pageText()).toContain('retry 1'));
+});
+
+test("a policy's timeline labels the waves, the soak and the wait for an approval", async () => {
+  const policy = world.managed('change-policy', ChangePolicy, { name: 'fleet' });
+  await policy.settles('Converged');
+  await world.handle(NodeVersion, { name: 'fleet' }).patch({ spec: { image: 'ami-00000003' } });
+  const { id } = (await policy.reaches({ status: { phase: 'AwaitingApproval' } })).status.pendingApproval;
+  await ui.open(policy.id);
+  const expectLabel = (label) => eventually(async () => expect(await pageText()).toContain(label));
+  await expectLabel(`wave main: waiting for the approval ${id}`);
+
+  await policy.annotate({ [APPROVE]: id });
+  await policy.reaches({ status: { phase: 'Idle' } });
+  await ui.open(policy.id);
+  const labels = ['wave canary: changing', 'wave canary: soaking for 5s', 'wave main: waiting', 'wave main: changing'];
+  for (const label of labels) await expectLabel(label);
+  await screenshot('rollout', 2400);
 });
 
 test('the signal dialog forces a pass', async () => {

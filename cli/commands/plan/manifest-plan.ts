@@ -4,9 +4,11 @@
  * Guarantees: Temporal gets only the objects that the pass reads or follows, cut down to their kinds' schemas. If the
  * pass saw a live object in place of its document, the plan has a warning or has failed.
  */
+import { policyOf } from '../../../activities/change-policy/policy.ts';
 import { reaches } from '../../../activities/kubernetes/manifest-overlay.ts';
 import { parseObject } from '../../../activities/kubernetes/parse.ts';
 import { placeName } from '../../../lib/documents/source.ts';
+import { ChangePolicy } from '../../../resources/change-policy/kind.ts';
 import { deepEqual } from '../../../resources/json.ts';
 import { kindKey } from '../../../resources/kind.ts';
 import type { AppliedObject, ClusterRead } from '../../../resources/manifests.ts';
@@ -26,6 +28,7 @@ const MAX_MANIFEST_BYTES = MAX_PAYLOAD / 2;
 export async function planAffected(session: Session, affected: Affected, applied: readonly Applied[]) {
   const { target, own, follows, unmanaged } = affected;
   if (unmanaged) return { plan: notManaged(unmanaged), warnings: [] };
+  if (own?.kind === ChangePolicy && isChanged(own)) return planPolicy(own);
   const reads: ClusterRead[] = [];
   const isNeeded = (one: Accepted) =>
     one === own || follows.includes(one) || reads.some((read) => !read.liveOnly && covers(read, one));
@@ -47,6 +50,14 @@ const TOO_LARGE: Plan = {
   reason: 'TooLarge',
   message: `the manifests that the pass reads exceed ${MAX_MANIFEST_BYTES / 1e6} MB; plan fewer at a time`,
 };
+
+/** A policy decides only on its live spec, so its manifest can be checked, but its pass cannot be planned. */
+function planPolicy({ after }: Accepted): { plan: Plan; warnings: string[] } {
+  const { problem: message } = policyOf(after);
+  if (message) return { plan: { steps: [], outcome: 'blocked', reason: 'InvalidPolicy', message }, warnings: [] };
+  const warning = 'What a new or edited policy decides is not planned. It may hold or release changes.';
+  return { plan: { steps: [], outcome: 'converged' }, warnings: [warning] };
+}
 
 function notManaged(message: string): Plan {
   return { steps: [], outcome: 'blocked', reason: NOT_MANAGED, message };

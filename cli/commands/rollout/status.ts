@@ -1,4 +1,4 @@
-import { formatDuration } from '../../../resources/duration.ts';
+import { formatDuration, SECOND } from '../../../resources/duration.ts';
 import { deepEqual } from '../../../resources/json.ts';
 import { EXIT, type ExitCode } from '../../client/exit.ts';
 import { isData, printData } from '../../client/output.ts';
@@ -7,6 +7,9 @@ import type { StatusOptions } from './command.ts';
 import { followPolicy, policyNameOf, readPolicy, startGrace, type LivePolicy } from './policy.ts';
 import { readProgress, type Progress } from './progress.ts';
 import { dataOf, printNews, printProgress } from './report.ts';
+
+/** It is normal for a status to be outdated for as long as a pass takes. */
+const PASS_TIME = 5 * SECOND;
 
 export async function status(session: Session<StatusOptions>, words: readonly string[]): Promise<ExitCode> {
   const { output, watch: watches } = session.options;
@@ -25,7 +28,7 @@ function watch(session: Session<StatusOptions>, first: LivePolicy, firstProgress
   const { output, grace } = session.options;
   const isGraceOver = startGrace(session.options);
   let shown = { policy: first, progress: firstProgress };
-  let isOldHalt = true;
+  let [isOldHalt, currentAt] = [true, Date.now()];
 
   // The members are listed only when the status has news, because there may be thousands of them.
   async function show(policy: LivePolicy): Promise<void> {
@@ -40,6 +43,8 @@ function watch(session: Session<StatusOptions>, first: LivePolicy, firstProgress
     await show(policy);
     const { phase } = policy.status;
     isOldHalt &&= phase === 'Halted';
+    if (!policy.outdated) currentAt = Date.now();
+    else if (Date.now() - currentAt > PASS_TIME) session.noteOnce(`Still waiting: ${policy.outdated}`);
     if (policy.outdated || (phase !== 'Idle' && phase !== 'Halted')) return undefined;
     if (phase === 'Halted' && !isOldHalt) return EXIT.blocked;
     if (isGraceOver()) return phase === 'Idle' ? EXIT.ok : EXIT.blocked;

@@ -102,7 +102,7 @@ export const kuberpak = [
       const failing = await bundle('failing', (image) => ({ image: `${image}-absent` }))(setting);
       await failing.resource.settles('Retrying');
       const resource = await setting.bundles.instance('failing', 'failing');
-      return { resource, repair: failing.repair, alsoBroken: ['bundle', 'Retrying'] };
+      return { resource, repair: failing.repair, alsoBroken: [['bundle', 'Retrying']] };
     },
   },
   {

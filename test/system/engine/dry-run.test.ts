@@ -93,7 +93,7 @@ test('with no worker, a plan times out and says why', async () => {
   expect([code, stderr]).toEqual([5, 'steward: no controller worker picked up the plan within 3s\n']);
 });
 
-test('on a cluster that is new to it, --observe-only and plan show what all seven would do, and write nothing', async () => {
+test('on a cluster that is new to it, --observe-only and plan show what each controller would do, and write nothing', async () => {
   await restart('--observe-only');
   await allSettle(examples.workflows, PLANNED);
   expect((await statusOf('keptn-workload/shop/web')).message).toBe(

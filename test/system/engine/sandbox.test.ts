@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { promisify } from 'node:util';
+import { AwsSimulator } from '../../../infra/sandbox/simulators/aws/index.ts';
 import { eventually } from '../../support/eventually.ts';
 import { expectOnlyLoopback, GUARD } from '../../support/loopback.ts';
 import { node, ROOT, scratchFolder } from '../../support/program.ts';
@@ -53,6 +54,7 @@ test('it shows the examples converge, says what is simulated, and serves the Tem
   expect(sandbox.output).toMatch(/Simulated +the CF API and UAA; AWS; GCP; Azure/);
   expect(sandbox.output).toMatch(/cluster-catalog\/demo +Converged\n.*-v1\/demo +Converged\n.*: greeter.v1.0.0\n/);
   expect(sandbox.output).toMatch(/bundle-instance\/greeter +Converged\n.*Helm: greeter-v1\n/);
+  expect(sandbox.output).toMatch(/change-policy\/fleet +Converged\n +Rollout: Idle\n/);
   expect(sandbox.output).toContain(path.join(dir, 'kubeconfig'));
   expect(readFileSync(path.join(dir, '.gitignore'), 'utf8')).toBe('*\n');
 
@@ -75,11 +77,29 @@ test('the commands that it suggests do what it says', async () => {
     expect(await shell(suggested('Rebase an image'))).toMatch(/opi .*stack-3[^]*"droplet-1": ".*stack-3"/),
   );
   await eventually(async () =>
-    expect(await shell(suggested('Move a group'))).toMatch(/ami-00000003[^]*3\.0\.0[^]*node-3/),
+    expect(await shell(suggested('Move a group'))).toMatch(/aws-workers .*ami-00000003[^]*3\.0\.0[^]*node-3/),
   );
   expect(await shell(suggested('Upgrade an operator'))).toMatch(/superseded\s+greeter-v1-.*\n.*deployed\s+greeter-v2-/);
   expect(JSON.parse(await shell(suggested('Fetch a catalog'))).name).toBe('greeter.v1.0.0');
   await eventually(async () => expect(await shell(suggested('Push a new version'))).toContain('greeter.v2.0.0'));
+});
+
+test('its policy rolls out a good image after an approval, and halts a bad one at the canary', async () => {
+  const images = () => {
+    const aws = new AwsSimulator(JSON.parse(readFileSync(path.join(dir, 'aws.json'), 'utf8')));
+    return ['fleet-canary', 'fleet-a', 'fleet-b'].map((group) => aws.imageOf(group));
+  };
+  const [first, good] = ['ami-00000002', 'ami-00000003'];
+  await shell(suggested('Roll out an image'));
+  await eventually(async () => expect(await shell('kubectl get changepolicy fleet')).toContain('AwaitingApproval'));
+  await eventually(() => expect(images()).toEqual([good, first, first]));
+
+  expect(await shell(`${suggested('Approve the rest')} --yes`)).toContain(`${first} → ${good}`);
+  await eventually(() => expect(images()).toEqual([good, good, good]));
+
+  const halted = { code: 6, stdout: expect.stringContaining('Halted: fleet-canary is blocked with ImageRejected') };
+  await expect(shell(suggested('Watch a bad image'))).rejects.toMatchObject(halted);
+  expect(images()).toEqual([good, good, good]);
 });
 
 test('neither it nor its Steward connects to anything beyond loopback', () => {
@@ -107,6 +127,7 @@ test('a restart keeps the objects, the workflows and what is simulated, and Ctrl
   expect(sandbox.output).toContain('web-1.0.0 web-2.0.0');
   expect(sandbox.output).toMatch(/StatefulSet and droplet: .*stack-3/);
   expect(sandbox.output).toMatch(/Images: ami-00000003 .*3\.0\.0 .*node-3/);
+  expect(sandbox.output).toContain('Rollout: Halted');
   // If a cloud had been seeded again, it would be back on the first image.
   expect(readFileSync(path.join(dir, 'gcp.json'), 'utf8')).toContain('instanceTemplates/workers-template-2');
   expect(sandbox.output).toContain('Installed with Helm: greeter-v2');

@@ -23,6 +23,8 @@ test('every command and every flag is offered, but no hidden one', async () => {
 test.each([
   ['--v', ['--version']],
   ['help pl', ['plan']],
+  ['rollout ', ['status', 'approve', 'pause', 'resume', 'help']],
+  ['rollout status nodes --w', ['--watch']],
   ['completion ', ['bash', 'zsh', 'fish']],
   ['completion bash ', []],
   ['get -o j', ['json']],
