@@ -1,5 +1,6 @@
 import path from 'node:path';
 import { NodeVersion, ScalingGroup } from '../../controllers/constellation/kinds.ts';
+import { EXAMPLES } from '../../infra/sandbox/demo.ts';
 import { ChangePolicy } from '../../resources/change-policy/kind.ts';
 import { APPROVE } from '../../resources/object.ts';
 import { eventually } from '../support/eventually.ts';
@@ -47,6 +48,15 @@ async function screenshot(name, height) {
   await ui.page.setViewportSize({ ...size, height: height ?? size.height });
   await ui.page.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name}.png`) });
   await ui.page.setViewportSize(size);
+}
+
+/** Hides the timeline's steps and signals, which leaves its timers, or shows them again. */
+async function toggleSteps() {
+  const filter = ui.page.getByText('Filter', { exact: true }).filter({ visible: true }).first();
+  await filter.click();
+  for (const type of ['Local Activity', 'Signal'])
+    await ui.page.locator('#event-type-menu').getByText(type, { exact: true }).last().click();
+  await filter.click();
 }
 
 async function expectToExplainTheBlock(screen) {
@@ -114,20 +124,28 @@ test('the timeline labels each step and timer', async () => {
 });
 
 test("a policy's timeline labels the waves, the soak and the wait for an approval", async () => {
+  // A policy that is new has nothing but the rollout on its timeline.
   const policy = world.managed('change-policy', ChangePolicy, { name: 'fleet' });
+  await policy.delete();
+  await policy.completes();
+  await world.kubectl(['apply', '-f', path.join(EXAMPLES, 'change-policy.yaml')]);
   await policy.settles('Converged');
+  examples.simulated.find(({ name }) => name === 'AWS').simulator.latency = 150;
   await world.handle(NodeVersion, { name: 'fleet' }).patch({ spec: { image: 'ami-00000003' } });
   const { id } = (await policy.reaches({ status: { phase: 'AwaitingApproval' } })).status.pendingApproval;
   await ui.open(policy.id);
   const expectLabel = (label) => eventually(async () => expect(await pageText()).toContain(label));
   await expectLabel(`wave main: waiting for the approval ${id}`);
 
+  await toggleSteps();
   await policy.annotate({ [APPROVE]: id });
   await policy.reaches({ status: { phase: 'Idle' } });
   await ui.open(policy.id);
   const labels = ['wave canary: changing', 'wave canary: soaking for 5s', 'wave main: waiting', 'wave main: changing'];
   for (const label of labels) await expectLabel(label);
-  await screenshot('rollout', 2400);
+  await screenshot('rollout', 940);
+  expect(await pageText()).not.toContain('get ChangePolicy');
+  await toggleSteps();
 });
 
 test('the signal dialog forces a pass', async () => {
