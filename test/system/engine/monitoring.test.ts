@@ -104,6 +104,7 @@ test('a policy that has halted raises an alert until it is corrected', async () 
   await prometheus.fires(alert);
   await policy.patch({ spec: { windows: null } });
   await prometheus.clears(alert);
+  await eventually(async () => expect(await valueOf('steward_rollout_phase{policy="nodes", phase="Idle"}')).toBe(1));
 });
 
 test("each of the dashboard's variables and queries finds data", async () => {
