@@ -568,11 +568,12 @@ describe('with the default controllers, and the permissions of version 0.1.0', (
   beforeAll(async () => {
     await world.killStewards();
     await world.kubectl(['delete', 'crd', crd.metadata.name]);
-    await eventually(() => expect(world.api.list(ChangePolicy, {})).rejects.toThrow('not installed'));
+    await eventually(() => expect(world.api.versionsOf(ChangePolicy, {})).rejects.toThrow('not installed'));
     const start = async (role) => {
       const KUBECONFIG = await account(`first-${role}`, firstPermissionsOf(role));
       const args = ['--roles', role === 'controller' ? 'controller,cloud' : role];
-      return world.startSteward({ args, env: { ...clouds.environment(), KUBECONFIG } });
+      const env = { ...clouds.environment(), KUBECONFIG, STEWARD_CATALOG_URL: 'http://catalogs.example' };
+      return world.startSteward({ args, env });
     };
     processes = await Promise.all(ROLES.map(start));
     group = await createGroup(world, clouds.aws);
@@ -599,7 +600,7 @@ describe('with the default controllers, and the permissions of version 0.1.0', (
 
   test('with that CRD, a change waits and says why, and doctor names the missing permissions', async () => {
     await send('POST', CRDS, crd);
-    await eventually(() => world.api.list(ChangePolicy, {}));
+    await eventually(() => world.api.versionsOf(ChangePolicy, {}));
     await group.version.want(OLD);
     await isHeld(group, 'because the policies cannot be read: changepolicies.kube-steward.io is forbidden');
     expect(group.launches()).toBe(NEW);
