@@ -1,4 +1,5 @@
 /** A rollout over scaling groups on the simulated AWS, which is judged by that cloud's own log of calls. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import { NodeVersion, ScalingGroup } from '../../../controllers/constellation/kinds.ts';
 import { scalingGroup } from '../../../controllers/constellation/scaling-group.controller.ts';
 import { changePolicy } from '../../../controllers/change-policy/change-policy.controller.ts';
@@ -10,6 +11,8 @@ import { essence } from './sweep-scenarios.ts';
 
 /** The approver takes this long, so that a wave that does not wait has moved by then. */
 const READING_TIME = SECOND / 2;
+/** Without it, the polling of a sweep's runs would take much of the processor from their rollouts. */
+const POLL_PAUSE = SECOND / 3;
 
 /** One group in the wave `canary`, and `size` groups in the wave `main`. All start on the image 1. */
 export class Rollout {
@@ -147,7 +150,7 @@ export const rolloutScript = (stack, aws, rules) => (name) => {
   return {
     marks: rollout.templates,
     apply: (n) => rollout.want(n),
-    attend: () => rollout.attend(),
+    attend: () => sleep(POLL_PAUSE).then(() => rollout.attend()),
     state: () => rollout.state(),
     reached: (state, n) => rollout.reached(state, n),
     invariant: () => rollout.invariant(),

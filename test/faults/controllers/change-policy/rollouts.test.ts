@@ -18,7 +18,7 @@ const faults = ['failed', 'unanswered', ...(ALL ? ['changed', 'killed'] : [])];
 
 const { aws, environment } = useClouds();
 // Each change takes this long in the cloud, so that two that are let through together overlap in its log.
-aws.inject({ match: aws.match('ModifyLaunchTemplate'), hold: 400, times: Infinity });
+aws.inject({ match: aws.match('ModifyLaunchTemplate'), hold: SECOND, times: Infinity });
 
 const stack = useStack({
   program: path.join(ROOT, 'cli/main.ts'),
@@ -37,7 +37,15 @@ test(
   'a rollout keeps its order, soak, approval and limit, whatever befalls a write',
   async () => {
     const script = rolloutScript(stack, aws, { soak: 2 * SECOND, approval: true, size: 2, limit: 1 });
-    const options = { faults, stages: ['change'], sample: ALL ? Infinity : 2, seed, timeout: 2 * MINUTE };
+    // A rollout takes dozens of passes, so more reruns at once would only make each of them time out.
+    const options = {
+      faults,
+      stages: ['change'],
+      sample: ALL ? Infinity : 2,
+      seed,
+      concurrency: 6,
+      timeout: 3 * MINUTE,
+    };
     const { writes, tried, missed } = await sweep(stack, script, options);
     process.stdout.write(`rollout: ${writes.length} writes, ${tried} faults tried, ${missed} missed\n`);
 
