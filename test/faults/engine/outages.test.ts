@@ -51,7 +51,15 @@ async function expectToSurvive(outage, members = population.members) {
 
 beforeAll(async () => {
   access = await Access.grant(world);
-  population = await Population.prepare(outside, { workload: 131, app: 30, aws: 9, gcp: 9, azure: 9, others: 3 });
+  population = await Population.prepare(outside, {
+    workload: 131,
+    app: 30,
+    aws: 9,
+    gcp: 9,
+    azure: 9,
+    policy: 0,
+    others: 3,
+  });
   expect(population.members).toHaveLength(200);
   // The first start builds the workflow bundle.
   await deploy(['dispatcher']);

@@ -5,6 +5,7 @@ import { NodeVersion, ScalingGroup } from '../../../controllers/constellation/ki
 import { KeptnWorkload, KeptnWorkloadVersion } from '../../../controllers/keptn/kinds.ts';
 import { APP_GUID, DROPLET_GUID, Image, ROLLED_OUT, StatefulSet } from '../../../controllers/kpack/kinds.ts';
 import { Bundle, BundleInstance, ConfigMap } from '../../../controllers/kuberpak/kinds.ts';
+import { ChangePolicy } from '../../../resources/change-policy/kind.ts';
 import { OUR_CLASS } from '../../support/bundles.ts';
 import { catalogHandle } from '../../support/catalogs.ts';
 import { statusOf } from '../../support/constellation.ts';
@@ -192,6 +193,22 @@ class Instance extends Member {
   }
 }
 
+/** It selects no group, because the other members' edits must not wait. rollout.ts has a policy that holds changes. */
+class Policy extends Member {
+  constructor(outside, name) {
+    super(outside, 'change-policy', ChangePolicy, { name });
+  }
+
+  write() {
+    const [selector, waves] = [{ matchLabels: { policy: this.name } }, [{ name: `wave-${this.release}` }]];
+    return this.apply({ spec: { controller: 'scaling-group', selector, waves } });
+  }
+
+  async expectReleased({ status }) {
+    expect(status).toMatchObject({ phase: 'Idle', waves: [{ name: `wave-${this.release}`, total: 0 }] });
+  }
+}
+
 export const FAMILIES = {
   workload: (outside, name) => new Workload(outside, name),
   app: (outside, name) => new App(outside, name),
@@ -202,4 +219,5 @@ export const FAMILIES = {
   catalog: (outside, name) => new Catalog(outside, name, v1),
   bundle: (outside, name) => new Unpacked(outside, name),
   instance: (outside, name) => new Instance(outside, name),
+  policy: (outside, name) => new Policy(outside, name),
 };

@@ -26,9 +26,9 @@ export class Population {
     return this.members.filter(({ family }) => families.includes(family));
   }
 
-  /** The member at this place in each family. */
+  /** The member at this place in each family that has one. */
   rank(index) {
-    return Object.keys(FAMILIES).map((family) => this.of(family).at(index));
+    return Object.keys(FAMILIES).flatMap((family) => this.of(family).at(index) ?? []);
   }
 
   without(some) {
