@@ -6,7 +6,13 @@
  * Assumes: the caller writes the record only if the member is unchanged, which a revocation therefore prevents.
  */
 import { claimOf, nextVersion, verdictOn } from '../../resources/change-policy/annotations.ts';
-import type { ChangeRecord, Transition, Verdict, Verdicts } from '../../resources/change-policy/annotations.ts';
+import type {
+  ChangeRecord,
+  Request,
+  Transition,
+  Verdict,
+  Verdicts,
+} from '../../resources/change-policy/annotations.ts';
 import { POLICY_CONTROLLER } from '../../resources/change-policy/kind.ts';
 import { deepEqual } from '../../resources/json.ts';
 import type { Member } from './member.ts';
@@ -17,6 +23,8 @@ export interface Ask extends Transition {
   repair?: boolean | undefined;
   /** A hash of the desired state that the pass acts on. */
   inputs: string;
+  /** The generations of the objects that hold that state, by their UIDs. */
+  generations?: Record<string, number> | undefined;
   /** The verdicts that the pass found at its start. */
   found: Verdicts;
 }
@@ -66,7 +74,7 @@ export function answer(member: Member, policies: readonly Policy[], ask: Ask, no
     return { record: write({ request: undefined, reached: ask.to }, 'Progressing') };
 
   const isRetry = change?.state === 'Blocked' && change.to === ask.to;
-  const isAsked = request ? request.to === ask.to && request.from === ask.from : isRetry;
+  const isAsked = request ? isSameRequest(request, ask) : isRetry;
   const claim = isAsked ? claimOf(record) : undefined;
   const urgent = (policy: Policy) => isRetry || isWayBack(record, ask.to, policy.uid, policy.status.rollout?.id);
   const holds = selecting.flatMap(
@@ -80,10 +88,10 @@ export function answer(member: Member, policies: readonly Policy[], ask: Ask, no
     return { record: write({ request: undefined, change: started, reached: undefined }, 'Progressing') };
   }
 
-  const { from, to } = ask;
+  const { from, to, generations } = ask;
   const after = Object.fromEntries(policies.map(({ uid, status }) => [uid, status.sequence ?? 0]));
   const asked = {
-    ...(isAsked && request ? request : { from, to, id: version, after }),
+    ...(isAsked && request ? request : { from, to, id: version, after, generations }),
     heldBy: selecting.map(({ uid }) => uid),
   };
   const earlier = isSettled || isRetry ? change : { ...change, state: 'Abandoned' as const, failure: undefined };
@@ -95,6 +103,12 @@ export function answer(member: Member, policies: readonly Policy[], ask: Ask, no
 export function isWayBack(record: ChangeRecord | undefined, to: string, policy: string, rollout: number | undefined) {
   const permit = record?.change?.permits[policy];
   return permit !== undefined && permit.rollout === rollout && permit.before === to;
+}
+
+/** After an edit, the target may have been another one in between. The earlier waves may have answered about that one. */
+function isSameRequest({ from, to, generations = {} }: Request, ask: Ask): boolean {
+  const isEdited = Object.entries(ask.generations ?? {}).some(([uid, now]) => (generations[uid] ?? now) !== now);
+  return from === ask.from && to === ask.to && !isEdited;
 }
 
 function startOf({ record, verdicts }: Member, policies: readonly Policy[], { from, to, inputs }: Ask) {
@@ -129,6 +143,7 @@ function holdOf(policy: Policy, member: Member, { claim, found, urgent, now }: C
     if (now < (permit.notAfter ?? Infinity)) return undefined;
   }
   if (verdict.hold !== undefined) return hold('gate', verdict.hold, verdict.until);
+  if (policy.isSuspended) return hold('undecided', 'for the policy, which is suspended');
   if (!policy.isObserved) return hold('undecided', `for the controller ${POLICY_CONTROLLER} to look at the policy`);
   return hold('turn', `for its turn in the wave ${wave}`);
 }

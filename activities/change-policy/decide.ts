@@ -111,10 +111,10 @@ function callRoll(round: Round, { current, isOpen, offer, phase }: Course, { nee
 /** Says what a wave waits for if its own gates are open, and yet nothing moves. */
 function standstillOf({ current }: Course, { permits, ready }: Allocation, silent: Standing[]): string | undefined {
   if (!current || permits.size > 0 || current.members.some(({ underWay }) => underWay)) return undefined;
-  const waiting = `wave ${current.wave.name}: waiting for`;
-  if (silent.length > 0) return `${waiting} a pass of ${nameOf(silent)}, in an earlier wave`;
+  const { name } = current.wave;
+  if (silent.length > 0) return `checking whether ${nameOf(silent)} must change before the wave ${name}`;
   const shared = current.queued.filter((one) => ready.has(one));
-  return shared.length > 0 ? `${waiting} the other policies of ${nameOf(shared)}` : undefined;
+  return shared.length > 0 ? `wave ${name}: waiting for the other policies of ${nameOf(shared)}` : undefined;
 }
 
 /** Announces the start and the end of each wave. A wave ends once the rollout is known to have moved on from it. */

@@ -8,7 +8,7 @@ import type { PolicySpec, PolicyStatus } from '../../resources/change-policy/kin
 import { HOUR, MINUTE, parseDuration } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { isRecord } from '../../resources/json.ts';
-import { APPROVE, isDeleting } from '../../resources/object.ts';
+import { APPROVE, isDeleting, suspensionOf } from '../../resources/object.ts';
 import type { KubernetesClient, RawObject } from '../kubernetes/client.ts';
 import { parseObject } from '../kubernetes/parse.ts';
 import { byteOrder } from '../../lib/byte-order.ts';
@@ -55,6 +55,7 @@ interface Identity {
   status: PolicyStatus;
   /** Whether a pass of the policy has ended since its spec last changed. */
   isObserved: boolean;
+  isSuspended: boolean;
   /** The IDs in the annotation that gives approvals. */
   approvals: string[];
 }
@@ -75,6 +76,7 @@ export function policyOf(raw: RawObject): Policy {
     selects: () => true,
     status: {},
     isObserved: isRecord(raw.status) && raw.status.observedGeneration === generation,
+    isSuspended: suspensionOf(raw.metadata) !== undefined,
     approvals: annotations?.[APPROVE]?.split(',').map((id) => id.trim()) ?? [],
   };
   const parsed = parseObject(ChangePolicy, raw);

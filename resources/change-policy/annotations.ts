@@ -33,6 +33,8 @@ export function recordSchema(z: Zod) {
         /** Each policy's `status.sequence` after the pass had decided on this change. */
         after: z.record(z.string(), z.int()),
         heldBy: z.array(z.string()),
+        /** The generations of the objects that the change was asked for because of, by their UIDs. */
+        generations: z.record(z.string(), z.int()).optional(),
       })
       .optional(),
     /** The last change that was started. It keeps the ID of its request. */

@@ -45,8 +45,8 @@ export class Permits {
     if (from === to || isReplayOfFirstVersion) return;
 
     const client = createServiceClient(policyService, steps);
-    const inputs = this.#readSet.inputsDigest();
-    const input = { ...this.#member(), from, to, repair, inputs, found: this.#notes.verdicts };
+    const [inputs, generations] = [this.#readSet.inputsDigest(), this.#readSet.generations()];
+    const input = { ...this.#member(), from, to, repair, inputs, generations, found: this.#notes.verdicts };
     const { hold, record } = await (steps.dryRun ? client.preview(input) : client.ask(input));
     this.#notes.record = record;
     if (!hold) return;

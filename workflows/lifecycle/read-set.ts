@@ -22,6 +22,7 @@ export class ReadSet {
   readonly #controller: Controller;
   readonly #config: ControllerConfig;
   readonly #followed: FollowedReads[];
+  readonly #generations: Record<string, number> = {};
   #inconsistent = false;
 
   constructor(controller: Controller, config: ControllerConfig, own: ParsedObject, readAt: number) {
@@ -43,6 +44,10 @@ export class ReadSet {
       if (parsed && same) [this.own, this.readAt] = [parsed, readAt];
     }
     for (const reads of this.#readsOf(kind)) reads.recordGet(ref, parsed);
+    const isInput =
+      parsed && this.followsAt(kind, parsed.object).some((one) => revision.followsByName(this.#controller, one));
+    const { uid = '', generation } = parsed?.object.metadata ?? {};
+    if (isInput && generation !== undefined) this.#generations[uid] = generation;
   }
 
   recordList(kind: Kind, namespace: string | undefined, labels: Record<string, string>, items: ParsedObject[]): void {
@@ -81,6 +86,14 @@ export class ReadSet {
   /** Hashes the object's desired state, and what the pass has read of the objects that it follows. */
   inputsDigest(): string {
     return hash([this.#intent(), this.#followed.map((reads) => reads.close(undefined))]);
+  }
+
+  /** Returns the generations of the object, and of the objects that it follows by name and has read, by their UIDs. */
+  generations(): Record<string, number> {
+    const { uid, generation } = this.own.object.metadata;
+    // A Deployment gets a new generation even for an annotation, so only a custom resource's says that it was edited.
+    const own = this.#controller.kind.crd && generation !== undefined && { [uid]: generation };
+    return { ...this.#generations, ...own };
   }
 
   /** Whether an object has changed that the pass follows by name, and has read but not written. */

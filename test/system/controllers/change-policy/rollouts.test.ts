@@ -83,7 +83,7 @@ test.concurrent('a later wave waits for a canary that has not noticed the change
   const { policy, version, groups, images, launches } = await fleetOf(['canary', 'main'], { waves: [wave('canary')] });
   const read = groups[0].hold(READ);
   await version.want(NEW);
-  await policy.is('Progressing', { message: `wave rest: waiting for a pass of ${groups[0].name}, in an earlier wave` });
+  await policy.is('Progressing', { message: `checking whether ${groups[0].name} must change before the wave rest` });
   const write = groups[0].hold(WRITE);
   read.release();
   await write.arrived;
@@ -189,6 +189,27 @@ test.concurrent('another target voids an approval, and starts again at the first
   await policy.annotate({ [APPROVE]: pendingApproval.id });
   expect(await policy.decides()).not.toMatchObject({ phase: 'Idle' });
   expect(images()).toEqual([NEWER, OLD]);
+});
+
+test.concurrent('a member that has missed another target asks anew, and a suspended policy says so', async () => {
+  const { policy, version, groups } = await fleetOf(['any'], {});
+  const [group] = groups;
+  const requestId = async () => JSON.parse((await group.get()).metadata.annotations[RECORD]).request.id;
+  await policy.annotate({ [SUSPEND]: 'for a moment' });
+  await policy.settles('Suspended');
+  await version.want(NEW);
+  await isHeld(group, 'for the policy, which is suspended');
+  const first = await requestId();
+  await group.force();
+  expect(await requestId()).toBe(first);
+
+  await group.annotate({ [SUSPEND]: 'to miss a target' });
+  await group.settles('Suspended');
+  await version.want(NEWER);
+  await version.want(NEW);
+  await group.annotate({ [SUSPEND]: null });
+  await isHeld(group);
+  expect(await requestId()).toBeGreaterThan(first);
 });
 
 test.concurrent('a closed window costs one timer, and repairs of drift do not wait for it', async () => {

@@ -30,7 +30,7 @@ describe('a canary that has not woken yet', () => {
     release(world, 'C');
     world.delaySignal(members[0]);
     world.run(300);
-    expect(status().message).toBe('wave b: waiting for a pass of m1, in an earlier wave');
+    expect(status().message).toBe('checking whether m1 must change before the wave b');
     expect(after(HOUR)).toBe('Idle CCC');
   });
 
@@ -41,7 +41,7 @@ describe('a canary that has not woken yet', () => {
     world.run(100);
     world.approve();
     world.run(100);
-    expect(status().message).toBe('wave rest: waiting for a pass of m3, in an earlier wave');
+    expect(status().message).toBe('checking whether m3 must change before the wave rest');
   });
 });
 
@@ -56,6 +56,14 @@ describe('a permit', () => {
     const [policy, member] = runUntil((_, { verdicts }) => verdicts.p0?.permit);
     const holdWith = (found) => answer(member, [policy], { from: 'A', to: 'B', inputs: 'B', found }, START).hold;
     expect([holdWith({})?.type, holdWith(member.verdicts)]).toEqual(['turn', undefined]);
+  });
+
+  test('is not used after an edit, even one that has been taken back', () => {
+    const [policy, member] = runUntil((_, { verdicts }) => verdicts.p0?.permit);
+    const ask = { from: 'A', to: 'B', inputs: 'B', found: member.verdicts, generations: { m1: 3 } };
+    const { hold, record } = answer(member, [policy], ask, START);
+    expect([hold.type, record.request.after.p0]).toEqual(['turn', policy.status.sequence]);
+    expect(record.request.id).toBeGreaterThan(member.record.request.id);
   });
 
   test('that is revoked on its way cannot arrive afterwards, and the policy checks which came first', () => {

@@ -118,6 +118,7 @@ export function repair(world) {
 
 export function disturb(world, one, fields) {
   Object.assign(one, fields, { isDue: true });
+  if ('want' in fields) one.generation++;
   world.judge.disturbed(one);
 }
 

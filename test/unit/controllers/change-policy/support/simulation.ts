@@ -45,7 +45,7 @@ export class Simulation {
 
   addMember(labels, want, image) {
     const key = `m${this.#names++}`;
-    const member = { key, want, image, readyAt: 0, delay: 0, isDue: true };
+    const member = { key, want, generation: 1, image, readyAt: 0, delay: 0, isDue: true };
     this.members.push(member);
     this.store(member, { key, name: key, uid: key, labels, suspended: false, verdicts: {} });
     return member;
@@ -314,7 +314,7 @@ export class Simulation {
   /** A controller that sets an image, which then takes a while to work. */
   *#memberPass(member) {
     const { verdicts: found, suspended } = member.object;
-    const { want: to } = member;
+    const { want: to, generation } = member;
     const readAt = this.step;
     let known = member.object.record;
     if (suspended) return;
@@ -334,7 +334,8 @@ export class Simulation {
       const policies = this.policies.map((policy) => ({ ...policy, policy }));
       yield;
       const all = policies.map(({ parsed }) => parsed);
-      const { hold, record } = answer(member.object, all, { from, to, inputs: to, found }, this.now);
+      const ask = { from, to, inputs: to, generations: { [member.key]: generation }, found };
+      const { hold, record } = answer(member.object, all, ask, this.now);
       if (!write(record)) return;
       known = record;
       this.note(member.key, 'asks', from, to, hold ?? 'and may');
