@@ -64,7 +64,7 @@ export function createMemberActivities({ api, kindOf, isRunning }: MemberContext
     if (policies.length === 0 && !input.known) return {};
 
     const result = await decide(policies);
-    if (!result.hold?.policy || result.hold.type === 'gate' || (await isRunning(result.hold.policy))) return result;
+    if (!result.hold?.policy || (await isRunning(result.hold.policy))) return result;
     const why = `for the controller ${POLICY_CONTROLLER}, which is not running`;
     return { ...result, hold: { ...result.hold, type: 'undecided', why } satisfies Hold };
   }

@@ -7,6 +7,7 @@ import { RetryLaterError } from '../../resources/errors.ts';
 import type { PolicyActivities } from '../../workflows/api/change-policy.ts';
 import { workflowId } from '../../workflows/lifecycle/protocol.ts';
 import type { ProcessHost } from '../runtime/host.ts';
+import { MAX_POLLER_SILENCE } from '../temporal/client.ts';
 import { findProgramOf } from '../temporal/deployment.ts';
 import { Membership } from './membership.ts';
 import { PolicyWatch } from './policy-watch.ts';
@@ -46,13 +47,9 @@ export function createPolicyService(host: ProcessHost): PolicyActivities {
 
   const members = createMemberActivities({
     ...common,
-    async isRunning(name) {
+    isRunning(name) {
       watch.expectPolicies();
-      const run = await temporal.describeRunning({ workflowId: workflowId(POLICY_CONTROLLER, { name }) });
-      const { scheduledTime, startedTime } = run?.raw.pendingWorkflowTask ?? {};
-      const isUnattended =
-        scheduledTime && !startedTime && Date.now() - Number(scheduledTime.seconds) * SECOND > UNATTENDED;
-      return run !== undefined && !isUnattended;
+      return isAttended(host, name);
     },
   });
 
@@ -75,4 +72,14 @@ export function createPolicyService(host: ProcessHost): PolicyActivities {
       rosterOf: (name, notOlderThan, signal) => required(memberships.get(name), name).roster(notOlderThan, signal),
     }),
   };
+}
+
+/** Whether a worker takes the tasks of this policy's workflow. */
+async function isAttended({ temporal, program }: ProcessHost, name: string): Promise<boolean> {
+  const run = await temporal.describeRunning({ workflowId: workflowId(POLICY_CONTROLLER, { name }) });
+  if (!run || run.taskQueue === program.name) return run !== undefined;
+  const { scheduledTime, startedTime } = run.raw.pendingWorkflowTask ?? {};
+  if (scheduledTime && !startedTime && Date.now() - Number(scheduledTime.seconds) * SECOND > UNATTENDED) return false;
+  const pollers = await temporal.pollers(run.taskQueue, 'workflow');
+  return pollers.some(({ sinceLastPoll }) => sinceLastPoll < MAX_POLLER_SILENCE);
 }
