@@ -54,7 +54,7 @@ export function answer(member: Member, policies: readonly Policy[], ask: Ask, no
   const selecting = policies.filter((policy) => policy.selects(member));
   if (selecting.length === 0) return {};
   const { record } = member;
-  const { request, change, reached } = record ?? {};
+  const { request, change } = record ?? {};
   const version = nextVersion(record, now);
   const write = (changes: Draft, phase?: 'Held' | 'Progressing'): ChangeRecord => {
     const health = record && record.health.phase === (phase ?? record.health.phase) ? record.health : undefined;
@@ -67,12 +67,11 @@ export function answer(member: Member, policies: readonly Policy[], ask: Ask, no
     return record && deepEqual(next, record) ? record : { ...next, version };
   };
 
-  // Never held: finishing a change that is under way, and repairing drift.
-  if (change?.state === 'Started' && change.to === ask.to) return { record };
-  const isSettled = !change || change.state === 'Done';
-  if (reached === ask.to || (ask.repair && isSettled))
-    return { record: write({ request: undefined, reached: ask.to }, 'Progressing') };
+  const exemption = exemptionOf(record, ask);
+  if (exemption === 'under way') return { record };
+  if (exemption === 'repair') return { record: write({ request: undefined, reached: ask.to }, 'Progressing') };
 
+  const isSettled = !change || change.state === 'Done';
   const isRetry = change?.state === 'Blocked' && change.to === ask.to;
   const isAsked = request ? isSameRequest(request, ask) : isRetry;
   const claim = isAsked ? claimOf(record) : undefined;
@@ -97,6 +96,13 @@ export function answer(member: Member, policies: readonly Policy[], ask: Ask, no
   const earlier = isSettled || isRetry ? change : { ...change, state: 'Abandoned' as const, failure: undefined };
   const hold = holds.find(({ type }) => type !== 'turn') ?? holds[0];
   return { hold, record: write({ request: asked, change: earlier }, 'Held') };
+}
+
+/** Returns why no policy may hold this change, or undefined if one may. */
+export function exemptionOf(record: ChangeRecord | undefined, { to, repair }: Ask): 'under way' | 'repair' | undefined {
+  const { change, reached } = record ?? {};
+  if (change?.state === 'Started' && change.to === to) return 'under way';
+  return reached === to || (repair && (!change || change.state === 'Done')) ? 'repair' : undefined;
 }
 
 /** Whether a change to `to` returns the member to what it had before this rollout of this policy. */

@@ -58,7 +58,7 @@ export function unheardOf(round: Round): Standing[] {
 }
 
 /** Returns the members of the waves before this one. */
-export function membersBefore(round: Round, { index }: WaveState): Standing[] {
+function membersBefore(round: Round, { index }: WaveState): Standing[] {
   return round.waves.slice(0, index).flatMap(({ members }) => members);
 }
 

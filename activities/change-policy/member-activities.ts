@@ -17,7 +17,7 @@ import { classified } from '../kubernetes/classify-error.ts';
 import type { KubernetesClient } from '../kubernetes/client.ts';
 import { NotInstalledError } from '../kubernetes/discovery.ts';
 import { retryOnConflict } from '../kubernetes/guarded-write.ts';
-import { answer, type Answer, type Ask, type Hold } from './ask.ts';
+import { answer, exemptionOf, type Answer, type Ask, type Hold } from './ask.ts';
 import { memberOf, writeNotes, type Member } from './member.ts';
 import { listPolicies, type Policy } from './policy.ts';
 
@@ -54,13 +54,15 @@ export function createMemberActivities({ api, kindOf, isRunning }: MemberContext
     return classified(`record the change of ${name}`, retryOnConflict(attempt));
   }
 
-  async function withPolicies(input: MemberInput, call: Call, decide: (policies: Policy[]) => Promise<Answer>) {
+  async function withPolicies(input: MemberInput & Ask, call: Call, decide: (policies: Policy[]) => Promise<Answer>) {
     const listing = listPolicies(api, input.controller, call.signal).catch((error: unknown) => {
       if (hasStatus(error, 403) || error instanceof NotInstalledError) return messageOf(error);
       throw error;
     });
     const policies = await classified(`list ${ChangePolicy.plural}`, listing);
-    if (typeof policies === 'string') return { record: input.known, hold: unreadable(policies) };
+    if (typeof policies === 'string') {
+      return { record: input.known, hold: exemptionOf(input.known, input) ? undefined : unreadable(policies) };
+    }
     if (policies.length === 0 && !input.known) return {};
 
     const result = await decide(policies);

@@ -86,7 +86,7 @@ export function createPolicyActivities({ api, kindOf, refusalFor, rosterOf, loca
       const decision = decide({ policy, policies, members, results, now });
 
       const { observedVersion } = policy.status;
-      const about = { controller, program, apiVersion: apiVersionOf(kind), resource: kind.plural };
+      const about = { program, apiVersion: apiVersionOf(kind), resource: kind.plural };
       const status = { ...decision.status, members: about, observedVersion };
       // The version alone is not worth a write.
       if (!deepEqual(status, policy.status)) status.observedVersion = version;

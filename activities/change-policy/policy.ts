@@ -17,7 +17,7 @@ import { isTimeZone, parseCron, type Window } from './windows.ts';
 
 const DEFAULT_TIMEOUT = 30 * MINUTE;
 const MAX_DURATION = 366 * 24 * HOUR;
-export const REST = 'rest';
+const REST = 'rest';
 
 export interface Query {
   name: string;

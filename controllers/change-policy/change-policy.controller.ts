@@ -48,9 +48,8 @@ export const changePolicy = defineController({
   async reconcile(policy, pass) {
     const patcher = new Patcher(pass.cluster, ChangePolicy, policy);
     const { controller } = policy.spec;
-    const known = policy.status?.members;
-    const program =
-      known?.controller === controller ? known.program : (await pass.members.locate({ controller })).program;
+    // After the loss of Temporal's database, no program can be found for a moment.
+    const { program = policy.status?.members?.program } = await pass.members.locate({ controller });
     if (!program) return refuse(patcher, `spec.controller: no program runs a controller named ${controller}`);
 
     const owner = { program, controller };
@@ -80,8 +79,7 @@ async function decide(
 
 /** The rollout stays in the status, so that it goes on where it was once the policy has been corrected. */
 async function refuse(patcher: PolicyPatcher, message: string): Promise<Outcome> {
-  const cleared = { members: undefined, pendingApproval: undefined };
-  await patcher.setStatus({ ...patcher.object.status, ...cleared, phase: 'Halted', message });
+  await patcher.setStatus({ ...patcher.object.status, pendingApproval: undefined, phase: 'Halted', message });
   return blocked('InvalidPolicy', message, {
     delay: message.startsWith('spec.controller') ? LOOK_AGAIN_AFTER : undefined,
   });

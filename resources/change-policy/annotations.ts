@@ -59,6 +59,7 @@ export function recordSchema(z: Zod) {
     /** How the last pass ended, and since when passes have ended in that way. */
     health: z.object({
       phase: z.enum(['Converged', 'Held', 'Progressing', 'Blocked']),
+      /** Set if the pass was blocked, or has failed. */
       reason: z.string().optional(),
       since: z.int(),
     }),

@@ -129,7 +129,7 @@ function status(z: Zod) {
       })
       .optional(),
     members: z
-      .object({ controller: z.string(), program: z.string(), apiVersion: z.string(), resource: z.string() })
+      .object({ program: z.string(), apiVersion: z.string(), resource: z.string() })
       .optional()
       .describe('The program that runs the controller, and the type of its resources.'),
     rollout: rollout(z).optional().describe("Steward's own record of the unfinished rollout."),
@@ -145,7 +145,13 @@ export const ChangePolicy = defineKind({
   plural: 'changepolicies',
   scope: 'Cluster',
   optional: true,
-  schema: (z) => z.object({ spec: spec(z), status: status(z).optional() }),
+  // A typing mistake would release every held change. One in a new policy holds none, and can be corrected.
+  schema: (z) =>
+    withRules(z.object({ spec: spec(z), status: status(z).optional() }), {
+      rule: '!has(oldSelf.status) || !has(oldSelf.status.members) || self.spec.controller == oldSelf.spec.controller',
+      message: 'cannot change once the policy has found its controller',
+      fieldPath: '.spec.controller',
+    }),
   crd: {
     columns: [
       { name: 'Controller', jsonPath: '.spec.controller' },

@@ -23,25 +23,36 @@ export function recordAfter({ record, verdicts }: MemberNotes, pass: EndedPass, 
   if (!record && rollCalls.length === 0) return undefined;
 
   const { uid, phase, reason } = pass;
-  const change = record?.change && changeAfter(record.change, pass, now);
-  const hasReached = change?.state === 'Done' && record?.change?.state !== 'Done' && !change.uncertain;
   const next: ChangeRecord = {
     uid,
     version: record?.version ?? 0,
     // A pass that has failed before it could ask still wants the change, as far as anybody knows.
     request: phase === 'Converged' ? undefined : record?.request,
-    change,
-    reached: hasReached ? change.to : record?.reached,
+    change: record && changeAfter(record, pass, now),
+    reached: record && reachedAfter(record, pass),
     health: { phase, reason, since: record?.health.phase === phase ? record.health.since : now },
     answered: rollCalls.length > 0 ? Object.fromEntries(rollCalls) : undefined,
   };
   return deepEqual(next, record) ? undefined : { ...next, version: nextVersion(record, now) };
 }
 
-function changeAfter(change: Change, { phase, reason, wanted, inputs }: EndedPass, now: number): Change {
-  if (phase === 'Blocked' && change.state === 'Started') return { ...change, state: 'Blocked', failure: reason };
-  if (phase !== 'Converged' || change.state === 'Done') return change;
-  // A pass that finds the change already made does not ask again, and neither does one that no longer wants it.
-  const isMade = wanted === undefined ? change.state === 'Started' && inputs === change.inputs : wanted === change.to;
-  return { ...change, state: 'Done', endedAt: now, failure: undefined, uncertain: isMade ? undefined : true };
+function changeAfter({ change, health }: ChangeRecord, pass: EndedPass, now: number): Change | undefined {
+  if (pass.phase === 'Blocked' && change?.state === 'Started')
+    return { ...change, state: 'Blocked', failure: pass.reason };
+  if (pass.phase !== 'Converged' || !change || change.state === 'Done') return change;
+  // A change whose last pass has neither failed nor been blocked was sent, even if the object was edited afterwards.
+  const wasSent = isMade(change, pass) || (change.state === 'Started' && health.reason === undefined);
+  return { ...change, state: 'Done', endedAt: now, failure: undefined, uncertain: wasSent ? undefined : true };
+}
+
+function reachedAfter({ request, change, reached }: ChangeRecord, pass: EndedPass): string | undefined {
+  if (pass.phase !== 'Converged') return reached;
+  if (change && change.state !== 'Done') return isMade(change, pass) ? change.to : undefined;
+  // Somebody may have made the requested change by hand.
+  return request && pass.wanted !== reached ? undefined : reached;
+}
+
+/** A pass that finds the change already made does not ask again, and neither does one that no longer wants it. */
+function isMade(change: Change, { wanted, inputs }: EndedPass): boolean {
+  return wanted === undefined ? change.state === 'Started' && inputs === change.inputs : wanted === change.to;
 }

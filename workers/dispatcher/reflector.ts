@@ -81,6 +81,7 @@ export class Reflector {
   readonly check: Check;
   readonly #context: ReflectorContext;
   #installed = true;
+  #isListing = true;
   /** The number of failures since the last watch that worked. */
   #failures = 0;
   /** The number of 429s in a row. They are counted apart, so that an earlier outage does not lengthen their wait. */
@@ -92,9 +93,9 @@ export class Reflector {
     this.#context = context;
   }
 
-  /** Whether the store has had a complete list, and the watch works. */
+  /** Whether the store has had a complete list, is not in the middle of another, and the watch works. */
   get isWatching(): boolean {
-    return this.synced && this.check.problem === undefined;
+    return !this.#isListing && this.check.problem === undefined;
   }
 
   /** Runs until the context's signal is aborted. */
@@ -125,6 +126,7 @@ export class Reflector {
     const { api, log, relistInterval, signal } = this.#context;
     const kind = kindId(this.source.kind);
     let resourceVersion = '';
+    this.#isListing = true;
     for await (const { items, metadata } of api.pages(this.source.kind, this.source, signal, state.continueToken)) {
       for (const raw of items) {
         state.seen.add(keyOf(raw.metadata));
@@ -219,7 +221,7 @@ export class Reflector {
   #finishList(seen: ReadonlySet<string>): void {
     const [{ store }, again] = [this.source, this.synced];
     for (const key of store.keys()) if (!seen.has(key)) store.remove(key);
-    this.synced = true;
+    [this.synced, this.#isListing] = [true, false];
     this.#context.onListed(again);
   }
 }

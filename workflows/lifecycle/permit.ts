@@ -83,6 +83,7 @@ export class Permits {
 function healthOf(phase: State['phase'], reason: string | undefined): Pick<EndedPass, 'phase' | 'reason'> {
   if (phase === 'Converged') return { phase };
   if (phase === 'Blocked') return { phase, reason };
+  if (phase === 'Retrying') return { phase: 'Progressing', reason };
   return { phase: reason === AWAITING_ROLLOUT ? 'Held' : 'Progressing' };
 }
 

@@ -1,7 +1,8 @@
 /**
  * Decides the phase and the time of the next pass from the result of the last one.
  *
- * Guarantees: only a converged pass can leave nothing scheduled. A forced pass that throws is retried as forced.
+ * Guarantees: only a converged pass can leave nothing scheduled. A forced pass that throws, or whose change is held, is
+ * followed by a forced one.
  * Assumes: the caller sets the timer, and starts a pass earlier if something changes.
  */
 import { backoff } from '../../resources/backoff.ts';
@@ -104,9 +105,11 @@ export function decideRequeue(
     case 'converged':
       return settled('converged', 'Converged', 'poll', result.pollAfter ?? poll);
     case 'waiting': {
-      const longest = result.expected && result.delay !== undefined ? poll : MAX_WAIT;
+      const longest = result.expected && result.delay !== undefined ? NEVER : MAX_WAIT;
       const { outcome, state } = settled('waiting', 'Waiting', 'recheck', Math.min(result.delay ?? poll, longest));
-      return { outcome, state: { ...state, expected: result.expected || undefined } };
+      // What a person has forced may be the very change that is held.
+      const forced = result.reason === AWAITING_ROLLOUT ? before.forced : undefined;
+      return { outcome, state: { ...state, forced, expected: result.expected || undefined } };
     }
     case 'blocked':
       return settled('blocked', 'Blocked', 'recheck', Math.min(result.delay ?? poll, poll, MAX_WAIT));

@@ -1617,8 +1617,6 @@ spec:
                   description: The program that runs the controller, and the type of its resources.
                   type: object
                   properties:
-                    controller:
-                      type: string
                     program:
                       type: string
                     apiVersion:
@@ -1626,7 +1624,6 @@ spec:
                     resource:
                       type: string
                   required:
-                    - controller
                     - program
                     - apiVersion
                     - resource
@@ -1788,3 +1785,7 @@ spec:
                 observedGeneration: -1
           required:
             - spec
+          x-kubernetes-validations:
+            - rule: '!has(oldSelf.status) || !has(oldSelf.status.members) || self.spec.controller == oldSelf.spec.controller'
+              message: cannot change once the policy has found its controller
+              fieldPath: .spec.controller

@@ -34,6 +34,16 @@ test.each([waiting('Soaking', 'm', { expected: true }), waiting('AwaitingRollout
   },
 );
 
+test('an expected wait lasts as long as it says, whatever the poll', () => {
+  const days = 3 * 24 * 3_600_000;
+  expect(delayOf(after(waiting('Closed', 'm', { delay: days, expected: true }), { poll: 1000 }))).toBe(days);
+});
+
+test('a forced pass whose change is held is followed by a forced one, unlike any other wait', () => {
+  const forcedAfter = (reason) => after(waiting(reason, 'm'), { forced: true }).forced;
+  expect(['AwaitingRollout', 'Other'].map(forcedAfter)).toEqual([true, undefined]);
+});
+
 test('a poll beyond what a date can hold is no poll', () => {
   expect(after(converged(), { poll: 1e18 }).nextPassAt).toBeUndefined();
 });

@@ -24,7 +24,6 @@ beforeAll(async () => {
   aws.addImage(NEWER);
   await Promise.all([world.namespace(STORAGE), world.namespace('cf-workloads')]);
   const settings = {
-    STEWARD_SCALING_GROUP_POLL: '20d',
     STEWARD_CLOUD_RATE_LIMIT: '1000',
     STEWARD_HELM_PROGRAM: bundles.program,
   };
@@ -340,6 +339,13 @@ describe('bad input', () => {
   ])('the controller %s blocks the policy', async (controller, why) => {
     const { policy } = await fleetOf([], { controller });
     expect((await policy.is('Halted')).message).toBe(`spec.controller: ${why}`);
+  });
+
+  test.concurrent('a mistyped controller can be corrected, but a right one cannot be mistyped', async () => {
+    const { policy } = await fleetOf([], { controller: 'scaling-groups' });
+    await policy.patch({ spec: { controller: 'scaling-group' } });
+    await policy.is('Idle');
+    await expect(policy.patch({ spec: { controller: 'scaling-groups' } })).rejects.toThrow('spec.controller');
   });
 
   test.concurrent.each([
