@@ -83,7 +83,9 @@ export function createMemberActivities({ api, kindOf, isRunning }: MemberContext
       const kind = kindOf(input.controller);
       return withPolicies(input, call, async (policies) => {
         const raw = await classified(`get ${displayName(kind, input.ref)}`, api.get(kind, input.ref, call.signal));
-        const object = raw ?? call.manifests?.get(kind, input.ref)?.object;
+        // A manifest's object has only the labels that its kind lists, so the live one says more about its policies.
+        const planned = call.manifests?.get(kind, input.ref)?.object;
+        const object = raw ?? planned;
         return object ? answer(memberOf(object), policies, input, Date.now()) : {};
       });
     },
