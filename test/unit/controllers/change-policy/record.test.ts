@@ -34,8 +34,8 @@ test('going back is no repair once a held change may have been made by hand', ()
 
 test('while the policies may not be read, only a new change waits', async () => {
   const api = { list: () => Promise.reject(new ApiError(403, { message: 'forbidden' })) };
-  const { ask } = createMemberActivities({ api });
-  const holdOf = async (known, to) => (await ask({ controller: 'c', known, from: 'A', to }, {})).hold?.type;
+  const activities = createMemberActivities({ api });
+  const holdOf = async (known, to) => (await activities.ask({ controller: 'c', known, from: 'A', to }, {})).hold?.type;
   const holds = [await holdOf(started, 'B'), await holdOf(after(started), 'B'), await holdOf(started, 'C')];
   expect(holds).toEqual([undefined, undefined, 'undecided']);
 });

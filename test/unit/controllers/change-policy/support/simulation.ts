@@ -147,10 +147,10 @@ export class Simulation {
   /** A policy that rests must have nothing to tell its members. It may only be waiting to confirm a revocation. */
   #requireNoLostWakeUp() {
     const [policies, members] = [this.#list(), this.members.map(({ object }) => object)];
-    for (const { key, parsed: policy, wakeAt } of this.policies) {
+    for (const { parsed: policy, wakeAt } of this.policies) {
       if (policy.problem || wakeAt <= this.now + SECOND) continue;
       const { updates } = decide({ policy, policies, members, now: this.now });
-      if (updates.length > 0) throw new Error(`${key} rests, but should write ${JSON.stringify(updates)}`);
+      if (updates.length > 0) throw new Error(`${policy.name} rests, but should write ${JSON.stringify(updates)}`);
     }
   }
 
