@@ -26,7 +26,8 @@ export function useTemporalUi(world) {
 
     /** The same for the workflow that the page is about to show. The quotes in the input's strings are unescaped. */
     async screenText() {
-      await ui.page.locator(INPUT).first().waitFor();
+      // Until the history has loaded, the input's box holds a placeholder.
+      await ui.page.locator(INPUT, { hasText: '{' }).first().waitFor();
       return (await ui.page.locator('main').evaluate(textInSight)).replaceAll('\\"', '"');
     },
   };
