@@ -17,6 +17,7 @@ import { POLICY_CONTROLLER } from '../../resources/change-policy/kind.ts';
 import { deepEqual } from '../../resources/json.ts';
 import type { Member } from './member.ts';
 import { waveIndexOf, type Policy } from './policy.ts';
+import { isRetryOf, isUrgent } from './urgency.ts';
 
 export interface Ask extends Transition {
   /** The controller knows that the resource had `to`, and has drifted. */
@@ -72,18 +73,19 @@ export function answer(member: Member, policies: readonly Policy[], ask: Ask, no
   if (exemption === 'repair') return { record: write({ request: undefined, reached: ask.to }, 'Progressing') };
 
   const isSettled = !change || change.state === 'Done';
-  const isRetry = change?.state === 'Blocked' && change.to === ask.to;
+  const isRetry = isRetryOf(change, ask.to);
   const isAsked = request ? isSameRequest(request, ask) : isRetry;
   const claim = isAsked ? claimOf(record) : undefined;
-  const urgent = (policy: Policy) => isRetry || isWayBack(record, ask.to, policy.uid, policy.status.rollout?.id);
+  const urgent = ({ uid, status }: Policy) => isUrgent(record, ask.to, uid, status.rollout?.id);
   const holds = selecting.flatMap(
     (policy) => holdOf(policy, member, { ...ask, claim, now, urgent: urgent(policy) }) ?? [],
   );
 
   if (claim !== undefined && holds.length === 0) {
-    const started = isRetry
-      ? { ...change, id: claim, state: 'Started' as const }
-      : { ...startOf(member, selecting, ask), id: claim, startedAt: now };
+    const started =
+      change && isRetry
+        ? { ...change, id: claim, state: 'Started' as const }
+        : { ...startOf(member, selecting, ask), id: claim, startedAt: now };
     return { record: write({ request: undefined, change: started, reached: undefined }, 'Progressing') };
   }
 
@@ -103,12 +105,6 @@ export function exemptionOf(record: ChangeRecord | undefined, { to, repair }: As
   const { change, reached } = record ?? {};
   if (change?.state === 'Started' && change.to === to) return 'under way';
   return reached === to || (repair && (!change || change.state === 'Done')) ? 'repair' : undefined;
-}
-
-/** Whether a change to `to` returns the member to what it had before this rollout of this policy. */
-export function isWayBack(record: ChangeRecord | undefined, to: string, policy: string, rollout: number | undefined) {
-  const permit = record?.change?.permits[policy];
-  return permit !== undefined && permit.rollout === rollout && permit.before === to;
 }
 
 /** After an edit, the target may have been another one in between. The earlier waves may have answered about that one. */

@@ -145,10 +145,10 @@ function updatesOf(round: Round, course: Course, allocation: Allocation, called:
     // A write would interrupt the pass that makes the change.
     if (one.underWay || deepEqual({ ...verdict, request: 0 }, { ...one.verdict, request: 0 })) return [];
     const { namespace, name } = one.member;
-    const isUrgent = allocation.permits.has(one) || called.has(one);
-    return { isUrgent, update: { namespace, name, seen: fingerprintOf(one.member, uid), verdict } };
+    const goesFirst = allocation.permits.has(one) || called.has(one);
+    return { goesFirst, update: { namespace, name, seen: fingerprintOf(one.member, uid), verdict } };
   });
-  return changed.sort((a, b) => Number(b.isUrgent) - Number(a.isUrgent)).map(({ update }) => update);
+  return changed.sort((a, b) => Number(b.goesFirst) - Number(a.goesFirst)).map(({ update }) => update);
 }
 
 function verdictFor(one: Standing, round: Round, course: Course, { permits, ready }: Allocation): Verdict {

@@ -1,8 +1,8 @@
 /** What a policy must know about the other policies that select its members. */
 import { claimOf, verdictOn } from '../../resources/change-policy/annotations.ts';
-import { isWayBack } from './ask.ts';
 import type { Member } from './member.ts';
 import { waveIndexOf, type Policy, type ValidPolicy } from './policy.ts';
+import { isUrgent } from './urgency.ts';
 
 export function isShared(member: Member, policy: Policy, all: readonly Policy[]): boolean {
   return all.some((other) => other.uid !== policy.uid && other.selects(member));
@@ -25,9 +25,10 @@ export function othersConsent(member: Member, policy: Policy, all: readonly Poli
 export function orderConflict(policy: ValidPolicy, all: readonly Policy[], members: readonly Member[]) {
   const policies = all.filter((one) => one.problem === undefined);
   if (policies.length < 2) return undefined;
-  let stuck = members.flatMap((member) =>
-    member.record?.request ? { member, places: placesOf(member, policies) } : [],
-  );
+  let stuck = members.flatMap((member) => {
+    const { request } = member.record ?? {};
+    return request ? { member, places: placesOf(member, request.to, policies) } : [];
+  });
 
   // Take away the changes that no other has to precede, until none is left or all that are left wait for each other.
   for (let before = Infinity; stuck.length < before;) {
@@ -45,12 +46,9 @@ export function orderConflict(policy: ValidPolicy, all: readonly Policy[], membe
   return `the waves of the policies ${names.join(', ')} contradict each other, so none of these changes can go first: ${keys.join(', ')}`;
 }
 
-function placesOf(member: Member, policies: readonly ValidPolicy[]) {
-  const { request, change } = member.record ?? {};
+function placesOf(member: Member, to: string, policies: readonly ValidPolicy[]) {
   return policies.flatMap((of) => {
     const wave = waveIndexOf(of, member);
-    const urgent =
-      change?.state === 'Blocked' || isWayBack(member.record, request?.to ?? '', of.uid, of.status.rollout?.id);
-    return wave < 0 ? [] : { of, wave, waits: !urgent };
+    return wave < 0 ? [] : { of, wave, waits: !isUrgent(member.record, to, of.uid, of.status.rollout?.id) };
   });
 }

@@ -2,9 +2,9 @@
 import { claimOf, verdictOn, type Request, type Verdict } from '../../resources/change-policy/annotations.ts';
 import type { Rollout } from '../../resources/change-policy/kind.ts';
 import { formatDuration } from '../../resources/duration.ts';
-import { isWayBack } from './ask.ts';
 import type { Member } from './member.ts';
 import { waveIndexOf, type ValidPolicy, type Wave } from './policy.ts';
+import { isUrgent, isWayBack } from './urgency.ts';
 
 export interface Standing {
   member: Member;
@@ -49,7 +49,6 @@ export function standingOf(member: Member, policy: ValidPolicy, rollout: Rollout
   const permit = change?.permits[policy.uid];
   // A change that began before the policy selected its member has no permit, or one of an earlier rollout.
   const inRollout = permit?.rollout === rollout.id || (change?.endedAt ?? Infinity) > rollout.startedAt;
-  const isRetry = change?.state === 'Blocked';
   // An uncertain change may have outlived its rollout without a soak, because no wave was waiting for it then.
   const owesSoak = change?.state === 'Done' && (inRollout || change.uncertain);
   const soaks = owesSoak && !isWayBack(member.record, change.to, policy.uid, rollout.id);
@@ -61,9 +60,9 @@ export function standingOf(member: Member, policy: ValidPolicy, rollout: Rollout
     wave,
     verdict,
     approval: verdict.approvedIn === policy.waves[wave]?.name ? verdict.approval : undefined,
-    isRetry,
+    isRetry: change?.state === 'Blocked',
     request,
-    urgent: request !== undefined && (isRetry || isWayBack(member.record, request.to, policy.uid, rollout.id)),
+    urgent: request !== undefined && isUrgent(member.record, request.to, policy.uid, rollout.id),
     isAsking: request !== undefined && health?.phase === 'Held' && !member.suspended,
     underWay: change?.state === 'Started',
     ...outcomeOf(member, inRollout, policy.timeout, now),
