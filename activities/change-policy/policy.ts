@@ -3,15 +3,17 @@
  *
  * Guarantees: a malformed policy keeps selecting whatever it may have meant, so that it releases nothing.
  */
+import { byteOrder } from '../../lib/byte-order.ts';
 import { ChangePolicy, type LabelSelector } from '../../resources/change-policy/kind.ts';
 import type { PolicySpec, PolicyStatus } from '../../resources/change-policy/kind.ts';
 import { HOUR, MINUTE, parseDuration } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { isRecord } from '../../resources/json.ts';
+import { apiVersionOf } from '../../resources/kind.ts';
 import { APPROVE, isDeleting, suspensionOf } from '../../resources/object.ts';
 import type { KubernetesClient, RawObject } from '../kubernetes/client.ts';
+import { serves } from '../kubernetes/discovery.ts';
 import { parseObject } from '../kubernetes/parse.ts';
-import { byteOrder } from '../../lib/byte-order.ts';
 import { matcherOf, selectorProblem, type Matcher, type Selectable } from './selector.ts';
 import { isTimeZone, parseCron, type Window } from './windows.ts';
 
@@ -101,6 +103,11 @@ export async function listPolicies(api: KubernetesClient, controller: string, si
     .filter((raw) => !isDeleting(raw) && isRecord(raw.spec) && raw.spec.controller === controller)
     .map(policyOf)
     .sort((a, b) => byteOrder(a.name, b.name));
+}
+
+/** Whether the cluster has the CRD. Discovery needs no permission, so this tells a missing CRD from a missing rule. */
+export async function hasChangePolicies(api: KubernetesClient, signal: AbortSignal): Promise<boolean> {
+  return serves(await api.resourcesIn(apiVersionOf(ChangePolicy), signal), ChangePolicy);
 }
 
 /** Returns the index of the member's wave, or -1 if the policy does not select it. */

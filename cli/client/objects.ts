@@ -2,7 +2,6 @@
 import { hasStatus } from '../../activities/kubernetes/api-error.ts';
 import type { RawObject, Selection } from '../../activities/kubernetes/client.ts';
 import { parseObject } from '../../activities/kubernetes/parse.ts';
-import { apiVersionOf, type Kind } from '../../resources/kind.ts';
 import type { ParsedObject } from '../../resources/object.ts';
 import type { Controller } from '../../workflows/api/controller.ts';
 import type { Deployment } from './deployment.ts';
@@ -18,11 +17,6 @@ export interface LiveObject {
 
 export function liveObjectOf(deployment: Deployment, controller: Controller, object: RawObject): LiveObject {
   return { parsed: parseObject(controller.kind, object), unmanaged: deployment.whyUnmanaged(controller, object) };
-}
-
-export async function isInstalled(session: Session, kind: Kind): Promise<boolean> {
-  const resources = await session.askCluster((api, signal) => api.resourcesIn(apiVersionOf(kind), signal));
-  return resources.some(({ name }) => name === kind.plural);
 }
 
 export function listObjects(session: Session, deployment: Deployment, controller: Controller, selection: Selection) {

@@ -1,4 +1,5 @@
 /** Checks the CRDs through API discovery, which needs no permissions and shows what is actually served. */
+import { hasChangePolicies } from '../../../activities/change-policy/policy.ts';
 import { groupVersions, serves, type ApiResource } from '../../../activities/kubernetes/discovery.ts';
 import { ChangePolicy } from '../../../resources/change-policy/kind.ts';
 import { messageOf } from '../../../resources/errors.ts';
@@ -37,8 +38,7 @@ export async function controllersInUse(
   signal: AbortSignal,
 ): Promise<readonly Controller[]> {
   if (!controllers.some(({ kind, permits }) => permits === true || kind === ChangePolicy)) return controllers;
-  const versions = await discover(cluster, ChangePolicy, signal);
-  if (versions.some(({ resources }) => resources.some(({ name }) => name === ChangePolicy.plural))) return controllers;
+  if (await hasChangePolicies(cluster.api, signal)) return controllers;
   return controllers.flatMap((one) => (one.kind === ChangePolicy ? [] : { ...one, permits: false }));
 }
 

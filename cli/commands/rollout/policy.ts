@@ -1,6 +1,6 @@
 /** Reads, follows and edits one ChangePolicy, with the cluster alone. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { policyOf, type Policy } from '../../../activities/change-policy/policy.ts';
+import { hasChangePolicies, policyOf, type Policy } from '../../../activities/change-policy/policy.ts';
 import type { RawObject } from '../../../activities/kubernetes/client.ts';
 import { ChangePolicy, POLICY_CONTROLLER, type PolicySpec } from '../../../resources/change-policy/kind.ts';
 import { formatDuration, SECOND } from '../../../resources/duration.ts';
@@ -9,7 +9,6 @@ import { findCondition, type Condition } from '../../../resources/conditions.ts'
 import { kindId } from '../../../resources/kind.ts';
 import { suspensionOf, type Resource } from '../../../resources/object.ts';
 import { CommandError, EXIT, isOutage } from '../../client/exit.ts';
-import { isInstalled } from '../../client/objects.ts';
 import type { Session } from '../../client/session.ts';
 
 const POLL_INTERVAL = SECOND / 4;
@@ -31,7 +30,7 @@ export function policyNameOf([word = '']: readonly string[]): string {
 export async function readPolicy(session: Session, name: string): Promise<LivePolicy> {
   const raw = await session.askCluster((api, signal) => api.get(ChangePolicy, { name }, signal));
   if (raw) return livePolicyOf(raw);
-  if (await isInstalled(session, ChangePolicy))
+  if (await session.askCluster(hasChangePolicies))
     throw new CommandError(EXIT.notFound, `ChangePolicy ${name} does not exist`);
   const remedy = `"steward crds --controllers ${POLICY_CONTROLLER}" prints it`;
   throw new CommandError(EXIT.notFound, `the CRD ${kindId(ChangePolicy)} is not installed; ${remedy}`);

@@ -1,12 +1,11 @@
 /** Nothing else would ever remove the two annotations through which a member talks to its change policies. */
+import { hasChangePolicies } from '../../../activities/change-policy/policy.ts';
 import { isNotFound } from '../../../activities/kubernetes/api-error.ts';
 import type { RawObject } from '../../../activities/kubernetes/client.ts';
 import { RECORD, VERDICTS } from '../../../resources/change-policy/annotations.ts';
-import { ChangePolicy } from '../../../resources/change-policy/kind.ts';
 import type { Controller } from '../../../workflows/api/controller.ts';
 import { flatMapObjects } from '../../client/listing.ts';
 import { targetOf, type Target } from '../../client/names.ts';
-import { isInstalled } from '../../client/objects.ts';
 import type { Session } from '../../client/session.ts';
 
 export interface NotedTarget extends Target {
@@ -25,7 +24,7 @@ export async function findNoted(session: Session, controller: Controller): Promi
     );
   } catch (error) {
     // An installation that has no change policies must not need another permission.
-    if (await isInstalled(session, ChangePolicy).catch(() => false)) throw error;
+    if (await session.askCluster(hasChangePolicies).catch(() => false)) throw error;
     return [];
   }
 }
