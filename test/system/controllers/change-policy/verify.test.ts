@@ -19,7 +19,7 @@ const world = useWorld();
 const { aws, ...clouds } = useClouds();
 const { OLD, NEW } = aws;
 const exporter = new Exporter();
-let prometheus;
+let prometheus, steward;
 
 beforeAll(async () => {
   const targets = [new URL((await exporter.listen()).url).host];
@@ -29,7 +29,7 @@ beforeAll(async () => {
   };
   prometheus = await launchPrometheus(world.stack.workspace, config);
   const env = { ...clouds.environment(), STEWARD_PROMETHEUS_URL: prometheus.url };
-  await world.startSteward({ args: ['--controllers', 'scaling-group,change-policy'], env });
+  steward = await world.startSteward({ args: ['--controllers', 'scaling-group,change-policy'], env });
 });
 afterAll(() => exporter.close());
 
@@ -86,8 +86,11 @@ test.concurrent('an empty result is no pass: the wave waits, and says so', async
   await policy.is('Soaking', { message: 'wave canary: cannot verify: the query healthy returned no sample' });
   expect(await policy.decides()).toMatchObject({ phase: 'Soaking' });
   expect(images()).toEqual([NEW, OLD]);
+  const unverifiable = () => steward.metric('steward_rollout_unverifiable', `policy="${policy.name}"`);
+  await eventually(async () => expect(await unverifiable()).toBe(1));
   await publish('appears', 1);
   await launches(NEW, NEW);
+  await eventually(async () => expect(await unverifiable()).toBe(0));
 });
 
 test.concurrent('a query that does not parse blocks the policy by its name', async () => {
