@@ -33,8 +33,15 @@ export interface EvaluateInput extends Owner {
   results?: CheckResult[] | undefined;
 }
 
-/** `refusal` names the field that is wrong. `now` is the time of the decision. */
-export type Evaluation = { refusal: string } | (Decision & { refusal?: undefined; now: number });
+export interface Refusal {
+  /** Names the field that is wrong. */
+  refusal: string;
+  /** A deployment may end the refusal, even if the policy is not edited. */
+  awaitsDeployment?: boolean;
+}
+
+/** `now` is the time of the decision. */
+export type Evaluation = Refusal | (Decision & { refusal?: undefined; now: number });
 
 export interface Roster {
   members: Member[];
@@ -48,8 +55,8 @@ export interface PolicyContext {
   /** Returns why this program cannot hold the controller's changes, or undefined if it can. */
   refusalFor(this: void, controller: string): string | undefined;
   rosterOf(this: void, controller: string, notOlderThan: string | undefined, signal: AbortSignal): Promise<Roster>;
-  /** Returns the name of the program that runs the controller. */
-  locate(this: void, controller: string): Promise<string | undefined>;
+  /** Returns the name of the program that runs the controller. It tries the `likely` one first. */
+  locate(this: void, controller: string, likely: string | undefined): Promise<string | undefined>;
 }
 
 export function createPolicyActivities({ api, kindOf, refusalFor, rosterOf, locate }: PolicyContext) {
@@ -65,14 +72,15 @@ export function createPolicyActivities({ api, kindOf, refusalFor, rosterOf, loca
   }
 
   return {
-    async locate({ controller }: Pick<Owner, 'controller'>): Promise<{ program?: string | undefined }> {
-      return { program: await locate(controller) };
+    async locate({ controller, lastKnown }: { controller: string; lastKnown?: string | undefined }) {
+      // After the loss of Temporal's database, no program can be found for a moment.
+      return { program: (await locate(controller, lastKnown)) ?? lastKnown };
     },
 
     async evaluate(input: EvaluateInput, call: Call): Promise<Evaluation> {
       const { program, controller, policy: read, results } = input;
       const refusal = refusalFor(controller);
-      if (refusal) return { refusal: `spec.controller: ${refusal}` };
+      if (refusal) return { refusal: `spec.controller: ${refusal}`, awaitsDeployment: true };
       const policies = await classified(`list ${ChangePolicy.plural}`, listPolicies(api, controller, call.signal));
       const policy = policies.find(({ uid }) => uid === read.uid);
       if (!policy || policy.generation !== read.generation || !deepEqual(policy.status, read.status ?? {}))

@@ -1,4 +1,4 @@
-import type { Evaluation, Owner } from '../../activities/change-policy/policy-activities.ts';
+import type { Evaluation, Owner, Refusal } from '../../activities/change-policy/policy-activities.ts';
 import { ChangePolicy, POLICY_CONTROLLER, policyService } from '../../workflows/api/change-policy.ts';
 import {
   blocked,
@@ -19,6 +19,11 @@ import type { PrometheusActivities } from './node/prometheus.ts';
 const RECHECK = { Progressing: 10 * MINUTE, other: 7 * 24 * HOUR };
 /** Nothing tells a policy that its controller has been deployed. */
 const LOOK_AGAIN_AFTER = 30 * SECOND;
+/**
+ * The Temporal UI's timeline shows one run, so a small rollout should fit into one. A large one would not fit anyway,
+ * and it keeps the workers so busy that the replay of a long run times out.
+ */
+const FEW_MEMBERS = 20;
 
 export const prometheus = defineService<PrometheusActivities>({
   name: 'prometheus',
@@ -36,8 +41,7 @@ export const changePolicy = defineController({
   conditions: true,
   permits: false,
   uses,
-  // A rollout should fit into one run, which is what the Temporal UI's timeline shows.
-  maxEvents: 1000,
+  keepsLongRuns: ({ status }) => (status?.waves ?? []).reduce((sum, { total }) => sum + total, 0) <= FEW_MEMBERS,
   advice: {
     ChangesFailed:
       'Repair the resource that the message names, or change its target back. The rollout then goes on by itself.',
@@ -48,13 +52,15 @@ export const changePolicy = defineController({
   async reconcile(policy, pass) {
     const patcher = new Patcher(pass.cluster, ChangePolicy, policy);
     const { controller } = policy.spec;
-    // After the loss of Temporal's database, no program can be found for a moment.
-    const { program = policy.status?.members?.program } = await pass.members.locate({ controller });
-    if (!program) return refuse(patcher, `spec.controller: no program runs a controller named ${controller}`);
+    const { program } = await pass.members.locate({ controller, lastKnown: policy.status?.members?.program });
+    if (!program) {
+      const refusal = `spec.controller: no program runs a controller named ${controller}`;
+      return refuse(patcher, { refusal, awaitsDeployment: true });
+    }
 
     const owner = { program, controller };
     const decision = await decide(policy, owner, pass);
-    if (decision.refusal !== undefined) return refuse(patcher, decision.refusal);
+    if (decision.refusal !== undefined) return refuse(patcher, decision);
 
     // The status must list a permit before its member gets it.
     const { status, events, updates } = decision;
@@ -78,11 +84,9 @@ async function decide(
 }
 
 /** The rollout stays in the status, so that it goes on where it was once the policy has been corrected. */
-async function refuse(patcher: PolicyPatcher, message: string): Promise<Outcome> {
+async function refuse(patcher: PolicyPatcher, { refusal: message, awaitsDeployment }: Refusal): Promise<Outcome> {
   await patcher.setStatus({ ...patcher.object.status, pendingApproval: undefined, phase: 'Halted', message });
-  return blocked('InvalidPolicy', message, {
-    delay: message.startsWith('spec.controller') ? LOOK_AGAIN_AFTER : undefined,
-  });
+  return blocked('InvalidPolicy', message, { delay: awaitsDeployment ? LOOK_AGAIN_AFTER : undefined });
 }
 
 function outcomeOf({

@@ -26,6 +26,8 @@ import { Mirror } from './mirror.ts';
 import type { Waker } from './waker.ts';
 
 const PARALLEL_WRITES = 4;
+/** A decision looks at every member. If more members make decisions rarer, their total cost stays in proportion. */
+const DECISION_GAP = { forEachMember: 1, most: 5 * SECOND };
 
 export class Membership {
   readonly #controller: Controller;
@@ -96,7 +98,8 @@ export class Membership {
   }
 
   #wake({ name }: Policy, reason: string): void {
-    this.#waker.wake(POLICY_CONTROLLER, { name }, reason);
+    const gap = Math.min((this.#mirror?.size ?? 0) * DECISION_GAP.forEachMember, DECISION_GAP.most);
+    this.#waker.wake(POLICY_CONTROLLER, { name }, reason, gap);
   }
 
   #needsCleanup(member: Member): boolean {

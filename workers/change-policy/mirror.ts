@@ -70,6 +70,10 @@ export class Mirror implements RawStore {
     return [...this.#members.values()];
   }
 
+  get size(): number {
+    return this.#members.size;
+  }
+
   stop(): void {
     this.#stop.abort();
   }

@@ -2,7 +2,7 @@
 import { createMemberActivities } from '../../activities/change-policy/member-activities.ts';
 import { createPolicyActivities } from '../../activities/change-policy/policy-activities.ts';
 import { POLICY_CONTROLLER } from '../../resources/change-policy/kind.ts';
-import { MINUTE, SECOND } from '../../resources/duration.ts';
+import { SECOND } from '../../resources/duration.ts';
 import { RetryLaterError } from '../../resources/errors.ts';
 import type { PolicyActivities } from '../../workflows/api/change-policy.ts';
 import { workflowId } from '../../workflows/lifecycle/protocol.ts';
@@ -21,8 +21,6 @@ export function createPolicyService(host: ProcessHost): PolicyActivities {
   const controllerNamed = (name: string) => program.controllers.find((controller) => controller.name === name);
   const { undecided } = host.metrics.policies;
   const waker = new Waker(host);
-  /** By controller. Finding another program takes a call to the visibility store, and those are rate-limited. */
-  const programs = new Map<string, { program: string; until: number }>();
   const memberships = new Map<string, Membership>();
   for (const controller of program.controllers) {
     const config = configs.get(controller.name);
@@ -65,14 +63,7 @@ export function createPolicyService(host: ProcessHost): PolicyActivities {
 
     ...createPolicyActivities({
       ...common,
-      async locate(name) {
-        if (configs.has(name)) return program.name;
-        const known = programs.get(name);
-        if (known && Date.now() < known.until) return known.program;
-        const found = await findProgramOf(temporal, name);
-        if (found) programs.set(name, { program: found, until: Date.now() + MINUTE });
-        return found;
-      },
+      locate: async (name, likely) => (configs.has(name) ? program.name : findProgramOf(temporal, name, likely)),
       refusalFor(name) {
         watch.expectPolicies();
         if (!configs.has(name)) return `the program ${program.name} does not run the controller ${name}`;

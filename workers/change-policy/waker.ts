@@ -16,34 +16,35 @@ const MIN_GAP = 200;
 
 export class Waker {
   readonly #host: Pick<ProcessHost, 'force' | 'signal'>;
-  /** By workflow ID, the reason for the next signal. It is undefined during the gap after the last one. */
-  readonly #due = new Map<string, string | undefined>();
+  /** By workflow ID, the next signal. It is undefined if none has been asked for since the last one. */
+  readonly #due = new Map<string, { reason: string; gap: number } | undefined>();
 
   constructor(host: Pick<ProcessHost, 'force' | 'signal'>) {
     this.#host = host;
   }
 
-  wake(controller: string, ref: Ref, reason: string): void {
+  /** @param gap How long the signal after this one has to wait. */
+  wake(controller: string, ref: Ref, reason: string, gap = MIN_GAP): void {
     const id = workflowId(controller, ref);
     const isBusy = this.#due.has(id);
-    this.#due.set(id, reason);
+    this.#due.set(id, { reason, gap: Math.max(gap, MIN_GAP) });
     if (!isBusy) void this.#send(id, controller, ref);
   }
 
   async #send(id: string, controller: string, ref: Ref): Promise<void> {
     const { signal } = this.#host;
     let failures = 0;
-    for (let reason = this.#due.get(id); reason !== undefined && !signal.aborted; reason = this.#due.get(id)) {
+    for (let next = this.#due.get(id); next && !signal.aborted; next = this.#due.get(id)) {
       this.#due.set(id, undefined);
       try {
         // A workflow that is not running yet starts with a pass.
-        await this.#host.force(controller, ref, reason).catch(ignoreNotFound);
+        await this.#host.force(controller, ref, next.reason).catch(ignoreNotFound);
         failures = 0;
       } catch {
-        this.#due.set(id, reason);
+        this.#due.set(id, next);
         failures++;
       }
-      await pause(failures > 0 ? backoff(failures, MIN_GAP, 5 * SECOND) : MIN_GAP, signal);
+      await pause(failures > 0 ? backoff(failures, MIN_GAP, 5 * SECOND) : next.gap, signal);
     }
     this.#due.delete(id);
   }

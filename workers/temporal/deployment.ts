@@ -54,14 +54,22 @@ export async function readDeploymentRecord(client: Client, program: string) {
   return (await findPublished(client, program))?.deployment;
 }
 
-/** Returns the name of the program whose record lists this controller. */
-export async function findProgramOf(temporal: TemporalClient, controller: string): Promise<string | undefined> {
+/**
+ * Returns the name of the program whose record lists this controller.
+ * @param likely If this is that program, the visibility store is not needed. It is rate-limited, and may be down.
+ */
+export async function findProgramOf(temporal: TemporalClient, controller: string, likely?: string) {
+  async function runsController(program: string): Promise<boolean> {
+    const record = await temporal.call((client) => readDeploymentRecord(client, program));
+    return record !== undefined && Object.hasOwn(record.controllers, controller);
+  }
+  if (likely && (await runsController(likely))) return likely;
+
   // Only the markers are due to start in decades.
   const afar = new Date(Date.now() + 10 * 365 * 24 * HOUR).toISOString();
   for await (const { execution } of temporal.list(`ExecutionStatus = "Running" AND ExecutionTime > "${afar}"`)) {
     const program = /^(.+)-deployment$/.exec(execution?.workflowId ?? '')?.[1];
-    const record = program && (await temporal.call((client) => readDeploymentRecord(client, program)));
-    if (record && Object.hasOwn(record.controllers, controller)) return program;
+    if (program && (await runsController(program))) return program;
   }
   return undefined;
 }

@@ -60,8 +60,8 @@ export interface Controller<Body = unknown, Settings = unknown, Uses = unknown> 
    * the kind has a `crd`, and `doctor` does not ask for them.
    */
   permits?: boolean;
-  /** @internal How many events a run may have before it continues as new. Default: 100. */
-  maxEvents?: number;
+  /** @internal Returns whether the object's runs may be ten times as long as usual. Default: false. */
+  keepsLongRuns?(object: Resource<Body>): boolean;
 
   /** Other kinds that a pass reads or writes. Using an undeclared kind blocks the pass. */
   kinds?: readonly Kind[];

@@ -33,7 +33,7 @@ import { workflowRuntime } from './workflow-runtime.ts';
 import { WorkflowState } from './workflow-state.ts';
 
 /** A worker that takes over must fetch and replay the whole run, which takes about a millisecond for each event. */
-const MAX_HISTORY = { events: 100, bytes: 4_000_000 };
+const MAX_HISTORY = { events: 100, eventsOfLongRun: 1000, bytes: 4_000_000 };
 /** A problem that is over sooner, such as a failed call that a retry makes up for, is not worth two new runs. */
 const NOTICE_AFTER = 3 * SECOND;
 const DURABLE_WAITS = ['AwaitingApproval', 'AwaitingCondition', AWAITING_ROLLOUT, 'OutcomePending'];
@@ -45,6 +45,7 @@ export class Lifecycle implements WorkflowContext {
   readonly triggers = new TriggerQueue();
   readonly budget = new TaskBudget();
   #runner: PassRunner | undefined;
+  #keepsLongRuns = false;
   /** When to start a run that shows the current problem, if this run does not. */
   #noticeAt: number | undefined;
 
@@ -74,6 +75,7 @@ export class Lifecycle implements WorkflowContext {
       this.triggers.clear();
       this.#runner = new PassRunner(this, request);
       const managed = await this.#runner.run();
+      this.#keepsLongRuns = this.#runner.keepsLongRuns ?? this.#keepsLongRuns;
       this.#runner = undefined;
       if (!managed || this.#needsNewRun()) await this.#recordWrites();
 
@@ -96,7 +98,7 @@ export class Lifecycle implements WorkflowContext {
   }
 
   #needsNewRun(): boolean {
-    return historyIsLong(this.controller) || this.workflowState.showsPastProblem;
+    return historyIsLong(this.#keepsLongRuns) || this.workflowState.showsPastProblem;
   }
 
   #dueRequest(): ReconcileRequest | undefined {
@@ -165,7 +167,8 @@ function delayUntil(time: number): number {
   return Math.max(1, time - Date.now());
 }
 
-function historyIsLong({ maxEvents = MAX_HISTORY.events }: Controller): boolean {
+function historyIsLong(keepsLongRuns: boolean): boolean {
   const { historyLength, historySize } = workflowInfo();
+  const maxEvents = keepsLongRuns ? MAX_HISTORY.eventsOfLongRun : MAX_HISTORY.events;
   return historyLength >= maxEvents || historySize >= MAX_HISTORY.bytes;
 }

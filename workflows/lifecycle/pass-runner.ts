@@ -56,6 +56,8 @@ export interface WorkflowContext {
 }
 
 export class PassRunner {
+  /** Known once the pass has read a well-formed object. */
+  keepsLongRuns: boolean | undefined;
   readonly #context: WorkflowContext;
   readonly #request: ReconcileRequest;
   readonly #scope = new CancellationScope();
@@ -172,7 +174,10 @@ export class PassRunner {
     const forced = workflowState.state.forced || this.#request.forced || requested;
     workflowState.update({ build, requestedAt, forced, approval: undefined });
 
-    if (parsed.flaw === undefined) this.#poll = controller.poll?.(parsed.object, config.settings);
+    if (parsed.flaw === undefined) {
+      this.#poll = controller.poll?.(parsed.object, config.settings);
+      this.keepsLongRuns = controller.keepsLongRuns?.(parsed.object);
+    }
     const readSet = new ReadSet(controller, config, parsed, readAt);
     // In histories from version 0.1.0 the read has no build and edits cancel nothing. They must replay that way.
     if (build) this.#readSet = readSet;

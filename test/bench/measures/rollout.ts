@@ -30,6 +30,7 @@ export async function measure(tiny) {
       [`${unit}, 1,000 / 100`, many[unit] / few[unit], atMost(1.3)],
     ]),
     ['the status at its largest with 1,000 members, bytes', many.statusBytes],
+    ['workflows that got stuck with 1,000 members, and were replaced', many.replaced, atMost(0)],
   ];
 }
 
@@ -83,5 +84,6 @@ async function withPolicy({ rig, fleet, steward, shape }) {
     [time] = await Promise.all([moving, until('the rollout', isIdle, { timeout: PATIENCE })]);
   });
   const passes = (await steward.metric('steward_passes_total')) - passesBefore;
-  return { time, statusBytes, passes: passes / fleet.names.length, actions: actions / fleet.names.length };
+  const replaced = await steward.metric('steward_workflows_replaced_total');
+  return { time, statusBytes, replaced, passes: passes / fleet.names.length, actions: actions / fleet.names.length };
 }

@@ -359,3 +359,15 @@ describe('bad input', () => {
     await expect(fleetOf([], spec)).rejects.toThrow(field);
   });
 });
+
+test('only a policy with few members keeps a run that takes long to replay', async () => {
+  const { policy, version, name } = await fleetOf(Array(20).fill('main'), {});
+  const eventsInRun = async () => (await policy.history()).length;
+  while ((await policy.wholeHistory()).length < 150) await policy.force();
+  expect(await eventsInRun()).toBeGreaterThanOrEqual(150);
+
+  await createGroup(world, aws, { nodeVersion: version, labels: { fleet: name } });
+  await policy.is('Idle', { waves: [{ total: 21 }] });
+  await policy.force();
+  await eventually(async () => expect(await eventsInRun()).toBeLessThan(100));
+});
