@@ -2,10 +2,9 @@
 import { cpSync, rmSync } from 'node:fs';
 import { clusterIdOf } from '../../../activities/kubernetes/namespaces.ts';
 import { startKubernetes } from '../../../infra/sandbox/stack/kubernetes.ts';
-import { Ports } from '../../../infra/sandbox/stack/ports.ts';
-import { Workspace } from '../../../infra/sandbox/stack/workspace.ts';
 import { eventually } from '../../support/eventually.ts';
 import { scratchFolder } from '../../support/program.ts';
+import { workspaceIn } from '../../support/workspace.ts';
 
 export const idOf = ({ api }) => clusterIdOf(api, AbortSignal.timeout(30_000));
 
@@ -79,7 +78,7 @@ export class Etcd {
 
 /** Another Kubernetes, without a Temporal of its own. */
 export async function startCluster(crds) {
-  const workspace = new Workspace(scratchFolder('second-cluster'), new Ports());
+  const workspace = workspaceIn(scratchFolder('second-cluster'));
   const kubernetes = await startKubernetes(workspace, crds);
   const stop = () => kubernetes.api.connection.close().then(() => workspace.stop());
   return { ...kubernetes, id: await idOf(kubernetes), stop };
