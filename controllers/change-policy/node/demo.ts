@@ -4,6 +4,7 @@ import { AwsSimulator } from '../../../infra/sandbox/simulators/aws/index.ts';
 
 const GROUPS = ['fleet-canary', 'fleet-a', 'fleet-b'];
 const IMAGES = { first: 'ami-00000002', good: 'ami-00000003', missing: 'ami-00000bad' };
+const WATCH = 'steward rollout status fleet --watch';
 
 export const demo: DemoFactory = async (_workspace, _registry, earlier) => {
   // Steward has one endpoint for AWS, so these groups live in the cloud of the scaling groups' demo.
@@ -32,8 +33,8 @@ export const demo: DemoFactory = async (_workspace, _registry, earlier) => {
 
     tryThis: {
       'Roll out an image in waves: the canary changes and soaks, and the other groups wait': [setImage(IMAGES.good)],
-      'Approve the rest of the rollout': ['steward rollout approve fleet'],
-      'Watch a bad image halt at the canary': [`${setImage(IMAGES.missing)} && steward rollout status fleet --watch`],
+      'Approve the rest of the rollout': [`steward rollout approve fleet && ${WATCH}`],
+      'Watch a bad image halt at the canary': [`${setImage(IMAGES.missing)} && ${WATCH}`],
     },
   };
 };

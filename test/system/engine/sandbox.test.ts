@@ -94,7 +94,7 @@ test('its policy rolls out a good image after an approval, and halts a bad one a
   await eventually(async () => expect(await shell('kubectl get changepolicy fleet')).toContain('AwaitingApproval'));
   await eventually(() => expect(images()).toEqual([good, first, first]));
 
-  expect(await shell(`${suggested('Approve the rest')} --yes`)).toContain(`${first} → ${good}`);
+  expect(await shell(suggested('Approve the rest').replace('&&', '--yes &&'))).toContain(`${first} → ${good}`);
   await eventually(() => expect(images()).toEqual([good, good, good]));
 
   const halted = { code: 6, stdout: expect.stringContaining('Halted: fleet-canary is blocked with ImageRejected') };
