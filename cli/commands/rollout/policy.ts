@@ -21,10 +21,9 @@ export type LivePolicy = Policy & {
   suspended: string | undefined;
 };
 
-/** Also accepts the name that `get` prints. */
+/** Also accepts the names that `get` and kubectl print. */
 export function policyNameOf([word = '']: readonly string[]): string {
-  const prefix = `${POLICY_CONTROLLER}/`;
-  return word.startsWith(prefix) ? word.slice(prefix.length) : word;
+  return word.replace(/^change-?polic(y|ies)(\.kube-steward\.io)?\//i, '');
 }
 
 export async function readPolicy(session: Session, name: string): Promise<LivePolicy> {

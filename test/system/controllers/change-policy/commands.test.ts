@@ -105,6 +105,7 @@ describe('with the CRD', () => {
     expect(await rollout(`approve ${name} --grace 0`)).toMatchObject(failure(3, 'awaits no approval; it is Idle'));
     expect(await rollout(`status ${name} --grace soon`)).toMatchObject(failure(2, 'Expected 0 to 1h'));
     expect(await cli(`approve change-policy/${name}`)).toMatchObject(failure(2, `steward rollout approve ${name}`));
+    expect(await rollout(`status changepolicy.kube-steward.io/${name}`)).toMatchObject({ code: 0 });
     expect((await cli('__complete -- rollout pause ')).stdout).toBe(`words\n${name}\t\n`);
   });
 
