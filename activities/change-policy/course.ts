@@ -52,9 +52,20 @@ export function courseOf(round: Round): Course {
   return { phase: 'Progressing', message: `finishing: waiting for a pass of ${nameOf(unheard)}` };
 }
 
-/** Returns the members that may still ask for a change in this rollout. */
-export function unheardOf(round: Round): Standing[] {
-  return round.selected.filter(({ heard, member }) => !heard && !member.suspended);
+/**
+ * Returns the members that may still ask for a change in this rollout. If only some members have changed, the others
+ * may have been the first to see that the target was taken back. So those that have changed get a last roll call,
+ * while the way back is still open.
+ */
+export function unheardOf({ selected, rollout: { rollCall }, situation: { policy } }: Round): Standing[] {
+  const isPartial = selected.some(({ changed }) => !changed || changed.uncertain);
+  const lastCall = rollCall && rollCall.wave === undefined ? rollCall.id : Infinity;
+  const mayGoBack = (one: Standing) => isPartial && one.changed && answerOf(one, policy.uid) < lastCall;
+  return selected.filter((one) => !one.member.suspended && (!one.heard || mayGoBack(one)));
+}
+
+function answerOf({ member }: Standing, policy: string): number {
+  return member.record?.answered?.[policy] ?? 0;
 }
 
 /** Returns the members of the waves before this one. */
@@ -74,7 +85,7 @@ export function coverageOf(round: Round, current: WaveState): (standing: Standin
 export function silentOf(round: Round, current: WaveState): Standing[] {
   const [{ rollCall }, { uid }] = [round.rollout, round.situation.policy];
   if (rollCall?.wave !== current.wave.name) return [];
-  return membersBefore(round, current).filter(({ member }) => (member.record?.answered?.[uid] ?? 0) < rollCall.id);
+  return membersBefore(round, current).filter((one) => answerOf(one, uid) < rollCall.id);
 }
 
 /** Another target voids an approval at once, even if the rollout never gets back to the wave with that target. */

@@ -98,9 +98,13 @@ function restingStatus(round: Round): Decision['status'] {
 function callRoll(round: Round, { current, isOpen, offer, phase }: Course, { needsRollCall }: Allocation) {
   const { rollout } = round;
   const precedesOffer = offer !== undefined && phase === 'Progressing';
-  if (!(isOpen || precedesOffer) || rollout.rollCall?.wave !== current?.wave.name) rollout.rollCall = undefined;
+  const isWanted = !current || isOpen || precedesOffer;
+  if (!isWanted || rollout.rollCall?.wave !== current?.wave.name) rollout.rollCall = undefined;
   // A rollout ends only when every member has had the chance to join it.
-  if (!current) return new Map(unheardOf(round).map((one) => [one, rollout.id]));
+  if (!current) {
+    const { id } = (rollout.rollCall ??= { id: round.next() });
+    return new Map(unheardOf(round).map((one) => [one, id]));
+  }
 
   if ((needsRollCall || precedesOffer) && silentOf(round, current).length === 0) {
     rollout.rollCall = { id: round.next(), wave: current.wave.name };

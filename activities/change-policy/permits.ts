@@ -65,7 +65,9 @@ export function allocate(round: Round, course: Course): Allocation {
     );
     const taken = reserved.length + members.filter(({ underWay }) => underWay).length;
     const free = Math.max(0, wave.limitFor(members.length) - taken);
-    const candidates = members.filter((one) => mayStart(one) && !reservations.has(one)).sort(byPriority);
+    const candidates = members
+      .filter((one) => mayStart(one) && !reservations.has(one))
+      .sort((a, b) => rankOf(a) - rankOf(b));
     for (const one of candidates.slice(0, free)) allocation.hasMore ||= !issue(round, one, state, allocation);
 
     const uncovered = members.filter((one) => passesGates(one) && !ready.has(one));
@@ -95,10 +97,14 @@ function isValid(permit: Verdict['permit'], one: Standing, { situation: { policy
   return one.urgent || one.isRetry || now < (permit.notAfter ?? Infinity);
 }
 
-/** The way back goes first. Retries go last and take turns, so that a change that stays blocked starves no other. */
-function byPriority(a: Standing, b: Standing): number {
-  const rank = (one: Standing) => (one.isRetry ? heldSince(one) : one.urgent ? 0 : 1);
-  return rank(a) - rank(b);
+/**
+ * A member that has abandoned a change goes first, because that change may still be taking effect. The way back is next.
+ * Retries go last and take turns, so that a change that stays blocked starves no other.
+ */
+function rankOf(one: Standing): number {
+  if (one.isRetry) return heldSince(one);
+  if (one.member.record?.change?.state === 'Abandoned') return 0;
+  return one.urgent ? 1 : 2;
 }
 
 function heldSince({ member }: Standing): number {

@@ -88,6 +88,9 @@ export function createPolicyActivities({ api, kindOf, refusalFor, rosterOf, loca
       if (policy.problem !== undefined) return { refusal: policy.problem };
 
       const kind = kindOf(controller);
+      if (kind.scope === 'Cluster' && policy.namespacesField)
+        return { refusal: `${policy.namespacesField}: it selects nothing, because a ${kind.kind} has no namespace` };
+
       const roster = rosterOf(controller, policy.status.observedVersion, call.signal);
       const { members, version } = await classified(`list ${kind.plural}`, roster);
       const now = Date.now();

@@ -46,6 +46,8 @@ export interface Rules {
   timeout: number;
   windows: Window[];
   paused: boolean;
+  /** The first field that selects by namespace, if there is one. */
+  namespacesField: string | undefined;
 }
 
 interface Identity {
@@ -115,13 +117,20 @@ export function waveIndexOf(policy: ValidPolicy, member: Selectable): number {
   return policy.selects(member) ? policy.waves.findIndex(({ selects }) => selects(member)) : -1;
 }
 
-function rulesOf({ waves = [], windows = [], timeout, maxFailures = 0, paused = false }: PolicySpec): Rules {
+function rulesOf(spec: PolicySpec): Rules {
+  const { waves = [], windows = [], timeout, maxFailures = 0, paused = false } = spec;
+  const namespaceLists = [
+    ['spec.namespaces', spec.namespaces] as const,
+    ['spec.selector.namespaces', spec.selector?.namespaces] as const,
+    ...waves.map(({ selector }, at) => [`spec.waves[${at}].selector.namespaces`, selector?.namespaces] as const),
+  ];
   return {
     waves: wavesOf(waves.length > 0 ? waves : [{ name: 'all' }]),
     timeout: timeout === undefined ? DEFAULT_TIMEOUT : durationAt('spec.timeout', timeout, 1),
     windows: windows.map((window, at) => windowAt(`spec.windows[${at}]`, window)),
     maxFailures,
     paused,
+    namespacesField: namespaceLists.find(([, names]) => names)?.[0],
   };
 }
 

@@ -26,7 +26,7 @@ export class Round {
   readonly situation: Situation;
   /** A copy of the status's, which the decision edits. */
   readonly rollout: Rollout;
-  /** Sorted by the members' keys. It includes the members that the policy does not select. */
+  /** Sorted by the members' keys. It includes former members that still have a verdict of the policy. */
   readonly standings: Standing[];
   readonly waves: WaveState[];
   readonly window: WindowState;
@@ -41,6 +41,7 @@ export class Round {
     this.rollout = structuredClone(policy.status.rollout) ?? { id: this.next(), startedAt: now, salt: this.sequence };
     this.window = windowStateAt(policy.windows, now);
     this.standings = members
+      .filter((member) => policy.selects(member) || policy.uid in member.verdicts)
       .map((member) => standingOf(member, policy, this.rollout, now))
       .sort((a, b) => (a.member.key < b.member.key ? -1 : 1));
 

@@ -21,8 +21,9 @@ export function isTimeZone(timeZone: string): boolean {
 
 /** Throws unless the text is a schedule that comes due again and again. */
 export function parseCron(text: string, timezone: string): Cron {
-  // Croner would take a date for a schedule that comes due once.
-  if (text.includes(':')) throw new Error('expected five fields, such as "0 9 * * 1-4"');
+  // Croner would take a date for a schedule that comes due once, and its own message offers six or seven fields.
+  if (!/^\s*(@\w+|[^\s:]+(\s+[^\s:]+){4})\s*$/.test(text))
+    throw new Error('expected five fields, such as "0 9 * * 1-4"');
   let cron: Cron;
   try {
     cron = new Cron(text, { timezone, mode: '5-part' });

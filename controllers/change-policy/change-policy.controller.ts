@@ -1,5 +1,5 @@
 import type { Evaluation, Owner, Refusal } from '../../activities/change-policy/policy-activities.ts';
-import { ChangePolicy, POLICY_CONTROLLER, policyService } from '../../workflows/api/change-policy.ts';
+import { ChangePolicy, memberCountOf, POLICY_CONTROLLER, policyService } from '../../workflows/api/change-policy.ts';
 import {
   blocked,
   converged,
@@ -41,7 +41,7 @@ export const changePolicy = defineController({
   conditions: true,
   permits: false,
   uses,
-  keepsLongRuns: ({ status }) => (status?.waves ?? []).reduce((sum, { total }) => sum + total, 0) <= FEW_MEMBERS,
+  keepsLongRuns: ({ status }) => memberCountOf(status) <= FEW_MEMBERS,
   advice: {
     ChangesFailed:
       'Repair the resource that the message names, or change its target back. The rollout then goes on by itself.',

@@ -96,8 +96,8 @@ function rollout(z: Zod) {
     startedAt: z.int(),
     /** The wave that has started, and has not finished. */
     wave: z.string().optional(),
-    /** Asks the members of the waves before this one to look at the cluster again. */
-    rollCall: z.object({ id: z.int(), wave: z.string() }).optional(),
+    /** Asks the members of the waves before this one to look at the cluster again. The last one names no wave. */
+    rollCall: z.object({ id: z.int(), wave: z.string().optional() }).optional(),
     /** The last approval that was given, while it holds. */
     approval: z.object({ id: z.string(), wave: z.string(), salt: z.int() }).optional(),
     /** Makes the ID of the next approval differ from all earlier ones. */
@@ -162,6 +162,11 @@ export const ChangePolicy = defineKind({
   },
 });
 export type ChangePolicy = ResourceOf<typeof ChangePolicy>;
+
+/** Returns how many members the policy had at its last decision. */
+export function memberCountOf(status: PolicyStatus | undefined): number {
+  return (status?.waves ?? []).reduce((sum, { total }) => sum + total, 0);
+}
 
 export type PolicySpec = ChangePolicy['spec'];
 export type PolicyStatus = NonNullable<ChangePolicy['status']>;

@@ -15,7 +15,7 @@ import { listPolicies, type Policy } from '../../activities/change-policy/policy
 import { hasStatus } from '../../activities/kubernetes/api-error.ts';
 import { pause } from '../../lib/async.ts';
 import { backoff } from '../../resources/backoff.ts';
-import { POLICY_CONTROLLER } from '../../resources/change-policy/kind.ts';
+import { memberCountOf, POLICY_CONTROLLER } from '../../resources/change-policy/kind.ts';
 import type { ControllerConfig } from '../../resources/controller-config.ts';
 import { MINUTE, SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
@@ -26,7 +26,7 @@ import { Mirror } from './mirror.ts';
 import type { Waker } from './waker.ts';
 
 const PARALLEL_WRITES = 4;
-/** A decision looks at every member. If more members make decisions rarer, their total cost stays in proportion. */
+/** A decision looks at every member. A larger policy decides less often, and so takes no more of the processor. */
 const DECISION_GAP = { forEachMember: 1, most: 5 * SECOND };
 
 export class Membership {
@@ -97,8 +97,8 @@ export class Membership {
     void this.#cleanUp();
   }
 
-  #wake({ name }: Policy, reason: string): void {
-    const gap = Math.min((this.#mirror?.size ?? 0) * DECISION_GAP.forEachMember, DECISION_GAP.most);
+  #wake({ name, status }: Policy, reason: string): void {
+    const gap = Math.min(memberCountOf(status) * DECISION_GAP.forEachMember, DECISION_GAP.most);
     this.#waker.wake(POLICY_CONTROLLER, { name }, reason, gap);
   }
 

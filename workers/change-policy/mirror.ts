@@ -70,10 +70,6 @@ export class Mirror implements RawStore {
     return [...this.#members.values()];
   }
 
-  get size(): number {
-    return this.#members.size;
-  }
-
   stop(): void {
     this.#stop.abort();
   }

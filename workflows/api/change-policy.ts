@@ -5,7 +5,7 @@ import { POLICY_CONTROLLER } from '../../resources/change-policy/kind.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { CONTROLLER_ROLE, defineService, read, write } from './service.ts';
 
-export { ChangePolicy, POLICY_CONTROLLER } from '../../resources/change-policy/kind.ts';
+export { ChangePolicy, memberCountOf, POLICY_CONTROLLER } from '../../resources/change-policy/kind.ts';
 
 export type PolicyActivities = ReturnType<typeof createMemberActivities> & ReturnType<typeof createPolicyActivities>;
 

@@ -1652,7 +1652,6 @@ spec:
                           type: string
                       required:
                         - id
-                        - wave
                     approval:
                       type: object
                       properties:

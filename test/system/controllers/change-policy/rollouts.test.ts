@@ -341,6 +341,15 @@ describe('bad input', () => {
     expect((await policy.is('Halted')).message).toBe(`spec.controller: ${why}`);
   });
 
+  test.concurrent.each([
+    ['spec.namespaces', { namespaces: ['default'] }],
+    ['spec.waves[0].selector.namespaces', { waves: [{ name: 'a', selector: { namespaces: ['default'] } }] }],
+  ])('%s blocks a policy over a cluster-scoped kind', async (field, spec) => {
+    const { policy } = await fleetOf([], spec);
+    const message = `${field}: it selects nothing, because a ScalingGroup has no namespace`;
+    await policy.settles('Blocked', { reason: 'InvalidPolicy', message });
+  });
+
   test.concurrent('a mistyped controller can be corrected, but a right one cannot be mistyped', async () => {
     const { policy } = await fleetOf([], { controller: 'scaling-groups' });
     await policy.patch({ spec: { controller: 'scaling-group' } });

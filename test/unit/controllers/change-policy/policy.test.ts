@@ -33,6 +33,12 @@ describe('a policy', () => {
     expect(policy.selects({})).toBe(true);
   });
 
+  test('is told that a schedule has five fields, unless it has a name', () => {
+    const problemWith = (cron) => policyWith(window({ cron })).problem;
+    for (const cron of ['mondays', '0 0 9 * * *']) expect(problemWith(cron)).toContain('expected five fields');
+    expect(['@daily', ' 0  9 * * MON-THU '].map(problemWith)).toEqual([undefined, undefined]);
+  });
+
   test('with a mistake outside its selector holds nobody else', () => {
     const policy = policyWith({ selector: { matchLabels: { env: 'prod' } }, timeout: '0' });
     expect(['prod', 'dev'].map((env) => policy.selects({ labels: { env } }))).toEqual([true, false]);

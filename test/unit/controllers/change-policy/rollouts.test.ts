@@ -45,6 +45,33 @@ describe('a canary that has not woken yet', () => {
   });
 });
 
+describe('the way back', () => {
+  const windows = [{ cron: '0 0 * * *', duration: '20m' }];
+
+  test.each([
+    ['awaits an approval', { approval: true }, undefined, 'AwaitingApproval BAA'],
+    ['has halted', { maxConcurrent: 1 }, 'rejects', 'Halted BAA'],
+  ])('is open to a canary that is the last to wake, if the next wave %s', (_, rules, fault, before) => {
+    const { world, members, after } = rollout('abb', { windows, waves: [wave('a'), wave('b', rules)] });
+    members[1].fault = members[2].fault = fault;
+    expect(after(HOUR)).toBe(before);
+    release(world, 'A');
+    world.delaySignal(members[0]);
+    expect(after(MINUTE)).toBe('Idle AAA');
+  });
+
+  test('is taken first by the member whose change is still under way, so that the limit holds', () => {
+    const { world, members, after } = rollout('aa', { waves: [wave('a', { maxConcurrent: 1 })] });
+    members[0].delay = members[1].delay = 10 * MINUTE;
+    expect(after(11 * MINUTE)).toBe('Progressing BB');
+    const [done, underWay] = members.toSorted((a, b) => a.readyAt - b.readyAt);
+    release(world, 'A');
+    after(SECOND);
+    expect([done.image, underWay.image]).toEqual(['B', 'A']);
+    expect(after(HOUR)).toBe('Idle AA');
+  });
+});
+
 describe('a permit', () => {
   function runUntil(condition) {
     const { world, members } = rollout('a', { waves: [wave('a')] });
