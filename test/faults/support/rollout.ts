@@ -5,6 +5,7 @@ import { scalingGroup } from '../../../controllers/constellation/scaling-group.c
 import { changePolicy } from '../../../controllers/change-policy/change-policy.controller.ts';
 import { SECOND } from '../../../resources/duration.ts';
 import { APPROVE } from '../../../resources/object.ts';
+import { reconcileSignal } from '../../../workflows/lifecycle/protocol.ts';
 import { eventually } from '../../support/eventually.ts';
 import { wave } from '../../support/rollouts.ts';
 import { essence } from './sweep-scenarios.ts';
@@ -18,6 +19,7 @@ const POLL_PAUSE = SECOND / 3;
 export class Rollout {
   /** Each approval that was offered, by its ID, with the time at which the test gave it. */
   #offers = new Map();
+  #provoked = new Set();
   #stack;
   #aws;
   #rules;
@@ -71,6 +73,14 @@ export class Rollout {
     if (offer.givenAt || Date.now() < offer.seenAt + READING_TIME) return;
     offer.givenAt = Date.now();
     await this.policy.annotate({ [APPROVE]: id });
+  }
+
+  /** Has the policy decide once during each change. Nothing else does, and a wrong count of the slots shows only then. */
+  async provoke() {
+    const open = this.changes().filter(({ ended }) => ended === Infinity);
+    const unseen = open.map(({ group, image }) => `${group} ${image}`).filter((key) => !this.#provoked.has(key));
+    for (const key of unseen) this.#provoked.add(key);
+    if (unseen.length > 0) await eventually(() => this.policy.workflow((handle) => handle.signal(reconcileSignal)));
   }
 
   async state() {
@@ -150,7 +160,7 @@ export const rolloutScript = (stack, aws, rules) => (name) => {
   return {
     marks: rollout.templates,
     apply: (n) => rollout.want(n),
-    attend: () => sleep(POLL_PAUSE).then(() => rollout.attend()),
+    attend: () => sleep(POLL_PAUSE).then(() => Promise.all([rollout.attend(), rollout.provoke()])),
     state: () => rollout.state(),
     reached: (state, n) => rollout.reached(state, n),
     invariant: () => rollout.invariant(),
