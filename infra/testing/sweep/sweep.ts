@@ -2,9 +2,9 @@
  * The fault sweep, based on an idea from the research tool Sieve: record the writes of a clean run, run it again with
  * one fault at one write, and compare the final states.
  */
+import { hash } from 'node:crypto';
 import { MINUTE } from '../../../resources/duration.ts';
 import { messageOf } from '../../../resources/errors.ts';
-import { hash } from '../../../resources/json.ts';
 import { until } from '../../sandbox/until.ts';
 import { eventually } from '../eventually.ts';
 import type { TestStack } from '../stack.ts';
@@ -88,7 +88,7 @@ export async function sweep<State>(
   if (writes.length === 0) throw new Error('the clean run made no write that mentions its name or one of its marks');
 
   const reruns = faults.flatMap((fault) => {
-    const sortKey = ({ stage, index }: Omit<Rerun, 'fault'>) => hash([seed, fault, stage.name, index]);
+    const sortKey = ({ stage, index }: Omit<Rerun, 'fault'>) => hash('sha256', String([seed, fault, stage.name, index]));
     const shuffled = writes.toSorted((a, b) => sortKey(a).localeCompare(sortKey(b)));
     return shuffled.slice(0, sample).map(({ stage, index }) => ({ stage, index, fault }));
   });
