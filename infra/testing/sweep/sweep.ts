@@ -88,7 +88,8 @@ export async function sweep<State>(
   if (writes.length === 0) throw new Error('the clean run made no write that mentions its name or one of its marks');
 
   const reruns = faults.flatMap((fault) => {
-    const sortKey = ({ stage, index }: Omit<Rerun, 'fault'>) => hash('sha256', String([seed, fault, stage.name, index]));
+    const sortKey = ({ stage, index }: Omit<Rerun, 'fault'>) =>
+      hash('sha256', String([seed, fault, stage.name, index]));
     const shuffled = writes.toSorted((a, b) => sortKey(a).localeCompare(sortKey(b)));
     return shuffled.slice(0, sample).map(({ stage, index }) => ({ stage, index, fault }));
   });
