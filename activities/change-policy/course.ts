@@ -57,15 +57,11 @@ export function courseOf(round: Round): Course {
  * may have been the first to see that the target was taken back. So those that have changed get a last roll call,
  * while the way back is still open.
  */
-export function unheardOf({ selected, rollout: { rollCall }, situation: { policy } }: Round): Standing[] {
+export function unheardOf({ selected, rollout: { rollCall } }: Round): Standing[] {
   const isPartial = selected.some(({ changed }) => !changed || changed.uncertain);
   const lastCall = rollCall && rollCall.wave === undefined ? rollCall.id : Infinity;
-  const mayGoBack = (one: Standing) => isPartial && one.changed && answerOf(one, policy.uid) < lastCall;
+  const mayGoBack = (one: Standing) => isPartial && one.changed && one.answered < lastCall;
   return selected.filter((one) => !one.member.suspended && (!one.heard || mayGoBack(one)));
-}
-
-function answerOf({ member }: Standing, policy: string): number {
-  return member.record?.answered?.[policy] ?? 0;
 }
 
 /** Returns the members of the waves before this one. */
@@ -83,9 +79,9 @@ export function coverageOf(round: Round, current: WaveState): (standing: Standin
 
 /** Returns the members that have not answered this wave's roll call yet. */
 export function silentOf(round: Round, current: WaveState): Standing[] {
-  const [{ rollCall }, { uid }] = [round.rollout, round.situation.policy];
+  const { rollCall } = round.rollout;
   if (rollCall?.wave !== current.wave.name) return [];
-  return membersBefore(round, current).filter((one) => answerOf(one, uid) < rollCall.id);
+  return membersBefore(round, current).filter(({ answered }) => answered < rollCall.id);
 }
 
 /** Another target voids an approval at once, even if the rollout never gets back to the wave with that target. */

@@ -2,7 +2,7 @@
 import type { MemberNotes } from '../../resources/change-policy/annotations.ts';
 import { deepEqual } from '../../resources/json.ts';
 import type { Member } from './member.ts';
-import type { Policy } from './policy.ts';
+import { concerns, type Policy } from './policy.ts';
 
 /**
  * Any change of a member may alter a decision, and so may the policy's own verdict, which a decision may have missed.
@@ -10,8 +10,7 @@ import type { Policy } from './policy.ts';
  * slot already, and looks again in time to see a timeout.
  */
 export function isNews(policy: Policy, before: Member | undefined, after: Member | undefined): boolean {
-  const concerns = (member: Member | undefined) => member && (policy.selects(member) || policy.uid in member.verdicts);
-  if (!concerns(before) && !concerns(after)) return false;
+  if (![before, after].some((member) => member && concerns(policy, member))) return false;
   if (!before || !after) return true;
 
   const [old, own] = [before.verdicts[policy.uid], after.verdicts[policy.uid]];

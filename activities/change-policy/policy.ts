@@ -14,6 +14,7 @@ import { APPROVE, isDeleting, suspensionOf } from '../../resources/object.ts';
 import type { KubernetesClient, RawObject } from '../kubernetes/client.ts';
 import { serves } from '../kubernetes/discovery.ts';
 import { parseObject } from '../kubernetes/parse.ts';
+import type { Member } from './member.ts';
 import { matcherOf, selectorProblem, type Matcher, type Selectable } from './selector.ts';
 import { isTimeZone, parseCron, type Window } from './windows.ts';
 
@@ -110,6 +111,11 @@ export async function listPolicies(api: KubernetesClient, controller: string, si
 /** Whether the cluster has the CRD. Discovery needs no permission, so this tells a missing CRD from a missing rule. */
 export async function hasChangePolicies(api: KubernetesClient, signal: AbortSignal): Promise<boolean> {
   return serves(await api.resourcesIn(apiVersionOf(ChangePolicy), signal), ChangePolicy);
+}
+
+/** Whether the policy selects the resource, or has left a verdict on it. */
+export function concerns(policy: Policy, member: Member): boolean {
+  return policy.selects(member) || policy.uid in member.verdicts;
 }
 
 /** Returns the index of the member's wave, or -1 if the policy does not select it. */

@@ -2,7 +2,7 @@
 import type { Rollout } from '../../resources/change-policy/kind.ts';
 import type { Event } from '../../resources/event.ts';
 import type { Member } from './member.ts';
-import type { Policy, ValidPolicy } from './policy.ts';
+import { concerns, type Policy, type ValidPolicy } from './policy.ts';
 import { soakOf, type CheckResult, type Soak } from './soak.ts';
 import { standingOf, waveStandings, type Standing, type WaveStanding } from './standing.ts';
 import { windowStateAt, type WindowState } from './windows.ts';
@@ -41,7 +41,7 @@ export class Round {
     this.rollout = structuredClone(policy.status.rollout) ?? { id: this.next(), startedAt: now, salt: this.sequence };
     this.window = windowStateAt(policy.windows, now);
     this.standings = members
-      .filter((member) => policy.selects(member) || policy.uid in member.verdicts)
+      .filter((member) => concerns(policy, member))
       .map((member) => standingOf(member, policy, this.rollout, now))
       .sort((a, b) => (a.member.key < b.member.key ? -1 : 1));
 

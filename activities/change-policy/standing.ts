@@ -30,6 +30,8 @@ export interface Standing {
   trouble?: string | undefined;
   /** Set if the member has made a change in this rollout that has to soak. */
   changed?: { id: number; ticket: number; since: number; uncertain: boolean } | undefined;
+  /** The ID of the last roll call that the member has answered, or 0. */
+  answered: number;
   /** A pass has reported since the rollout began. */
   heard: boolean;
 }
@@ -45,7 +47,8 @@ export interface WaveStanding {
 }
 
 export function standingOf(member: Member, policy: ValidPolicy, rollout: Rollout, now: number): Standing {
-  const { request, change, health, answered } = member.record ?? {};
+  const { request, change, health } = member.record ?? {};
+  const answered = member.record?.answered?.[policy.uid] ?? 0;
   const permit = change?.permits[policy.uid];
   // A change that began before the policy selected its member has no permit, or one of an earlier rollout.
   const inRollout = permit?.rollout === rollout.id || (change?.endedAt ?? Infinity) > rollout.startedAt;
@@ -71,7 +74,8 @@ export function standingOf(member: Member, policy: ValidPolicy, rollout: Rollout
       soaks && !request && health
         ? { id: change.id, ticket: permit?.ticket ?? 0, since: health.since, uncertain: change.uncertain === true }
         : undefined,
-    heard: request !== undefined || (change !== undefined && inRollout) || (answered?.[policy.uid] ?? 0) >= rollout.id,
+    answered,
+    heard: request !== undefined || (change !== undefined && inRollout) || answered >= rollout.id,
   };
 }
 
