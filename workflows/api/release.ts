@@ -1,0 +1,2 @@
+/** What the built-in controllers that install Helm releases share in their workflows. It is not public. */
+export * from '../../resources/release/annotations.ts';
