@@ -92,8 +92,8 @@ async function compare(
   return undefined;
 }
 
-function describe({ kind, label, byOwner }: Follow, target: revision.Targets): string {
-  if (typeof target !== 'string') return `the ${kind.plural} that it ${byOwner ? 'owns' : 'follows'} changed`;
+function describe({ kind, label, byOwner, all }: Follow, target: revision.Targets): string {
+  if (all || typeof target !== 'string') return `the ${kind.plural} that it ${byOwner ? 'owns' : 'follows'} changed`;
   const ref = refOf(target);
   return `${label ? `the ${kind.plural} with the label ${label}=${ref.name}` : displayName(kind, ref)} changed`;
 }

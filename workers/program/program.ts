@@ -29,10 +29,10 @@ export interface Program {
   warnings?: readonly string[];
 }
 
-/** Returns the controllers with these names, or by default all of them. */
+/** Returns the controllers with these names, or by default all but those that are off unless they are named. */
 export function chooseControllers({ controllers }: Program, names?: readonly string[]): Controller[] {
   const known = controllers.map(({ name }) => name);
-  const chosen = choose('--controllers', known, names ?? known);
+  const chosen = choose('--controllers', known, names ?? controllers.flatMap(({ name, optIn }) => (optIn ? [] : name)));
   return controllers.filter(({ name }) => chosen.includes(name));
 }
 

@@ -34,6 +34,8 @@ export interface ProviderHost extends Host {
   drainTimeout: number;
   /** Returns the Kubernetes client. Call this in `create`. A role in which no provider calls it needs no kubeconfig. */
   kubernetes(): KubernetesClient;
+  /** @internal Starts a pass that is not forced, after any that is running. Does nothing if there is no workflow. */
+  wake(controller: string, ref: Ref, cause: string): Promise<void>;
   /** Keeps a store equal to the objects of one kind, until the signal is aborted. */
   watch(source: ListWatch, options: WatchOptions): Promise<void>;
   /**

@@ -68,6 +68,10 @@ export function createHost(
       if (claimed.problem) throw new Error(claimed.problem);
       await temporal.force(workflowId(controller, ref), reason);
     },
+    async wake(controller, ref, cause) {
+      if (claimed.problem) throw new Error(claimed.problem);
+      await temporal.wake(workflowId(controller, ref), cause);
+    },
     background: (task) => background.push(task),
   };
 

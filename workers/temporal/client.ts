@@ -16,7 +16,7 @@ import {
 import { backoff } from '../../resources/backoff.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
-import { reconcileSignal } from '../../workflows/lifecycle/protocol.ts';
+import { changedSignal, reconcileSignal, type Wake } from '../../workflows/lifecycle/protocol.ts';
 import type { TemporalSettings } from '../config/settings.ts';
 import { clientRoute } from './proxy.ts';
 
@@ -164,6 +164,14 @@ export class TemporalClient {
   /** Forces a pass. Throws a `WorkflowNotFoundError` if the workflow is not running. */
   force(workflowId: string, reason: string): Promise<void> {
     return this.call((client) => client.workflow.getHandle(workflowId).signal(reconcileSignal, reason));
+  }
+
+  /** Asks for a pass that is not forced, if the workflow is running. */
+  async wake(workflowId: string, cause: string): Promise<void> {
+    const wake: Wake = { wake: cause };
+    await this.call((client) => client.workflow.getHandle(workflowId).signal(changedSignal, wake)).catch(
+      ignoreNotFound,
+    );
   }
 
   async probe(): Promise<void> {

@@ -16,6 +16,8 @@ export interface Controller<Body = unknown, Settings = unknown, Uses = unknown> 
   name: string;
   /** The kind to manage. Each of its objects gets one workflow. */
   kind: Kind<Body>;
+  /** @internal The controller is off unless it is named in `--controllers`, or in the chart's `controllers`. */
+  optIn?: boolean;
 
   /**
    * Reads `pass.settings` at start-up. Include no secrets: they enter histories. A change gives every object a pass.
@@ -80,6 +82,8 @@ export interface Controller<Body = unknown, Settings = unknown, Uses = unknown> 
   /** Steward adds this finalizer before the first `reconcile`, and removes it once `cleanup` has converged. */
   finalizer?: {
     name: string;
+    /** @internal More finalizers, which come and go together with `name`. Any one of them makes `cleanup` run. */
+    others?: readonly string[];
     cleanup(object: Resource<Body>, pass: Pass<Settings, Uses>): Promise<OutcomeFor<Body>>;
   };
 }
@@ -116,6 +120,8 @@ export interface Follow<Body = unknown, Settings = unknown, Related = unknown> {
   namespace?(settings: Settings): string;
   /** @internal Finds the related objects by the UID of their controlling owner. */
   byOwner?: true;
+  /** @internal Finds every object of the kind, under the name `EVERY_OBJECT`. */
+  all?: true;
   /** Returns the related object's name or the label's value, or a list of them. Undefined means nothing to follow. */
   where(object: Resource<Body>): string | readonly string[] | undefined;
   /** Returns a JSON value whose changes start a pass. The creation and deletion of a related object always do. */
@@ -128,6 +134,17 @@ export function follow<Related, Body, Settings = unknown>(
   how: Omit<Follow<Body, Settings, Related>, 'kind'>,
 ): Follow<Body, Settings, Related> {
   return { kind, ...how };
+}
+
+/** @internal No object can have this name. */
+export const EVERY_OBJECT = '*';
+
+/** @internal Makes an entry for `follows` by which every object of a cluster-scoped kind concerns every managed object. */
+export function followAll<Related>(
+  kind: Kind<Related>,
+  cares: (related: Resource<Related>) => unknown,
+): Follow<unknown, unknown, Related> {
+  return { kind, all: true, where: () => EVERY_OBJECT, cares };
 }
 
 /** Declares a controller and infers its types. Export the result from the program's `controllers` file. */

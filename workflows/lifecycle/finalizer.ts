@@ -12,11 +12,20 @@ type FinalizerAction = 'add-finalizer' | 'reconcile' | 'cleanup' | 'wait-for-oth
 type Facts = Pick<Metadata, 'deletionTimestamp' | 'finalizers'>;
 
 export function finalizerAction(controller: Controller, metadata: Facts): FinalizerAction {
-  const held = holdsFinalizer(controller, metadata);
-  if (metadata.deletionTimestamp !== undefined) return held ? 'cleanup' : 'wait-for-others';
-  return held || !controller.finalizer ? 'reconcile' : 'add-finalizer';
+  const held = heldFinalizers(controller, metadata).length;
+  if (metadata.deletionTimestamp !== undefined) return held > 0 ? 'cleanup' : 'wait-for-others';
+  return held === finalizersOf(controller).length ? 'reconcile' : 'add-finalizer';
 }
 
-export function holdsFinalizer({ finalizer }: Controller, { finalizers = [] }: Facts): boolean {
-  return finalizer !== undefined && finalizers.includes(finalizer.name);
+export function finalizersOf({ finalizer }: Controller): string[] {
+  return finalizer ? [finalizer.name, ...(finalizer.others ?? [])] : [];
+}
+
+/** Returns those of the controller's finalizers that the object has. */
+export function heldFinalizers(controller: Controller, { finalizers = [] }: Facts): string[] {
+  return finalizersOf(controller).filter((name) => finalizers.includes(name));
+}
+
+export function holdsFinalizer(controller: Controller, metadata: Facts): boolean {
+  return heldFinalizers(controller, metadata).length > 0;
 }

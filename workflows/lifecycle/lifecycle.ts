@@ -15,7 +15,7 @@ import type { Ref } from '../../resources/object.ts';
 import type { Controller } from '../api/controller.ts';
 import { clusterService } from './cluster-service.ts';
 import { showHealth } from './health.ts';
-import { parseChange } from './messages.ts';
+import { parseChange, parseWakeCause } from './messages.ts';
 import { PassRunner, type WorkflowContext } from './pass-runner.ts';
 import {
   changedSignal,
@@ -107,7 +107,7 @@ export class Lifecycle implements WorkflowContext {
 
   #onChange(payload: unknown): void {
     const change = parseChange(payload);
-    if (!change) return this.triggers.addCause('signalled');
+    if (!change) return this.triggers.addCause(parseWakeCause(payload));
     this.triggers.notify(change);
     this.#runner?.onChange(change);
   }

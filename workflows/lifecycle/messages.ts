@@ -25,6 +25,11 @@ export function parseChange(value: unknown): Change | undefined {
   return { causes, object, transient: value.transient === true, newBuild: value.newBuild === true };
 }
 
+/** Returns the cause of a `changed` signal that is not a `Change`. */
+export function parseWakeCause(value: unknown): string {
+  return isRecord(value) && typeof value.wake === 'string' ? truncate(value.wake, MAX_TEXT) : 'signalled';
+}
+
 /** The workflow ID decides which resource is meant. Returns undefined if neither the ID nor the input names one. */
 export function parseInput(controller: string, id: string, value: unknown): Input | undefined {
   const input = isRecord(value) ? value : {};

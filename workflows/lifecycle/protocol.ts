@@ -70,6 +70,11 @@ export interface Change {
   newBuild?: boolean | undefined;
 }
 
+/** A provider's `changed` signal, with its cause. A `Change` without an object would cancel the running pass. */
+export interface Wake {
+  wake: string;
+}
+
 const MAX_CAUSES = 20;
 
 /** Removes duplicates and limits the count, so that a burst of changes cannot bloat a signal or the status. */

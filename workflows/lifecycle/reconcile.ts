@@ -14,7 +14,7 @@ import { blocked, isOutcome, type Outcome } from '../api/outcome.ts';
 import { Patcher } from '../api/patcher.ts';
 import type { ClusterSteps } from './cluster-service.ts';
 import type { Cluster } from './cluster.ts';
-import { finalizerAction, holdsFinalizer } from './finalizer.ts';
+import { finalizerAction, finalizersOf, holdsFinalizer } from './finalizer.ts';
 import { createPass, type PassContext } from './pass.ts';
 import type { Runtime } from './runtime.ts';
 
@@ -45,14 +45,15 @@ export async function runReconcile(context: PassContext): Promise<Outcome> {
   }
 
   const action = finalizerAction(controller, object.metadata);
+  const ours = finalizersOf(controller);
 
   if (finalizer && action === 'cleanup') {
     const outcome = await call('cleanup', () => finalizer.cleanup(object, pass));
-    if (outcome.type === 'converged') await setFinalizers((names) => names.filter((name) => name !== finalizer.name));
+    if (outcome.type === 'converged') await setFinalizers((names) => names.filter((name) => !ours.includes(name)));
     return outcome;
   }
-  if (finalizer && action === 'add-finalizer') {
-    object = await setFinalizers((names) => [...names, finalizer.name]);
+  if (action === 'add-finalizer') {
+    object = await setFinalizers((names) => [...names, ...ours.filter((name) => !names.includes(name))]);
   }
   // The object is back in scope, or another installation has handed it over.
   if (object.metadata.annotations?.[CLEANUP_OWED]?.endsWith(`/${controller.name}`)) {

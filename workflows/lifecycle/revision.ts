@@ -16,8 +16,8 @@ import {
   type ParsedObject,
   type Resource,
 } from '../../resources/object.ts';
-import type { Controller, Follow } from '../api/controller.ts';
-import { finalizerAction, holdsFinalizer } from './finalizer.ts';
+import { EVERY_OBJECT, type Controller, type Follow } from '../api/controller.ts';
+import { finalizerAction } from './finalizer.ts';
 import { withoutMarks } from './health.ts';
 
 /** Replaces a part of the revision that a pass cannot know. It equals no real part, so any signal starts a pass. */
@@ -43,7 +43,8 @@ export function ownPart(controller: Controller, config: ControllerConfig, { obje
   const { uid, generation, labels, annotations } = object.metadata;
   const state = [
     isDeleting(object),
-    holdsFinalizer(controller, object.metadata),
+    controller.finalizer !== undefined &&
+      ['reconcile', 'cleanup'].includes(finalizerAction(controller, object.metadata)),
     flaw ?? controller.cares?.(withoutMarks(controller, object)),
   ];
   // The generation is not enough: after an etcd restore, the same generation can come with a different spec.
@@ -98,7 +99,7 @@ function spansNamespaces(controller: Controller, follow: Follow): boolean {
 
 /** Whether a target stands for a single object, which a pass can get by its name. */
 export function followsByName(controller: Controller, follow: Follow): boolean {
-  return !follow.label && !follow.byOwner && !spansNamespaces(controller, follow);
+  return !follow.label && !follow.byOwner && !follow.all && !spansNamespaces(controller, follow);
 }
 
 /** Returns the target under which a related object is found. */
@@ -106,7 +107,8 @@ export function targetOfRelated(controller: Controller, follow: Follow, related:
   const { metadata } = related;
   const owner = follow.byOwner && controllerOf(related);
   if (follow.byOwner && owner?.kind !== controller.kind.kind) return undefined;
-  const name = owner?.uid ?? (follow.label ? metadata.labels?.[follow.label] : metadata.name);
+  const ownName = follow.all ? EVERY_OBJECT : metadata.name;
+  const name = owner?.uid ?? (follow.label ? metadata.labels?.[follow.label] : ownName);
   const namespace = spansNamespaces(controller, follow) ? undefined : metadata.namespace;
   return name ? keyOf({ name, namespace }) : undefined;
 }

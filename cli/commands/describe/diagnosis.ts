@@ -1,7 +1,7 @@
 /** Combines what Kubernetes and Temporal report into one phrase: what the resource is waiting for. */
 import { SUSPEND } from '../../../resources/object.ts';
 import type { Controller } from '../../../workflows/api/controller.ts';
-import { finalizerAction } from '../../../workflows/lifecycle/finalizer.ts';
+import { finalizerAction, heldFinalizers } from '../../../workflows/lifecycle/finalizer.ts';
 import type { Facts } from './facts.ts';
 
 export function waitsFor(
@@ -17,7 +17,9 @@ export function waitsFor(
   }
   if (!deleting && object?.suspended !== undefined && !running?.step) return `the removal of the annotation ${SUSPEND}`;
   if (workflow === undefined)
-    return deleting ? `cleanup, and then the removal of ${controller.finalizer?.name}` : undefined;
+    return deleting
+      ? `cleanup, and then the removal of ${heldFinalizers(controller, object).join(' and ')}`
+      : undefined;
   if (!running) {
     if (unmanaged) return `nothing, because it is not managed: ${unmanaged}`;
     return object ? 'a dispatcher to start its workflow: none is running, or none selects this object' : undefined;

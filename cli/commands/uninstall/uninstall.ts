@@ -59,12 +59,10 @@ export async function uninstall(session: Session<UninstallOptions>): Promise<Exi
     await attempt(context, 'the deployment record is left', () => terminate(session, record));
   }
 
+  const finalizers = released.flatMap((one) =>
+    one.finalizers.map((finalizer) => ({ ...identityOf(one), finalizer, deleting: one.deleting })),
+  );
   if (session.options.output === 'json') {
-    const finalizers = released.map((one) => ({
-      ...identityOf(one),
-      finalizer: one.finalizer,
-      deleting: one.deleting,
-    }));
     printJson({
       dryRun,
       finalizers,
@@ -75,7 +73,7 @@ export async function uninstall(session: Session<UninstallOptions>): Promise<Exi
     });
   }
   const [removed, finished] = dryRun ? ['to remove', 'to end'] : ['removed', 'ended'];
-  note(`Finalizers ${removed}: ${released.length}. Workflows ${finished}: ${ended.length}.`);
+  note(`Finalizers ${removed}: ${finalizers.length}. Workflows ${finished}: ${ended.length}.`);
   return combineExitCodes(context.problems.map(({ code }) => code));
 }
 
@@ -153,9 +151,9 @@ function attempt<T>({ session, problems }: Context, subject: string, action: () 
   });
 }
 
-function describeRemoval(dryRun: boolean, { finalizer, deleting }: FinalizerTarget): string {
+function describeRemoval(dryRun: boolean, { finalizers, deleting }: FinalizerTarget): string {
   const consequence = deleting ? '; it is being deleted, and its cleanup will not run' : '';
-  return `${dryRun ? 'would lose' : 'lost'} the finalizer ${finalizer}${consequence}`;
+  return `${dryRun ? 'would lose' : 'lost'} ${finalizers.map((name) => `the finalizer ${name}`).join(' and ')}${consequence}`;
 }
 
 function describeClearing(dryRun: boolean, { report }: MarkedTarget): string {

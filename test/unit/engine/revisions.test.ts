@@ -1,6 +1,8 @@
 import * as fc from 'fast-check';
 import { parseObject } from '../../../activities/kubernetes/parse.ts';
 import { RevisionStore } from '../../../workers/dispatcher/revision-store.ts';
+import { followAll } from '../../../workflows/api/controller.ts';
+import { parseChange, parseWakeCause } from '../../../workflows/lifecycle/messages.ts';
 import { ReadSet } from '../../../workflows/lifecycle/read-set.ts';
 import { TriggerQueue } from '../../../workflows/lifecycle/trigger-queue.ts';
 import { Palette, widget, Widget } from '../../fixtures/widgets/controller.ts';
@@ -85,6 +87,46 @@ describe('the dispatcher', () => {
     });
     await fc.assert(property, { seed: 1 });
   });
+});
+
+describe('a controller that follows every object of a kind', () => {
+  const Shared = { ...Palette, scope: 'Cluster' };
+  const controller = { ...widget, follows: [followAll(Shared, ({ spec }) => spec.colour)] };
+  const shared = (name, colour, extra) => aPalette(name, colour, { namespace: undefined, ...extra });
+
+  function trackAll() {
+    const woken = [];
+    const store = new RevisionStore(controller, setup, (key, cause) => woken.push(`${key}: ${cause}`));
+    for (const name of ['v', 'w']) store.put(aWidget({}, { name }));
+    woken.length = 0;
+    return { store, woken, palettes: store.sources()[1].store };
+  }
+
+  test('has every object woken when one appears, changes in what matters, or goes', () => {
+    const { woken, palettes } = trackAll();
+    palettes.put(shared('p', 'red'));
+    palettes.put(shared('p', 'red', { resourceVersion: '2' }));
+    palettes.put(shared('p', 'blue'));
+    palettes.remove('p');
+    expect(woken).toEqual(
+      ['created', 'changed', 'deleted'].flatMap((verb) => [`ns/v: Palette p ${verb}`, `ns/w: Palette p ${verb}`]),
+    );
+  });
+
+  test('prefetches none of them, and has handled the signalled revision without reading them', () => {
+    const { store, palettes } = trackAll();
+    for (const name of ['p', 'q']) palettes.put(shared(name, 'red'));
+    const { revision, followed } = store.observe('ns/w');
+    expect(followed).toEqual([]);
+    expect(new ReadSet(controller, setup, aWidget({}), 0).close(revision).revision).toBe(revision);
+    palettes.remove('q');
+    expect(store.observe('ns/w').revision).not.toBe(revision);
+  });
+});
+
+test("a provider's wake-up gives its cause, and is not taken for the news that the object is gone", () => {
+  expect(parseChange({ wake: 'drift' })).toBeUndefined();
+  expect([{ wake: 'drift' }, { wake: 7 }, null].map(parseWakeCause)).toEqual(['drift', 'signalled', 'signalled']);
 });
 
 describe('a pass', () => {
