@@ -1,5 +1,6 @@
 import { conditionsSchema, defineKind, type ResourceOf } from '../../workflows/api/index.ts';
 import { DELETE_CRDS, REJECTED } from '../../workflows/api/release.ts';
+import { crdSchema } from './crd-schema.ts';
 
 /** Every installed object has these two labels. */
 export const OWNER_KIND = 'olm.operatorframework.io/owner-kind';
@@ -45,7 +46,17 @@ export const ClusterExtension = defineKind({
     });
     return z.object({ spec, status: status.optional() });
   },
-  crd: {},
+  crd: {
+    schema: crdSchema,
+    columns: [
+      { name: 'Installed Bundle', jsonPath: '.status.install.bundle.name' },
+      { name: 'Version', jsonPath: '.status.install.bundle.version' },
+      ...['Installed', 'Progressing', 'Available'].map((name) => ({
+        name,
+        jsonPath: `.status.conditions[?(@.type=='${name}')].status`,
+      })),
+    ],
+  },
 });
 export type ClusterExtension = ResourceOf<typeof ClusterExtension>;
 export type CatalogFilter = ClusterExtension['spec']['source']['catalog'];
