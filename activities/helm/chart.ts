@@ -16,6 +16,7 @@ export interface ChartMetadata {
   name: string;
   version: string;
   appVersion: string;
+  annotations?: Record<string, string> | undefined;
 }
 
 export function chartMetadata(name: string, version: string): ChartMetadata {
@@ -23,12 +24,12 @@ export function chartMetadata(name: string, version: string): ChartMetadata {
 }
 
 /** The objects go in `templates/`, because Helm never upgrades what is in `crds/`. */
-export function chartOf(name: string, version: string, objects: readonly Manifest[]): Chart {
+export function chartOf(metadata: ChartMetadata, objects: readonly Manifest[]): Chart {
   const templates = objects.map((object, at) => [
     `templates/${String(at).padStart(4, '0')}.yaml`,
     escapeForTemplate(object),
   ]);
-  return { 'Chart.yaml': escapeForTemplate(chartMetadata(name, version)), ...Object.fromEntries(templates) };
+  return { 'Chart.yaml': escapeForTemplate(metadata), ...Object.fromEntries(templates) };
 }
 
 /**

@@ -26,7 +26,7 @@ export interface CrdReview {
   unchecked: string[];
 }
 
-type CrdChange = ObjectChange & { live: LiveObject };
+export type CrdChange = ObjectChange & { live: LiveObject };
 type Effect = Harm['effect'] | 'stranded';
 
 const EFFECTS: Record<Effect, string> = {

@@ -9,6 +9,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { formatDuration } from '../../resources/duration.ts';
 import { messageOf, StaleError } from '../../resources/errors.ts';
+import type { Ref } from '../../resources/object.ts';
 import type { Call } from '../call.ts';
 import { hasStatus } from '../kubernetes/api-error.ts';
 import type { KubernetesClient } from '../kubernetes/client.ts';
@@ -26,6 +27,8 @@ export interface DirectApply {
   change: ReleaseChange;
   /** Whether an object that has appeared since the change was read belongs to the release. */
   owns(this: void, live: LiveObject): boolean;
+  /** The ServiceAccount to write the objects as. The revision is always stored as this process. */
+  account?: Ref | undefined;
   /** In milliseconds. After this time, another pass may take the revision for abandoned. */
   timeLimit: number;
 }
@@ -40,7 +43,7 @@ export async function applyDirectly(api: KubernetesClient, request: DirectApply,
   const revision = await PendingRevision.create(api, draft, writeSignal);
   try {
     await revision.storeChunks(writeSignal);
-    await writeObjects(request, new LiveObjects(api, draft.namespace, limited), signal);
+    await writeObjects(request, new LiveObjects(api, draft.namespace, limited, request.account), signal);
   } catch (cause) {
     const late = `the release was stopped after ${formatDuration(timeLimit)}, the limit set by STEWARD_HELM_TIMEOUT`;
     const error = limit.aborted ? new Error(late) : cause;

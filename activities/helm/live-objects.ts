@@ -4,6 +4,7 @@ import { createMergePatch } from '../../resources/json.ts';
 import type { Kind } from '../../resources/kind.ts';
 import type { Ref, Resource } from '../../resources/object.ts';
 import type { Call } from '../call.ts';
+import { userOf } from '../kubernetes/access.ts';
 import { ApiError, hasStatus, isNotFound } from '../kubernetes/api-error.ts';
 import type { KubernetesClient, PatchOptions } from '../kubernetes/client.ts';
 import { groupVersions, UnconfirmedNotFoundError, type ApiResource } from '../kubernetes/discovery.ts';
@@ -24,10 +25,13 @@ export class LiveObjects {
   /** The default for a namespaced object that names none. */
   readonly namespace: string;
   readonly #api: KubernetesClient;
+  readonly #writer: KubernetesClient;
   readonly #call: Call;
   readonly #served = new Map<string, ApiResource[]>();
 
-  constructor(api: KubernetesClient, namespace: string, call: Call) {
+  /** @param account The ServiceAccount to write as. Reads and dry runs are always sent as this process. */
+  constructor(api: KubernetesClient, namespace: string, call: Call, account?: Ref) {
+    this.#writer = account ? api.impersonating(userOf(account)) : api;
     this.#api = api;
     this.namespace = namespace;
     this.#call = call;
@@ -78,23 +82,23 @@ export class LiveObjects {
   async get(object: Identity): Promise<LiveObject | undefined> {
     const apiVersion = await this.servedVersion(object);
     if (!apiVersion) return undefined;
-    const [kind, ref] = await this.#locate({ ...object, apiVersion });
+    const [kind, ref] = await this.locate({ ...object, apiVersion });
     return (await this.#api.get(kind, ref, this.#call.signal)) as LiveObject | undefined;
   }
 
   async create(manifest: Manifest): Promise<void> {
-    const [kind, ref] = await this.#locate(manifest);
+    const [kind, ref] = await this.locate(manifest);
     const draft = { ...manifest, metadata: { ...manifest.metadata, ...ref } };
-    await this.#write(manifest, (signal) => this.#api.create(kind, draft, signal));
+    await this.#write(manifest, (signal) => this.#writer.create(kind, draft, signal));
   }
 
   /** Sends a merge patch, which the API server rejects if the object has changed since it was read. */
   async patch(live: LiveObject, patch: Record<string, unknown>, options: PatchOptions = {}): Promise<LiveObject> {
-    const [kind, ref] = await this.#locate(live);
+    const [kind, ref] = await this.locate(live);
     const { uid, resourceVersion } = live.metadata;
     const body = { ...patch, metadata: { ...(patch.metadata as object), uid, resourceVersion } };
     return (await this.#write(live, (signal) =>
-      this.#api.patch(kind, ref, body, { ...options, signal }),
+      (options.dryRun ? this.#api : this.#writer).patch(kind, ref, body, { ...options, signal }),
     )) as LiveObject;
   }
 
@@ -114,9 +118,9 @@ export class LiveObjects {
   }
 
   async delete(live: LiveObject): Promise<void> {
-    const [kind, ref] = await this.#locate(live);
+    const [kind, ref] = await this.locate(live);
     const options = { preconditions: { uid: live.metadata.uid }, propagationPolicy: 'Background' };
-    await this.#write(live, (signal) => this.#api.delete(kind, ref, options, signal)).catch((error: unknown) => {
+    await this.#write(live, (signal) => this.#writer.delete(kind, ref, options, signal)).catch((error: unknown) => {
       if (!isNotFound(error, ref.name)) throw error;
     });
   }
@@ -136,7 +140,7 @@ export class LiveObjects {
   }
 
   async #dryRun(method: 'POST' | 'PUT', manifest: Manifest, validation: 'Strict' | 'Ignore', metadata: object) {
-    const [kind, ref] = await this.#locate(manifest);
+    const [kind, ref] = await this.locate(manifest);
     const draft = { ...manifest, metadata: { ...manifest.metadata, ...ref, ...metadata } };
     return this.#api.dryRun(kind, method, draft, validation, this.#call.signal).then(
       () => undefined,
@@ -154,7 +158,8 @@ export class LiveObjects {
     }
   }
 
-  async #locate(object: Identity): Promise<[Kind, Ref]> {
+  /** Throws if the cluster does not serve the object's kind. */
+  async locate(object: Identity): Promise<[Kind, Ref]> {
     const resource = await this.#resourceOf(object);
     if (!resource) throw new Error(unknownKind(object));
     const { name, namespace } = object.metadata;

@@ -28,18 +28,29 @@ export interface ReleaseChange {
   finished: Manifest[];
 }
 
+/** The objects of a release that another installer stored in its own way, and that a first revision takes over. */
+export interface Inherited {
+  /** Those of its last good revision. */
+  good: Manifest[];
+  /** Those of the revisions after it. */
+  later: Manifest[];
+}
+
 export async function readChange(
   history: readonly Revision[],
   manifests: readonly Manifest[],
   objects: LiveObjects,
+  inherited: Inherited = { good: [], later: [] },
 ): Promise<ReleaseChange> {
   const revisions = revisionsInEffect(history);
-  const earlier = revisions.flatMap((revision) => revision.objects);
+  const earlier = [...inherited.good, ...inherited.later, ...revisions.flatMap((revision) => revision.objects)];
   const identities = new Map<Manifest, string>();
   for (const manifest of [...earlier, ...manifests]) identities.set(manifest, await objects.identityOf(manifest));
   const identity = (manifest: Manifest) => identities.get(manifest);
   const previous = Map.groupBy(earlier, identity);
-  const good = new Map(lastGood(history)?.objects.map((manifest) => [identity(manifest), manifest]));
+  const good = new Map(
+    (lastGood(history)?.objects ?? inherited.good).map((manifest) => [identity(manifest), manifest]),
+  );
 
   const read = (some: readonly Manifest[]) =>
     pMap(

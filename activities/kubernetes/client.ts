@@ -70,10 +70,20 @@ export class KubernetesClient {
   /** @internal */
   readonly connection: Connection;
   readonly #versions = new WeakMap<Kind, { version: string; until: number }>();
+  readonly #user: string | undefined;
 
   /** @internal */
-  constructor(connection: Connection) {
+  constructor(connection: Connection, user?: string) {
     this.connection = connection;
+    this.#user = user;
+  }
+
+  /**
+   * Returns a client that reads and writes objects as this user. Discovery and `kubeconfig` stay this process's own.
+   * @internal
+   */
+  impersonating(user: string): KubernetesClient {
+    return new KubernetesClient(this.connection, user);
   }
 
   /** The kubeconfig in use, for a program such as Helm that must reach the same cluster as the same user. */
@@ -149,7 +159,7 @@ export class KubernetesClient {
   ): Promise<AsyncIterable<WatchEvent>> {
     const query = { watch: true, allowWatchBookmarks: true, labelSelector, fieldSelector, ...range };
     const body = await this.#call(kind, { namespace }, signal, (path) =>
-      this.connection.stream({ path, query, signal, longLived: true }),
+      this.connection.stream({ path, query, as: this.#user, signal, longLived: true }),
     );
     return (async function* () {
       for await (const line of lines(body)) yield JSON.parse(line) as WatchEvent;
@@ -160,7 +170,7 @@ export class KubernetesClient {
   create<T extends Draft>(kind: Kind, draft: T, signal?: AbortSignal): Promise<RawObject> {
     return this.#call(kind, { namespace: draft.metadata.namespace }, signal, (path, apiVersion) => {
       const body = { ...draft, apiVersion, kind: kind.kind };
-      return this.connection.json({ method: 'POST', path, query: { fieldManager }, body, signal });
+      return this.#send({ method: 'POST', path, query: { fieldManager }, body, signal });
     });
   }
 
@@ -184,7 +194,7 @@ export class KubernetesClient {
     const query = { fieldManager: manager, force: true, dryRun: dryRun ? 'All' : undefined };
     return this.#call(kind, draft.metadata, signal, (path, apiVersion) => {
       const body = { ...draft, apiVersion, kind: kind.kind };
-      return this.connection.json({
+      return this.#send({
         method: 'PATCH',
         path,
         query,
@@ -225,8 +235,12 @@ export class KubernetesClient {
 
   #json<T>(kind: Kind, ref: Partial<Ref>, request: Omit<Request, 'path'>, subresource?: string): Promise<T> {
     return this.#call(kind, ref, request.signal, (path) =>
-      this.connection.json<T>({ ...request, path: subresource ? `${path}/${subresource}` : path }),
+      this.#send<T>({ ...request, path: subresource ? `${path}/${subresource}` : path }),
     );
+  }
+
+  #send<T>(request: Request): Promise<T> {
+    return this.connection.json({ ...request, as: this.#user });
   }
 
   /** Passes on a 404 only if it names the object or its namespace. Any other 404 is checked against discovery. */

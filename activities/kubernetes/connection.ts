@@ -23,13 +23,16 @@ export interface Request {
   body?: unknown;
   contentType?: string;
   accept?: string | undefined;
+  /** The user to impersonate, in place of any that the kubeconfig names. */
+  as?: string | undefined;
   signal?: AbortSignal | undefined;
   /** The reply may be silent for a long time, so it is aborted when other requests show that the pool is dead. */
   longLived?: boolean;
 }
 
 interface Credentials {
-  headers: Record<string, string | string[]>;
+  headers: Record<string, string>;
+  impersonation: Record<string, string[]>;
   pool: Pool;
 }
 
@@ -82,16 +85,21 @@ export class Connection {
     await this.#pool?.destroy();
   }
 
-  async #send({ method = 'GET', path, query = {}, body, contentType, accept, signal, longLived }: Request) {
+  async #send({ method = 'GET', path, query = {}, body, contentType, accept, as, signal, longLived }: Request) {
     const credentials = this.#authenticate();
     // An exec plugin may hang.
-    const { headers, pool } = await (signal ? abortable(credentials, signal) : credentials);
+    const { headers, impersonation, pool } = await (signal ? abortable(credentials, signal) : credentials);
     const search = new URLSearchParams();
     for (const [key, value] of Object.entries(query)) if (value !== undefined) search.set(key, String(value));
     const response = await pool.request(`${this.server}${path}?${search.toString()}`, {
       method,
       signal: longLived && signal ? AbortSignal.any([signal, pool.dead]) : signal,
-      headers: { ...headers, accept: accept ?? 'application/json', 'content-type': contentType ?? 'application/json' },
+      headers: {
+        ...headers,
+        ...(as === undefined ? impersonation : impersonationHeaders({ as })),
+        accept: accept ?? 'application/json',
+        'content-type': contentType ?? 'application/json',
+      },
       body: body === undefined ? undefined : JSON.stringify(body),
     });
     // If several requests get a 401 with the same credentials, only the first causes a reload.
@@ -131,7 +139,7 @@ export class Connection {
 
     const headers: Record<string, string> = { 'user-agent': 'kube-steward' };
     for (const [name, value] of Object.entries(context.getHeaders())) headers[name] = value.trim();
-    return { headers: { ...headers, ...impersonationHeaders(impersonationOf(this.#config)) }, pool: this.#pool };
+    return { headers, impersonation: impersonationHeaders(impersonationOf(this.#config)), pool: this.#pool };
   }
 }
 

@@ -1,38 +1,34 @@
 import {
-  blocked,
   converged,
   deepEqual,
   defineController,
   defineService,
   follow,
-  HOUR,
   messageOf,
   MINUTE,
   Patcher,
   preview,
   read,
-  RetryLaterError,
   StaleError,
   truncate,
-  waiting,
   withCondition,
-  write,
 } from '../../workflows/api/index.ts';
-import type { Environment, Outcome, Pass } from '../../workflows/api/index.ts';
-import { basisOf, decide, formatRejection, hasChanges, parseRejection, type Action } from './decision.ts';
-import { Bundle, BundleInstance, hasOurProvisioner, REJECTED } from './kinds.ts';
-import type { HelmActivities, ReleaseActionInput } from './node/release/activities.ts';
+import type { Environment, Pass } from '../../workflows/api/index.ts';
+import {
+  errorOf,
+  MAX_MESSAGE,
+  outcomeOf,
+  recordRejection,
+  releaseWrites,
+  settleRelease,
+} from '../../workflows/api/release.ts';
+import type { Problem } from '../../workflows/api/release.ts';
+import { Bundle, BundleInstance, hasOurProvisioner } from './kinds.ts';
+import type { HelmActivities } from './node/release/activities.ts';
 import type { InstanceRef } from './node/release/state.ts';
-import { bundleProblem, errorOf, MAX_MESSAGE, type Problem } from './problem.ts';
+import { bundleProblem } from './problem.ts';
 
-/** This can be generous: STEWARD_HELM_TIMEOUT limits Helm itself, and missed heartbeats reveal a dead worker. */
-const RUNS_HELM = { timeout: HOUR };
-/** More than the longest real sequence: recovering from a crashed upgrade, upgrading, failing and rolling back. */
-const MAX_ACTIONS = 10;
 const UNPACKING = 'The installation starts once the Bundle is unpacked. If this lasts, look at the Bundle.';
-
-const releaseWrite = (text: string, options?: { timeout: number }) =>
-  write(({ name }: ReleaseActionInput) => `${text} ${name}`, { ...options, errorIn: errorOf });
 
 export const helm = defineService<HelmActivities>({
   name: 'helm',
@@ -40,13 +36,7 @@ export const helm = defineService<HelmActivities>({
   steps: {
     inspect: read(({ name }) => `inspect release ${name}`, { errorIn: ({ problem }) => errorOf(problem) }),
     preview: preview(({ name }) => `compare release ${name} with its Bundle`),
-    secure: releaseWrite('secure the CRDs and Secrets of release'),
-    abandon: releaseWrite('mark as failed the pending revision of release'),
-    discard: releaseWrite('remove what is left of release'),
-    rollBack: releaseWrite('roll back release', RUNS_HELM),
-    install: releaseWrite('install release', RUNS_HELM),
-    upgrade: releaseWrite('upgrade release', RUNS_HELM),
-    repair: releaseWrite('restore the objects of release', { timeout: 5 * MINUTE }),
+    ...releaseWrites(),
   },
 });
 
@@ -85,37 +75,28 @@ export const bundleInstance = defineController({
   },
 
   async reconcile(instance, pass) {
-    const { name, uid, generation, annotations } = instance.metadata;
+    const { name, uid, generation } = instance.metadata;
     const { bundleName } = instance.spec;
-    let problem = bundleProblem(bundleName, await pass.cluster.get(Bundle, bundleName));
-    const instanceRef = { name, uid, generation, bundleReady: !problem };
-    const rejection = pass.forced ? undefined : parseRejection(annotations?.[REJECTED]);
+    const unusable = bundleProblem(bundleName, await pass.cluster.get(Bundle, bundleName));
+    const instanceRef = { name, uid, generation, bundleReady: !unusable };
     const patcher = new Patcher(pass.cluster, BundleInstance, instance);
-    const done: { action: Action; basis: string }[] = [];
 
-    while (done.length < MAX_ACTIONS) {
-      const inspection = await inspect(patcher, instanceRef, pass);
-      const basis = basisOf(inspection);
-      const tried = done.filter((step) => step.basis === basis).map((step) => step.action);
-      const { action, ...decision } = decide(inspection, { tried, problem, rejection });
-      if (hasChanges(inspection)) await pass.helm.preview(instanceRef);
-      if (!action) return conclude(patcher, decision.problem, pass);
+    const { problem } = await settleRelease(pass, {
+      kind: BundleInstance,
+      patcher,
+      problem: unusable,
+      inspect: () => inspect(patcher, instanceRef, pass),
+      preview: () => pass.helm.preview(instanceRef),
+      async mayDeploy({ upgrade }) {
+        if (upgrade) await pass.permit(upgrade);
+        return true;
+      },
+      act: (action, basis) => pass.helm[action]({ ...instanceRef, basis }),
+    });
 
-      if (action === 'upgrade' && inspection.upgrade) await pass.permit(inspection.upgrade);
-      if (action === 'install' || action === 'upgrade') {
-        for (const message of inspection.crdWarnings ?? []) {
-          await pass.cluster.event({ type: 'Warning', reason: 'IncompatibleCrdChange', message });
-        }
-      }
-      const failure = await pass.helm[action]({ ...instanceRef, basis });
-      done.push({ action, basis });
-      // A failed rollback must not block the upgrade that would fix the release.
-      if (action !== 'rollBack') problem ??= failure;
-      else if (failure)
-        await pass.cluster.event({ type: 'Warning', reason: 'RollbackFailed', message: failure.message });
-      patcher.object = await reread(instance, pass);
-    }
-    throw new RetryLaterError(`release ${name} keeps changing: is something else running Helm on it?`);
+    await recordRejection(patcher, problem);
+    await report(patcher, problem, pass);
+    return problem ? outcomeOf(problem) : converged();
   },
 });
 
@@ -127,24 +108,6 @@ async function inspect(patcher: InstancePatcher, instanceRef: InstanceRef, pass:
     await report(patcher, { reason: 'ErrorGettingReleaseState', message: messageOf(error) }, pass);
     throw error;
   }
-}
-
-/** Helm can take minutes, and the next write needs a recent read. */
-async function reread({ metadata }: BundleInstance, { cluster }: InstancePass): Promise<BundleInstance> {
-  const latest = await cluster.get(BundleInstance, metadata);
-  if (latest?.metadata.uid === metadata.uid && latest.metadata.generation === metadata.generation) return latest;
-  throw new StaleError(`BundleInstance ${metadata.name} changed during the pass`);
-}
-
-async function conclude(patcher: InstancePatcher, problem: Problem | undefined, pass: InstancePass): Promise<Outcome> {
-  const rejection = problem?.rejected && formatRejection({ digest: problem.rejected, message: problem.message });
-  if (rejection || !problem) await patcher.setAnnotation(REJECTED, rejection || undefined);
-  await report(patcher, problem, pass);
-
-  if (!problem) return converged();
-  const { reason, message, remedy, delay } = problem;
-  if (remedy === 'retry') throw new RetryLaterError(message);
-  return remedy === 'wait' ? waiting(reason, message, { delay }) : blocked(reason, message);
 }
 
 async function report(

@@ -1,4 +1,5 @@
 import { conditionsSchema, defineKind, type Resource, type ResourceOf } from '../../workflows/api/index.ts';
+import { DELETE_CRDS, REJECTED } from '../../workflows/api/release.ts';
 
 export const PROVISIONER = 'kuberpak.io/registry+v1';
 
@@ -6,12 +7,8 @@ export const BUNDLE_LABEL = 'kuberpak.io/bundle-name';
 export const INSTANCE_LABEL = 'kuberpak.io/bundle-instance-name';
 
 export const INSTALL_NAMESPACE = 'kuberpak.io/install-namespace';
-/** If this annotation is `true`, the instance owns its CRDs. Deleting it then deletes them and their resources. */
-export const DELETE_CRDS = 'kube-steward.io/delete-crds';
 /** If this annotation is `none`, a CRD is changed even if stored resources would lose data or become invalid. */
 export const CRD_SAFETY = 'kube-steward.io/crd-safety';
-/** This annotation records rejected content, as `<digest of the content> <the API server's error>`. */
-export const REJECTED = 'kube-steward.io/rejected';
 
 export const Bundle = defineKind({
   group: 'olm.operatorframework.io',

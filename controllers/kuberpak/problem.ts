@@ -1,33 +1,7 @@
-import { BlockedError, findCondition, isDeleting, RetryLaterError } from '../../workflows/api/index.ts';
+import { findCondition, isDeleting } from '../../workflows/api/index.ts';
+import type { Problem } from '../../workflows/api/release.ts';
 import { hasOurProvisioner, type Bundle } from './kinds.ts';
 import { bundleNameProblem } from './storage.ts';
-
-/** The longest message in an instance's condition. A refusal lists its findings there. */
-export const MAX_MESSAGE = 8192;
-
-export type FailureReason = 'InstallFailed' | 'UpgradeFailed' | 'ReconcileFailed';
-
-/** Why an instance is not installed. The reason and the message go into its condition. */
-export interface Problem {
-  reason:
-    | FailureReason
-    | `Bundle${'LookupFailed' | 'UnpackPending' | 'UnpackRunning' | 'UnpackFailing'}`
-    | 'ErrorGettingReleaseState';
-  message: string;
-  /** `retry`: it may be fixed without a change to the instance or its Bundle. `person`: the instance is blocked. */
-  remedy: 'wait' | 'retry' | 'person';
-  /** How long to wait, in milliseconds. */
-  delay?: number;
-  /** The digest of content that the API server rejected. */
-  rejected?: string;
-}
-
-/** Returns the error that a step's problem stands for. Having to wait is not an error. */
-export function errorOf(problem: Problem | undefined): Error | undefined {
-  if (!problem || problem.remedy === 'wait') return undefined;
-  const { reason, message, remedy } = problem;
-  return remedy === 'person' ? new BlockedError(reason, message) : new RetryLaterError(message);
-}
 
 /** Returns the reason why the Bundle cannot be installed now, or undefined if it can. */
 export function bundleProblem(name: string, bundle: Bundle | undefined): Problem | undefined {

@@ -1,7 +1,8 @@
-import { HELM_BINARY, readHelmProgram } from '../../../activities/helm/binary.ts';
+import { HELM_BINARY } from '../../../activities/helm/binary.ts';
 import { Namespace, Secret } from '../../../activities/kubernetes/kinds.ts';
 import { readRegistrySettings } from '../../../activities/registry/settings.ts';
-import { allow, defineModule, defineProvider, formatDuration, MINUTE, SettingError } from '../../../index.ts';
+import { readHelmSettings } from '../../../activities/release/settings.ts';
+import { allow, defineModule, defineProvider } from '../../../index.ts';
 import type { HealthCheck, HealthTest } from '../../../index.ts';
 import { bundleInstance, helm } from '../bundle-instance.controller.ts';
 import { bundle, bundles } from '../bundle.controller.ts';
@@ -10,21 +11,10 @@ import { readStorageNamespace, STORAGE_NAMESPACE } from '../storage.ts';
 import { createHelmActivities } from './release/activities.ts';
 import { createBundleActivities } from './unpack/activities.ts';
 
-/** This must stay well below the timeout of the steps that run Helm. */
-const MAX_TIME_LIMIT = 30 * MINUTE;
-
 const helmProvider = defineProvider({
   service: helm,
   configure(env) {
-    const options = {
-      program: readHelmProgram(env),
-      timeLimit: env.duration('STEWARD_HELM_TIMEOUT') ?? 2 * MINUTE,
-      concurrency: env.count('STEWARD_HELM_CONCURRENCY') ?? 4,
-      storageNamespace: readStorageNamespace(env),
-    };
-    if (options.timeLimit > MAX_TIME_LIMIT) {
-      throw new SettingError('STEWARD_HELM_TIMEOUT', `expected at most ${formatDuration(MAX_TIME_LIMIT)}`);
-    }
+    const options = { ...readHelmSettings(env), storageNamespace: readStorageNamespace(env) };
     return { create: (host) => createHelmActivities(host.kubernetes(), options) };
   },
 });

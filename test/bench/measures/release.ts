@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { tsToMs } from '@temporalio/common';
-import { chartOf } from '../../../activities/helm/chart.ts';
+import { chartMetadata, chartOf } from '../../../activities/helm/chart.ts';
 import { until } from '../../../infra/sandbox/until.ts';
 import { reconcileSignal } from '../../../workflows/lifecycle/protocol.ts';
 import { Bundles, crdFor, kindOf } from '../../support/bundles.ts';
@@ -53,7 +53,7 @@ export function measure(tiny) {
 
     const chart = rig.stack.workspace.path('chart');
     mkdirSync(path.join(chart, 'templates'), { recursive: true });
-    for (const [file, text] of Object.entries(chartOf('theirs', '1.0.0', objectsOf('theirs')))) {
+    for (const [file, text] of Object.entries(chartOf(chartMetadata('theirs', '1.0.0'), objectsOf('theirs')))) {
       writeFileSync(path.join(chart, file), text);
     }
     const helm = (...args) => timed(() => bundles.helm([...args, '--server-side=false', 'theirs', chart]));

@@ -7,7 +7,7 @@ import * as fc from 'fast-check';
 import { z } from 'zod';
 import { admissibleCrdOf } from '../../../activities/crd-admission/admit.ts';
 import { compilesInGo } from '../../../activities/crd-admission/go-pattern.ts';
-import { chartOf } from '../../../activities/helm/chart.ts';
+import { chartMetadata, chartOf } from '../../../activities/helm/chart.ts';
 import { Helm } from '../../../activities/helm/helm.ts';
 import { LiveObjects } from '../../../activities/helm/live-objects.ts';
 import { classifyError } from '../../../activities/kubernetes/classify-error.ts';
@@ -16,9 +16,9 @@ import { Connection } from '../../../activities/kubernetes/connection.ts';
 import { NotInstalledError } from '../../../activities/kubernetes/discovery.ts';
 import { loadKubeconfig } from '../../../activities/kubernetes/kubeconfig.ts';
 import { parseObject } from '../../../activities/kubernetes/parse.ts';
+import { problemOf } from '../../../activities/release/failure.ts';
 import { ensureTools } from '../../../cli/bootstrap/tools.js';
 import { ConfigMap } from '../../../controllers/kuberpak/kinds.ts';
-import { problemOf } from '../../../controllers/kuberpak/node/release/failure.ts';
 import { storeMaps } from '../../../controllers/kuberpak/node/unpack/store.ts';
 import { crdOf } from '../../../resources/crd.ts';
 import { apiVersionOf } from '../../../resources/kind.ts';
@@ -53,7 +53,7 @@ const refusalOf = async (work) => classifyError('write', await failureOf(work));
 async function helmInstall(connection, name, objects) {
   const config = { program: (await ensureTools(['helm'])).helm, timeLimit: 60_000 };
   const helm = new Helm(config, new KubernetesClient(connection));
-  await helm.install({ name, namespace: 'default' }, chartOf(name, '1.0.0', objects), call);
+  await helm.install({ name, namespace: 'default' }, chartOf(chartMetadata(name, '1.0.0'), objects), call);
 }
 
 let gateway, stop, mirroring;

@@ -5,40 +5,27 @@
  * refuses the content of the last good revision, so there is always a way back from a failed upgrade.
  */
 import { reviewCrd, type CrdReview } from '../../../../activities/helm/crd-review.ts';
-import { isCrd } from '../../../../activities/helm/manifest.ts';
-import { merge } from '../../../../activities/helm/merge.ts';
 import { lastGood } from '../../../../activities/helm/revisions.ts';
-import { deepEqual, type KubernetesClient } from '../../../../index.ts';
+import { changedCrds, type CrdCheck, type CrdVerdict } from '../../../../activities/release/crd-check.ts';
+import { listing } from '../../../../activities/release/messages.ts';
+import { hasObjects } from '../../../../activities/release/target.ts';
+import type { KubernetesClient } from '../../../../index.ts';
 import { CRD_SAFETY } from '../../kinds.ts';
-import type { Problem } from '../../problem.ts';
-import { listing } from './messages.ts';
-import type { PreparedContent, ReleaseState } from './state.ts';
-import { hasObjects } from './target.ts';
 
 const OVERRIDE = `to go on regardless, annotate the instance ${CRD_SAFETY}=none`;
 
-export interface CrdVerdict {
-  /** A sentence for each finding. Those that harm a stored resource come first. */
-  findings: string[];
-  refusal?: Pick<Problem, 'message' | 'remedy'>;
+export function checkCrds(api: KubernetesClient, signal: AbortSignal): CrdCheck {
+  return async ({ owner, history }, { target, change }) => {
+    const goesBack = hasObjects(target, lastGood(history)?.objects ?? []);
+    const enforced = !goesBack && owner.resource.metadata.annotations?.[CRD_SAFETY] !== 'none';
+    const reviews: CrdReview[] = [];
+    for (const crd of changedCrds(change))
+      reviews.push(await reviewCrd(api, crd, enforced ? change : undefined, signal));
+    return verdictOf(reviews);
+  };
 }
 
-export async function checkCrds(
-  api: KubernetesClient,
-  { instance, history }: ReleaseState,
-  { target, change }: PreparedContent,
-  signal: AbortSignal,
-): Promise<CrdVerdict> {
-  const goesBack = hasObjects(target, lastGood(history)?.objects ?? []);
-  const enforced = !goesBack && instance.metadata.annotations?.[CRD_SAFETY] !== 'none';
-
-  const reviews: CrdReview[] = [];
-  for (const crd of change.applied.filter(({ manifest }) => isCrd(manifest))) {
-    const { manifest, previous, live } = crd;
-    if (!live || deepEqual(merge(live, manifest, previous).spec, live.spec)) continue;
-    reviews.push(await reviewCrd(api, { ...crd, live }, enforced ? change : undefined, signal));
-  }
-
+function verdictOf(reviews: readonly CrdReview[]): CrdVerdict {
   const all = (part: keyof CrdReview) => reviews.flatMap((review) => review[part]);
   const findings = [...all('harmful'), ...all('harmless')];
   if (all('harmful').length > 0) {

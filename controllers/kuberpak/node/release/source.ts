@@ -3,11 +3,11 @@ import { hash } from 'node:crypto';
 import { gunzipSync } from 'node:zlib';
 import { manifestsIn } from '../../../../activities/helm/documents.ts';
 import type { Manifest } from '../../../../activities/helm/manifest.ts';
+import { PreconditionError } from '../../../../activities/release/failure.ts';
 import { codeOf, displayName, messageOf, type KubernetesClient, type Resource } from '../../../../index.ts';
 import { decodeFile } from '../../../../lib/documents/decode.ts';
 import { BUNDLE_LABEL, ConfigMap, hasOurProvisioner, type Bundle } from '../../kinds.ts';
 import { indexName, MAX_BUNDLE_BYTES, MAX_OBJECT_BYTES } from '../../storage.ts';
-import { PreconditionError } from './failure.ts';
 
 type StoredMap = Resource<{ data?: Record<string, string>; binaryData?: Record<string, string> }>;
 

@@ -6,11 +6,12 @@ import path from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { KubeConfig } from '@kubernetes/client-node';
 import { load } from 'js-yaml';
-import { chartOf } from '../../../../activities/helm/chart.ts';
+import { chartMetadata, chartOf } from '../../../../activities/helm/chart.ts';
 import { Helm } from '../../../../activities/helm/helm.ts';
 import { steward } from '../../../../controllers/index.ts';
-import { BundleInstance, ConfigMap, DELETE_CRDS, INSTALL_NAMESPACE } from '../../../../controllers/kuberpak/kinds.ts';
+import { BundleInstance, ConfigMap, INSTALL_NAMESPACE } from '../../../../controllers/kuberpak/kinds.ts';
 import { SUSPEND } from '../../../../resources/object.ts';
+import { DELETE_CRDS } from '../../../../resources/release/annotations.ts';
 import { crdsOf } from '../../../../workers/program/crds.ts';
 import { bundleFiles, Crd, crdFor, Csv, kindOf, STORAGE, useBundles } from '../../../support/bundles.ts';
 import { eventually } from '../../../support/eventually.ts';
@@ -600,7 +601,7 @@ describe('bad input is named in the condition and changes nothing', () => {
       const labels = { owner: 'helm', name: op.name, status: 'deployed', version: '1' };
       const release = await world.add(Secret, { metadata: { namespace: op.namespace, name: 'theirs', labels } });
       await instance.force();
-      await instance.reports('InstallFailed', /a Helm release foreign that is not this instance's/);
+      await instance.reports('InstallFailed', /a Helm release foreign that is not this BundleInstance's/);
       expect(release.writes()).toEqual([]);
 
       await Promise.all([release.delete(), op.settings.delete()]);
@@ -636,7 +637,7 @@ test.concurrent("Helm uses a pod's ServiceAccount, and takes no name for a flag 
   delete process.env.KUBERNETES_SERVICE_HOST;
 
   const helm = new Helm({ program: bundles.program, timeLimit: 60_000 }, { kubeconfig: config });
-  const install = (ref) => helm.install(ref, chartOf('pod', '1.0.0', [configMap('made')]), call);
+  const install = (ref) => helm.install(ref, chartOf(chartMetadata('pod', '1.0.0'), [configMap('made')]), call);
   await install({ name: 'pod', namespace });
   expect(await world.api.get(ConfigMap, { namespace, name: 'made' })).toBeDefined();
   await expect(install({ name: 'pod', namespace: 'default' })).rejects.toThrow('system:serviceaccount:pod:helm');

@@ -1,14 +1,15 @@
 import * as fc from 'fast-check';
-import { chartOf, escapeForTemplate } from '../../../../activities/helm/chart.ts';
+import { chartMetadata, chartOf, escapeForTemplate } from '../../../../activities/helm/chart.ts';
 import { redact } from '../../../../activities/helm/redact.ts';
 import { limitsWithDefaults } from '../../../../activities/registry/limits.ts';
-import { decide } from '../../../../controllers/kuberpak/decision.ts';
-import { ownerOf, manifestToInstall } from '../../../../controllers/kuberpak/node/release/ownership.ts';
+import { ownerOf, manifestToInstall } from '../../../../activities/release/ownership.ts';
 import { storedYaml } from '../../../../controllers/kuberpak/node/unpack/stored-yaml.ts';
 import { decodeFile } from '../../../../lib/documents/decode.ts';
 import { parseYaml } from '../../../../lib/documents/yaml.ts';
+import { decide } from '../../../../resources/release/decision.ts';
 
-const instance = { apiVersion: 'olm/v1', kind: 'BundleInstance', metadata: { name: 'mine', uid: 'u1' } };
+const resource = { apiVersion: 'olm/v1', kind: 'BundleInstance', metadata: { name: 'mine', uid: 'u1' } };
+const instance = { resource, nameLabel: 'kuberpak.io/bundle-instance-name' };
 const object = (apiVersion, kind, metadata = {}, body = {}) => ({
   apiVersion,
   kind,
@@ -89,7 +90,7 @@ describe('an installed object', () => {
     ['taken by another release', { ...of('mine', { 'meta.helm.sh/release-name': 'x' }) }, true, 'other'],
     ['being deleted', { ...of('mine'), deletionTimestamp: 'now' }, true, 'other'],
     ["another instance's", of('theirs'), false, 'other'],
-    ["another instance's, and kept", of('theirs', KEEP), true, 'instance'],
+    ["another instance's, and kept", of('theirs', KEEP), true, 'sibling'],
   ])('is told by its marks: %s', (_, metadata, released, type) => {
     expect(ownerOf(object('v1', 'Secret', metadata), instance, released).type).toBe(type);
   });
@@ -141,7 +142,7 @@ describe('a manifest', () => {
     ['01.2', '0.0.0'],
     ['', '0.0.0'],
   ])('of version "%s" goes in a chart of version %s', (version, expected) => {
-    expect(JSON.parse(chartOf('x', version, [])['Chart.yaml']).version).toBe(expected);
+    expect(JSON.parse(chartOf(chartMetadata('x', version), [])['Chart.yaml']).version).toBe(expected);
   });
 });
 

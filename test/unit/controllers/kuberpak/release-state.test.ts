@@ -1,9 +1,10 @@
 import { gzipSync } from 'node:zlib';
 import { ApiError } from '../../../../activities/kubernetes/api-error.ts';
 import { KubernetesClient } from '../../../../activities/kubernetes/client.ts';
-import { decide } from '../../../../controllers/kuberpak/decision.ts';
-import { DELETE_CRDS, INSTALL_NAMESPACE, INSTANCE_LABEL } from '../../../../controllers/kuberpak/kinds.ts';
-import { readReleaseState } from '../../../../controllers/kuberpak/node/release/state.ts';
+import { INSTALL_NAMESPACE, INSTANCE_LABEL } from '../../../../controllers/kuberpak/kinds.ts';
+import { readInstanceState } from '../../../../controllers/kuberpak/node/release/state.ts';
+import { DELETE_CRDS } from '../../../../resources/release/annotations.ts';
+import { decide } from '../../../../resources/release/decision.ts';
 
 const DIGEST = 'registry.example/op@sha256:1';
 const provisionerClassName = 'kuberpak.io/registry+v1';
@@ -68,7 +69,7 @@ function stateOf({ maps = [index(['a']), stored('a')], secrets = [], answers = {
   }
   const api = new KubernetesClient({ json });
   const instanceRef = { name: 'op', uid: 'u1', generation: 1, bundleReady };
-  return readReleaseState(api, { storageNamespace: 'storage', timeLimit: 1000 }, instanceRef, {});
+  return readInstanceState(api, { storageNamespace: 'storage', timeLimit: 1000 }, instanceRef, {});
 }
 
 test.each([

@@ -1,5 +1,5 @@
-/** Decides the next action on a BundleInstance's release, from an inspection of the cluster. */
-import { SECOND, type DisruptiveChange } from '../../workflows/api/index.ts';
+/** Decides the next action on a Helm release, from an inspection of the cluster. */
+import { SECOND } from '../duration.ts';
 import type { Problem } from './problem.ts';
 
 /** A Helm process that outlived its worker may finish long before its time limit, and no event reports that. */
@@ -8,10 +8,10 @@ const PENDING_POLL = 2 * SECOND;
 export interface Inspection {
   /** The release's last revision. Absent if there is no release. */
   release?: Release | undefined;
-  /** The Bundle's content. Absent if it is unusable, or if the Bundle was not read. */
+  /** The bundle's content. Absent if it is unusable, or if the bundle was not read. */
   content?: Content | undefined;
-  /** The installed Bundle and the desired one, with their digests, if a revision has worked and the content differs. */
-  upgrade?: DisruptiveChange | undefined;
+  /** The installed bundle and the desired one, with their digests, if a revision has worked and the content differs. */
+  upgrade?: { from: string; to: string } | undefined;
   problem?: Problem | undefined;
   /** The names of the objects that lack a safeguard: CRDs that could be deleted, and Secrets that have no owner. */
   exposed: string[];
@@ -51,14 +51,14 @@ export interface Rejection {
   message: string;
 }
 
-/** If neither field is set, the instance is installed. */
+/** If neither field is set, the content is installed. */
 export type Decision = { action: Action; problem?: undefined } | { action?: undefined; problem?: Problem };
 
 export function decide(
   { release, content, exposed, ...inspection }: Inspection,
   { tried, rejection, ...pass }: PassProgress,
 ): Decision {
-  // These cases come first and need no content, so that a broken Bundle cannot delay a safeguard or a recovery.
+  // These cases come first and need no content, so that a broken bundle cannot delay a safeguard or a recovery.
   if (exposed.length > 0 && !tried.includes('secure')) return { action: 'secure' };
   if (release?.state === 'pending') {
     if (release.expiresIn <= 0) return { action: 'abandon' };

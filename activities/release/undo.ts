@@ -5,43 +5,39 @@
  * Assumes: the safeguards are applied, no Helm process is running on the release, and the release is in the install
  * namespace, which `readReleaseState` checks.
  */
-import type { LiveObjects } from '../../../../activities/helm/live-objects.ts';
-import {
-  defines,
-  deletionCascades,
-  identityOf,
-  isCrd,
-  isKept,
-  KEEP,
-  type Manifest,
-} from '../../../../activities/helm/manifest.ts';
-import { isSmallEnough, lastGood, revisionsInEffect, type Revision } from '../../../../activities/helm/revisions.ts';
-import { deepEqual, isDeleting, type Resource } from '../../../../index.ts';
-import { isOwnedBy, ownerOf } from './ownership.ts';
+import { deepEqual } from '../../resources/json.ts';
+import { isDeleting } from '../../resources/object.ts';
+import type { LiveObjects } from '../helm/live-objects.ts';
+import { defines, deletionCascades, identityOf, isCrd, isKept, KEEP, type Manifest } from '../helm/manifest.ts';
+import { isSmallEnough, lastGood, revisionsInEffect, type Revision } from '../helm/revisions.ts';
+import { isOwnedBy, ownerOf, type ReleaseOwner } from './ownership.ts';
+import type { ReleaseState } from './state.ts';
 
 /** Deletes a release, and the objects that its last revision created. Objects that existed before it are kept. */
-export async function discard(history: readonly Revision[], instance: Resource, objects: LiveObjects): Promise<void> {
+export async function discard({ history, owner, inherited }: ReleaseState, objects: LiveObjects, secrets: LiveObjects) {
   const last = history.at(-1);
   if (!last) return;
-  for (const manifest of last.objects.filter((object) => !deletionCascades(object))) {
+  // The objects of a failed take-over are still those of a working release.
+  const candidates = inherited?.good.length ? [] : last.objects.filter((object) => !deletionCascades(object));
+  for (const manifest of candidates) {
     const live = await objects.get(manifest);
-    if (!live || isKept(live) || !isOwnedBy(live, instance)) continue;
+    if (!live || isKept(live) || !isOwnedBy(live, owner)) continue;
     if (live.metadata.creationTimestamp >= last.secret.metadata.creationTimestamp) await objects.delete(live);
   }
   // Delete the Secrets last, so that the retry of an interrupted attempt can still find the objects.
-  for (const { secret } of history) await objects.delete(secret);
+  for (const { secret } of history) await secrets.delete(secret);
 }
 
 /**
  * Restores each CRD that has resources in the release, ahead of the rollback. Until then those resources may be
  * unreadable, as when the failed revision converts them with a webhook that never started.
  */
-export async function restoreCrds(history: readonly Revision[], instance: Resource, objects: LiveObjects) {
+export async function restoreCrds(history: readonly Revision[], owner: ReleaseOwner, objects: LiveObjects) {
   const good = lastGood(history)?.objects ?? [];
   const all = revisionsInEffect(history).flatMap((revision) => revision.objects);
   for (const crd of good.filter((one) => isCrd(one) && all.some((resource) => defines(one, resource)))) {
     const live = await objects.get(crd);
-    if (!live || ownerOf(live, instance, true).type !== 'self') continue;
+    if (!live || ownerOf(live, owner, true).type !== 'self') continue;
     const previous = all.filter((one) => isCrd(one) && one.metadata.name === crd.metadata.name);
     await objects.update(live, keptAndUnowned(crd), previous);
     objects.forgetKinds();
@@ -58,7 +54,7 @@ export interface RollbackTarget {
 
 export async function rollbackTarget(
   history: readonly Revision[],
-  instance: Resource,
+  owner: ReleaseOwner,
   objects: LiveObjects,
 ): Promise<RollbackTarget> {
   const identity = (object: Manifest) => identityOf(object, objects.namespace);
@@ -67,7 +63,7 @@ export async function rollbackTarget(
   const foreign = new Set<string>();
   for (const [id, object] of new Map(all.map((one) => [identity(one), one]))) {
     const live = await objects.get(object);
-    if (live && !isDeleting(live) && ownerOf(live, instance, good.includes(object)).type !== 'self') foreign.add(id);
+    if (live && !isDeleting(live) && ownerOf(live, owner, good.includes(object)).type !== 'self') foreign.add(id);
   }
   const isOurs = (object: Manifest) => !foreign.has(identity(object));
   // A revision that upstream wrote would give the CRDs their owner again, and remove `keep`.

@@ -1,7 +1,7 @@
-/** The writes to an instance's objects that are made outside a revision: before Helm runs, and to repair drift. */
-import { defines, inInstallOrder, isKind } from '../../../../activities/helm/manifest.ts';
-import { deepEqual, type Resource } from '../../../../index.ts';
-import { ownershipMarks } from './ownership.ts';
+/** The writes to a release's objects that are made outside a revision: before Helm runs, and to repair drift. */
+import { deepEqual } from '../../resources/json.ts';
+import { defines, inInstallOrder, isKind } from '../helm/manifest.ts';
+import { ownershipMarks, type ReleaseOwner } from './ownership.ts';
 import type { PreparedContent } from './state.ts';
 
 /** The release is stored in the install namespace, so a bundle's own manifest for it cannot wait for the revision. */
@@ -13,8 +13,8 @@ export async function createBundledNamespace({ target, objects, change }: Prepar
 }
 
 /** Creates the CRDs that must exist before Helm runs, and marks existing objects so that Helm adopts them. */
-export async function prepareForHelm({ target, objects, change }: PreparedContent, instance: Resource) {
-  const marks = ownershipMarks(instance, target.namespace);
+export async function prepareForHelm({ target, objects, change }: PreparedContent, owner: ReleaseOwner) {
+  const marks = ownershipMarks(owner, target.namespace);
   for (const { manifest, previous, live } of change.applied) {
     // Helm looks up every kind before it creates anything, so it cannot install a CRD together with its resources.
     const users = target.objects.filter((object) => defines(manifest, object));

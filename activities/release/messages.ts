@@ -1,6 +1,6 @@
 /** Fits a list of findings into a condition's message, or into Events. */
-import { truncate } from '../../../../index.ts';
-import { MAX_MESSAGE } from '../../problem.ts';
+import { truncate } from '../../resources/event.ts';
+import { MAX_MESSAGE } from '../../resources/release/problem.ts';
 
 const SEPARATOR = '; ';
 const MAX_EVENT_LENGTH = 1024;

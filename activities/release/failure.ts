@@ -1,15 +1,16 @@
-import { HelmError } from '../../../../activities/helm/helm.ts';
-import { redact } from '../../../../activities/helm/redact.ts';
-import { lastGood } from '../../../../activities/helm/revisions.ts';
-import { hasStatus, mentionsAdmission } from '../../../../activities/kubernetes/api-error.ts';
-import { messageOf, truncate } from '../../../../index.ts';
-import type { FailureReason, Problem } from '../../problem.ts';
+import { messageOf } from '../../resources/errors.ts';
+import { truncate } from '../../resources/event.ts';
+import type { FailureReason, Problem } from '../../resources/release/problem.ts';
+import { HelmError } from '../helm/helm.ts';
+import { redact } from '../helm/redact.ts';
+import { lastGood } from '../helm/revisions.ts';
+import { hasStatus, mentionsAdmission } from '../kubernetes/api-error.ts';
 import type { ReleaseState } from './state.ts';
 
 /** Helm reports errors only as text. A missing permission or a full quota is transient, and must not match this. */
 const REJECTION = /\bis invalid\b|cannot be handled as|error validating|cannot unmarshal/;
 
-/** A problem that was found before any write. It becomes the instance's `Problem`. */
+/** A problem that was found before any write. It becomes the inspection's `Problem`. */
 export class PreconditionError extends Error {
   override readonly name = 'PreconditionError';
   readonly remedy: Problem['remedy'];
@@ -29,9 +30,19 @@ export class UndecodableError extends Error {
 }
 
 /** Describes a failed write. The message leaves the activity, so values from the manifests are redacted. */
-export function problemOf(error: unknown, reason: FailureReason, { prepared, history }: ReleaseState): Problem {
+export function problemOf(
+  error: unknown,
+  reason: FailureReason,
+  { prepared, history, inherited }: ReleaseState,
+): Problem {
   const released = [history.at(-1), lastGood(history)].flatMap((revision) => revision?.objects ?? []);
-  const message = truncate(redact(messageOf(error), [...(prepared?.target.objects ?? []), ...released]));
+  const message = truncate(
+    redact(messageOf(error), [
+      ...(prepared?.target.objects ?? []),
+      ...released,
+      ...Object.values(inherited ?? {}).flat(),
+    ]),
+  );
   // An admission denial can be lifted while the content stays the same, even if it reads like a validation error.
   const rejected =
     error instanceof UndecodableError ||

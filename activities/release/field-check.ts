@@ -1,9 +1,9 @@
 /** Has the API server decode the manifests before any is applied. Helm ignores unknown fields, and names no object. */
 import pMap from 'p-map';
-import { METADATA_FIELDS } from '../../../../activities/crd-safety/schema.ts';
-import { defines, manifestName, type Manifest } from '../../../../activities/helm/manifest.ts';
-import { PARALLEL_READS, type ObjectChange } from '../../../../activities/helm/release-change.ts';
-import { deepEqual } from '../../../../index.ts';
+import { deepEqual } from '../../resources/json.ts';
+import { METADATA_FIELDS } from '../crd-safety/schema.ts';
+import { defines, manifestName, type Manifest } from '../helm/manifest.ts';
+import { PARALLEL_READS, type ObjectChange } from '../helm/release-change.ts';
 import { UndecodableError } from './failure.ts';
 import type { PreparedContent } from './state.ts';
 

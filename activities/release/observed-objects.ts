@@ -1,53 +1,49 @@
 /** Reads a target's objects from the cluster, and checks them for other owners and for drift. */
 import pMap, { pMapSkip } from 'p-map';
-import { fieldsOf } from '../../../../activities/helm/field-rules.ts';
-import { unknownKind, type LiveObject, type LiveObjects } from '../../../../activities/helm/live-objects.ts';
-import {
-  defines,
-  deletesItself,
-  manifestName,
-  servedVersionsOf,
-  type Manifest,
-} from '../../../../activities/helm/manifest.ts';
-import { merge } from '../../../../activities/helm/merge.ts';
-import { readChange, type ObjectChange, type ReleaseChange } from '../../../../activities/helm/release-change.ts';
-import type { Revision } from '../../../../activities/helm/revisions.ts';
-import { ApiError, deepEqual, type KubernetesClient } from '../../../../index.ts';
-import { BundleInstance } from '../../kinds.ts';
+import { deepEqual } from '../../resources/json.ts';
+import { fieldsOf } from '../helm/field-rules.ts';
+import { unknownKind, type LiveObject, type LiveObjects } from '../helm/live-objects.ts';
+import { defines, deletesItself, manifestName, servedVersionsOf, type Manifest } from '../helm/manifest.ts';
+import { merge } from '../helm/merge.ts';
+import { readChange, type Inherited, type ObjectChange, type ReleaseChange } from '../helm/release-change.ts';
+import type { Revision } from '../helm/revisions.ts';
+import { ApiError } from '../kubernetes/api-error.ts';
+import type { KubernetesClient } from '../kubernetes/client.ts';
 import { PreconditionError } from './failure.ts';
-import { ownerOf } from './ownership.ts';
+import { ownerOf, type ReleaseOwner } from './ownership.ts';
 import type { Target } from './target.ts';
 
 interface Context {
   api: KubernetesClient;
   objects: LiveObjects;
-  instance: BundleInstance;
+  owner: ReleaseOwner;
   history: readonly Revision[];
+  inherited: Inherited | undefined;
   signal: AbortSignal;
 }
 
 /**
- * Returns a change in which each existing object belongs to the instance or can be adopted. Throws a
+ * Returns a change in which each existing object belongs to the release or can be adopted. Throws a
  * `PreconditionError` if the cluster lacks a kind, or if an object has another owner.
  */
 export async function observeChange(target: Target, context: Context): Promise<ReleaseChange> {
-  const { api, objects, instance, history, signal } = context;
+  const { api, objects, owner, history, inherited, signal } = context;
   for (const manifest of target.objects) await checkKind(manifest, target, objects);
 
-  const change = await readChange(history, target.objects, objects);
+  const change = await readChange(history, target.objects, objects, inherited);
   for (const { live, released } of change.applied) {
     if (!live) continue;
-    const owner = ownerOf(live, instance, released !== undefined);
-    if (owner.type === 'other') throw new PreconditionError(`${manifestName(live)} ${owner.why}`, 'retry');
-    if (owner.type === 'instance' && (await api.get(BundleInstance, owner, signal))) {
-      throw new PreconditionError(`${manifestName(live)} belongs to BundleInstance ${owner.name}`, 'retry');
+    const found = ownerOf(live, owner, released !== undefined);
+    if (found.type === 'other') throw new PreconditionError(`${manifestName(live)} ${found.why}`, 'retry');
+    if (found.type === 'sibling' && (await api.get(owner.kind, found, signal))) {
+      throw new PreconditionError(`${manifestName(live)} belongs to ${owner.kind.kind} ${found.name}`, 'retry');
     }
   }
 
   for (const one of change.applied) checkJobIsGone(one);
-  for (const { live, released } of change.dropped) if (released) checkDeletable(live, instance);
+  for (const { live, released } of change.dropped) if (released) checkDeletable(live, owner);
   const dropped = change.dropped.filter(
-    ({ live, released }) => released || ownerOf(live, instance, false).type === 'self',
+    ({ live, released }) => released || ownerOf(live, owner, false).type === 'self',
   );
   return { ...change, dropped };
 }
@@ -73,11 +69,11 @@ function checkJobIsGone({ manifest, previous, live }: ObjectChange): void {
 }
 
 /** Helm deletes by name every object that the new revision lacks, even one that now has another owner. */
-function checkDeletable(live: LiveObject, instance: BundleInstance): void {
-  const owner = ownerOf(live, instance, true);
-  if (owner.type !== 'other') return;
+function checkDeletable(live: LiveObject, owner: ReleaseOwner): void {
+  const found = ownerOf(live, owner, true);
+  if (found.type !== 'other') return;
   const remedy = 'annotate it helm.sh/resource-policy=keep';
-  throw new PreconditionError(`the upgrade would delete ${manifestName(live)}, which ${owner.why}; ${remedy}`, 'retry');
+  throw new PreconditionError(`the upgrade would delete ${manifestName(live)}, which ${found.why}; ${remedy}`, 'retry');
 }
 
 /** Returns the objects that are missing or were edited. */
