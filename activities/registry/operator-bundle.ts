@@ -1,6 +1,6 @@
 /** Reads the files of an operator bundle in the `registry+v1` format. */
 import { decodeFile } from '../../lib/documents/decode.ts';
-import { errorAt, type Place } from '../../lib/documents/source.ts';
+import { errorAt, type JsonObject, type Place } from '../../lib/documents/source.ts';
 import { isRecord } from '../../resources/json.ts';
 import { manifestsIn } from '../helm/documents.ts';
 import { manifestName, type Manifest } from '../helm/manifest.ts';
@@ -24,6 +24,13 @@ export interface BundleObject {
   place: Place;
 }
 
+interface ReadOptions {
+  /** Returns the text in which the caller keeps an object. The size limits apply to that text. */
+  encode: (manifest: Manifest) => string;
+  /** Amends each document before it is checked. */
+  amend?: (document: JsonObject) => JsonObject;
+}
+
 export async function readPackage(files: ImageFiles, limits: Limits): Promise<string> {
   for await (const { value } of decodeFile(ANNOTATIONS, files.read(ANNOTATIONS), limits)) {
     const name = isRecord(value.annotations) ? value.annotations[PACKAGE] : undefined;
@@ -32,20 +39,19 @@ export async function readPackage(files: ImageFiles, limits: Limits): Promise<st
   throw new ContentError(`${ANNOTATIONS}: the annotation ${PACKAGE} does not name a package`);
 }
 
-/** Skips subfolders. The size limits apply to the text that `encode` returns, which is how the caller keeps an object. */
+/** Skips subfolders. */
 export async function readObjects(
   files: ImageFiles,
   limits: Limits,
-  encode: (manifest: Manifest) => string,
+  { encode, amend = (document) => document }: ReadOptions,
 ): Promise<BundleObject[]> {
   const objects: BundleObject[] = [];
   let total = 0;
   for (const { name } of files.list(MANIFESTS)) {
     const path = `${MANIFESTS}/${name}`;
     if (files.typeOf(path) === 'directory') continue;
-    for await (const document of decodeFile(path, files.read(path), limits)) {
-      const place = { file: document.file, line: document.line };
-      for (const manifest of manifestsIn(document)) {
+    for await (const { value, ...place } of decodeFile(path, files.read(path), limits)) {
+      for (const manifest of manifestsIn({ ...place, value: amend(value) })) {
         const refusal = (problem: string) => errorAt(place, `${manifestName(manifest)} ${problem}`);
         const text = encode(manifest);
         const size = Buffer.byteLength(text);

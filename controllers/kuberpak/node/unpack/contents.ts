@@ -16,10 +16,8 @@ export interface Contents {
 }
 
 export async function readContents(files: ImageFiles, limits: Limits): Promise<Contents> {
-  const objects = (await readObjects(files, limits, storedYaml)).map(({ manifest, text }) => ({
-    manifest,
-    yaml: text,
-  }));
+  const read = await readObjects(files, limits, { encode: storedYaml });
+  const objects = read.map(({ manifest, text }) => ({ manifest, yaml: text }));
   const csv = objects.find(({ manifest }) => isCsv(manifest))?.manifest;
   const version = isRecord(csv?.spec) && typeof csv.spec.version === 'string' ? csv.spec.version : '';
   return { package: await readPackage(files, limits), name: csv?.metadata.name ?? '', version, objects };

@@ -14,9 +14,7 @@ import type { Csv, CsvDeployment, Permission, Webhook } from './csv.ts';
 import { decode } from './decode.ts';
 import { listCauses } from './errors.ts';
 import { withProperties } from './properties.ts';
-
-const CSV = 'ClusterServiceVersion';
-const CRD = 'CustomResourceDefinition';
+import { CRD, CSV, withApiVersion } from './shipped.ts';
 
 export interface Crd extends Manifest {
   spec?: { preserveUnknownFields?: boolean };
@@ -42,7 +40,7 @@ export interface Bundle {
 /** Throws a `ContentError` or a `DocumentError` that names the file. */
 export async function readBundle(files: ImageFiles, limits: Limits): Promise<Bundle> {
   refuseSubfolders(files);
-  const objects = await readObjects(files, limits, JSON.stringify);
+  const objects = await readObjects(files, limits, { encode: JSON.stringify, amend: withApiVersion });
   // As upstream does, take the last of several.
   const csv = objects.findLast(({ manifest }) => manifest.kind === CSV);
   if (!csv) throw new ContentError(`${MANIFESTS}: holds no ${CSV}, so it is not an operator bundle`);

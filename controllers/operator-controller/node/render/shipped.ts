@@ -1,26 +1,50 @@
-/** The kinds that a bundle may ship besides its ClusterServiceVersion and CRDs. They are told by `kind` alone. */
+/** The kinds that a bundle may ship. They are told by `kind` alone. */
 import type { Manifest } from '../../../../activities/helm/manifest.ts';
+import { isRecord } from '../../../../index.ts';
+import type { JsonObject } from '../../../../lib/documents/source.ts';
 
-const kinds = (names: string) => new Set(names.split(/\s+/));
+export const CSV = 'ClusterServiceVersion';
+export const CRD = 'CustomResourceDefinition';
 
-const NAMESPACED = kinds(
-  `ConfigMap Secret Service ServiceAccount Role RoleBinding NetworkPolicy PodDisruptionBudget PrometheusRule
-   ServiceMonitor PodMonitor`,
+/** Only the kinds with the scope `install` are put in the install namespace. `own` ones keep the one that they have. */
+type Scope = 'install' | 'own' | 'cluster';
+
+const TABLE: [apiVersion: string, scope: Scope, kinds: string][] = [
+  ['v1', 'install', 'ConfigMap Secret Service ServiceAccount'],
+  ['rbac.authorization.k8s.io/v1', 'install', 'Role RoleBinding'],
+  ['networking.k8s.io/v1', 'install', 'NetworkPolicy'],
+  ['policy/v1', 'install', 'PodDisruptionBudget'],
+  ['monitoring.coreos.com/v1', 'install', 'PrometheusRule ServiceMonitor PodMonitor'],
+  ['operators.coreos.com/v1alpha1', 'own', CSV],
+  ['autoscaling.k8s.io/v1', 'own', 'VerticalPodAutoscaler'],
+  ['apiextensions.k8s.io/v1', 'cluster', CRD],
+  ['rbac.authorization.k8s.io/v1', 'cluster', 'ClusterRole ClusterRoleBinding'],
+  ['scheduling.k8s.io/v1', 'cluster', 'PriorityClass'],
+  [
+    'console.openshift.io/v1',
+    'cluster',
+    'ConsoleYAMLSample ConsoleQuickStart ConsoleCLIDownload ConsoleLink ConsolePlugin',
+  ],
+];
+
+const KINDS = new Map<unknown, { apiVersion: string; scope: Scope }>(
+  TABLE.flatMap(([apiVersion, scope, kinds]) => kinds.split(' ').map((kind) => [kind, { apiVersion, scope }] as const)),
 );
 
-const CLUSTER_SCOPED = kinds(
-  `ClusterRole ClusterRoleBinding PriorityClass ConsoleYAMLSample ConsoleQuickStart ConsoleCLIDownload ConsoleLink
-   ConsolePlugin`,
-);
+export const isAllowed = ({ kind }: Manifest) => KINDS.has(kind);
 
-/** This kind is namespaced, but upstream leaves its namespace as it is. */
-const AUTOSCALER = 'VerticalPodAutoscaler';
-
-export const isAllowed = ({ kind }: Manifest) =>
-  NAMESPACED.has(kind) || CLUSTER_SCOPED.has(kind) || kind === AUTOSCALER;
-
-export const isClusterScoped = ({ kind }: Manifest) => CLUSTER_SCOPED.has(kind);
+export const isClusterScoped = ({ kind }: Manifest) => KINDS.get(kind)?.scope === 'cluster';
 
 export function placed(manifest: Manifest, namespace: string): Manifest {
-  return NAMESPACED.has(manifest.kind) ? { ...manifest, metadata: { ...manifest.metadata, namespace } } : manifest;
+  if (KINDS.get(manifest.kind)?.scope !== 'install') return manifest;
+  return { ...manifest, metadata: { ...manifest.metadata, namespace } };
+}
+
+/** The old OLM goes by `kind` alone, so some published objects have no `apiVersion`. That of a CSV is never used. */
+export function withApiVersion(object: JsonObject): JsonObject {
+  const { apiVersion, kind, items } = object;
+  if (Array.isArray(items))
+    return { ...object, items: items.map((item) => (isRecord(item) ? withApiVersion(item) : item)) };
+  const usual = KINDS.get(kind)?.apiVersion;
+  return usual && (!apiVersion || kind === CSV) ? { ...object, apiVersion: usual } : object;
 }
