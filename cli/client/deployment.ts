@@ -8,7 +8,7 @@ import type { DeploymentRecord } from '../../workers/temporal/deployment.ts';
 import type { Controller } from '../../workflows/api/controller.ts';
 import { manages } from '../../workflows/lifecycle/revision.ts';
 
-/** What the program runs, by its deployment record. Without one: every controller, with this shell's settings. */
+/** What the program runs, by its deployment record. Without one: the default controllers, with this shell's settings. */
 export class Deployment {
   readonly record: DeploymentRecord | undefined;
   readonly #env: Environment;
@@ -25,8 +25,13 @@ export class Deployment {
     };
   }
 
-  runs({ name }: Controller): boolean {
-    return !this.record || Object.hasOwn(this.record.controllers, name);
+  runs({ name, optIn }: Controller): boolean {
+    return this.record ? Object.hasOwn(this.record.controllers, name) : !optIn;
+  }
+
+  /** Leaves out those that nobody has opted into, because their objects belong to whatever else runs in the cluster. */
+  concerned(controllers: readonly Controller[]): Controller[] {
+    return controllers.filter((controller) => !controller.optIn || this.runs(controller));
   }
 
   configOf(controller: Controller): ControllerConfig {

@@ -1,16 +1,22 @@
 import { Command } from 'commander';
 import type { RunOptions } from '../../workers/config/configure.ts';
-import type { Program } from '../../workers/program/program.ts';
+import { chooseControllers, type Program } from '../../workers/program/program.ts';
 import { abortedBy } from '../client/signals.ts';
 import { listOption } from '../client/verb.ts';
 
 export function runCommand(program: Program): Command {
-  const controllers = program.controllers.map(({ name }) => name).join(', ');
+  const controllers = chooseControllers(program)
+    .map(({ name }) => name)
+    .join(', ');
+  const others = program.controllers.flatMap(({ name, optIn }) => (optIn ? `; ${name} runs only if it is named` : []));
   return new Command('run')
     .description('run the controllers until SIGTERM, then drain')
     .addOption(listOption('--roles', 'the roles of this process (default: all that the controllers need)'))
     .addOption(
-      listOption('--controllers', `the controllers to run; use the same list in every role (default: ${controllers})`),
+      listOption(
+        '--controllers',
+        `the controllers to run; use the same list in every role (default: ${controllers}${others.join('')})`,
+      ),
     )
     .addOption(listOption('--namespaces', 'manage only objects in these namespaces, and no cluster-scoped ones'))
     .option('-l, --selector <labels>', 'manage only objects with these labels, as in kubectl')

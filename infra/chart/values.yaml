@@ -1,7 +1,8 @@
 # docs/deploy.md explains these values.
 
 # The controllers to run. Only the roles and permissions that they need are installed.
-# `bundle-instance` needs a role with full access to the cluster.
+# `bundle-instance` needs a role with full access to the cluster. So does `cluster-extension`, which you can add to
+# replace OLM's operator-controller.
 controllers:
   - keptn-workload
   - kpack-image
@@ -84,6 +85,8 @@ catalog:
   url: ''
   # A Secret with `tls.crt` and `tls.key`, to serve HTTPS.
   tlsSecret: ''
+  # A Secret with `ca.crt`, which `cluster-extension` trusts when it reads catalogs over HTTPS, whoever serves them.
+  caSecret: ''
   # The cache of each `registry` pod. It is deleted with the pod. Unpacking an image can briefly take twice
   # STEWARD_IMAGE_MAX_BYTES, which is 8 GiB by default.
   volume:

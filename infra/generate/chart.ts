@@ -7,7 +7,7 @@ import { deepEqual } from '../../resources/json.ts';
 import { readEnvironment } from '../../workers/config/environment.ts';
 import { crdsAsYaml, crdsOf } from '../../workers/program/crds.ts';
 import { OWN_NAMESPACE, type PolicyRule } from '../../workers/program/policy-rule.ts';
-import { rolesOf, type Program } from '../../workers/program/program.ts';
+import { chooseControllers, rolesOf, type Program } from '../../workers/program/program.ts';
 import { rulesOf } from '../../workers/program/rbac.ts';
 import type { Controller } from '../../workflows/api/controller.ts';
 
@@ -44,7 +44,7 @@ export async function chartFiles(program: Program): Promise<Record<string, strin
   schema.properties.roles.properties = Object.fromEntries(roles.map((role) => [role, { $ref: '#/definitions/role' }]));
 
   const values = readFileSync('infra/chart/values.yaml', 'utf8')
-    .replace(/^controllers:\n(  - .*\n)*/m, dump({ controllers: names }))
+    .replace(/^controllers:\n(  - .*\n)*/m, dump({ controllers: chooseControllers(program).map(({ name }) => name) }))
     .replace(/^roles:\n(  .*\n)*/m, (known) => `roles:\n${roles.map((role) => valuesOfRole(role, known)).join('')}`);
 
   const yaml = dump(data, { flowLevel: 5, lineWidth: -1, noRefs: true, skipInvalid: true });

@@ -34,10 +34,16 @@ export function configure(program: Program, runOptions: RunOptions, env: Environ
   const controllers = chooseControllers(program, runOptions.controllers);
   const names = chooseRoles(program, controllers, runOptions.roles);
 
+  // A controller that nobody has opted into must not make a role read more settings, or start more tasks.
+  const isDormant = (service: Service) => {
+    const users = program.controllers.filter((controller) => servicesOf(controller).includes(service));
+    return users.length > 0 && users.every((controller) => controller.optIn && !controllers.includes(controller));
+  };
+
   const roles = names
     .filter((name) => name !== DISPATCHER_ROLE)
     .map((name): Role => {
-      const providers = program.providers.filter(({ service }) => service.role === name);
+      const providers = program.providers.filter(({ service }) => service.role === name && !isDormant(service));
       const setting = `STEWARD_${name.toUpperCase().replaceAll('-', '_')}_RATE_LIMIT`;
       return {
         name,

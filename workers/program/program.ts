@@ -36,6 +36,12 @@ export function chooseControllers({ controllers }: Program, names?: readonly str
   return controllers.filter(({ name }) => chosen.includes(name));
 }
 
+/** Says in a flag's help which controllers are chosen by default. */
+export function describeDefaultControllers({ controllers }: Program): string {
+  const off = controllers.flatMap(({ name, optIn }) => (optIn ? name : []));
+  return off.length === 0 ? 'all' : `all but ${off.join(', ')}`;
+}
+
 /** Returns the roles with these names, or by default the roles that the controllers need. */
 export function chooseRoles(program: Program, controllers: readonly Controller[], names?: readonly string[]): string[] {
   return choose('--roles', rolesOf(program.controllers), names ?? rolesOf(controllers));

@@ -1,5 +1,5 @@
 import { Command, Option } from 'commander';
-import type { Program } from '../../../workers/program/program.ts';
+import { describeDefaultControllers, type Program } from '../../../workers/program/program.ts';
 import { listOption } from '../../client/verb.ts';
 import type { ManifestOptions } from './manifests.ts';
 
@@ -10,7 +10,7 @@ export function manifestsCommand(program: Program): Command {
     .option('-n, --namespace <name>', "default: the context's namespace, or default")
     .option('--kubeconfig <file>', 'default: $KUBECONFIG, or ~/.kube/config')
     .option('--context <name>', "default: the kubeconfig's current context")
-    .addOption(listOption('--controllers', 'the controllers to run (default: all)'))
+    .addOption(listOption('--controllers', `the controllers to run (default: ${describeDefaultControllers(program)})`))
     .option('--temporal-address <host:port>', 'where the pods find Temporal', 'temporal-frontend.temporal:7233')
     .addOption(repeatable('--env <[role:]NAME=value>', 'a setting for every role, or for one'))
     .addOption(repeatable('--secret-env <[role:]NAME=secret/key>', "a setting whose value is a Secret's key"))

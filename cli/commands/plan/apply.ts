@@ -39,13 +39,17 @@ export function isChanged(applied: Applied): applied is Accepted {
   return applied.result === 'created' || applied.result === 'configured';
 }
 
-export function applyAll(session: Session, documents: readonly Document[]): Promise<Applied[]> {
+export function applyAll(
+  session: Session,
+  controllers: readonly Controller[],
+  documents: readonly Document[],
+): Promise<Applied[]> {
   async function applyOne(document: Document, at: number): Promise<Applied> {
     const isItsNamespace = ({ manifest, ref }: Document) =>
       isKind(manifest, '', 'Namespace') && ref.name === document.ref.namespace;
     const namespaceComes = documents.slice(0, at).some(isItsNamespace);
     return session
-      .askCluster((api, signal) => apply({ api, signal, namespaceComes }, session.program.controllers, document))
+      .askCluster((api, signal) => apply({ api, signal, namespaceComes }, controllers, document))
       .catch((error: unknown) => {
         if (error instanceof CommandError) throw error;
         return { ...document, result: 'rejected', message: explain(error, document.manifest) };

@@ -24,9 +24,11 @@ const VERDICTS = {
 };
 
 export async function planManifests(session: Session<PlanOptions>): Promise<ExitCode> {
-  const applied = await applyAll(session, await readDocuments(session));
+  const given = await readDocuments(session);
+  const controllers = (await session.deployment()).concerned(session.program.controllers);
+  const applied = await applyAll(session, controllers, given);
   const affected: Affected[] = [];
-  for (const controller of session.program.controllers) {
+  for (const controller of controllers) {
     affected.push(...(await findAffected(session, controller, applied)));
   }
   const plan = async (one: Affected): Promise<Planned> => ({ ...one, ...(await planAffected(session, one, applied)) });

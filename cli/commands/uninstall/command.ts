@@ -5,9 +5,11 @@ import { CommandError, EXIT } from '../../client/exit.ts';
 import { inSession, listOption, verb } from '../../client/verb.ts';
 
 export function uninstallCommand(program: Program): Command {
+  const hasOptIn = program.controllers.some(({ optIn }) => optIn);
+  const byDefault = hasOptIn ? 'those that run by default, and any other that is deployed' : 'all';
   const command: Command = verb('uninstall', { for: 'each request', timeout: 30 * SECOND })
     .description('after you stop the controllers, remove their finalizers and end their workflows, in every namespace')
-    .addOption(listOption('--controllers', 'only these controllers (default: all)'))
+    .addOption(listOption('--controllers', `only these controllers (default: ${byDefault})`))
     .option('--dry-run', 'only list what would be done')
     .hook('preAction', () => {
       // A user may pass -n as for `helm uninstall`. Reject it, so that they do not think it limits what is removed.

@@ -37,7 +37,7 @@ interface Context {
 
 export async function uninstall(session: Session<UninstallOptions>): Promise<ExitCode> {
   const { dryRun = false } = session.options;
-  const controllers = chooseControllers(session.program, session.options.controllers);
+  const controllers = await controllersToUninstall(session);
   const context: Context = { session, controllers, dryRun, problems: [] };
   await requireSameCluster(session);
   const listed = await attempt(context, 'the workflows are left', () => listWorkflows(session, { controllers }));
@@ -54,7 +54,9 @@ export async function uninstall(session: Session<UninstallOptions>): Promise<Exi
   if (!dryRun && released.length + ended.length > 0) {
     await attempt(context, 'the uninstall may be incomplete', () => verify(context, released, ended));
   }
-  if (listed && !dryRun && !session.options.controllers) {
+  // Only the record would tell the next attempt about a controller that was opted into.
+  const needsRecord = context.problems.length > 0 && controllers.some(({ optIn }) => optIn);
+  if (listed && !dryRun && !session.options.controllers && !needsRecord) {
     const record = { workflowId: deploymentWorkflowId(session.program.name) };
     await attempt(context, 'the deployment record is left', () => terminate(session, record));
   }
@@ -75,6 +77,16 @@ export async function uninstall(session: Session<UninstallOptions>): Promise<Exi
   const [removed, finished] = dryRun ? ['to remove', 'to end'] : ['removed', 'ended'];
   note(`Finalizers ${removed}: ${finalizers.length}. Workflows ${finished}: ${ended.length}.`);
   return combineExitCodes(context.problems.map(({ code }) => code));
+}
+
+/** A controller that nobody has opted into has added no finalizer, so any of that name is its upstream's. */
+async function controllersToUninstall(session: Session<UninstallOptions>): Promise<Controller[]> {
+  const { program, options } = session;
+  const chosen = chooseControllers(program, options.controllers);
+  if (options.controllers || chosen.length === program.controllers.length) return chosen;
+  // If Temporal fails, listing the workflows reports that.
+  const deployment = await session.deployment().catch(() => undefined);
+  return deployment?.concerned(program.controllers) ?? chosen;
 }
 
 async function findAll<T>(

@@ -41,6 +41,10 @@ labels: {{- merge (include "steward.labels" . | fromYaml) (.labels | default dic
 {{ if or (has "cluster-catalog" .Values.controllers) (has "cluster-catalog-v1" .Values.controllers) }}true{{ end }}
 {{- end }}
 
+{{- define "steward.installsExtensions" -}}
+{{ if has "cluster-extension" .Values.controllers }}true{{ end }}
+{{- end }}
+
 {{/* Whether this release made the `live` object, and only Helm has written its spec since. */}}
 {{- define "steward.owns" -}}
 {{- $marks := .live.metadata.annotations | default dict }}

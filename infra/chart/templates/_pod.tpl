@@ -46,7 +46,11 @@ STEWARD_CATALOG_TLS_CERT_FILE: /etc/steward/catalog-tls/tls.crt
 STEWARD_CATALOG_TLS_KEY_FILE: /etc/steward/catalog-tls/tls.key
 {{- end }}
 {{- end }}
-{{- if eq .role "registry" }}
+{{- $extensions := include "steward.installsExtensions" .root }}
+{{- if and $extensions (eq .role "registry") $values.catalog.caSecret }}
+STEWARD_CATALOG_CA_FILE: /etc/steward/catalog-ca/ca.crt
+{{- end }}
+{{- if or (eq .role "registry") (and $extensions (eq .role "helm")) }}
 STEWARD_DATA_DIR: /var/lib/steward
 {{- end }}
 {{- end }}
@@ -92,6 +96,16 @@ STEWARD_DATA_DIR: /var/lib/steward
   path: /etc/steward/temporal-ca
   # The Secret may also hold the CA's key.
   secret: { secretName: {{ quote . }}, items: [{ key: ca.crt, path: ca.crt }] }
+{{- end }}
+{{- if include "steward.installsExtensions" .root }}
+{{- if eq .role "helm" }}
+# A bundle's layers, while they are read.
+- { name: data, path: /var/lib/steward, emptyDir: { sizeLimit: {{ $values.catalog.volume.size }} } }
+{{- else if and (eq .role "registry") $values.catalog.caSecret }}
+- name: catalog-ca
+  path: /etc/steward/catalog-ca
+  secret: { secretName: {{ quote $values.catalog.caSecret }}, items: [{ key: ca.crt, path: ca.crt }] }
+{{- end }}
 {{- end }}
 {{- if eq .role "registry" }}
 {{- if and $values.catalog.tlsSecret (include "steward.servesCatalogs" .root) }}

@@ -17,3 +17,13 @@
     {{- end }}
   {{- end }}
 {{- end }}
+
+{{- if include "steward.installsExtensions" . }}
+  {{- $ofHelm := merge (dict) (.Values.roles.helm.env | default dict) (.Values.env | default dict) }}
+  {{- range $name, $_ := .Values.roles.registry.env }}
+    {{- $findsRegistries := regexMatch "^(STEWARD_REGISTRY_MIRRORS|STEWARD_INSECURE_REGISTRIES|NODE_EXTRA_CA_CERTS|(?i:HTTPS?_PROXY))$" $name }}
+    {{- if and $findsRegistries (not (hasKey $ofHelm $name)) }}
+      {{- fail (printf "roles.registry.env: for cluster-extension the helm role pulls images too, so also set %s in roles.helm.env, or move it to the top-level env" $name) }}
+    {{- end }}
+  {{- end }}
+{{- end }}
