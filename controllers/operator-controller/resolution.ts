@@ -39,6 +39,7 @@ export interface ResolutionFailure {
   reason:
     | 'NoCatalog'
     | 'CatalogUnavailable'
+    | 'InvalidCatalog'
     | 'InvalidFilter'
     | 'PackageNotFound'
     | 'ChannelNotFound'
@@ -51,3 +52,14 @@ export interface ResolutionFailure {
 }
 
 export type Resolution = Resolved | { failure: ResolutionFailure };
+
+export interface PinFailure {
+  message: string;
+  /** The reference does not parse, so no retry can help. */
+  malformed: boolean;
+  /** How long the registry asked clients to wait, in milliseconds. */
+  delay?: number;
+}
+
+/** `image` is `<repository>@<digest>`. */
+export type Pinned = { image: string } | { failure: PinFailure };
