@@ -8,6 +8,7 @@ const projects = await Promise.all([
   import('./constellation/node/module.ts'),
   import('./catalogd/node/module.ts'),
   import('./kuberpak/node/module.ts'),
+  import('./operator-controller/node/module.ts'),
   import('./change-policy/node/module.ts'),
 ]);
 

@@ -35,7 +35,7 @@ export async function isAllowed(
   const { status } = await api.connection.json<{ status: { allowed: boolean } }>({
     method: 'POST',
     path: `/apis/authorization.k8s.io/v1/${account ? '' : 'self'}subjectaccessreviews`,
-    body: { spec: { ...subject, resourceAttributes: attributes } },
+    body: { spec: { ...subject, ['path' in attributes ? 'nonResourceAttributes' : 'resourceAttributes']: attributes } },
     signal,
   });
   return status.allowed;

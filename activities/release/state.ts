@@ -44,8 +44,8 @@ export interface ReleaseQuery {
   /** The install namespace, if it is known without the content. */
   namespace: string | undefined;
   timeLimit: number;
-  /** What another installer has left. It counts only until a revision has worked. */
-  inherited?: Inherited | undefined;
+  /** Returns what another installer has left. It is called only until a revision has worked, and before `desired`. */
+  inherited?(): Promise<Inherited | undefined>;
   /** Returns what should be installed, or undefined to read only the release. It may throw a `PreconditionError`. */
   desired(history: readonly Revision[]): Promise<TargetSource | undefined>;
 }
@@ -81,7 +81,7 @@ export async function readReleaseState(api: KubernetesClient, query: ReleaseQuer
   await loadChunks(api, history, signal);
   const safeguards = await missingSafeguards(api, owner, history, call);
   const last = history.at(-1);
-  const inherited = lastGood(history) ? undefined : query.inherited;
+  const inherited = lastGood(history) ? undefined : await query.inherited?.();
   const exposed = safeguards.slice(0, MAX_NAMES).map(({ live }) => manifestName(live));
   let { namespace } = query;
   const result = (more?: Pick<Inspection, 'content' | 'upgrade' | 'problem'>): ReleaseState => {

@@ -137,6 +137,30 @@ controllers:
         - {verbs: [get], group: '', resource: namespaces, name: kube-system}
       helm:
         - {verbs: ['*'], group: '*', resource: '*'}
+  cluster-extension:
+    crds:
+      - clusterextensions.olm.operatorframework.io
+      - clustercatalogs.olm.operatorframework.io
+    roles:
+      dispatcher:
+        - {verbs: [list, watch], group: olm.operatorframework.io, resource: clusterextensions}
+        - {verbs: [list, watch], group: olm.operatorframework.io, resource: clustercatalogs}
+        - {verbs: [get], group: '', resource: namespaces, name: kube-system}
+      controller:
+        - {verbs: [get], group: olm.operatorframework.io, resource: clusterextensions}
+        - {verbs: [get], group: olm.operatorframework.io, resource: clustercatalogs}
+        - {verbs: [patch], group: olm.operatorframework.io, resource: clusterextensions}
+        - {verbs: [patch], group: olm.operatorframework.io, resource: clusterextensions, subresource: status}
+        - {verbs: [get, create, patch], group: '', resource: events, namespace: default}
+        - {verbs: [list, watch], group: kube-steward.io, resource: changepolicies}
+        - {verbs: [list, watch, patch], group: olm.operatorframework.io, resource: clusterextensions, onlyWith: change-policy}
+        - {verbs: [get], group: '', resource: namespaces, name: kube-system}
+      registry:
+        - {verbs: [list], group: olm.operatorframework.io, resource: clustercatalogs}
+        - {verbs: [get], group: '', resource: secrets, objectSetting: STEWARD_GLOBAL_PULL_SECRET}
+        - {verbs: [get], group: '', resource: namespaces, name: kube-system}
+      helm:
+        - {verbs: ['*'], group: '*', resource: '*'}
   change-policy:
     crds:
       - changepolicies.kube-steward.io

@@ -1318,6 +1318,241 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: clusterextensions.olm.operatorframework.io
+spec:
+  group: olm.operatorframework.io
+  scope: Cluster
+  names:
+    kind: ClusterExtension
+    plural: clusterextensions
+    singular: clusterextension
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - type: string
+          name: Installed Bundle
+          jsonPath: .status.install.bundle.name
+        - type: string
+          name: Version
+          jsonPath: .status.install.bundle.version
+        - type: string
+          name: Installed
+          jsonPath: .status.conditions[?(@.type=='Installed')].status
+        - type: string
+          name: Progressing
+          jsonPath: .status.conditions[?(@.type=='Progressing')].status
+        - type: string
+          name: Available
+          jsonPath: .status.conditions[?(@.type=='Available')].status
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            spec:
+              type: object
+              properties:
+                namespace:
+                  type: string
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                  x-kubernetes-validations:
+                    - rule: oldSelf == self
+                      message: it cannot change; create another extension instead
+                  description: Where to install the operator. It must exist.
+                source:
+                  type: object
+                  properties:
+                    sourceType:
+                      type: string
+                      enum:
+                        - Catalog
+                    catalog:
+                      type: object
+                      properties:
+                        packageName:
+                          type: string
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$
+                          x-kubernetes-validations:
+                            - rule: oldSelf == self
+                              message: it cannot change; create another extension instead
+                          description: The package to install.
+                        version:
+                          description: 'The versions to choose from. Default: all.'
+                          type: string
+                          maxLength: 64
+                          x-kubernetes-validations:
+                            - rule: self.matches(r'^\s*(!=|[<>]?=|=?[<>]|~>?|\^)?\s*v?([0xX*|]|[1-9][0-9]*)(\.([0xX]|[1-9][0-9]*))?(\.([0xX*]|[1-9][0-9]*))?(-[a-zA-Z0-9-]+(\.[a-zA-Z0-9-]+)*)?(\+[a-zA-Z0-9-]+(\.[a-zA-Z0-9-]+)*)?((\s|\s*(,|\|\|))\s*(!=|[<>]?=|=?[<>]|~>?|\^)?\s*v?([0xX]|[1-9][0-9]*)(\.([0xX*]|[1-9][0-9]*))?(\.([0xX]|[1-9][0-9]*))?(-[a-zA-Z0-9-]+(\.[a-zA-Z0-9-]+)*)?(\+[a-zA-Z0-9-]+(\.[a-zA-Z0-9-]+)*)?)*\s*$')
+                              message: it must be a version or a range, such as 1.2.3, 1.2.x, ~1.2 or ">=1.2, <2 || 3.x"; write a wildcard as x
+                        channels:
+                          description: 'The channels to choose from. Default: all.'
+                          maxItems: 256
+                          type: array
+                          items:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$
+                        selector:
+                          description: 'The labels of the ClusterCatalogs to look in. Default: all catalogs.'
+                          type: object
+                          properties:
+                            matchLabels:
+                              type: object
+                              additionalProperties:
+                                type: string
+                            matchExpressions:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  values:
+                                    type: array
+                                    items:
+                                      type: string
+                                required:
+                                  - key
+                                  - operator
+                          x-kubernetes-map-type: atomic
+                        upgradeConstraintPolicy:
+                          default: CatalogProvided
+                          description: SelfCertified allows any version, and not only the successors that the catalog names.
+                          type: string
+                          enum:
+                            - CatalogProvided
+                            - SelfCertified
+                      required:
+                        - packageName
+                  required:
+                    - sourceType
+                    - catalog
+                install:
+                  type: object
+                  properties:
+                    preflight:
+                      type: object
+                      properties:
+                        crdUpgradeSafety:
+                          type: object
+                          properties:
+                            enforcement:
+                              type: string
+                              enum:
+                                - None
+                                - Strict
+                              description: None allows CRD changes that may harm stored objects.
+                          required:
+                            - enforcement
+                      required:
+                        - crdUpgradeSafety
+                  required:
+                    - preflight
+                serviceAccount:
+                  description: 'An account in that namespace, as which to write the operator''s objects. Default: Steward''s own.'
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$
+                      x-kubernetes-validations:
+                        - rule: oldSelf == self
+                          message: it cannot change; create another extension instead
+                  minProperties: 1
+                config:
+                  type: object
+                  properties:
+                    configType:
+                      type: string
+                      enum:
+                        - Inline
+                    inline:
+                      type: object
+                      properties: {}
+                      minProperties: 1
+                      description: Its key watchNamespace limits the operator to one namespace.
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                    - configType
+                    - inline
+              required:
+                - namespace
+                - source
+            status:
+              type: object
+              properties:
+                install:
+                  description: The bundle that is installed.
+                  type: object
+                  properties:
+                    bundle:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$
+                        version:
+                          type: string
+                          pattern: ^[0-9]
+                      required:
+                        - name
+                        - version
+                  required:
+                    - bundle
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - 'True'
+                          - 'False'
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        minimum: -9007199254740991
+                        maximum: 9007199254740991
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  default: -1
+                  description: The generation that the last pass acted on.
+              default:
+                observedGeneration: -1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: changepolicies.kube-steward.io
 spec:
   group: kube-steward.io

@@ -1,0 +1,117 @@
+import {
+  blocked,
+  converged,
+  defineController,
+  isCancellation,
+  messageOf,
+  MINUTE,
+  Patcher,
+  StaleError,
+  waiting,
+} from '../../workflows/api/index.ts';
+import type { Outcome, Pass } from '../../workflows/api/index.ts';
+import { DELETE_CRDS, followAll, outcomeOf, recordRejection } from '../../workflows/api/release.ts';
+import { V1Catalog } from '../catalogd/kinds.ts';
+import { advice } from './advice.ts';
+import { isInstalled, permitName, type Installation } from './bundle.ts';
+import { choose, type Choice } from './choice.ts';
+import { ClusterExtension } from './kinds.ts';
+import { release, settle, type ExtensionInspection, type ExtensionPatcher, type Settled } from './release.ts';
+import { resolver } from './resolver.ts';
+import { aboutBundle, statusFor, statusIfUnreadable, type Report } from './status.ts';
+
+const uses = { resolver, release };
+type ExtensionPass = Pass<unknown, typeof uses>;
+
+export const clusterExtension = defineController({
+  name: 'cluster-extension',
+  kind: ClusterExtension,
+  optIn: true,
+  conditions: 'abnormal',
+  permits: true,
+  settings: (env) => ({ poll: env.duration('STEWARD_EXTENSION_POLL') ?? 5 * MINUTE }),
+  uses,
+  poll: (_, settings) => settings.poll,
+  // A selector may name any label, and the kind shows only one. So every write to a catalog counts.
+  follows: [followAll(V1Catalog, ({ metadata }) => metadata.resourceVersion)],
+  advice,
+
+  async reconcile(extension, pass) {
+    const patcher = new Patcher(pass.cluster, ClusterExtension, extension);
+    let settled = await keepInstalled(patcher, pass);
+    const { installed } = settled.inspection;
+
+    let choice = await choose(extension, installed, pass);
+    if (choice.bundle) await pass.release.explain({ bundle: choice.bundle, why: choice.why });
+
+    const bundle = bundleToDeploy(choice, settled.inspection);
+    if (bundle) {
+      settled = await deploy(patcher, bundle, choice, pass);
+      // An upgrade makes one hop. A first install has no successor, because it takes the best bundle of all.
+      if (installed && !settled.problem) choice = await choose(extension, bundle, pass);
+    }
+    return conclude(patcher, settled, choice, pass);
+  },
+
+  finalizer: {
+    name: 'olm.operatorframework.io/cleanup-unpack-cache',
+    others: ['olm.operatorframework.io/cleanup-contentmanager-cache'],
+    /** The garbage collector deletes the objects. It would take the CRDs too, if OLM made the extension their owner. */
+    async cleanup({ metadata: { name, uid, annotations } }, pass) {
+      if (annotations?.[DELETE_CRDS] !== 'true') await pass.release.keepCrds({ name, uid });
+      return converged();
+    },
+  },
+});
+
+/** Recovers from a crash, takes over from OLM and undoes drift. This comes first, so that no catalog can hold it up. */
+async function keepInstalled(patcher: ExtensionPatcher, pass: ExtensionPass): Promise<Settled> {
+  try {
+    return await settle(patcher, undefined, async ({ oldRelease }) => oldRelease === 'current', pass);
+  } catch (error) {
+    if (isCancellation(error) || error instanceof StaleError) throw error;
+    await patcher.setStatus(statusIfUnreadable(patcher.object, messageOf(error), pass.now));
+    throw error;
+  }
+}
+
+function bundleToDeploy({ bundle }: Choice, inspection: ExtensionInspection): Installation | undefined {
+  const { release: last, installed, oldRelease, content } = inspection;
+  // Only a revision of Steward's own can be rolled back to, so a take-over has to work before any upgrade.
+  if (last?.state === 'pending' || (installed && oldRelease === 'current')) return undefined;
+  if (bundle && !isInstalled(bundle, installed)) return bundle;
+  // The installed bundle needs a new revision after a rollback has failed, or if the extension was created again.
+  return content?.released === false ? installed : undefined;
+}
+
+async function deploy(patcher: ExtensionPatcher, bundle: Installation, { resolved }: Choice, pass: ExtensionPass) {
+  async function askPermit({ installed, availability, upgrade }: ExtensionInspection): Promise<boolean> {
+    const from = installed ? permitName(installed) : upgrade?.from;
+    if (from === undefined) return true;
+    // A permit that is withheld ends the pass, so the status has to be written first.
+    const report = { installed, availability, deprecations: resolved?.deprecations, next: bundle };
+    await patcher.setStatus(statusFor(patcher.object, report, pass.now));
+    await pass.permit({ from, to: permitName(bundle) });
+    return true;
+  }
+  const { inspection, problem } = await settle(patcher, bundle, askPermit, pass);
+  return { inspection, problem: problem && aboutBundle(bundle, problem) };
+}
+
+async function conclude(patcher: ExtensionPatcher, settled: Settled, choice: Choice, pass: ExtensionPass) {
+  const { installed, availability } = settled.inspection;
+  const problem = settled.problem ?? choice.problem;
+  const next = choice.bundle && !isInstalled(choice.bundle, installed) ? choice.bundle : undefined;
+  const report = { installed, availability, deprecations: choice.resolved?.deprecations, problem, next };
+  await recordRejection(patcher, problem);
+  await patcher.setStatus(statusFor(patcher.object, report, pass.now));
+  return outcomeFor(report);
+}
+
+/** A change policy counts an upgrade as done when a pass converges, so that takes a running operator. */
+function outcomeFor({ problem, next, availability }: Report): Outcome {
+  if (problem) return outcomeOf(problem);
+  if (next) return waiting('RollingOut', `bundle ${next.name} comes next`, { delay: 0, expected: true });
+  if (availability?.state === 'stalled') return blocked('OperatorUnavailable', availability.message);
+  return availability?.state === 'unavailable' ? waiting('OperatorUnavailable', availability.message) : converged();
+}
