@@ -4,6 +4,7 @@ import { ScalingGroup } from '../../controllers/constellation/kinds.ts';
 import { KeptnWorkload } from '../../controllers/keptn/kinds.ts';
 import { APP_GUID, DROPLET_GUID, Image, ROLLED_OUT } from '../../controllers/kpack/kinds.ts';
 import { Bundle, BundleInstance, PROVISIONER } from '../../controllers/kuberpak/kinds.ts';
+import { ClusterExtension } from '../../controllers/operator-controller/kinds.ts';
 import { marksFor, STATUS } from '../../resources/health.ts';
 import { apiVersionOf } from '../../resources/kind.ts';
 import { SUSPEND } from '../../resources/object.ts';
@@ -94,6 +95,15 @@ const instances = casesOf(BundleInstance, OURS, [
   ['edited since', having(condition('Installed', 'True', { observedGeneration: OLD })), 'Progressing'],
 ]);
 
+const available = (status) => condition('Available', status, { observedGeneration: NOW });
+
+const extensions = casesOf(ClusterExtension, { spec: {} }, [
+  ['running', having(progressing('Succeeded'), available('True')), 'Healthy'],
+  ['installed, but its operator has not started', having(progressing('Succeeded'), available('False')), 'Progressing'],
+  ['running, but its upgrade fails', having(progressing('Retrying'), available('True')), 'Progressing'],
+  ['edited since', having(progressing('Succeeded', OLD), available('True')), 'Progressing'],
+]);
+
 const CURRENT = { status: { currentVersion: '2' } };
 
 const workloads = [
@@ -126,4 +136,13 @@ const images = casesOf(Image, { spec: {} }, [
   ['rolled out', { ...ofApp({ [ROLLED_OUT]: 'd=app@2' }), ...built('True', 'STACK') }, 'Healthy'],
 ]);
 
-export const HEALTH_CASES = [scalingGroups, alphaCatalogs, v1Catalogs, bundles, instances, workloads, images].flat();
+export const HEALTH_CASES = [
+  scalingGroups,
+  alphaCatalogs,
+  v1Catalogs,
+  bundles,
+  instances,
+  extensions,
+  workloads,
+  images,
+].flat();

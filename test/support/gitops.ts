@@ -11,10 +11,16 @@ import { fluxPatch } from '../../cli/commands/health-checks/flux.ts';
 import { steward } from '../../controllers/index.ts';
 import { scratchFolder } from './program.ts';
 
+export const everyCheckOf = (program) =>
+  checksOf(
+    program,
+    program.controllers.map(({ name }) => name),
+  );
+
 /** The real `argocd`'s `{ status, message }`. The status is Healthy, Progressing, Degraded or Suspended. */
 export async function argoCdHealth(object, { program = steward } = {}) {
   const { argocd } = await ensureTools(['argocd']);
-  const patch = argoCdPatch(checksOf(program));
+  const patch = argoCdPatch(everyCheckOf(program));
   const folder = scratchFolder('argocd');
   const settings = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'argocd-cm' }, ...patch };
   writeFileSync(path.join(folder, 'argocd-cm.json'), JSON.stringify(settings));
@@ -46,7 +52,7 @@ function evaluateLocally(expression, object) {
  */
 export async function fluxHealth(object, { program = steward, evaluate = evaluateLocally } = {}) {
   const groupKind = ({ apiVersion, kind }) => `${kind}.${apiVersion.split('/')[0]}`;
-  const { healthCheckExprs } = fluxPatch(checksOf(program)).spec;
+  const { healthCheckExprs } = fluxPatch(everyCheckOf(program)).spec;
   const { failed, current } = healthCheckExprs.find((entry) => groupKind(entry) === groupKind(object));
 
   const { generation } = object.metadata;

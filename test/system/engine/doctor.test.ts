@@ -13,6 +13,7 @@ import { steward } from '../../../controllers/index.ts';
 import { KeptnWorkload } from '../../../controllers/keptn/kinds.ts';
 import { APP_GUID, Image, StatefulSet } from '../../../controllers/kpack/kinds.ts';
 import { Bundle } from '../../../controllers/kuberpak/kinds.ts';
+import { ClusterExtension } from '../../../controllers/operator-controller/kinds.ts';
 import { ChangePolicy } from '../../../resources/change-policy/kind.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
 import { crdsOf } from '../../../workers/program/crds.ts';
@@ -91,7 +92,9 @@ async function account(name, permissions, home = 'default') {
 }
 
 const declared = (...roles) =>
-  roles.flatMap((role) => permissionsOf(steward, steward.controllers, role, readEnvironment({})));
+  roles.flatMap((role) => permissionsOf(steward, chooseControllers(steward), role, readEnvironment({})));
+
+const EXTENSION_SPEC = { namespace: 'default', source: { sourceType: 'Catalog', catalog: { packageName: 'demo' } } };
 
 async function listener(onConnection) {
   const server = createServer(onConnection).listen(0, '127.0.0.1').unref();
@@ -356,6 +359,13 @@ describe('upstream', () => {
       { source: { type: 'Image', image: { ref: 'registry.invalid/catalog:1' } } },
       (path) => ({ urls: { base: `https://catalogd.invalid/${path}` } }),
     ],
+    [
+      'cluster-extension',
+      'operator-controller',
+      ClusterExtension,
+      EXTENSION_SPEC,
+      (name) => ({ install: { bundle: { name, version: '1.0.0' } } }),
+    ],
   ])(
     '%s passes once %s is scaled to zero, unless an object has a recent write by it',
     async (controller, project, kind, spec, status) => {
@@ -363,13 +373,14 @@ describe('upstream', () => {
       const ref = { name: 'handed-over' };
       await world.add(kind, { metadata: ref, spec });
       const write = (manager, client) => writeAs(manager, kind, ref, { status: status(crypto.randomUUID()) }, client);
+      const manager = kind === ClusterExtension ? project : 'manager';
 
-      await write('manager', api);
+      await write(manager, api);
       await reports(controller, 'failed', 'can write the same objects', 'to zero');
       await deployment.patch({ spec: { replicas: 0 } });
       expect(await check(controller)).toEqual(found('warning', `${project} wrote`, CLEARS));
       await write('steward');
-      await write('manager');
+      await write(manager);
       // A later change to the Deployment must not make the second copy's write look like an earlier one.
       await nextSecond();
       await deployment.patch({ metadata: { labels: { changed: 'later' } } });
@@ -596,6 +607,39 @@ describe('with the default controllers, and the permissions of version 0.1.0', (
     expect(dispatcher('permissions', 'dispatcher')).toEqual(found('ok'));
     const message = 'system:serviceaccount:default:first-controller may not patch keptnworkloads.lifecycle.keptn.sh';
     expect(controller('permissions', 'controller')).toMatchObject([{ result: 'warning', message }]);
+  });
+
+  test("OLM's ClusterExtensions concern no role and no command, unless their controller is named", async () => {
+    const finalizers = ['unpack', 'contentmanager'].map((name) => `olm.operatorframework.io/cleanup-${name}-cache`);
+    const metadata = { name: 'theirs', finalizers };
+    const manifest = {
+      apiVersion: `${ClusterExtension.group}/v1`,
+      kind: 'ClusterExtension',
+      metadata,
+      spec: EXTENSION_SPEC,
+    };
+    await world.add(ClusterExtension, manifest);
+    const file = path.join(folder, 'extension.json');
+    writeFileSync(file, JSON.stringify(manifest));
+    const env = { KUBECONFIG: world.stack.kubernetes.kubeconfig, TEMPORAL_ADDRESS: world.stack.temporal.address };
+    const run = (line, ...more) => runCommand(steward, [...line.split(' '), ...more], { env });
+
+    for (const line of ['get -A', 'uninstall --dry-run', 'doctor'])
+      expect([line, JSON.stringify(await run(line))]).toEqual([line, expect.not.stringMatching(/extension/i)]);
+    expect(await run('plan -f', file)).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('concerns no controller'),
+    });
+    const problems = processes.flatMap((one) => one.logs()).filter(({ level }) => level !== 'info');
+    expect(JSON.stringify(problems)).not.toMatch(/extension/i);
+    for (const one of processes) expect(await one.fetch('/readyz')).toMatchObject({ status: 200 });
+
+    const { stdout } = await run('uninstall --dry-run --controllers cluster-extension -o json');
+    expect(
+      JSON.parse(stdout)
+        .finalizers.map(({ finalizer }) => finalizer)
+        .sort(),
+    ).toEqual(finalizers.toSorted());
   });
 
   test('with that CRD, a change waits and says why, and doctor names the missing permissions', async () => {

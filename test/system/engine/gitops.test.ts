@@ -1,7 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
-import { checksOf } from '../../../cli/commands/health-checks/checks.ts';
 import { fluxPatch } from '../../../cli/commands/health-checks/flux.ts';
 import { ScalingGroup } from '../../../controllers/constellation/kinds.ts';
 import { steward } from '../../../controllers/index.ts';
@@ -12,7 +11,7 @@ import { helm, NAMESPACE } from '../../support/chart.ts';
 import { createVersion, useClouds } from '../../support/constellation.ts';
 import { eventually } from '../../support/eventually.ts';
 import { HEALTH_CASES, objectOf } from '../../support/gitops-cases.ts';
-import { argoCdHealth, fluxHealth } from '../../support/gitops.ts';
+import { argoCdHealth, everyCheckOf, fluxHealth } from '../../support/gitops.ts';
 import { scratchFolder } from '../../support/program.ts';
 import { useWorld } from '../../support/world.ts';
 
@@ -46,7 +45,10 @@ describe('the health checks', () => {
   }
 
   beforeAll(async () => {
-    const expressions = fluxPatch(checksOf(steward)).spec.healthCheckExprs.flatMap((one) => [one.failed, one.current]);
+    const expressions = fluxPatch(everyCheckOf(steward)).spec.healthCheckExprs.flatMap((one) => [
+      one.failed,
+      one.current,
+    ]);
     const validations = ['true', ...expressions].map((expression) => {
       const onSubject = expression.replaceAll(/(?<![\w.":/])(metadata|spec|status)\b/g, 'object.subject.$1');
       return { expression: `object.expression != ${JSON.stringify(expression)} || !(${onSubject})`, message: 'true' };

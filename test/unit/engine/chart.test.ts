@@ -14,10 +14,11 @@ import { ROOT } from '../../support/program.ts';
 import { renderMonitoring } from '../../support/prometheus.ts';
 
 const ALL = steward.controllers.map(({ name }) => name);
+const DEFAULT = ALL.filter((name) => name !== 'cluster-extension');
 const ROLES = chooseRoles(steward, steward.controllers);
 const QUEUES = ROLES.flatMap((role) => (role === 'dispatcher' ? [] : taskQueue(steward.name, role))).sort();
 const on = { enabled: true };
-const EVERYTHING = { crds: ALL, serviceMonitor: on, alerts: on, keda: on };
+const EVERYTHING = { controllers: ALL, crds: ALL, serviceMonitor: on, alerts: on, keda: on };
 
 const read = (file) => readFileSync(path.join(ROOT, file), 'utf8');
 const byRole = (objects) => Object.fromEntries(objects.map((object) => [roleOf(object), object]));
@@ -63,14 +64,16 @@ test('helm lint passes, with nothing and with everything switched on', async () 
 
 describe('what the chart duplicates matches its source', () => {
   test('files/crds.yaml is the output of steward crds', async () => {
-    expect(read('infra/chart/files/crds.yaml')).toBe((await runCommand(steward, ['crds'], {})).stdout);
+    expect(read('infra/chart/files/crds.yaml')).toBe(
+      (await runCommand(steward, ['crds', '--controllers', ALL.join()], {})).stdout,
+    );
   });
 
   test('the version, the controllers and the roles', () => {
     const { version } = JSON.parse(read('package.json'));
     const [values, schema] = ['values.yaml', 'values.schema.json'].map((file) => load(read(`infra/chart/${file}`)));
     expect(load(read('infra/chart/Chart.yaml'))).toMatchObject({ version, appVersion: version });
-    expect([values.controllers, schema.definitions.controller.enum]).toEqual([ALL, ALL]);
+    expect([values.controllers, schema.definitions.controller.enum]).toEqual([DEFAULT, ALL]);
     expect(Object.keys(values.roles).sort()).toEqual(ROLES.toSorted());
   });
 
@@ -82,7 +85,7 @@ describe('what the chart duplicates matches its source', () => {
     KUBERPAK_NAMESPACE: 'bundles',
     STEWARD_GLOBAL_PULL_SECRET: 'olm/quay.io',
   };
-  const choices = [ALL, ...ALL.map((name) => [name])];
+  const choices = [ALL, DEFAULT, ...ALL.map((name) => [name])];
   test.each(
     choices.flatMap((names) => [{}, elsewhere].map((env) => [names.join(), Object.keys(env).length, env, names])),
   )('%s, with %i settings: exactly the needed roles, permissions and CRDs', async (_names, _count, env, names) => {
@@ -112,6 +115,12 @@ describe('by default', () => {
   test('there is no CRD, no namespace and nothing that needs another operator', async () => {
     const kinds = new Set((await render({}))().map(({ kind }) => kind.replace(/^Cluster|Binding$/g, '')));
     expect([...kinds].sort()).toEqual(['Deployment', 'PodDisruptionBudget', 'Role', 'Service', 'ServiceAccount']);
+  });
+
+  test('nothing is there for ClusterExtensions', async () => {
+    const objects = await render({ crds: DEFAULT, catalog: { caSecret: 'ca' } });
+    expect(JSON.stringify(objects())).not.toMatch(/cluster-?extension|catalog-ca/i);
+    expect(byRole(objects('Deployment')).helm.spec.template.spec.volumes.map(({ name }) => name)).toEqual(['tmp']);
   });
 
   test('each role has two replicas with requests and a read-only root, of which one may be evicted', async () => {
@@ -207,6 +216,24 @@ describe('values', () => {
     });
   });
 
+  test('for ClusterExtensions, helm gets room for bundles, and registry the CA of catalogs that others serve', async () => {
+    const mirrors = { STEWARD_REGISTRY_MIRRORS: 'quay.io=mirror.example' };
+    const pods = await podsOf({
+      controllers: ['cluster-extension'],
+      catalog: { caSecret: 'olm-ca' },
+      env: mirrors,
+      roles: { registry: { env: { HTTPS_PROXY: 'http://proxy' } }, helm: { env: { HTTPS_PROXY: '' } } },
+    });
+    const volumeAt = ({ volumes, volumeMounts }, folder) =>
+      volumes.find(({ name }) => name === volumeMounts.find(({ mountPath }) => mountPath === folder).name);
+    expect(pods.helm.env).toMatchObject(mirrors);
+    expect(volumeAt(pods.helm, pods.helm.env.STEWARD_DATA_DIR).emptyDir).toEqual({ sizeLimit: '20Gi' });
+    expect(volumeAt(pods.registry, path.dirname(pods.registry.env.STEWARD_CATALOG_CA_FILE)).secret).toEqual({
+      secretName: 'olm-ca',
+      items: [{ key: 'ca.crt', path: 'ca.crt' }],
+    });
+  });
+
   test('the cache volume holds the largest image that is allowed, both compressed and unpacked', () => {
     const [, gibibytes] = /^(\d+)Gi$/.exec(load(read('infra/chart/values.yaml')).catalog.volume.size);
     expect(gibibytes * 1024 ** 3).toBeGreaterThan(2 * limitsWithDefaults().unpackedBytes);
@@ -235,6 +262,11 @@ describe('values', () => {
     [{ controllers: ['bundle'], crds: ['kpack-image'] }, /kpack-image is not among the controllers/],
     [{ env: { TEMPORAL_ADDRESS: 'other:1' } }, /the chart sets TEMPORAL_ADDRESS/],
     [{ roles: { helm: { env: { KUBERPAK_NAMESPACE: 'x' } } } }, /set KUBERPAK_NAMESPACE in the top-level env/],
+    [{ crds: ['cluster-extension'] }, /cluster-extension is not among the controllers/],
+    [
+      { controllers: ALL, roles: { registry: { env: { https_proxy: 'x' } } } },
+      /also set https_proxy in roles.helm.env/,
+    ],
     [{ alerts: on }, /needs serviceMonitor.enabled/],
     [{ alerts: { runbookUrl: 'https://wiki.example/{{ page }}' } }, /runbookUrl/],
     [{ alerts: { behindFor: '1h30m' } }, /behindFor/],

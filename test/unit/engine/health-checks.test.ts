@@ -4,6 +4,7 @@ import { checksOf } from '../../../cli/commands/health-checks/checks.ts';
 import { fluxPatch } from '../../../cli/commands/health-checks/flux.ts';
 import { steward } from '../../../controllers/index.ts';
 import { combineModules } from '../../../workers/program/create.ts';
+import { chooseControllers } from '../../../workers/program/program.ts';
 import { runCommand } from '../../support/commands.ts';
 
 const print = (program, ...args) => runCommand(program, ['health-checks', ...args], {});
@@ -19,9 +20,9 @@ const [plain, first] = [
 test.each([
   ['argocd', argoCdPatch],
   ['flux', fluxPatch],
-])('the patch for %s is printed as YAML, with a check for each built-in controller', async (tool, patchOf) => {
+])('the patch for %s is printed as YAML, with a check for each default controller', async (tool, patchOf) => {
   const checks = checksOf(steward);
-  expect(checks.map((check) => check.kind)).toEqual(steward.controllers.map((controller) => controller.kind));
+  expect(checks.map((check) => check.kind)).toEqual(chooseControllers(steward).map((controller) => controller.kind));
   expect(load((await print(steward, tool)).stdout)).toEqual(patchOf(checks));
 });
 
