@@ -48,7 +48,8 @@ async function agreedVerdict(write, theirs = STANDARD) {
 async function verdictOn(spec, theirs) {
   const write = async (group) => {
     const object = await create(group, spec);
-    if (object !== REFUSED && spec) expect(parseObject(ClusterExtension, object).flaw).toBeUndefined();
+    const flaw = object !== REFUSED && spec ? parseObject(ClusterExtension, object).flaw : undefined;
+    expect(flaw).toBeUndefined();
     return stored(object, 'spec');
   };
   return agreedVerdict(write, theirs);
