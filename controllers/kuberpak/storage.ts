@@ -2,10 +2,6 @@
 import type { Environment, Resource } from '../../workflows/api/index.ts';
 import type { Bundle } from './kinds.ts';
 
-/** Limits in bytes of YAML. They are far above what published bundles have, and only protect a worker's memory. */
-export const MAX_OBJECT_BYTES = 4 * 1024 * 1024;
-export const MAX_BUNDLE_BYTES = 32 * 1024 * 1024;
-
 const MAX_LABEL_LENGTH = 63;
 
 export const STORAGE_NAMESPACE = { setting: 'KUBERPAK_NAMESPACE', default: 'kuberpak-system' };

@@ -8,7 +8,7 @@ const PENDING_POLL = 2 * SECOND;
 export interface Inspection {
   /** The release's last revision. Absent if there is no release. */
   release?: Release | undefined;
-  /** The bundle's content. Absent if it is unusable, or if the bundle was not read. */
+  /** The bundle's content. Absent if it is unusable, or if none was asked for. */
   content?: Content | undefined;
   /** The installed bundle and the desired one, with their digests, if a revision has worked and the content differs. */
   upgrade?: { from: string; to: string } | undefined;
@@ -51,7 +51,7 @@ export interface Rejection {
   message: string;
 }
 
-/** If neither field is set, the content is installed. */
+/** If neither field is set, nothing is left to do. */
 export type Decision = { action: Action; problem?: undefined } | { action?: undefined; problem?: Problem };
 
 export function decide(
@@ -72,7 +72,7 @@ export function decide(
 
   const problem = pass.problem ?? inspection.problem;
   if (problem) return { problem };
-  if (!content) throw new Error('neither content nor a problem was found');
+  if (!content) return {};
 
   if (release?.state === 'deployed' && content.released) {
     return content.drifted.length > 0 && !tried.includes('repair') ? { action: 'repair' } : {};

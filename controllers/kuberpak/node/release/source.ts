@@ -3,11 +3,12 @@ import { hash } from 'node:crypto';
 import { gunzipSync } from 'node:zlib';
 import { manifestsIn } from '../../../../activities/helm/documents.ts';
 import type { Manifest } from '../../../../activities/helm/manifest.ts';
+import { MAX_BUNDLE_BYTES, MAX_OBJECT_BYTES } from '../../../../activities/registry/operator-bundle.ts';
 import { PreconditionError } from '../../../../activities/release/failure.ts';
 import { codeOf, displayName, messageOf, type KubernetesClient, type Resource } from '../../../../index.ts';
 import { decodeFile } from '../../../../lib/documents/decode.ts';
 import { BUNDLE_LABEL, ConfigMap, hasOurProvisioner, type Bundle } from '../../kinds.ts';
-import { indexName, MAX_BUNDLE_BYTES, MAX_OBJECT_BYTES } from '../../storage.ts';
+import { indexName } from '../../storage.ts';
 
 type StoredMap = Resource<{ data?: Record<string, string>; binaryData?: Record<string, string> }>;
 

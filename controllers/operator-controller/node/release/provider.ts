@@ -3,7 +3,6 @@ import { requireWritable } from '../../../../activities/registry/data-dir.ts';
 import { readRegistrySettings, registryClient } from '../../../../activities/registry/settings.ts';
 import { readHelmSettings } from '../../../../activities/release/settings.ts';
 import { defineProvider } from '../../../../index.ts';
-import { clusterExtension } from '../../cluster-extension.controller.ts';
 import { release } from '../../release.ts';
 import { createReleaseActivities } from './activities.ts';
 import { bundlePuller } from './bundles.ts';
