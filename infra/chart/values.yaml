@@ -85,7 +85,7 @@ catalog:
   url: ''
   # A Secret with `tls.crt` and `tls.key`, to serve HTTPS.
   tlsSecret: ''
-  # A Secret with `ca.crt`, which `cluster-extension` trusts when it reads catalogs over HTTPS, whoever serves them.
+  # A Secret with `ca.crt`, which `cluster-extension` trusts when it reads catalogs over HTTPS from another server.
   caSecret: ''
   # The cache of each `registry` pod. It is deleted with the pod. Unpacking an image can briefly take twice
   # STEWARD_IMAGE_MAX_BYTES, which is 8 GiB by default.

@@ -196,6 +196,12 @@ describe('values', () => {
     });
   });
 
+  test("catalogs get the Service's URL, with HTTPS if there is a certificate", async () => {
+    const urlWith = async (catalog) => (await podsOf({ catalog })).controller.env.STEWARD_CATALOG_URL;
+    expect(await urlWith({})).toBe(`http://steward-catalogs.${NAMESPACE}.svc`);
+    expect(await urlWith({ tlsSecret: 'tls' })).toBe(`https://steward-catalogs.${NAMESPACE}.svc`);
+  });
+
   test('the image, pod placement, and the catalog volume and URL can be chosen', async () => {
     const placement = {
       nodeSelector: { pool: 'system' },
