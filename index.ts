@@ -24,7 +24,7 @@ export { allow, OWN_NAMESPACE, type NamespaceSetting, type PolicyRule } from './
 export type { Logger } from './workers/telemetry/log.ts';
 export { workflowId } from './workflows/lifecycle/protocol.ts';
 
-/** Runs your controllers as a command-line program that has every command of `steward` except `sandbox` and `init`. */
+/** Runs your controllers as a command-line program that has every command of `steward` but `sandbox`, `init` and `catalog`. */
 export async function run(options: ProgramOptions): Promise<void> {
   requireSupportedNode();
   const [{ createProgram }, { createCli, execute, refuse }, { devCommand }] = await Promise.all([

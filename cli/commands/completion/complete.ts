@@ -1,7 +1,8 @@
 /** Finds the completions of a command line in the tree of commands, and so knows no command by name. */
 import type { Argument, Command, Option } from 'commander';
 import type { Program } from '../../../workers/program/program.ts';
-import { ARGUMENTS, VALUES, type Line } from './values.ts';
+import { OWN_VALUES } from './own-values.ts';
+import { ARGUMENTS, VALUES, withSession, type Line } from './values.ts';
 
 const FILES = 'files';
 /** An argument, or the value of an option, that has one of these names is a path. */
@@ -60,10 +61,11 @@ async function complete(program: Program, command: Command, before: string[], cu
   return argument ? argumentsOf(argument, line) : [];
 }
 
-async function valuesOf({ argChoices, flags, long = '' }: Option, line: Line): Promise<Completions> {
+async function valuesOf(option: Option, line: Line): Promise<Completions> {
+  const { argChoices, flags, long = '' } = option;
   const placeholder = /<(.*)>/.exec(flags)?.[1] ?? '';
   if (PATH.test(placeholder)) return FILES;
-  const values = argChoices ?? (await VALUES[long]?.(line)) ?? [];
+  const values = argChoices ?? (await (ownValues(option, line) ?? VALUES[long]?.(line))) ?? [];
   if (!placeholder.includes(',')) return candidates(values);
   const listed = line.current.slice(0, line.current.lastIndexOf(',') + 1);
   return prefixed(listed, candidates(values.filter((value) => !listed.split(',').includes(value))));
@@ -71,7 +73,14 @@ async function valuesOf({ argChoices, flags, long = '' }: Option, line: Line): P
 
 async function argumentsOf(argument: Argument, line: Line): Promise<Completions> {
   if (PATH.test(argument.name())) return FILES;
-  return candidates(argument.argChoices ?? (await ARGUMENTS[argument.name()]?.(line)) ?? []);
+  return candidates(
+    argument.argChoices ?? (await (ownValues(argument, line) ?? ARGUMENTS[argument.name()]?.(line))) ?? [],
+  );
+}
+
+function ownValues(target: Argument | Option, line: Line): Promise<string[]> | undefined {
+  const source = OWN_VALUES.get(target);
+  return source && withSession(line, source);
 }
 
 function candidates(words: readonly string[]): Candidate[] {

@@ -65,7 +65,7 @@ function objectNames(line: Line, kind: Kind, namespace?: string): Promise<string
   });
 }
 
-async function withSession<T>({ program, options }: Line, action: (session: Session) => Promise<T>): Promise<T> {
+export async function withSession<T>({ program, options }: Line, action: (session: Session) => Promise<T>): Promise<T> {
   const { Session } = await import('../../client/session.ts');
   // The shell passes the words as they were typed.
   const kubeconfig = options.kubeconfig?.replace(/^~(?=\/)/, homedir);
