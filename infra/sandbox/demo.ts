@@ -21,6 +21,8 @@ export interface Demo {
   prepare?(stack: Stack): Promise<unknown>;
   /** Returns a line that shows what the controller has done, or a falsy value until it has done it. */
   result(stack: Stack): Promise<string | undefined>;
+  /** Runs once, after the first result, to do what a missing part of the cluster would then do. */
+  afterResult?(stack: Stack): Promise<unknown>;
   /** Shell commands to try, keyed by a title. */
   tryThis: Record<string, string[]>;
 }

@@ -88,7 +88,9 @@ function persist({ simulator, file, state }: Simulated): void {
 async function startSteward(stack: Stack, parts: Pick<Demo, 'env'>[], program: readonly string[], signal: AbortSignal) {
   const settings = Object.fromEntries(parts.flatMap((part) => Object.entries(part.env ?? {})));
   const env = { ...settings, STEWARD_COMPARE_INTERVAL: '10s', STEWARD_DRAIN_TIMEOUT: '5s' };
-  const { daemon } = await stack.steward({ command: [...program, 'run'], env });
+  // Some controllers are off unless they are named.
+  const controllers = steward.controllers.map(({ name }) => name).join(',');
+  const { daemon } = await stack.steward({ command: [...program, 'run', '--controllers', controllers], env });
   await daemon.start(signal);
   daemon.onCrash = () => {
     setTimeout(() => {
@@ -111,6 +113,7 @@ async function showProgress(stack: Stack, demo: Demo, fresh: boolean, signal: Ab
   };
 
   const result = fresh ? await until(demo.manifest, () => demo.result(stack), { signal }) : await demo.result(stack);
+  if (fresh) await demo.afterResult?.(stack);
   for (const id of demo.workflows) {
     const phase = fresh
       ? await until(id, () => converged(id), { signal })

@@ -2,22 +2,29 @@ import path from 'node:path';
 import { steward } from '../../controllers/index.ts';
 import { loadDemos } from '../../infra/sandbox/demo.ts';
 import { startSandboxRegistry } from '../../infra/sandbox/registry.ts';
+import { chooseControllers } from '../../workers/program/program.ts';
 import { ROOT } from './program.ts';
 
-/** The sandbox's examples for all controllers, with their registry and simulators, but without a Steward. */
-export function useExamples(world) {
+/**
+ * The sandbox's examples, with their registry and simulators, but without a Steward.
+ * @param names The controllers whose examples are applied. Default: those that run by default.
+ */
+export function useExamples(world, names) {
+  const controllers = chooseControllers(steward, names).map(({ name }) => name);
+  const isChosen = ({ workflows }) => workflows.every((id) => controllers.includes(id.split('/')[0]));
   const examples = {};
   beforeAll(async () => {
     const { stack } = world;
     examples.registry = await startSandboxRegistry(stack.workspace);
-    const demos = [];
-    for (const start of await loadDemos(steward)) demos.push(await start(stack.workspace, examples.registry, demos));
+    const all = [];
+    for (const start of await loadDemos(steward)) all.push(await start(stack.workspace, examples.registry, all));
+    const demos = all.filter(isChosen);
     await world.kubectl(['apply', ...demos.flatMap(({ manifest }) => ['-f', path.join(ROOT, 'examples', manifest)])]);
     for (const demo of demos) await demo.prepare?.(stack);
 
     examples.env = Object.assign({}, examples.registry.env, ...demos.map(({ env }) => env));
     examples.workflows = demos.flatMap(({ workflows }) => workflows);
-    examples.simulated = demos.flatMap(({ simulated = [] }) => simulated);
+    examples.simulated = all.flatMap(({ simulated = [] }) => simulated);
   });
   afterAll(async () => {
     examples.registry?.close();

@@ -54,6 +54,7 @@ test('it shows the examples converge, says what is simulated, and serves the Tem
   expect(sandbox.output).toMatch(/Simulated +the CF API and UAA; AWS; GCP; Azure/);
   expect(sandbox.output).toMatch(/cluster-catalog\/demo +Converged\n.*-v1\/demo +Converged\n.*: greeter.v1.0.0\n/);
   expect(sandbox.output).toMatch(/bundle-instance\/greeter +Converged\n.*Helm: greeter-v1\n/);
+  expect(sandbox.output).toMatch(/cluster-extension\/reminder +Converged\n.*: reminder.v1.0.0. No pod runs/);
   expect(sandbox.output).toMatch(/change-policy\/fleet +Converged\n +Rollout: Idle\n/);
   expect(sandbox.output).toContain(path.join(dir, 'kubeconfig'));
   expect(readFileSync(path.join(dir, '.gitignore'), 'utf8')).toBe('*\n');
@@ -82,6 +83,22 @@ test('the commands that it suggests do what it says', async () => {
   expect(await shell(suggested('Upgrade an operator'))).toMatch(/superseded\s+greeter-v1-.*\n.*deployed\s+greeter-v2-/);
   expect(JSON.parse(await shell(suggested('Fetch a catalog'))).name).toBe('greeter.v1.0.0');
   await eventually(async () => expect(await shell(suggested('Push a new version'))).toContain('greeter.v2.0.0'));
+});
+
+test('its extension can be looked up, planned and upgraded, and converges only once its pod is reported', async () => {
+  expect(await shell(suggested('Look up an operator'))).toMatch(/2\.0\.0[^]*1\.0\.0[^]*packageName: reminder/);
+  const planned = /choose bundle reminder.v2.0.0[^]*reminder:2.0.0[^]*upgrade release reminder/;
+  await expect(shell(suggested('Preview its upgrade'))).rejects.toMatchObject({
+    code: 9,
+    stdout: expect.stringMatching(planned),
+  });
+
+  const phase = () => shell('temporal workflow query --name status --workflow-id cluster-extension/reminder');
+  expect(await shell(suggested('Make that upgrade'))).toMatch(/superseded\s+reminder-1.*\n.*deployed\s+reminder-2/);
+  await eventually(async () => expect(await phase()).toMatch(/"phase":"Waiting"/));
+  expect(await phase()).toContain('OperatorUnavailable');
+  await shell(suggested('Report that pod'));
+  await eventually(async () => expect(await phase()).toMatch(/"phase":"Converged"/));
 });
 
 test('its policy rolls out a good image after an approval, and halts a bad one at the canary', async () => {
@@ -131,6 +148,7 @@ test('a restart keeps the objects, the workflows and what is simulated, and Ctrl
   // If a cloud had been seeded again, it would be back on the first image.
   expect(readFileSync(path.join(dir, 'gcp.json'), 'utf8')).toContain('instanceTemplates/workers-template-2');
   expect(sandbox.output).toContain('Installed with Helm: greeter-v2');
+  expect(sandbox.output).toContain('Installed from the catalog: reminder.v2.0.0');
   expect(sandbox.output).toContain('Bundles served: greeter.v1.0.0 greeter.v2.0.0');
   const latest = /\S+\/catalog:latest/.exec(sandbox.output)[0];
   expect(await shell(`crane export ${latest} -`)).toContain('greeter.v2.0.0');
