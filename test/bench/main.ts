@@ -14,6 +14,7 @@ const MEASURES = [
   'scale',
   'catalog',
   'release',
+  'extension',
   'actions',
 ];
 
