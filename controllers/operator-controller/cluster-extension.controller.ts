@@ -1,24 +1,15 @@
-import {
-  blocked,
-  converged,
-  defineController,
-  isCancellation,
-  messageOf,
-  MINUTE,
-  Patcher,
-  StaleError,
-  waiting,
-} from '../../workflows/api/index.ts';
+import { blocked, converged, defineController, MINUTE, Patcher, waiting } from '../../workflows/api/index.ts';
 import type { Outcome, Pass } from '../../workflows/api/index.ts';
 import { DELETE_CRDS, followAll, outcomeOf, recordRejection } from '../../workflows/api/release.ts';
 import { V1Catalog } from '../catalogd/kinds.ts';
 import { advice } from './advice.ts';
-import { isInstalled, permitName, type Installation } from './bundle.ts';
+import { isInstalled } from './bundle.ts';
 import { choose, type Choice } from './choice.ts';
+import { bundleToDeploy, deploy, keepInstalled, type ExtensionPatcher, type Settled } from './deploy.ts';
 import { ClusterExtension } from './kinds.ts';
-import { release, settle, type ExtensionInspection, type ExtensionPatcher, type Settled } from './release.ts';
+import { release } from './release.ts';
 import { resolver } from './resolver.ts';
-import { aboutBundle, statusFor, statusIfUnreadable, type Report } from './status.ts';
+import { statusFor, type Report } from './status.ts';
 
 const uses = { resolver, release };
 type ExtensionPass = Pass<unknown, typeof uses>;
@@ -63,40 +54,6 @@ export const clusterExtension = defineController({
     },
   },
 });
-
-/** Recovers from a crash, takes over from OLM and undoes drift. This comes first, so that no catalog can hold it up. */
-async function keepInstalled(patcher: ExtensionPatcher, pass: ExtensionPass): Promise<Settled> {
-  try {
-    return await settle(patcher, undefined, async ({ oldRelease }) => oldRelease === 'current', pass);
-  } catch (error) {
-    if (isCancellation(error) || error instanceof StaleError) throw error;
-    await patcher.setStatus(statusIfUnreadable(patcher.object, messageOf(error), pass.now));
-    throw error;
-  }
-}
-
-function bundleToDeploy({ bundle }: Choice, inspection: ExtensionInspection): Installation | undefined {
-  const { release: last, installed, oldRelease, content } = inspection;
-  // Only a revision of Steward's own can be rolled back to, so a take-over has to work before any upgrade.
-  if (last?.state === 'pending' || (installed && oldRelease === 'current')) return undefined;
-  if (bundle && !isInstalled(bundle, installed)) return bundle;
-  // The installed bundle needs a new revision after a rollback has failed, or if the extension was created again.
-  return content?.released === false ? installed : undefined;
-}
-
-async function deploy(patcher: ExtensionPatcher, bundle: Installation, { resolved }: Choice, pass: ExtensionPass) {
-  async function askPermit({ installed, availability, upgrade }: ExtensionInspection): Promise<boolean> {
-    const from = installed ? permitName(installed) : upgrade?.from;
-    if (from === undefined) return true;
-    // A permit that is withheld ends the pass, so the status has to be written first.
-    const report = { installed, availability, deprecations: resolved?.deprecations, next: bundle };
-    await patcher.setStatus(statusFor(patcher.object, report, pass.now));
-    await pass.permit({ from, to: permitName(bundle) });
-    return true;
-  }
-  const { inspection, problem } = await settle(patcher, bundle, askPermit, pass);
-  return { inspection, problem: problem && aboutBundle(bundle, problem) };
-}
 
 async function conclude(patcher: ExtensionPatcher, settled: Settled, choice: Choice, pass: ExtensionPass) {
   const { installed, availability } = settled.inspection;

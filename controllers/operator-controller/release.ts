@@ -1,8 +1,7 @@
-/** The steps of a pass that read and change an extension's release. */
-import { defineService, MINUTE, preview, read, write, type Pass, type Patcher } from '../../workflows/api/index.ts';
-import { errorOf, releaseWrites, settleRelease, type Inspection, type Problem } from '../../workflows/api/release.ts';
+/** The service that reads and changes an extension's release. */
+import { defineService, MINUTE, preview, read, write } from '../../workflows/api/index.ts';
+import { errorOf, releaseWrites, type Inspection } from '../../workflows/api/release.ts';
 import type { Installation } from './bundle.ts';
-import { ClusterExtension } from './kinds.ts';
 import type { ReleaseActivities } from './node/release/activities.ts';
 import type { Availability } from './status.ts';
 
@@ -36,36 +35,4 @@ export interface ExtensionInspection extends Inspection {
   availability?: Availability | undefined;
   /** OLM's own release is `current` until a revision of Steward's has worked, and then `replaced` until it is deleted. */
   oldRelease?: 'current' | 'replaced' | undefined;
-}
-
-export interface Settled {
-  inspection: ExtensionInspection;
-  problem?: Problem | undefined;
-}
-
-export type ExtensionPatcher = Patcher<Pick<ClusterExtension, 'spec' | 'status'>>;
-type ReleasePass = Pass<unknown, { release: typeof release }>;
-
-/**
- * Brings the release to a bundle. Without one, it keeps the stored manifest applied, and needs no catalog or registry.
- * @param mayDeploy Called before an install or an upgrade.
- */
-export async function settle(
-  patcher: ExtensionPatcher,
-  bundle: Installation | undefined,
-  mayDeploy: (inspection: ExtensionInspection) => Promise<boolean>,
-  pass: ReleasePass,
-): Promise<Settled> {
-  const { name, uid, generation } = patcher.object.metadata;
-  const input = { name, uid, generation, bundle };
-  const settled = await settleRelease(pass, {
-    kind: ClusterExtension,
-    patcher,
-    inspect: () => pass.release.inspect(input),
-    preview: () => pass.release.preview(input),
-    mayDeploy,
-    act: (action, basis) => pass.release[action]({ ...input, basis }),
-  });
-  if (settled.inspection.oldRelease === 'replaced') await pass.release.removeOldRelease(input);
-  return settled;
 }

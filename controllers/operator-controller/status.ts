@@ -67,7 +67,14 @@ export function aboutBundle({ name }: Installation, problem: Problem): Problem {
   return problem.message.startsWith(prefix) ? problem : { ...problem, message: prefix + problem.message };
 }
 
-function progressOf({ problem, next }: Report, { metadata, status }: ClusterExtension): State {
+/** Returns why the last pass could not install this bundle, if the spec has not changed since. */
+export function lastFailure({ metadata, status }: ClusterExtension, { name }: Installation): string | undefined {
+  const last = findCondition(status?.conditions, 'Progressing');
+  const isRetrying = last?.reason === 'Retrying' && last.observedGeneration === metadata.generation;
+  return isRetrying && last.message.startsWith(prefixFor(name)) ? last.message : undefined;
+}
+
+function progressOf({ problem, next }: Report, extension: ClusterExtension): State {
   if (problem) {
     const reason = FINAL_REASONS.get(problem.reason);
     return state(reason ? 'False' : 'True', reason ?? 'Retrying', problem.message);
@@ -75,10 +82,8 @@ function progressOf({ problem, next }: Report, { metadata, status }: ClusterExte
   if (!next) return state('True', 'Succeeded', 'the chosen bundle is installed');
 
   // The cause of a failed upgrade stays in view while that upgrade is tried again.
-  const last = findCondition(status?.conditions, 'Progressing');
-  const isRetry = last?.reason === 'Retrying' && last.observedGeneration === metadata.generation;
-  if (isRetry && last.message.startsWith(prefixFor(next.name))) return state('True', 'Retrying', last.message);
-  return state('True', 'RollingOut', `bundle ${next.name} comes next`);
+  const failure = lastFailure(extension, next);
+  return failure ? state('True', 'Retrying', failure) : state('True', 'RollingOut', `bundle ${next.name} comes next`);
 }
 
 function deprecationStates(deprecations: Deprecations | undefined, installed: Installation | undefined) {

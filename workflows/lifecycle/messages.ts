@@ -9,7 +9,7 @@ import { truncate } from '../../resources/event.ts';
 import { isRecord } from '../../resources/json.ts';
 import type { AppliedObject } from '../../resources/manifests.ts';
 import type { Ref } from '../../resources/object.ts';
-import { MEMO_KEY, mergeCauses, parseWorkflowId, workflowId } from './protocol.ts';
+import { MEMO_KEY, mergeCauses, NOTICED, parseWorkflowId, workflowId } from './protocol.ts';
 import type { Change, Input, Notice, ObservedObject, PassSummary, ReconcileRequest, State } from './protocol.ts';
 
 const MAX_TEXT = 1024;
@@ -27,7 +27,7 @@ export function parseChange(value: unknown): Change | undefined {
 
 /** Returns the cause of a `changed` signal that is not a `Change`. */
 export function parseWakeCause(value: unknown): string {
-  return isRecord(value) && typeof value.wake === 'string' ? truncate(value.wake, MAX_TEXT) : 'signalled';
+  return isRecord(value) && typeof value.wake === 'string' ? truncate(NOTICED + value.wake, MAX_TEXT) : 'signalled';
 }
 
 /** The workflow ID decides which resource is meant. Returns undefined if neither the ID nor the input names one. */

@@ -20,7 +20,7 @@ import { OutsideCalls } from './outside-calls.ts';
 import { PassGuard } from './pass-guard.ts';
 import type { PassContext } from './pass.ts';
 import { Permits } from './permit.ts';
-import type { Change, ObservedObject, ReconcileRequest, State } from './protocol.ts';
+import { NOTICED, type Change, type ObservedObject, type ReconcileRequest, type State } from './protocol.ts';
 import { ReadSet } from './read-set.ts';
 import { markCleanupOwed, runReconcile } from './reconcile.ts';
 import {
@@ -211,7 +211,8 @@ export class PassRunner {
       const steps = { ...this.#steps, guard };
       const { dryRun } = steps;
       const memory = dryRun ? temporaryMemory() : workflowState;
-      const context = { ...inputs, controller, forced: workflowState.state.forced ?? false, memory, steps };
+      const woken = this.#request.causes.every((cause) => cause.startsWith(NOTICED));
+      const context = { ...inputs, controller, forced: workflowState.state.forced ?? false, woken, memory, steps };
       const pass = () => guard.run(() => this.#scope.run(() => runReconcile(context)));
       return dryRun ? observeOnlyResult(dryRun, await dryRun.run(pass)) : await pass();
     } finally {

@@ -27,6 +27,7 @@ export interface PassContext {
   /** Give this to use it after the pass. Default: one for this pass alone. */
   permits?: Permits;
   forced: boolean;
+  woken?: boolean;
   memory: PassMemory;
   steps: StepContext;
 }
@@ -43,6 +44,7 @@ export function createPass({
   readSet,
   initial,
   forced,
+  woken,
   memory,
   steps: base,
   permits = new Permits(controller.name, readSet, initial.notes),
@@ -100,6 +102,7 @@ export function createPass({
   return {
     pass: {
       ...replaceable,
+      woken,
       ...Object.fromEntries(services),
       cluster,
       settings: config.settings,

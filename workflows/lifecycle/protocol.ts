@@ -75,6 +75,9 @@ export interface Wake {
   wake: string;
 }
 
+/** The causes of such signals start with this. */
+export const NOTICED = 'noticed: ';
+
 const MAX_CAUSES = 20;
 
 /** Removes duplicates and limits the count, so that a burst of changes cannot bloat a signal or the status. */

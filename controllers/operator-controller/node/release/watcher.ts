@@ -2,12 +2,12 @@
  * Watches the objects that extensions have installed, and starts a pass when one has drifted or an operator's
  * availability has changed. It runs in the `helm` role, because no other role may read objects of every kind.
  *
- * Guarantees: it only reads. It wakes an extension only if a pass has something to do, so the writes of a failed upgrade
- * and of its rollback do not cut the backoff short.
+ * Guarantees: it only reads. It wakes an extension only if a pass would have something to do.
  * Assumes: a poll follows, in case an event or a signal is lost.
  */
 import PQueue from 'p-queue';
 import { LiveObjects } from '../../../../activities/helm/live-objects.ts';
+import { isCrd, manifestName } from '../../../../activities/helm/manifest.ts';
 import { findCondition, isDeleting, messageOf, parseObject, SECOND } from '../../../../index.ts';
 import type { Call, Kind, ProviderHost, Resource, Store } from '../../../../index.ts';
 import { pause } from '../../../../lib/async.ts';
@@ -117,8 +117,11 @@ export class ObjectWatcher {
   }
 }
 
-async function causeOfPass({ extension, inspection, installed, released }: ExtensionState, objects: LiveObjects) {
-  const [drifted] = [...inspection.exposed, ...(inspection.content?.drifted ?? [])];
+async function causeOfPass(state: ExtensionState, objects: LiveObjects): Promise<string | undefined> {
+  const { extension, inspection, installed, released, safeguards } = state;
+  // A release's Secret lacks its owner for a moment after each run of Helm, so only CRDs count here.
+  const exposed = safeguards.flatMap(({ live }) => (isCrd(live) ? manifestName(live) : []));
+  const [drifted] = [...exposed, ...(inspection.content?.drifted ?? [])];
   if (drifted) return `${drifted} drifted`;
 
   const conditions = extension.status?.conditions;
