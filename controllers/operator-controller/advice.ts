@@ -2,6 +2,8 @@ const LOOK_IN_CATALOGS = 'Run steward catalog show <package>, and correct spec.s
 
 export const advice = {
   NoCatalog: 'Create a ClusterCatalog, or correct spec.source.catalog.selector.',
+  InvalidFilter: 'Correct the field of spec.source.catalog that the message names.',
+  InvalidCatalog: 'Correct the package in that catalog, or leave the catalog out with spec.source.catalog.selector.',
   PackageNotFound:
     'Find the package with steward catalog search. Add a catalog that has it, or create the extension again.',
   ChannelNotFound: LOOK_IN_CATALOGS,
@@ -14,5 +16,6 @@ export const advice = {
   InstallFailed: 'Follow the message, or ask for another version. Rejected content is retried only if forced.',
   UpgradeFailed:
     'Follow the message, or ask for the installed version or another one. The installed one keeps running.',
+  ErrorGettingReleaseState: 'Let Helm finish. Steward takes over a pending revision once its time limit has passed.',
   OperatorUnavailable: "Look at the Deployment's pods and Events. An upgrade that fixes it does not wait for this.",
 };

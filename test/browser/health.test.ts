@@ -1,11 +1,12 @@
 /** Breaks each built-in controller in each way, and looks for it on the object, in the CLI, in alerts and in the UI. */
 import { steward } from '../../controllers/index.ts';
 import { STATUS } from '../../resources/health.ts';
-import { STORAGE, useBundles } from '../support/bundles.ts';
+import { STORAGE } from '../support/bundles.ts';
 import { useRepositories } from '../support/catalogs.ts';
 import { runCommand } from '../support/commands.ts';
 import { useClouds } from '../support/constellation.ts';
 import { eventually } from '../support/eventually.ts';
+import { useExtensions } from '../support/extensions.ts';
 import { argoCdHealth, fluxHealth } from '../support/gitops.ts';
 import { useCloudFoundry } from '../support/kpack.ts';
 import { startPrometheus } from '../support/prometheus.ts';
@@ -17,10 +18,11 @@ import { constellation } from './breakages/constellation.ts';
 import { keptn } from './breakages/keptn.ts';
 import { kpack, kpackWithoutSettings } from './breakages/kpack.ts';
 import { kuberpak } from './breakages/kuberpak.ts';
+import { operatorController } from './breakages/operator-controller.ts';
 
 const world = useWorld();
-const [clouds, cf, bundles] = [useClouds(), useCloudFoundry(), useBundles(world)];
-const setting = { world, clouds, cf, bundles, repository: useRepositories(world) };
+const [clouds, cf, extensions] = [useClouds(), useCloudFoundry(), useExtensions(world)];
+const setting = { world, clouds, cf, bundles: extensions, extensions, repository: useRepositories(world) };
 const ui = useTemporalUi(world);
 let replica, prometheus;
 
@@ -33,12 +35,18 @@ let replica, prometheus;
  */
 const TABLE = [
   ['while settings are missing', [kpackWithoutSettings, ...catalogsWithoutSettings], restartWithSettings],
-  ['with all settings', [...keptn, ...kpack, ...constellation, ...catalogd, ...kuberpak, ...changePolicy], () => {}],
+  [
+    'with all settings',
+    [...keptn, ...kpack, ...constellation, ...catalogd, ...kuberpak, ...operatorController, ...changePolicy],
+    () => {},
+  ],
 ];
 
 async function restartWithSettings() {
   await replica.stop();
-  Object.assign(replica.daemon.spec.env, cf.environment, { STEWARD_CATALOG_URL: 'http://127.0.0.1' });
+  const address = `127.0.0.1:${await world.stack.workspace.ports.take('catalogs')}`;
+  const catalogs = { STEWARD_CATALOG_ADDRESS: address, STEWARD_CATALOG_URL: `http://${address}` };
+  Object.assign(replica.daemon.spec.env, cf.environment, catalogs);
   await replica.start();
 }
 
@@ -69,9 +77,10 @@ const allOf = (checks) => Promise.allSettled(checks).then(() => Promise.all(chec
 
 beforeAll(async () => {
   await Promise.all(['cf-workloads', 'steward-system', STORAGE].map((name) => world.namespace(name)));
-  const env = { ...clouds.environment(), STEWARD_HELM_PROGRAM: bundles.program, STEWARD_COMPARE_INTERVAL: '2s' };
+  const env = { ...clouds.environment(), STEWARD_HELM_PROGRAM: extensions.program, STEWARD_COMPARE_INTERVAL: '2s' };
+  const args = ['--controllers', steward.controllers.map(({ name }) => name).join()];
   // With a fixed port, the catalog server's URL would have a default.
-  replica = await world.startSteward({ env: { ...env, STEWARD_CATALOG_ADDRESS: '127.0.0.1:0' } });
+  replica = await world.startSteward({ args, env: { ...env, STEWARD_CATALOG_ADDRESS: '127.0.0.1:0' } });
   prometheus = await startPrometheus(world.stack.workspace, { dispatcher: replica.url });
 });
 
