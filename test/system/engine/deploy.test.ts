@@ -1,7 +1,7 @@
 /** One installation from beginning to end: each test goes on from the one before. */
 import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
-import { connect } from 'node:net';
+import { connect, createServer as createTcpServer } from 'node:net';
 import path from 'node:path';
 import { pipeline } from 'node:stream';
 import { createServer } from 'node:tls';
@@ -12,11 +12,14 @@ import { steward } from '../../../controllers/index.ts';
 import { AwsSimulator } from '../../../infra/sandbox/simulators/aws/index.ts';
 import { crdsOf } from '../../../workers/program/crds.ts';
 import { chooseControllers } from '../../../workers/program/program.ts';
+import { NEVER } from '../../../workers/temporal/client.ts';
+import { deploymentWorkflowId } from '../../../workers/temporal/deployment.ts';
 import { selfSignedCertificate } from '../../support/certificate.ts';
 import { CHART, helm, namesOf, NAMESPACE, render, roleOf } from '../../support/chart.ts';
 import { runCommand } from '../../support/commands.ts';
 import { eventually } from '../../support/eventually.ts';
 import { useExamples } from '../../support/examples.ts';
+import { Extensions } from '../../support/extensions.ts';
 import { get } from '../../support/http-get.ts';
 import { buildImage } from '../../support/image.ts';
 import { expectOnlyLoopback } from '../../support/loopback.ts';
@@ -48,11 +51,11 @@ beforeAll(async () => {
   await world.namespace(NAMESPACE);
   await world.kubectl(['label', 'namespace', NAMESPACE, 'pod-security.kubernetes.io/enforce=restricted']);
   await world.namespace('cf-workloads');
-  await install({ crds: ALL });
+  await install({ controllers: ALL, crds: ALL });
   await world.kubectl(['wait', 'crd', '--all', '--for=condition=Established']);
 });
 
-const examples = useExamples(world);
+const examples = useExamples(world, ALL);
 const managed = (id) => {
   const [name, ...ref] = id.split('/');
   const { kind } = chooseControllers(steward, [name])[0];
@@ -70,8 +73,15 @@ let values, prometheus, fleet;
 const pods = {};
 const eachPod = (action) => Promise.all(Object.values(pods).map(action));
 
+/** In place of the catalogs' Service, whose name means nothing outside a cluster. */
+const service = createTcpServer((client) =>
+  pipeline(client, connect(pods.registry.ports.catalogs, '127.0.0.1'), client, () => {}),
+);
+afterAll(() => void service.close());
+
 describe('the chart', () => {
   beforeAll(async () => {
+    await once(service.listen(0, '127.0.0.1'), 'listening');
     await once(front.listen(0, '127.0.0.1'), 'listening');
     const only = (names) => Object.fromEntries(Object.entries(examples.env).filter(([name]) => names.test(name)));
     const secrets = {
@@ -85,12 +95,12 @@ describe('the chart', () => {
     }
     const tls = { clientSecret: 'tls', caSecret: 'tls', serverName: 'localhost' };
     values = {
+      controllers: ALL,
       crds: ALL,
       temporal: { address: `127.0.0.1:${front.address().port}`, apiKeySecret: 'temporal', tls },
-      catalog: { tlsSecret: 'tls' },
-      env: { STEWARD_COMPARE_INTERVAL: '5s' },
+      catalog: { tlsSecret: 'tls', caSecret: 'tls', url: `https://127.0.0.1:${service.address().port}` },
+      env: { STEWARD_COMPARE_INTERVAL: '5s', ...examples.registry.env },
       roles: {
-        registry: { env: examples.registry.env },
         cloud: { envFrom: [{ secretRef: { name: 'cloud' } }] },
         'cloud-foundry': { envFrom: [{ secretRef: { name: 'uaa' } }] },
       },
@@ -198,10 +208,11 @@ describe("each role, from the image, with its Deployment's settings and its own 
 
   test('brings the examples of all controllers to convergence', async () => {
     expect(new Set(examples.workflows.map((id) => id.split('/')[0]))).toEqual(new Set(ALL));
+    await new Extensions(world).extension('reminder').converges('1.0.0');
     for (const id of examples.workflows) await managed(id).settles('Converged');
 
     const [{ status }] = await list('clustercatalogs.olm.operatorframework.io');
-    expect(status.urls.base).toBe(`https://steward-catalogs.${NAMESPACE}.svc/catalogs/demo`);
+    expect(status.urls.base).toBe(`${values.catalog.url}/catalogs/demo`);
     const url = `https://127.0.0.1:${pods.registry.ports.catalogs}/catalogs/demo/api/v1/all`;
     expect((await get(url, { ca: certificate.cert })).text).toContain('greeter');
     const [{ spec }] = await list('statefulsets', '-n', 'cf-workloads');
@@ -265,7 +276,8 @@ describe("each role, from the image, with its Deployment's settings and its own 
 describe('uninstalling', () => {
   const [ALPHA, V1] = steward.controllers.flatMap(({ finalizer }) => finalizer?.name ?? []);
   const OTHER = 'example.com/other';
-  let alpha, v1, workload;
+  const OF_OLM = ['unpack', 'contentmanager'].map((name) => `olm.operatorframework.io/cleanup-${name}-cache`);
+  let alpha, v1, workload, extension, memo;
   const finalizersOf = async (one) => (await one.get()).metadata.finalizers;
   const stateOf = async (one) => (await one.describe()).status.name;
   const idsOf = (items) => items.map(({ workflowId }) => workflowId);
@@ -291,9 +303,13 @@ describe('uninstalling', () => {
     }
     [alpha, v1, workload] = ['cluster-catalog/demo', 'cluster-catalog-v1/demo', 'keptn-workload/shop/web'].map(managed);
     for (const one of [alpha, v1, workload]) await one.settles('Converged');
+    const spec = { namespace: 'default', source: { sourceType: 'Catalog', catalog: { packageName: 'unknown' } } };
+    extension = await new Extensions(world).createExtension({ metadata: { name: 'unknown' }, spec });
+    await extension.retries('unknown');
+    ({ memo } = await world.temporal(({ workflow }) => workflow.getHandle(deploymentWorkflowId('steward')).describe()));
     await eventually(async () => {
       const { workflows } = JSON.parse((await uninstall(['--dry-run', '-o', 'json'])).stdout);
-      expect(idsOf(workflows)).toEqual([v1.id, alpha.id, workload.id]);
+      expect(idsOf(workflows)).toEqual([v1.id, alpha.id, extension.id, workload.id]);
     });
   });
 
@@ -337,7 +353,7 @@ describe('uninstalling', () => {
   test('--dry-run lists what is left, and changes nothing', async () => {
     await alpha.delete();
     const { code, stdout, stderr } = await uninstall(['--dry-run']);
-    expect([code, stderr]).toEqual([0, 'Finalizers to remove: 2. Workflows to end: 3.\n']);
+    expect([code, stderr]).toEqual([0, 'Finalizers to remove: 4. Workflows to end: 4.\n']);
     expect(stdout).toContain(`${alpha.id} would lose the finalizer ${ALPHA}; it is being deleted`);
     expect([await finalizersOf(alpha), await finalizersOf(v1), await stateOf(workload)]).toEqual([
       [ALPHA],
@@ -346,11 +362,17 @@ describe('uninstalling', () => {
     ]);
   });
 
-  test('it leaves the finalizers to a catalogd that runs', async () => {
-    const catalogd = ['deployment', 'catalogd-controller-manager', '-n', 'default'];
-    await world.kubectl(['create', ...catalogd, '--image=catalogd']);
+  test('it leaves the finalizers to a catalogd and an operator-controller that run', async () => {
+    const olm = ['catalogd', 'operator-controller'].map((name) => [
+      'deployment',
+      `${name}-controller-manager`,
+      '-n',
+      'default',
+    ]);
+    for (const deployment of olm) await world.kubectl(['create', ...deployment, '--image=olm']);
     const { code, stderr } = await uninstall(['--dry-run']);
-    await world.kubectl(['scale', ...catalogd, '--replicas=0']);
+    for (const deployment of olm) await world.kubectl(['scale', ...deployment, '--replicas=0']);
+    expect(stderr).toContain('left to operator-controller');
     expect([code, stderr]).toEqual([0, expect.stringMatching(/left to catalogd[^]*Finalizers to remove: 0/)]);
   });
 
@@ -378,10 +400,24 @@ describe('uninstalling', () => {
     const before = [await v1.get(), await workload.get()];
     const { code, stdout } = await uninstall(['-o', 'json']);
     const { finalizers, workflows, problems } = JSON.parse(stdout);
-    expect([code, problems, idsOf(workflows)]).toEqual([0, [], [alpha.id, workload.id]]);
-    expect(finalizers).toMatchObject([{ workflowId: alpha.id, finalizer: ALPHA, deleting: true }]);
+    expect([code, problems, idsOf(workflows)]).toEqual([0, [], [alpha.id, extension.id, workload.id]]);
+    expect(finalizers).toMatchObject([
+      { workflowId: alpha.id, finalizer: ALPHA, deleting: true },
+      ...OF_OLM.map((finalizer) => ({ workflowId: extension.id, finalizer, deleting: false })),
+    ]);
+    expect(await finalizersOf(extension)).toBeUndefined();
     expect([await stateOf(alpha), await stateOf(workload)]).toEqual(['TERMINATED', 'TERMINATED']);
     expect([await alpha.get(), await v1.get(), await workload.get()]).toEqual([undefined, ...before]);
+  });
+
+  test("without the deployment record it leaves OLM's finalizers, so an attempt that fails keeps the record", async () => {
+    await extension.patch({ metadata: { finalizers: OF_OLM } });
+    expect([(await uninstall()).code, await finalizersOf(extension)]).toEqual([0, OF_OLM]);
+
+    await world.stack.temporal.client.startMarker(deploymentWorkflowId('steward'), { memo, startDelay: NEVER });
+    aroundNextPatch({ before: () => Promise.reject(new Error('it fails')) });
+    expect([(await uninstall()).code, await finalizersOf(extension)]).toEqual([1, OF_OLM]);
+    expect([(await uninstall()).code, await finalizersOf(extension)]).toEqual([0, undefined]);
   });
 
   test('a second time it finds nothing, also where a CRD is not installed', async () => {
