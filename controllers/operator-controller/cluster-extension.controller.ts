@@ -1,11 +1,11 @@
 import { blocked, converged, defineController, MINUTE, Patcher, waiting } from '../../workflows/api/index.ts';
 import type { Outcome, Pass } from '../../workflows/api/index.ts';
-import { DELETE_CRDS, followAll, outcomeOf, recordRejection } from '../../workflows/api/release.ts';
+import { followAll, outcomeOf, recordRejection } from '../../workflows/api/release.ts';
 import { V1Catalog } from '../catalogd/kinds.ts';
 import { advice } from './advice.ts';
 import { isInstalled } from './bundle.ts';
 import { choose, type Choice } from './choice.ts';
-import { bundleToDeploy, deploy, keepInstalled, type ExtensionPatcher, type Settled } from './deploy.ts';
+import { bundleToDeploy, deploy, keepCrds, keepInstalled, type ExtensionPatcher, type Settled } from './deploy.ts';
 import { ClusterExtension } from './kinds.ts';
 import { release } from './release.ts';
 import { resolver } from './resolver.ts';
@@ -47,9 +47,9 @@ export const clusterExtension = defineController({
   finalizer: {
     name: 'olm.operatorframework.io/cleanup-unpack-cache',
     others: ['olm.operatorframework.io/cleanup-contentmanager-cache'],
-    /** The garbage collector deletes the objects. It would take the CRDs too, if OLM made the extension their owner. */
-    async cleanup({ metadata: { name, uid, annotations } }, pass) {
-      if (annotations?.[DELETE_CRDS] !== 'true') await pass.release.keepCrds({ name, uid });
+    /** The garbage collector deletes the other objects. */
+    async cleanup(extension, pass) {
+      await keepCrds(extension, pass);
       return converged();
     },
   },

@@ -1,6 +1,13 @@
 /** The two ways in which a pass settles a release: it keeps what is installed, and then deploys what was chosen. */
-import { isCancellation, messageOf, StaleError, type Pass, type Patcher } from '../../workflows/api/index.ts';
-import { settleRelease, type Problem, type ReleaseDriver } from '../../workflows/api/release.ts';
+import {
+  isCancellation,
+  messageOf,
+  StaleError,
+  type Pass,
+  type Patcher,
+  type Resource,
+} from '../../workflows/api/index.ts';
+import { DELETE_CRDS, settleRelease, type Problem, type ReleaseDriver } from '../../workflows/api/release.ts';
 import { isInstalled, permitName, type Installation } from './bundle.ts';
 import type { Choice } from './choice.ts';
 import { ClusterExtension } from './kinds.ts';
@@ -19,6 +26,11 @@ export interface Settled {
 /** Recovers from a crash, takes over from OLM and undoes drift. It needs no catalog and no registry. */
 export function keepInstalled(patcher: ExtensionPatcher, pass: ReleasePass): Promise<Settled> {
   return settle(patcher, undefined, async ({ oldRelease }) => oldRelease === 'current', pass);
+}
+
+/** Protects the CRDs without reading the release. OLM makes the extension their owner, so they would be deleted with it. */
+export async function keepCrds({ metadata: { name, uid, annotations } }: Resource, pass: ReleasePass): Promise<void> {
+  if (annotations?.[DELETE_CRDS] !== 'true') await pass.release.keepCrds({ name, uid });
 }
 
 /** Returns undefined if the release needs no new revision, or cannot get one now. */
@@ -70,6 +82,7 @@ async function settle(
   async function reportUnreadable(error: unknown): Promise<never> {
     if (isCancellation(error) || error instanceof StaleError) throw error;
     await patcher.setStatus(statusIfUnreadable(patcher.object, messageOf(error), pass.now));
+    await keepCrds(patcher.object, pass);
     throw error;
   }
 
