@@ -13,6 +13,7 @@ const MEASURES = [
   'failover',
   'scale',
   'catalog',
+  'resolution',
   'release',
   'extension',
   'actions',

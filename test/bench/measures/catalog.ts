@@ -58,7 +58,7 @@ export async function measure(tiny) {
   }
 }
 
-function nginxFlags(workspace, port, folder) {
+export function nginxFlags(workspace, port, folder) {
   const scratch = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((use) => `${use}_temp_path ${use};`);
   const server = `server { listen 127.0.0.1:${port}; location /catalogs/c/ { alias "${folder}/"; } }`;
   const main = `daemon off; user ${userInfo().username}; worker_processes auto; pid nginx.pid; events {}`;

@@ -1,0 +1,34 @@
+/** `resolver-process.ts <kubeconfig> <folder> <catalog> <packages> <samples>`: the step `resolve` in a fresh process. */
+import { KubernetesClient } from '../../../activities/kubernetes/client.ts';
+import { Connection } from '../../../activities/kubernetes/connection.ts';
+import { loadKubeconfig } from '../../../activities/kubernetes/kubeconfig.ts';
+import { resolverProvider } from '../../../controllers/operator-controller/node/catalog/provider.ts';
+import { readEnvironment } from '../../../workers/config/environment.ts';
+import { percentile } from '../report.ts';
+
+const [kubeconfig, folder, catalog, packages, samples] = process.argv.slice(2);
+
+const api = new KubernetesClient(new Connection(() => loadKubeconfig(kubeconfig)));
+const { resolve } = resolverProvider
+  .configure(readEnvironment({ STEWARD_DATA_DIR: folder }))
+  .create({ kubernetes: () => api, background() {} });
+
+async function timeOf(turn) {
+  const filter = { packageName: `operator-${(turn * 37) % Number(packages)}`, selector: { matchLabels: { catalog } } };
+  const start = performance.now();
+  const result = await resolve({ filter }, { signal: new AbortController().signal });
+  if (!result.bundle) throw new Error(result.failure.message);
+  return performance.now() - start;
+}
+
+function liveMiB() {
+  globalThis.gc();
+  return process.memoryUsage().heapUsed / 2 ** 20;
+}
+
+const first = await timeOf(0);
+const times = [];
+while (times.length < Number(samples)) times.push(await timeOf(times.length + 1));
+const peakMiB = process.resourceUsage().maxRSS / 1024;
+console.log(JSON.stringify({ first, median: percentile(times, 0.5), peakMiB, liveMiB: liveMiB() }));
+process.exit();
