@@ -61,7 +61,7 @@ export function measure(tiny) {
           workspace.path('indexes'),
           name,
           `${length}`,
-          tiny ? '1' : '100',
+          tiny ? '1' : '60',
         ];
         const { stdout } = await promisify(execFile)(process.execPath, [
           '--expose-gc',

@@ -13,8 +13,12 @@ const { resolve } = resolverProvider
   .configure(readEnvironment({ STEWARD_DATA_DIR: folder }))
   .create({ kubernetes: () => api, background() {} });
 
+/** Each turn takes another package, so that none is answered from memory. */
 async function timeOf(turn) {
-  const filter = { packageName: `operator-${(turn * 37) % Number(packages)}`, selector: { matchLabels: { catalog } } };
+  const filter = {
+    packageName: `operator-${Math.floor((turn * Number(packages)) / (Number(samples) + 1))}`,
+    selector: { matchLabels: { catalog } },
+  };
   const start = performance.now();
   const result = await resolve({ filter }, { signal: new AbortController().signal });
   if (!result.bundle) throw new Error(result.failure.message);
@@ -26,9 +30,14 @@ function liveMiB() {
   return process.memoryUsage().heapUsed / 2 ** 20;
 }
 
+// Linux starts a process's `maxRSS` at that of its parent, which holds the whole catalog.
+let peakMiB = 0;
+const sample = () => (peakMiB = Math.max(peakMiB, process.memoryUsage.rss() / 2 ** 20));
+setInterval(sample, 5);
+
 const first = await timeOf(0);
 const times = [];
 while (times.length < Number(samples)) times.push(await timeOf(times.length + 1));
-const peakMiB = process.resourceUsage().maxRSS / 1024;
+sample();
 console.log(JSON.stringify({ first, median: percentile(times, 0.5), peakMiB, liveMiB: liveMiB() }));
 process.exit();

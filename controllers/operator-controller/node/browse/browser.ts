@@ -69,9 +69,9 @@ async function* wholeCatalog(server: CatalogServer): AsyncGenerator {
 function searching(...queries: Record<string, string>[]): Documents {
   return async function* (server) {
     for (const query of queries) {
-      const documents = await getMetas(server, query);
-      if (!documents) return yield* wholeCatalog(server);
-      yield* documents;
+      const answer = await getMetas(server, query);
+      if (!answer) return yield* wholeCatalog(server);
+      yield* answer.documents();
     }
   };
 }

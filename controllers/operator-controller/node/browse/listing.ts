@@ -1,7 +1,7 @@
 /** Turns a catalog's documents into the packages that `steward catalog` prints. */
 import type { Catalog } from '../catalog/catalogs.ts';
 import { entriesOf, packageOf, textOf, type Entry } from '../catalog/entries.ts';
-import { bestOf, bundlesIn, deprecationsOf, packageFrom, type Package } from '../catalog/package.ts';
+import { bestOf, bundlesIn, deprecationsOf, packageFrom, type Package, type Schema } from '../catalog/package.ts';
 import { detailsOf, summaryOf, type Details } from './details.ts';
 
 /** All that is kept of one package's documents. */
@@ -73,7 +73,7 @@ export function listingOf(catalog: Catalog, name: string, { entries, details, de
   };
 }
 
-function deprecationOf(content: Package, schema: Parameters<typeof deprecationsOf>[1], names?: string[]) {
+function deprecationOf(content: Package, schema: Schema, names?: string[]) {
   const messages = deprecationsOf(content, schema, names);
   return messages.length > 0 ? messages.join('\n').trim() : undefined;
 }

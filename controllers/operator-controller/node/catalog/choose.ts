@@ -2,10 +2,10 @@
 import type { Deprecations, Resolution, ResolveInput } from '../../resolution.ts';
 import * as failures from './failures.ts';
 import type { Candidate, Offer, Query } from './offer.ts';
-import { bestOf, bundlesIn, deprecationsOf, isSameRelease, successorsIn, type Bundle } from './package.ts';
+import { bestOf, bundlesIn, deprecationsOf, isSameRelease, successorsIn, type Bundle, type Schema } from './package.ts';
 import type { Range } from './range.ts';
 
-/** These bounds keep a catalog's text from filling a workflow history. */
+/** This keeps a catalog's text from filling a workflow history. */
 const MAX_MESSAGES = 16;
 
 export function queryOf({ filter, installed }: ResolveInput, range: Range | undefined): Query {
@@ -47,7 +47,7 @@ function eligibleIn({ content }: Offer, { channels, range, from }: Query): Bundl
 }
 
 function deprecationsFor({ content, bundle }: Candidate, { channels, installed }: Query): Deprecations {
-  const messages = (...[schema, names]: [Parameters<typeof deprecationsOf>[1], (readonly string[])?]) =>
+  const messages = (schema: Schema, names?: readonly string[]) =>
     deprecationsOf(content, schema, names).slice(0, MAX_MESSAGES);
   const bundles = [bundle, ...(installed ? [installed] : [])]
     .map(({ name }) => [name, messages('olm.bundle', [name])] as const)

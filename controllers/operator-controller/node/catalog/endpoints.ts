@@ -1,4 +1,5 @@
 /** The two endpoints of a catalog server. Steward's has both; upstream's has `metas` only behind a feature gate. */
+import { deepEqual } from '../../../../index.ts';
 import { documentsIn, type ReadLimits } from './documents.ts';
 import type { Reply } from './http.ts';
 import { ReadError } from './read-error.ts';
@@ -10,31 +11,46 @@ export interface CatalogServer {
   limits: ReadLimits;
 }
 
-/** Returns the documents that have these fields, or undefined if the server does not offer the search. */
+/** The caller reads `documents()`, or discards the reply. */
+export interface Answer extends Omit<Reply, 'body'> {
+  /** The content is that of the reply whose validators were sent. */
+  unchanged: boolean;
+  documents(this: void): AsyncIterable<unknown>;
+}
+
+/** Asks for the documents that have these fields. Returns undefined if the server does not offer the search. */
 export async function getMetas(
   server: CatalogServer,
   query: Record<string, string>,
-): Promise<AsyncIterable<unknown> | undefined> {
-  const url = urlOf(server, `metas?${new URLSearchParams(query).toString()}`);
-  const reply = await server.get(url, {});
-  if (reply.status !== 404) return documentsOf(server, url, reply);
-  reply.discard();
+  known?: Reply['validators'],
+): Promise<Answer | undefined> {
+  const answer = await ask(server, `metas?${new URLSearchParams(query).toString()}`, known);
+  if (answer.status !== 404) return answer;
+  answer.discard();
   return undefined;
 }
 
-/** Asks for the whole catalog. The caller reads `documents()`, or discards the reply. */
-export async function getAll(server: CatalogServer, validators: Reply['validators'] = {}) {
-  const url = urlOf(server, 'all');
-  const reply = await server.get(url, { 'accept-encoding': 'gzip', ...validators });
-  return { ...reply, documents: () => documentsOf(server, url, reply) };
+export function getAll(server: CatalogServer, known?: Reply['validators']): Promise<Answer> {
+  return ask(server, 'all', known, { 'accept-encoding': 'gzip' });
 }
 
-function urlOf({ base }: CatalogServer, endpoint: string): string {
-  return `${base.replace(/\/$/, '')}/api/v1/${endpoint}`;
-}
-
-function documentsOf({ limits }: CatalogServer, url: string, reply: Reply): AsyncIterable<unknown> {
-  if (reply.status === 200) return documentsIn(reply.body, limits);
-  reply.discard();
-  throw new ReadError(`${url} answered ${reply.status}`);
+async function ask(
+  server: CatalogServer,
+  endpoint: string,
+  known?: Reply['validators'],
+  headers = {},
+): Promise<Answer> {
+  const url = `${server.base.replace(/\/$/, '')}/api/v1/${endpoint}`;
+  const { body, ...reply } = await server.get(url, { ...headers, ...known });
+  const { status, validators } = reply;
+  return {
+    ...reply,
+    // A proxy may drop the conditions of a request.
+    unchanged: known !== undefined && (status === 304 || (status === 200 && deepEqual(validators, known))),
+    documents() {
+      if (status === 200) return documentsIn(body, server.limits);
+      reply.discard();
+      throw new ReadError(`${url} answered ${status}`);
+    },
+  };
 }

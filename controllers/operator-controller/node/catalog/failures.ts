@@ -7,7 +7,7 @@ import type { Candidate, Offer, Query } from './offer.ts';
 import { bundlesIn, isSameRelease, successorsIn, type Bundle } from './package.ts';
 import { compareReleases, compareVersions } from './version.ts';
 
-type Failed = { failure: ResolutionFailure };
+export type Failed = { failure: ResolutionFailure };
 
 const FIELD = 'spec.source.catalog';
 const MAX_LISTED = 12;

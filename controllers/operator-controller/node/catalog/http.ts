@@ -19,7 +19,7 @@ export interface Reply {
   /** The request headers that ask whether the content has changed since this reply. Empty if the server cannot tell. */
   validators: Record<string, string>;
   body: AsyncIterable<Buffer>;
-  discard(): void;
+  discard(this: void): void;
 }
 
 export interface HttpOptions {

@@ -4,6 +4,8 @@ import type { BundleEntry, ChannelEntry, DeprecationEntry, Entry } from './entri
 import { parseSkipRange } from './skip-range.ts';
 import { compareReleases, parseVersion, type Version } from './version.ts';
 
+export type Schema = 'olm.package' | 'olm.channel' | 'olm.bundle';
+
 export interface Bundle extends BundleEntry {
   parsed: Version;
   deprecated: boolean;
@@ -63,11 +65,7 @@ export function bestOf(bundles: readonly Bundle[]): Bundle | undefined {
 }
 
 /** With no names, it returns the messages of all that has this schema. */
-export function deprecationsOf(
-  { deprecations }: Package,
-  schema: 'olm.package' | 'olm.channel' | 'olm.bundle',
-  names: readonly string[] = [],
-): string[] {
+export function deprecationsOf({ deprecations }: Package, schema: Schema, names: readonly string[] = []): string[] {
   return deprecations
     .filter((entry) => entry.schema === schema && (names.length === 0 || names.includes(entry.name)))
     .map(({ message }) => message);

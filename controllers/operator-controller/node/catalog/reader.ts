@@ -37,11 +37,21 @@ interface Slot {
   held?: { index: PackageIndex; served: Catalog['served']; validators: Reply['validators'] };
 }
 
+/** A package from `metas`. Its documents may have megabytes, so a later pass asks only whether they have changed. */
+interface Recent {
+  entries: Entry[];
+  validators: Reply['validators'];
+}
+
+type Served = NonNullable<Catalog['served']>;
+
+const MAX_RECENT = 128;
 const NOT_SERVING = 'it has stopped serving';
 
 export class CatalogReader {
   readonly #options: ReaderOptions;
   readonly #slots = new Map<string, Slot>();
+  readonly #recent = new Map<string, Recent>();
 
   constructor(options: ReaderOptions) {
     this.#options = options;
@@ -50,7 +60,7 @@ export class CatalogReader {
   async read({ name, served }: Catalog, packageName: string, signal: AbortSignal): Promise<Entry[]> {
     if (!served) throw new ReadError(NOT_SERVING);
     const indexed = deepEqual(this.#slots.get(name)?.held?.served, served);
-    let entries = indexed ? undefined : await this.#fromMetas(served.base, packageName, signal);
+    let entries = indexed ? undefined : await this.#fromMetas(served, packageName, signal);
     if (entries) this.#remove(name);
     // A later refresh may have replaced the index before this caller gets to read it.
     while (!entries) entries = (await abortable(this.#slotOf(name).refresh(), signal)).read(packageName);
@@ -63,14 +73,28 @@ export class CatalogReader {
     for (const name of this.#slots.keys()) if (!serving.has(name)) this.#remove(name);
   }
 
-  #fromMetas(base: string, packageName: string, signal: AbortSignal): Promise<Entry[] | undefined> {
+  #fromMetas({ base, image }: Served, packageName: string, signal: AbortSignal): Promise<Entry[] | undefined> {
+    const key = JSON.stringify([base, image, packageName]);
     return this.#withServer(base, signal, async (server) => {
-      const documents = await getMetas(server, { package: packageName });
-      if (!documents) return undefined;
+      const known = this.#recent.get(key);
+      const answer = await getMetas(server, { package: packageName }, known?.validators);
+      if (!answer) return undefined;
+      if (known && answer.unchanged) {
+        answer.discard();
+        return this.#remember(key, known);
+      }
       const found: Entry[][] = [];
-      for await (const document of documents) if (packageOf(document) === packageName) found.push(entriesOf(document));
-      return found.flat();
+      for await (const one of answer.documents()) if (packageOf(one) === packageName) found.push(entriesOf(one));
+      return this.#remember(key, { entries: found.flat(), validators: answer.validators });
     });
+  }
+
+  #remember(key: string, recent: Recent): Entry[] {
+    this.#recent.delete(key);
+    if (!deepEqual(recent.validators, {})) this.#recent.set(key, recent);
+    const [leastRecent = ''] = this.#recent.keys();
+    if (this.#recent.size > MAX_RECENT) this.#recent.delete(leastRecent);
+    return recent.entries;
   }
 
   #slotOf(name: string): Slot {
@@ -93,8 +117,7 @@ export class CatalogReader {
 
     return this.#withServer(served.base, signal, async (server) => {
       const reply = await getAll(server, held?.validators);
-      const { status, validators } = reply;
-      if (held && (status === 304 || (status === 200 && deepEqual(validators, held.validators)))) {
+      if (held && reply.unchanged) {
         reply.discard();
         return held.index;
       }
@@ -105,7 +128,7 @@ export class CatalogReader {
       });
       const unchanged = deepEqual(served, await servedNow().catch(() => undefined));
       slot.held?.index.close();
-      slot.held = { index, validators, served: unchanged ? served : undefined };
+      slot.held = { index, validators: reply.validators, served: unchanged ? served : undefined };
       if (signal.aborted) index.close();
       return index;
     });

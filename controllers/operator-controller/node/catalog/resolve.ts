@@ -26,14 +26,18 @@ export async function resolve(input: ResolveInput, all: readonly Catalog[], read
   const silent = catalogs.find(({ served }) => !served);
   if (silent) return failures.notServing(silent);
 
-  const offers: Offer[] = [];
-  for (const catalog of catalogs) {
-    try {
-      offers.push({ catalog, content: packageFrom(await read(catalog, packageName)) });
-    } catch (error) {
-      if (!(error instanceof ReadError)) throw error;
-      return failures.unreadable(catalog, error.message);
-    }
-  }
+  const results = await Promise.all(catalogs.map((catalog) => offerOf(catalog, packageName, read)));
+  const failed = results.find((result) => 'failure' in result);
+  if (failed) return failed;
+  const offers = results.filter((result) => 'content' in result);
   return choose(queryOf(input, range), offers);
+}
+
+async function offerOf(catalog: Catalog, packageName: string, read: ReadPackage): Promise<Offer | failures.Failed> {
+  try {
+    return { catalog, content: packageFrom(await read(catalog, packageName)) };
+  } catch (error) {
+    if (!(error instanceof ReadError)) throw error;
+    return failures.unreadable(catalog, error.message);
+  }
 }

@@ -62,6 +62,18 @@ test('with metas, nothing else is downloaded and no folder is made', async () =>
   expect(existsSync(dataDir)).toBe(false);
 });
 
+test('with metas, a package is fetched again only if the server or the digest says that it may have changed', async () => {
+  const { state, handler } = catalogd(DOCUMENTS, { metas: true });
+  const { versions, catalog } = await setUp(handler);
+  expect(await versions()).toEqual(await versions());
+  Object.assign(state, { documents: [bundle('db', '2.0.0')], modified: 'Tue, 02 Jan 2024 00:00:00 GMT' });
+  expect(await versions()).toEqual(['2.0.0']);
+  state.documents = [bundle('db', '3.0.0')];
+  catalog.served.image = 'c@sha256:2';
+  expect(await versions()).toEqual(['3.0.0']);
+  expect(state.answers).toEqual(['metas 200', 'metas 304', 'metas 200', 'metas 200']);
+});
+
 describe('without metas', () => {
   const downloads = ({ answers }) => answers.filter((answer) => answer === 'all 200').length;
 
