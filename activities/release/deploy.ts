@@ -46,7 +46,8 @@ export class Deployer {
     const chart = chartOf(target.chart, target.objects);
     // Helm compares with the last good revision alone, and would leave behind what a failed one has added.
     const followsFailure = history.at(-1) !== lastGood(history);
-    if (followsFailure || !suitsHelm(state) || !fitsInSecret(chart) || !(await helmCanApply(change, objects))) {
+    const skipsHelm = followsFailure || !suitsHelm(state) || (verb === 'install' && target.installsDirectly);
+    if (skipsHelm || !fitsInSecret(chart) || !(await helmCanApply(change, objects))) {
       const draft = { verb, namespace, chart: target.chart, objects: target.objects };
       return this.#applyDirectly(draft, change, state, call);
     }

@@ -14,6 +14,8 @@ export interface TargetSource {
   namespace: string;
   /** Whether a missing install namespace is created. */
   createsNamespace: boolean;
+  /** Applies a first install without Helm, which takes longer to start than a small bundle takes to apply. */
+  installsDirectly?: boolean;
   /** Its annotations count as content, so a change of those alone makes a new revision. */
   chart: ChartMetadata;
   /** The manifests as the bundle has them. */

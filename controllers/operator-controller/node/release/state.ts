@@ -67,7 +67,7 @@ export async function readExtensionState(
     for (const name of new Set([namespace, wanted.watchNamespace ?? namespace]))
       await requireNamespace(api, name, call.signal);
     const chart = chartFor(spec.source.catalog.packageName, wanted);
-    return { title: 'the bundle', namespace, createsNamespace: false, chart, sources };
+    return { title: 'the bundle', namespace, createsNamespace: false, installsDirectly: true, chart, sources };
   }
 
   const owner = { ...releaseOwnerOf(extension), account };
