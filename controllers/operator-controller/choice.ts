@@ -7,7 +7,7 @@ import type { Resolution, ResolutionFailure, Resolved } from './resolution.ts';
 import type { resolver } from './resolver.ts';
 import { watchNamespaceOf } from './watch-namespace.ts';
 
-type ResolverPass = Pass<unknown, { resolver: typeof resolver }>;
+export type ResolverPass = Pass<unknown, { resolver: typeof resolver }>;
 
 export type Choice = {
   /** The catalogs' answer. Absent if they gave none. */
@@ -34,6 +34,16 @@ export async function choose(
     return pinned({ ...installed, ...config }, installed, 'No catalog matches, so the installed bundle stays.', pass);
   }
   return { resolved, ...(await pinned({ ...resolution.bundle, ...config }, installed, resolution.why, pass)) };
+}
+
+/** Returns the bundle at which an upgrade will end. If that one's image cannot be looked up, it returns the next hop. */
+export async function destinationOf(
+  hop: Installation,
+  { resolved }: Choice,
+  pass: ResolverPass,
+): Promise<Installation> {
+  const destination = resolved?.bundle.name === hop.name ? resolved.destination : undefined;
+  return (destination && (await pinned({ ...hop, ...destination }, undefined, '', pass)).bundle) ?? hop;
 }
 
 async function resolve(filter: CatalogFilter, installed: Installation | undefined, pass: ResolverPass) {

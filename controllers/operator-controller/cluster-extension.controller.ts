@@ -35,7 +35,7 @@ export const clusterExtension = defineController({
     let choice = await choose(extension, installed, pass);
     if (choice.bundle) await pass.release.explain({ bundle: choice.bundle, why: choice.why });
 
-    const bundle = bundleToDeploy(choice, settled.inspection);
+    const bundle = bundleToDeploy(choice, settled);
     if (bundle) {
       settled = await deploy(patcher, bundle, choice, pass);
       // An upgrade makes one hop. A first install has no successor, because it takes the best bundle of all.

@@ -9,7 +9,7 @@ import {
 } from '../../workflows/api/index.ts';
 import { DELETE_CRDS, settleRelease, type Problem, type ReleaseDriver } from '../../workflows/api/release.ts';
 import { isInstalled, permitName, type Installation } from './bundle.ts';
-import type { Choice } from './choice.ts';
+import { destinationOf, type Choice, type ResolverPass } from './choice.ts';
 import { ClusterExtension } from './kinds.ts';
 import type { ExtensionInspection, release } from './release.ts';
 import { aboutBundle, lastFailure, statusFor, statusIfUnreadable } from './status.ts';
@@ -24,8 +24,13 @@ export interface Settled {
 }
 
 /** Recovers from a crash, takes over from OLM and undoes drift. It needs no catalog and no registry. */
-export function keepInstalled(patcher: ExtensionPatcher, pass: ReleasePass): Promise<Settled> {
-  return settle(patcher, undefined, async ({ oldRelease }) => oldRelease === 'current', pass);
+export async function keepInstalled(patcher: ExtensionPatcher, pass: ReleasePass): Promise<Settled> {
+  // A plan only describes the take-over, so its next inspection still finds OLM's release.
+  let attempts = 0;
+  const mayTakeOver = async ({ oldRelease }: ExtensionInspection) => oldRelease === 'current' && attempts++ === 0;
+  const { inspection, problem } = await settle(patcher, undefined, mayTakeOver, pass);
+  if (!problem || inspection.oldRelease !== 'current') return { inspection, problem };
+  return { inspection, problem: { ...problem, message: `taking over from OLM: ${problem.message}` } };
 }
 
 /** Protects the CRDs without reading the release. OLM makes the extension their owner, so they would be deleted with it. */
@@ -34,10 +39,14 @@ export async function keepCrds({ metadata: { name, uid, annotations } }: Resourc
 }
 
 /** Returns undefined if the release needs no new revision, or cannot get one now. */
-export function bundleToDeploy({ bundle }: Choice, inspection: ExtensionInspection): Installation | undefined {
+export function bundleToDeploy({ bundle }: Choice, { inspection, problem }: Settled): Installation | undefined {
   const { release: last, installed, oldRelease, content } = inspection;
-  // Only a revision of Steward's own can be rolled back to, so a take-over has to work before any upgrade.
-  if (last?.state === 'pending' || (installed && oldRelease === 'current')) return undefined;
+  if (last?.state === 'pending') return undefined;
+  // Only a revision of Steward's own can be rolled back to, so an upgrade waits for a take-over that may still work.
+  if (installed && oldRelease === 'current') {
+    const isHopeless = inspection.problem !== undefined || problem?.rejected !== undefined;
+    return isHopeless && bundle && !isInstalled(bundle, installed) ? bundle : undefined;
+  }
   if (bundle && !isInstalled(bundle, installed)) return bundle;
   // The installed bundle needs a new revision after a rollback has failed, or if the extension was created again.
   return content?.released === false ? installed : undefined;
@@ -46,27 +55,34 @@ export function bundleToDeploy({ bundle }: Choice, inspection: ExtensionInspecti
 export async function deploy(
   patcher: ExtensionPatcher,
   bundle: Installation,
-  { resolved }: Choice,
-  pass: ReleasePass,
+  choice: Choice,
+  pass: ReleasePass & ResolverPass,
 ): Promise<Settled> {
   let postponed: Problem | undefined;
+  let isApplying = false;
 
   async function mayDeploy({ installed, availability, upgrade }: ExtensionInspection): Promise<boolean> {
-    // A rollback changes the operator's availability, which wakes the extension. That must not cut the backoff short.
-    const failure = pass.woken && lastFailure(patcher.object, bundle);
-    if (failure) postponed = { reason: 'UpgradeFailed', message: failure, remedy: 'retry' };
+    postponed = stillBackingOff(patcher.object, bundle, pass);
+    if (postponed) return false;
     const from = installed ? permitName(installed) : upgrade?.from;
-    if (postponed || from === undefined) return !postponed;
-
-    // A permit that is withheld ends the pass, so the status has to be written first.
-    const report = { installed, availability, deprecations: resolved?.deprecations, next: bundle };
-    await patcher.setStatus(statusFor(patcher.object, report, pass.now));
-    await pass.permit({ from, to: permitName(bundle) });
-    return true;
+    if (from !== undefined) {
+      // A permit that is withheld ends the pass, so the status has to be written first.
+      const report = { installed, availability, deprecations: choice.resolved?.deprecations, next: bundle };
+      await patcher.setStatus(statusFor(patcher.object, report, pass.now));
+      // All hops are one change. Otherwise a policy could leave an operator on a version that no earlier wave has run.
+      await pass.permit({ from, to: permitName(await destinationOf(bundle, choice, pass)) });
+    }
+    return (isApplying = true);
   }
 
-  const { inspection, problem = postponed } = await settle(patcher, bundle, mayDeploy, pass);
-  return { inspection, problem: problem && aboutBundle(bundle, problem) };
+  const { inspection, problem } = await settle(patcher, bundle, mayDeploy, pass);
+  return { inspection, problem: problem ? aboutBundle(bundle, problem, isApplying) : postponed };
+}
+
+/** A rollback changes the operator's availability, which wakes the extension. That must not move the next attempt. */
+function stillBackingOff(extension: ClusterExtension, bundle: Installation, pass: ReleasePass): Problem | undefined {
+  const [message, delay] = [lastFailure(extension, bundle), (pass.retryDueAt ?? 0) - pass.now];
+  return message && delay > 0 ? { reason: 'UpgradeFailed', message, remedy: 'retry', delay } : undefined;
 }
 
 /** @param bundle Default: the installed bundle, as its stored manifest has it. */
@@ -92,7 +108,7 @@ async function settle(
     inspect: () => pass.release.inspect(input).catch(reportUnreadable),
     preview: () => pass.release.preview(input),
     mayDeploy,
-    act: (action, basis) => pass.release[action]({ ...input, basis }),
+    act: (action, basis) => pass.release[action === 'install' && !bundle ? 'takeOver' : action]({ ...input, basis }),
   });
   if (settled.inspection.oldRelease === 'replaced') await pass.release.removeOldRelease(input);
   return settled;

@@ -1,5 +1,5 @@
 /** The service that reads and changes an extension's release. */
-import { defineService, MINUTE, preview, read, write } from '../../workflows/api/index.ts';
+import { defineService, HOUR, MINUTE, preview, read, write } from '../../workflows/api/index.ts';
 import { errorOf, releaseWrites, type Inspection } from '../../workflows/api/release.ts';
 import type { Installation } from './bundle.ts';
 import type { ReleaseActivities } from './node/release/activities.ts';
@@ -23,6 +23,11 @@ export const release = defineService<ReleaseActivities>({
     explain: preview(() => 'say which bundle is chosen'),
     // A plan goes past the upkeep of what is installed, to show which bundle comes next.
     ...releaseWrites({ planGoesOn: true }),
+    takeOver: write(({ name }) => `take over release ${name} from OLM`, {
+      timeout: HOUR,
+      planGoesOn: true,
+      errorIn: errorOf,
+    }),
     removeOldRelease: write(({ name }) => `delete OLM's Secrets for release ${name}`, { planGoesOn: true }),
     keepCrds: write(({ name }) => `detach the CRDs of release ${name}`, { planGoesOn: true }),
   },

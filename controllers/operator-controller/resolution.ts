@@ -28,6 +28,8 @@ export interface Deprecations {
 
 export interface Resolved {
   bundle: ResolvedBundle;
+  /** The bundle that the later hops lead to. Absent if `bundle` is the last hop. */
+  destination?: ResolvedBundle | undefined;
   catalog: string;
   /** One sentence for `steward plan`, which says why this bundle is chosen. */
   why: string;

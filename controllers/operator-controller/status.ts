@@ -61,17 +61,16 @@ export function availableState(availability: Availability | undefined): State {
     : state('False', 'Unavailable', message);
 }
 
-/** Says which bundle a problem is about, unless the message does so already. */
-export function aboutBundle({ name }: Installation, problem: Problem): Problem {
-  const prefix = prefixFor(name);
-  return problem.message.startsWith(prefix) ? problem : { ...problem, message: prefix + problem.message };
+/** Says which bundle a problem is about, and whether it was met while that bundle was being applied. */
+export function aboutBundle({ name }: Installation, problem: Problem, whileApplying: boolean): Problem {
+  return { ...problem, message: (whileApplying ? applyFailed(name) : `bundle ${name}: `) + problem.message };
 }
 
-/** Returns why the last pass could not install this bundle, if the spec has not changed since. */
+/** Returns the last pass's problem, if that was a failure to apply this bundle and the spec has not changed since. */
 export function lastFailure({ metadata, status }: ClusterExtension, { name }: Installation): string | undefined {
   const last = findCondition(status?.conditions, 'Progressing');
   const isRetrying = last?.reason === 'Retrying' && last.observedGeneration === metadata.generation;
-  return isRetrying && last.message.startsWith(prefixFor(name)) ? last.message : undefined;
+  return isRetrying && last.message.startsWith(applyFailed(name)) ? last.message : undefined;
 }
 
 function progressOf({ problem, next }: Report, extension: ClusterExtension): State {
@@ -117,6 +116,6 @@ function state(status: State['status'], reason: string, message: string): State 
   return { status, reason, message: truncate(message, MAX_MESSAGE) };
 }
 
-function prefixFor(bundle: string): string {
-  return `bundle ${bundle}: `;
+function applyFailed(bundle: string): string {
+  return `bundle ${bundle} could not be applied: `;
 }

@@ -101,8 +101,8 @@ export type Pass<Settings = unknown, Uses = unknown> = {
   settings: Settings;
   /** True if this pass was forced, as by `steward reconcile`. Do now whatever would wait for the next poll. */
   forced: boolean;
-  /** @internal True if only a provider's `wake` started this pass, so a retry that is backing off is not due yet. */
-  woken?: boolean | undefined;
+  /** @internal When the next retry is due, if only a provider's `wake` has started this pass during the backoff. */
+  retryDueAt?: number | undefined;
   /**
    * The time in epoch milliseconds: when the object was read, or when the last sleep or outside call ended. Unlike
    * `Date.now()`, it is the same in a replay.

@@ -20,11 +20,12 @@ import { OutsideCalls } from './outside-calls.ts';
 import { PassGuard } from './pass-guard.ts';
 import type { PassContext } from './pass.ts';
 import { Permits } from './permit.ts';
-import { NOTICED, type Change, type ObservedObject, type ReconcileRequest, type State } from './protocol.ts';
+import type { Change, ObservedObject, ReconcileRequest, State } from './protocol.ts';
 import { ReadSet } from './read-set.ts';
 import { markCleanupOwed, runReconcile } from './reconcile.ts';
 import {
   decideRequeue,
+  interruptedBackoff,
   idleStateOf,
   INTERRUPTED,
   requeueAfterReport,
@@ -211,8 +212,8 @@ export class PassRunner {
       const steps = { ...this.#steps, guard };
       const { dryRun } = steps;
       const memory = dryRun ? temporaryMemory() : workflowState;
-      const woken = this.#request.causes.every((cause) => cause.startsWith(NOTICED));
-      const context = { ...inputs, controller, forced: workflowState.state.forced ?? false, woken, memory, steps };
+      const retryDueAt = interruptedBackoff(workflowState.state, this.#request.causes);
+      const context = { ...inputs, controller, forced: workflowState.state.forced ?? false, retryDueAt, memory, steps };
       const pass = () => guard.run(() => this.#scope.run(() => runReconcile(context)));
       return dryRun ? observeOnlyResult(dryRun, await dryRun.run(pass)) : await pass();
     } finally {

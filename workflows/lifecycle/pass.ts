@@ -27,7 +27,7 @@ export interface PassContext {
   /** Give this to use it after the pass. Default: one for this pass alone. */
   permits?: Permits;
   forced: boolean;
-  woken?: boolean;
+  retryDueAt?: number | undefined;
   memory: PassMemory;
   steps: StepContext;
 }
@@ -44,7 +44,7 @@ export function createPass({
   readSet,
   initial,
   forced,
-  woken,
+  retryDueAt,
   memory,
   steps: base,
   permits = new Permits(controller.name, readSet, initial.notes),
@@ -102,7 +102,7 @@ export function createPass({
   return {
     pass: {
       ...replaceable,
-      woken,
+      retryDueAt,
       ...Object.fromEntries(services),
       cluster,
       settings: config.settings,

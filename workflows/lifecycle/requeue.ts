@@ -15,7 +15,7 @@ import type { Controller } from '../api/controller.ts';
 import { blocked, type Outcome } from '../api/outcome.ts';
 import { finalizerAction } from './finalizer.ts';
 import type { ReportOutcome } from './health.ts';
-import type { PassSummary, Phase, State } from './protocol.ts';
+import { NOTICED, type PassSummary, type Phase, type State } from './protocol.ts';
 
 const FIRST_BACKOFF = 250;
 const MAX_BACKOFF = 5 * MINUTE;
@@ -126,6 +126,12 @@ export function decideRequeue(
       return { outcome: 'waiting', state: { ...state, phase: 'Waiting', ...next('fresh read', delay) } };
     }
   }
+}
+
+/** Returns when the next retry is due, if only a provider's `wake` has started a pass during the backoff. */
+export function interruptedBackoff({ phase, nextPassAt }: State, causes: readonly string[]): number | undefined {
+  const isWoken = causes.every((cause) => cause.startsWith(NOTICED));
+  return isWoken && phase === 'Retrying' && nextPassAt ? Date.parse(nextPassAt) : undefined;
 }
 
 /** Whether a pass has ended in a wait that may last for days without anything being wrong. */

@@ -13,7 +13,22 @@ export function queryOf({ filter, installed }: ResolveInput, range: Range | unde
   return { filter, channels: filter.channels ?? [], range, installed, from };
 }
 
-export function choose(query: Query, offers: readonly Offer[]): Resolution {
+/** Also follows the edges past the chosen bundle, as the next passes will, up to the last bundle that they can reach. */
+export function chooseWithDestination(query: Query, offers: readonly Offer[]): Resolution {
+  const first = choose(query, offers);
+  if (!query.from || 'failure' in first) return first;
+  const visited = new Set([query.from.name]);
+  let last = first.bundle;
+  while (!visited.has(last.name)) {
+    visited.add(last.name);
+    const next = choose({ ...query, from: last }, offers);
+    if ('bundle' in next) last = next.bundle;
+  }
+  if (last.name === first.bundle.name) return first;
+  return { ...first, destination: last, why: `${first.why} Further hops lead to ${last.name}.` };
+}
+
+function choose(query: Query, offers: readonly Offer[]): Resolution {
   const broken = offers.find(({ content }) => content.problems.length > 0);
   if (broken) return failures.malformedPackage(query, broken);
 

@@ -1,6 +1,6 @@
 import type { Resolution, ResolveInput } from '../../resolution.ts';
 import { selectCatalogs, type Catalog } from './catalogs.ts';
-import { choose, queryOf } from './choose.ts';
+import { chooseWithDestination, queryOf } from './choose.ts';
 import type { Entry } from './entries.ts';
 import * as failures from './failures.ts';
 import type { Offer } from './offer.ts';
@@ -30,7 +30,7 @@ export async function resolve(input: ResolveInput, all: readonly Catalog[], read
   const failed = results.find((result) => 'failure' in result);
   if (failed) return failed;
   const offers = results.filter((result) => 'content' in result);
-  return choose(queryOf(input, range), offers);
+  return chooseWithDestination(queryOf(input, range), offers);
 }
 
 async function offerOf(catalog: Catalog, packageName: string, read: ReadPackage): Promise<Offer | failures.Failed> {

@@ -26,6 +26,8 @@ export function createReleaseActivities(context: ReleaseContext, settings: HelmS
   const readState = async (ref: ExtensionRef, call: Call) =>
     readExtensionState(context, await readOwner(api, ClusterExtension, ref, call), ref.bundle, call);
 
+  const writes = createReleaseWrites(api, settings, readState);
+
   async function permissionProblem({ owner, prepared, inspection }: ExtensionState, { signal }: Call) {
     if (!owner.account || !prepared) return undefined;
     const message = await accountProblem(api, owner.account, prepared, inspection.content?.released === true, signal);
@@ -52,7 +54,8 @@ export function createReleaseActivities(context: ReleaseContext, settings: HelmS
       { type: 'notice', label: `choose bundle ${bundle.name}, from ${bundle.image}. ${why}` },
     ],
 
-    ...createReleaseWrites(api, settings, readState),
+    ...writes,
+    takeOver: writes.install,
 
     removeOldRelease: async (ref: ExtensionRef, call: Call) =>
       oldReleases.remove(await oldReleases.find(ref, call.signal), call),

@@ -4,11 +4,12 @@
  */
 import { gunzipSync } from 'node:zlib';
 import { MAX_RECORD_BYTES } from '../../../../activities/helm/chunks.ts';
-import { identityOf, isKind, type Manifest } from '../../../../activities/helm/manifest.ts';
+import type { LiveObjects } from '../../../../activities/helm/live-objects.ts';
+import { identityOf, isCrd, isKind, type Manifest } from '../../../../activities/helm/manifest.ts';
 import type { Inherited } from '../../../../activities/helm/release-change.ts';
 import { isNotFound } from '../../../../activities/kubernetes/api-error.ts';
 import { Secret } from '../../../../activities/kubernetes/kinds.ts';
-import { isRecord, messageOf, type Call, type KubernetesClient, type Resource } from '../../../../index.ts';
+import { deepEqual, isRecord, messageOf, type Call, type KubernetesClient, type Resource } from '../../../../index.ts';
 import { parseYaml } from '../../../../lib/documents/yaml.ts';
 import type { Installation } from '../../bundle.ts';
 import { WATCH_NAMESPACE, type ClusterExtension } from '../../kinds.ts';
@@ -104,6 +105,22 @@ export class OldReleases {
     const labelSelector = `owner=operator-controller,${labels}`;
     return this.#api.list(Secret, { namespace: this.#namespace, labelSelector }, signal);
   }
+}
+
+/**
+ * OLM leaves a failed upgrade half applied, maybe for weeks, and resources may use what that added to a CRD. The take-over
+ * therefore keeps the live spec of each CRD that a later revision has changed.
+ */
+export async function withLiveCrds(old: OldRelease, objects: LiveObjects): Promise<OldRelease> {
+  const wasChanged = (crd: Manifest) =>
+    old.later.some(
+      (later) => isCrd(later) && later.metadata.name === crd.metadata.name && !deepEqual(later.spec, crd.spec),
+    );
+  const good = old.good.map(async (manifest) => {
+    const live = isCrd(manifest) && wasChanged(manifest) ? await objects.get(manifest) : undefined;
+    return live ? { ...manifest, spec: live.spec } : manifest;
+  });
+  return { ...old, good: await Promise.all(good) };
 }
 
 /** OLM writes one JSON object to a line, with or without the separators of YAML. */

@@ -4,6 +4,7 @@
  * Guarantees: it changes nothing. The installed bundle is never pulled or rendered again, so neither a registry's outage
  * nor a new version of Steward can change its objects.
  */
+import { LiveObjects } from '../../../../activities/helm/live-objects.ts';
 import type { Manifest } from '../../../../activities/helm/manifest.ts';
 import { lastGood, type Revision } from '../../../../activities/helm/revisions.ts';
 import { Namespace } from '../../../../activities/kubernetes/kinds.ts';
@@ -18,7 +19,7 @@ import type { ExtensionInspection } from '../../release.ts';
 import { RenderError } from '../render/errors.ts';
 import { renderBundle } from '../render/render.ts';
 import type { PullBundle } from './bundles.ts';
-import type { OldRelease, OldReleases } from './old-release.ts';
+import { withLiveCrds, type OldRelease, type OldReleases } from './old-release.ts';
 import { chartFor, installationIn } from './record.ts';
 
 export interface ReleaseContext {
@@ -55,7 +56,8 @@ export async function readExtensionState(
   let old: OldRelease | undefined;
 
   async function inherited() {
-    if (oldSecrets.length > 0) old = await oldReleases.read(oldSecrets, extension, call.signal);
+    const stored = oldSecrets.length > 0 ? await oldReleases.read(oldSecrets, extension, call.signal) : undefined;
+    old = stored && (await withLiveCrds(stored, new LiveObjects(api, namespace, call)));
     return old && { good: old.good, later: old.later };
   }
 

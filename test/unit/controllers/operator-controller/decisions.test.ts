@@ -62,10 +62,11 @@ test.each([
   ['nothing new', v1, { installed: v1, content: { released: true } }, undefined],
   ['Helm still runs', v2, { installed: v1, release: { state: 'pending' } }, undefined],
   ['a take-over has failed', v2, { installed: v1, oldRelease: 'current', content: { released: false } }, undefined],
+  ['a take-over cannot work', v2, { installed: v1, oldRelease: 'current', problem: {} }, v2],
   ['OLM never got it installed', v2, { oldRelease: 'current' }, v2],
   ['a rollback has failed, and no catalog answers', undefined, { installed: v1, content: { released: false } }, v1],
 ])('the bundle to deploy: %s', (_, bundle, inspection, expected) => {
-  expect(bundleToDeploy({ bundle }, inspection)).toBe(expected);
+  expect(bundleToDeploy({ bundle }, { inspection })).toBe(expected);
 });
 
 describe('a Deployment', () => {
@@ -102,12 +103,18 @@ describe('the status', () => {
     statusFor(extension({}, status), report, 0).conditions.find((condition) => condition.type === type);
 
   test('keeps the cause of a failed upgrade while that upgrade, and no other, is tried again', () => {
-    const problem = aboutBundle(v2, { reason: 'UpgradeFailed', message: 'denied', remedy: 'retry' });
+    const problem = aboutBundle(v2, { reason: 'UpgradeFailed', message: 'denied', remedy: 'retry' }, true);
     const failed = statusFor(extension(), { installed: v1, problem }, 0);
-    const retrying = { reason: 'Retrying', message: 'bundle op.v2: denied' };
+    const retrying = { reason: 'Retrying', message: 'bundle op.v2 could not be applied: denied' };
     expect(conditionOf('Progressing', { installed: v1, next: v2 }, failed)).toMatchObject(retrying);
     const v3 = { ...v2, name: 'op.v3' };
     expect(conditionOf('Progressing', { installed: v1, next: v3 }, failed)).toMatchObject({ reason: 'RollingOut' });
+  });
+
+  test('drops a cause that was found before any write, once the upgrade gets past it', () => {
+    const problem = aboutBundle(v2, { reason: 'UpgradeFailed', message: 'it exists', remedy: 'retry' }, false);
+    const refused = statusFor(extension(), { installed: v1, problem }, 0);
+    expect(conditionOf('Progressing', { installed: v1, next: v2 }, refused)).toMatchObject({ reason: 'RollingOut' });
   });
 
   test('calls a bundle deprecated only once it is installed', () => {
