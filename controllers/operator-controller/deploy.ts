@@ -12,7 +12,7 @@ import { isInstalled, permitName, type Installation } from './bundle.ts';
 import { destinationOf, type Choice, type ResolverPass } from './choice.ts';
 import { ClusterExtension } from './kinds.ts';
 import type { ExtensionInspection, release } from './release.ts';
-import { aboutBundle, lastFailure, statusFor, statusIfUnreadable } from './status.ts';
+import { aboutBundle, lastFailure, prefixed, statusFor, statusIfUnreadable } from './status.ts';
 
 type Body = Pick<ClusterExtension, 'spec' | 'status'>;
 export type ExtensionPatcher = Patcher<Body>;
@@ -30,7 +30,7 @@ export async function keepInstalled(patcher: ExtensionPatcher, pass: ReleasePass
   const mayTakeOver = async ({ oldRelease }: ExtensionInspection) => oldRelease === 'current' && attempts++ === 0;
   const { inspection, problem } = await settle(patcher, undefined, mayTakeOver, pass);
   if (!problem || inspection.oldRelease !== 'current') return { inspection, problem };
-  return { inspection, problem: { ...problem, message: `taking over from OLM: ${problem.message}` } };
+  return { inspection, problem: prefixed('taking over from OLM: ', problem) };
 }
 
 /** Protects the CRDs without reading the release. OLM makes the extension their owner, so they would be deleted with it. */

@@ -63,7 +63,12 @@ export function availableState(availability: Availability | undefined): State {
 
 /** Says which bundle a problem is about, and whether it was met while that bundle was being applied. */
 export function aboutBundle({ name }: Installation, problem: Problem, whileApplying: boolean): Problem {
-  return { ...problem, message: (whileApplying ? applyFailed(name) : `bundle ${name}: `) + problem.message };
+  return prefixed(whileApplying || problem.rejected ? applyFailed(name) : `bundle ${name}: `, problem);
+}
+
+/** A rejection that an earlier pass has recorded has its prefix already. */
+export function prefixed(prefix: string, problem: Problem): Problem {
+  return problem.message.startsWith(prefix) ? problem : { ...problem, message: prefix + problem.message };
 }
 
 /** Returns the last pass's problem, if that was a failure to apply this bundle and the spec has not changed since. */

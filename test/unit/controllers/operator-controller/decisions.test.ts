@@ -117,6 +117,11 @@ describe('the status', () => {
     expect(conditionOf('Progressing', { installed: v1, next: v2 }, refused)).toMatchObject({ reason: 'RollingOut' });
   });
 
+  test('repeats a recorded rejection word for word', () => {
+    const first = aboutBundle(v2, { message: 'it is invalid', rejected: 'digest' }, true);
+    expect(aboutBundle(v2, first, false)).toEqual(first);
+  });
+
   test('calls a bundle deprecated only once it is installed', () => {
     const deprecations = { package: [], channels: [], bundles: { 'op.v2': ['old'] } };
     const reasons = [undefined, v1, v2, { ...v1, name: 'constructor' }].map((installed) =>

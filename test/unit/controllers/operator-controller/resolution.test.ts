@@ -54,6 +54,15 @@ test.each([
   });
 });
 
+test.each([
+  [{ installed: '1.0.0', version: '<2.1' }, 'db.v2.0.0'],
+  [{ installed: '1.2.0', version: '<2.1' }, undefined],
+  [{ installed: '1.0.0', upgradeConstraintPolicy: 'SelfCertified' }, undefined],
+  [{}, undefined],
+])('the hops after the next one lead from %j to %s', async (filter, name) => {
+  expect((await resolveIn({ main: DB }, filter)).destination?.name).toBe(name);
+});
+
 test('a rebuild of the installed version needs an edge too', async () => {
   const main = bundles('1.0.0+2', '1.0.0+10', '1.0.0');
   expect((await resolveIn({ main })).bundle.version).toBe('1.0.0+10');
