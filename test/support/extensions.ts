@@ -58,6 +58,12 @@ export class Extensions extends Bundles {
     return this.extension(draft.metadata.name);
   }
 
+  /** Every change to a catalog starts a pass of every extension, so those of finished tests slow down the next ones. */
+  async deleteExtensions({ except } = {}) {
+    for (const { metadata } of await this.world.api.list(ClusterExtension))
+      if (metadata.name !== except) await this.world.api.delete(ClusterExtension, metadata);
+  }
+
   /** A handle for a ClusterExtension that may not exist yet. */
   extension(name) {
     const { world } = this;
