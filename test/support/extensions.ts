@@ -140,6 +140,12 @@ export class OperatorPackage {
     return this.world.handle(kind, { namespace: this.namespace, name });
   }
 
+  /** The operator's CRD, with this schema for its `spec`. */
+  crdWith(spec) {
+    const schema = { openAPIV3Schema: { type: 'object', properties: { spec: { type: 'object', ...spec } } } };
+    return { ...this.crd, spec: { ...this.crd.spec, versions: [{ ...this.crd.spec.versions[0], schema }] } };
+  }
+
   bundleName(version) {
     return this.entries.get(version)?.name ?? `${this.name}.v${version}`;
   }

@@ -35,12 +35,6 @@ const ownedBy = (op, kind) => world.api.list(kind, { labelSelector: `${OWNER_NAM
 const helm = async (op, ...args) => JSON.parse(await extensions.helm([...args, '-n', op.namespace, '-o', 'json']));
 const text = { type: 'string' };
 
-/** The operator's CRD, with this schema for its `spec`. */
-function crdWith({ crd }, spec) {
-  const schema = { openAPIV3Schema: { type: 'object', properties: { spec: { type: 'object', ...spec } } } };
-  return { ...crd, spec: { ...crd.spec, versions: [{ ...crd.spec.versions[0], schema }] } };
-}
-
 /** Runs the steps, and checks that version 1.0.0 is still installed and that nothing of it was written. */
 async function expectUntouched(op, steps) {
   const before = [op.writes(), op.extension.helmStarts()];
@@ -357,14 +351,14 @@ describe('a CRD', () => {
       { properties: { image: text, size: text } },
       { properties: { size: text }, required: ['size'] },
     ];
-    const extension = await op.install({ '1.0.0': { crd: crdWith(op, before) }, '1.1.0': { crd: crdWith(op, after) } });
+    const extension = await op.install({ '1.0.0': { crd: op.crdWith(before) }, '1.1.0': { crd: op.crdWith(after) } });
     await expectUntouched(op, async () => {
       await extension.wants({ version: '1.1.0' });
       await extension.retries('existingFieldRemoval', '^.spec.image', 'required', op.crd.metadata.name, 'None');
     });
     await extension.patch({ spec: { install: { preflight: { crdUpgradeSafety: { enforcement: 'None' } } } } });
     await extension.installs('1.1.0');
-    expect((await op.liveCrd.get()).spec.versions).toEqual(crdWith(op, after).spec.versions);
+    expect((await op.liveCrd.get()).spec.versions).toEqual(op.crdWith(after).spec.versions);
   });
 
   test.concurrent("may drop a restriction, change a title, or give a map's values a field", async () => {
@@ -386,7 +380,7 @@ describe('a CRD', () => {
       name: { ...text, title: 'New' },
       parts: map({ description: 'A part.', properties: { a: text, b: text } }),
     };
-    const [first, second] = [before, after].map((properties) => ({ crd: crdWith(op, { properties }) }));
+    const [first, second] = [before, after].map((properties) => ({ crd: op.crdWith({ properties }) }));
     const extension = await op.install({ '1.0.0': first, '1.1.0': second });
     await extension.wants({ version: '1.1.0' });
     await extension.installs('1.1.0');

@@ -2,8 +2,10 @@
 import { once } from 'node:events';
 import http from 'node:http';
 import { V1Catalog } from '../../../../controllers/catalogd/kinds.ts';
+import { steward } from '../../../../controllers/index.ts';
 import { ClusterExtension, OWNER_KIND, OWNER_NAME } from '../../../../controllers/operator-controller/kinds.ts';
 import { ClusterRole, ClusterRoleBinding, ConfigMap, ServiceAccount } from '../../../../resources/kinds/index.ts';
+import { runCommand } from '../../../support/commands.ts';
 import { eventually } from '../../../support/eventually.ts';
 import { CATALOG_GROUP, EXTENSION_CONTROLLERS, jsonLines, useExtensions } from '../../../support/extensions.ts';
 import { GATED, useGate } from '../../../support/gate.ts';
@@ -85,6 +87,19 @@ describe('an installed extension', () => {
     await expectDriftUndone(op);
   });
 
+  test.concurrent('retries a denied upgrade although drift keeps starting passes', async () => {
+    const op = extensions.package('restless');
+    const extension = await op.install({ '1.0.0': {}, '1.1.0': { extra: [GATED] } });
+    gate.refuse(op.namespace, 'not now');
+    await extension.wants({ version: '1.1.0' });
+    await extension.retries('not now');
+    await eventually(async () => {
+      await op.settings.patch({ data: { version: 'edited' } });
+      if ((await extension.status()).failures >= 4) gate.allow(op.namespace);
+      expect((await extension.get()).status.install.bundle.version).toBe('1.1.0');
+    });
+  });
+
   test.concurrent(
     'has its drift undone while a catalog is broken, and carries on when no catalog is left',
     async () => {
@@ -126,37 +141,44 @@ describe('an installed extension', () => {
     }
   });
 
-  test.concurrent('is held by a policy for an upgrade only, which is done once the operator is available', async () => {
-    const [canary, main] = ['canary', 'main'].map((name) => extensions.package(name));
-    const selector = { matchLabels: { fleet: 'waves' } };
-    const waves = [wave('canary'), wave('main')];
-    const policy = await createPolicy(world, 'waves', {
-      controller: 'cluster-extension',
-      selector,
-      waves,
-      paused: true,
-    });
-    await Promise.all(
-      [canary, main].map(async (op) => {
-        await op.install({ '1.0.0': {}, '1.1.0': {} }, { metadata: { labels: { fleet: 'waves', track: op.name } } });
-        await op.extension.converges('1.0.0');
-        await op.extension.wants({ version: '1.1.0' });
-        await isHeld(op.extension);
-      }),
-    );
-    await main.extension.has('Progressing', 'True', 'RollingOut', 'main.v1.1.0');
-    await main.extension.has('Installed', 'True', 'Succeeded');
-    await expectDriftUndone(main);
+  test.concurrent(
+    'is held by a policy for an upgrade only, whose hops are one change that ends with Available',
+    async () => {
+      const [canary, main] = ['canary', 'main'].map((name) => extensions.package(name));
+      const selector = { matchLabels: { fleet: 'waves' } };
+      const waves = [wave('canary', { approval: true }), wave('main')];
+      const policy = await createPolicy(world, 'waves', {
+        controller: 'cluster-extension',
+        selector,
+        waves,
+        paused: true,
+      });
+      await Promise.all(
+        [canary, main].map(async (op) => {
+          await op.install(
+            { '1.0.0': {}, '1.1.0': {}, '1.2.0': {} },
+            { metadata: { labels: { fleet: 'waves', track: op.name } } },
+          );
+          await op.extension.converges('1.0.0');
+          await op.extension.wants({ version: '1.x' });
+          await isHeld(op.extension);
+        }),
+      );
+      await main.extension.has('Progressing', 'True', 'RollingOut', 'main.v1.1.0');
+      await main.extension.has('Installed', 'True', 'Succeeded');
+      await expectDriftUndone(main);
 
-    await policy.patch({ spec: { paused: false } });
-    await canary.extension.installs('1.1.0');
-    await canary.extension.settles('Waiting', { reason: 'OperatorUnavailable' });
-    expect((await policy.decides()).waves).toMatchObject([{ inProgress: 1 }, { pending: 1 }]);
-    expect(main.extension.helmStarts()).toEqual([]);
-    await canary.extension.converges('1.1.0');
-    await main.extension.converges('1.1.0');
-    await policy.is('Idle');
-  });
+      await policy.patch({ spec: { paused: false } });
+      await policy.approveWave();
+      await canary.extension.installs('1.2.0');
+      await canary.extension.settles('Waiting', { reason: 'OperatorUnavailable' });
+      expect((await policy.decides()).waves).toMatchObject([{ inProgress: 1 }, { pending: 1 }]);
+      expect(main.extension.helmStarts()).toEqual([]);
+      await canary.extension.converges('1.2.0');
+      await main.extension.converges('1.2.0');
+      await policy.is('Idle');
+    },
+  );
 
   test.concurrent(
     'loses both finalizers when it is deleted, whoever added them, and may orphan its objects',
@@ -256,8 +278,8 @@ describe('an extension with a ServiceAccount', () => {
 
 describe("upstream's release", () => {
   /** The objects of version 1.0.0 as upstream would store them before v1.11, without the RBAC objects. */
-  function storedObjects(op, extension, extra) {
-    const [csv, ...shipped] = op.objects('1.0.0', { extra });
+  function storedObjects(op, extension, options) {
+    const [csv, ...shipped] = op.objects('1.0.0', options);
     const [{ name, spec }] = csv.spec.install.spec.deployments;
     spec.template.metadata.annotations = { 'olm.targetNamespaces': '' };
     const deployment = {
@@ -271,16 +293,19 @@ describe("upstream's release", () => {
       ...object,
       metadata: {
         ...object.metadata,
-        namespace: object === op.crd ? undefined : op.namespace,
+        namespace: object.kind === op.crd.kind ? undefined : op.namespace,
         labels: { [OWNER_KIND]: ClusterExtension.kind, [OWNER_NAME]: op.name },
         ownerReferences: [referenceTo(extension)],
       },
     }));
   }
 
-  /** Leaves version 1.0.0 deployed in three chunks, and a failed 1.1.0 that has created the ConfigMap `leftover`. */
-  async function leaveRelease(op, extension) {
-    const [deployed, failed] = [[], [configMap('leftover')]].map((extra) => storedObjects(op, extension, extra));
+  /**
+   * Leaves version 1.0.0 deployed in three chunks, and a failed 1.1.0 whose objects are the live ones. `good` and `bad`
+   * are the options of those two bundles.
+   */
+  async function leaveRelease(op, extension, good = {}, bad = { extra: [configMap('leftover')] }) {
+    const [deployed, failed] = [good, bad].map((options) => storedObjects(op, extension, options));
     const annotations = { 'meta.helm.sh/release-name': op.name, 'meta.helm.sh/release-namespace': op.namespace };
     const items = failed.map(({ metadata, ...object }) => ({
       ...object,
@@ -308,6 +333,20 @@ describe("upstream's release", () => {
     await storeRevision(world, extension, revision(5, 'failed', '1.1.0', failed));
     return op.deployment.get();
   }
+
+  test.concurrent('that cannot be applied any more gives way to another bundle that is wanted', async () => {
+    const op = extensions.package('outdated');
+    await Promise.all([op.prepare(), op.add('1.0.0').then(() => op.add('1.1.0'))]);
+    await op.publish();
+    const budget = { apiVersion: 'policy/v1beta1', kind: 'PodDisruptionBudget', metadata: { name: 'old' } };
+    const { extension } = await handOver(extensions, op.draft({ version: '1.0.0' }), (stored) =>
+      leaveRelease(op, stored, { extra: [budget] }),
+    );
+    await extension.retries(/taking over/, 'policy/v1beta1');
+    await extension.wants({ version: '1.1.0' });
+    await extension.installs('1.1.0');
+    expect([(await op.settings.get()).data, await upstreamSecrets(world, op.name)]).toEqual([{ version: '1.1.0' }, []]);
+  });
 
   test.concurrent(
     'is taken over from its chunks with no catalog and no restart of a pod, and then upgraded',
@@ -356,6 +395,27 @@ describe("upstream's release", () => {
     const expectWidgetIntact = await op.addWidget();
     await extension.delete();
     await Promise.all([extension.vanishes(), op.settings.vanishes(), op.deployment.vanishes()]);
+    await expectWidgetIntact();
+  });
+
+  test('is planned with the bundle that comes next, and keeps the fields that a failed upgrade gave a CRD', async () => {
+    const op = extensions.package('widened');
+    const [good, bad] = [{ a: { type: 'string' } }, { a: { type: 'string' }, b: { type: 'string' } }].map(
+      (properties) => ({ crd: op.crdWith({ properties }) }),
+    );
+    await Promise.all([op.prepare(), op.add('1.0.0', good).then(() => op.add('1.1.0', bad))]);
+    await op.publish();
+    const env = { KUBECONFIG: world.stack.kubernetes.kubeconfig, TEMPORAL_ADDRESS: world.stack.temporal.address };
+    const { extension, populated: expectWidgetIntact } = await handOver(extensions, op.draft(), async (stored) => {
+      await leaveRelease(op, stored, good, bad);
+      const { stdout } = await runCommand(steward, ['plan', 'clusterextension/widened'], { env });
+      expect(stdout).toContain('widened.v1.1.0');
+      await op.extension.wants({ version: '1.0.0' });
+      return op.addWidget({ a: 'old', b: 'precious' });
+    });
+    await extension.installs('1.0.0');
+    await extension.force();
+    expect((await op.liveCrd.get()).spec.versions).toEqual(bad.crd.spec.versions);
     await expectWidgetIntact();
   });
 });
