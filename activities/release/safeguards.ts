@@ -4,7 +4,8 @@
  * gone. Both look only at the live object, so the patches go there.
  *
  * Guarantees: after the patches, the release's CRDs and Namespaces have `keep`. Its owner owns the release's
- * Secrets, but none of those Namespaces, and it owns its CRDs only if it has the `DELETE_CRDS` annotation.
+ * Secrets, but none of those Namespaces, and it owns its CRDs only if it has the `DELETE_CRDS` annotation. Only one
+ * revision is `deployed`.
  * Assumes: the caller applies the patches before it runs Helm, and nothing undoes them while Helm runs.
  */
 import { controlledBy } from '../../resources/object.ts';
@@ -43,7 +44,16 @@ export async function missingSafeguards(
     const ownerReferences = shouldOwn ? [...others, controlledBy(owner.resource)] : others;
     return { live, patch: { metadata: { annotations: KEEP, ownerReferences } } };
   });
-  return [...patches, ...missingOwners(owner, history)];
+  return [...patches, ...history.flatMap((revision) => secretPatch(owner, revision, history))];
+}
+
+/** If Helm fails to mark a revision as superseded, it still marks the next one as deployed, and reports success. */
+function secretPatch(owner: ReleaseOwner, revision: Revision, history: readonly Revision[]): Safeguard[] {
+  const isOutdated = revision.status === 'deployed' && revision !== lastGood(history);
+  if (!isOutdated) return missingOwners(owner, [revision]);
+  const { metadata, data } = revision.withStatus('superseded');
+  const ownerReferences = [controlledBy(owner.resource)];
+  return [{ live: revision.secret, patch: { metadata: { ...metadata, ownerReferences }, data } }];
 }
 
 /** Gives the release's Secrets their owner, so that they are deleted with it. */

@@ -96,6 +96,13 @@ test('CRDs are guarded even while an object of the bundle cannot be read', async
   expect(inspection.problem).toEqual({ reason: 'InstallFailed', message: 'the webhook is down', remedy: 'retry' });
 });
 
+test('of two deployed revisions, the older one is marked as superseded', async () => {
+  const { safeguards } = await stateOf({ secrets: release('op-system', ['deployed', 'deployed'], owned) });
+  expect(safeguards).toMatchObject([
+    { live: { metadata: { name: 'v1' } }, patch: { metadata: { labels: { status: 'superseded' } } } },
+  ]);
+});
+
 describe('a release of the same name', () => {
   const annotations = { [INSTALL_NAMESPACE]: 'op-system' };
 
