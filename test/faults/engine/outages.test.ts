@@ -22,6 +22,8 @@ jest.setTimeout(300_000);
 const WITH_CLUSTER = ['dispatcher', 'controller', 'registry', 'helm'];
 const WITHOUT_CLUSTER = ['cloud', 'cloud-foundry'];
 const ROLES = [...WITH_CLUSTER, ...WITHOUT_CLUSTER];
+/** Each of their edits runs Helm, which makes every outage take longer. */
+const EXTENSIONS = process.env.FAULTS === 'all' ? 3 : 0;
 const CRDS = crdsOf(steward.controllers);
 
 const world = useWorld();
@@ -34,7 +36,7 @@ async function start(roles, env) {
   const KUBECONFIG = roles.some((role) => WITH_CLUSTER.includes(role)) ? access.byFile : '/nowhere';
   const STEWARD_CLUSTER_ID = await idOf(world);
   return world.startSteward({
-    args: ['--roles', roles.join()],
+    args: ['--roles', roles.join(), ...outside.args],
     env: { ...outside.env, KUBECONFIG, STEWARD_CLUSTER_ID, STEWARD_COMPARE_INTERVAL: '10s', ...env },
   });
 }
@@ -52,11 +54,12 @@ async function expectToSurvive(outage, members = population.members) {
 beforeAll(async () => {
   access = await Access.grant(world);
   population = await Population.prepare(outside, {
-    workload: 131,
+    workload: 131 - EXTENSIONS,
     app: 30,
     aws: 9,
     gcp: 9,
     azure: 9,
+    extension: EXTENSIONS,
     policy: 0,
     others: 3,
   });
@@ -218,6 +221,7 @@ describe('Kubernetes', () => {
     // One is managed and has a finalizer; the other is followed.
     const names = [v1.kind, NodeVersion].map(kindId);
     const [catalogs, groups] = [population.of('catalog'), population.of('aws', 'gcp', 'azure')];
+    const extensions = population.of('extension');
     const reinstall = async () => {
       await Promise.all(names.map((name) => world.handle(Crd, { name }).delete()));
       await Promise.all(names.map((name) => world.handle(Crd, { name }).vanishes()));
@@ -228,13 +232,14 @@ describe('Kubernetes', () => {
       for (const crd of CRDS.filter(({ metadata }) => names.includes(metadata.name))) await world.add(Crd, crd);
       await editAll(catalogs);
       for (const group of groups) await group.edit(group.release);
+      await editAll(extensions);
     };
-    await expectToSurvive(reinstall, population.without([...catalogs, ...groups]));
+    await expectToSurvive(reinstall, population.without([...catalogs, ...groups, ...extensions]));
   });
 });
 
 describe.each([
-  ['the registry', 'registry', ['alphaCatalog', 'catalog', 'bundle']],
+  ['the registry', 'registry', ['alphaCatalog', 'catalog', 'bundle', 'extension']],
   ['a cloud', 'aws', ['aws']],
   ['the CF API', 'cf', ['app']],
 ])('%s', (_, name, families) => {

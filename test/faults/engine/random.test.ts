@@ -19,7 +19,7 @@ let [steward, count] = [undefined, 0];
 
 beforeAll(async () => {
   const env = { ...outside.env, STEWARD_COMPARE_INTERVAL: '1s' };
-  outside.replica = steward = await world.startSteward({ env });
+  outside.replica = steward = await world.startSteward({ args: outside.args, env });
 });
 
 const annotate = (member, annotations) => member.exists && member.annotate(annotations);

@@ -66,7 +66,7 @@ beforeAll(async () => {
   population = await Population.prepare(outside, { aws: 0, gcp: 0 });
   await editAll(population.members);
   if (process.env.RECORD) {
-    outside.replica = await world.startSteward({ env: outside.env });
+    outside.replica = await world.startSteward({ args: outside.args, env: outside.env });
     await population.converges();
     await Promise.all(population.members.map(record));
     await outside.replica.stop();
@@ -108,7 +108,7 @@ test("today's code goes on from every recorded input and memo, as a run that rep
       );
     }
 
-    outside.replica = await world.startSteward({ env: outside.env });
+    outside.replica = await world.startSteward({ args: outside.args, env: outside.env });
     await population.converges(members);
     for (const [index, { input, memo }] of some.entries()) {
       const { passes, recent } = await members[index].status();

@@ -17,7 +17,7 @@ let population;
 
 async function start(build) {
   const env = { ...outside.env, STEWARD_SCALING_GROUP_POLL: '15s' };
-  outside.replica = running[build] ??= await world.startSteward({ workflows: BUILDS[build], env });
+  outside.replica = running[build] ??= await world.startSteward({ workflows: BUILDS[build], args: outside.args, env });
   return running[build];
 }
 
@@ -44,7 +44,7 @@ test.each([
 
   // Nothing edits or forces these again: what they were doing has to come through by itself.
   const retrying = population.of('aws');
-  const midPass = population.of('app', 'alphaCatalog', 'catalog', 'bundle');
+  const midPass = population.of('app', 'alphaCatalog', 'catalog', 'bundle', 'extension');
   const sleeping = [population.of('azure')[0], population.of('workload')[0]];
   const stuck = [...retrying, ...midPass];
   links.aws.cut();

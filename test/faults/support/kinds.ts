@@ -1,14 +1,17 @@
 /** A member for each built-in controller. */
+import { V1Catalog } from '../../../controllers/catalogd/kinds.ts';
 import { v1 } from '../../../controllers/catalogd/v1.ts';
 import { v1alpha1 } from '../../../controllers/catalogd/v1alpha1.ts';
 import { NodeVersion, ScalingGroup } from '../../../controllers/constellation/kinds.ts';
 import { KeptnWorkload, KeptnWorkloadVersion } from '../../../controllers/keptn/kinds.ts';
 import { APP_GUID, DROPLET_GUID, Image, ROLLED_OUT, StatefulSet } from '../../../controllers/kpack/kinds.ts';
 import { Bundle, BundleInstance, ConfigMap } from '../../../controllers/kuberpak/kinds.ts';
+import { ClusterExtension } from '../../../controllers/operator-controller/kinds.ts';
 import { ChangePolicy } from '../../../resources/change-policy/kind.ts';
 import { OUR_CLASS } from '../../support/bundles.ts';
 import { catalogHandle } from '../../support/catalogs.ts';
 import { statusOf } from '../../support/constellation.ts';
+import { CATALOG_GROUP } from '../../support/extensions.ts';
 import { REFERENCE } from '../../support/keptn.ts';
 import { OLD, REBASED } from '../../support/kpack.ts';
 import { configMap } from '../../support/operator.ts';
@@ -177,8 +180,7 @@ class Instance extends Member {
     const installed = { status: 'True', observedGeneration: metadata.generation };
     expect(status).toMatchObject({ installedBundleName: this.bundleName, conditions: [installed] });
     expect((await this.settings.get())?.data).toEqual({ from: this.bundleName });
-    const revisions = await this.#revisions();
-    expect(revisions.slice(revisions.indexOf('deployed'))).toEqual(['deployed']);
+    expectOneDeployed(await this.#revisions());
   }
 
   async expectRemoved() {
@@ -191,6 +193,53 @@ class Instance extends Member {
     const labels = items.map(({ metadata }) => metadata.labels);
     return labels.sort((a, b) => a.version - b.version).map(({ status }) => status);
   }
+}
+
+/** Each has a catalog of its own. It is SelfCertified, because the editions come round again. */
+class Extension extends Member {
+  constructor(outside, name) {
+    super(outside, 'cluster-extension', ClusterExtension, { name });
+    this.catalog = this.world.handle(V1Catalog, { name });
+    this.settings = this.world.handle(ConfigMap, { namespace: name, name: 'settings' });
+    this.revisions = outside.bundles.extension(name).revisions;
+  }
+
+  get version() {
+    return `${this.release % EDITIONS}.0.0`;
+  }
+
+  async prepare() {
+    await this.world.namespace(this.name);
+  }
+
+  async write() {
+    const labels = { [CATALOG_GROUP]: this.name };
+    const image = { ref: `${this.outside.links.registry.address}/operators:latest` };
+    await this.apply({ metadata: { labels }, spec: { source: { type: 'Image', image } } }, this.catalog);
+    const catalog = {
+      packageName: 'operator',
+      version: this.version,
+      selector: { matchLabels: labels },
+      upgradeConstraintPolicy: 'SelfCertified',
+    };
+    await this.apply({ spec: { namespace: this.name, source: { sourceType: 'Catalog', catalog } } });
+  }
+
+  async expectReleased({ metadata, status }) {
+    const done = { type: 'Progressing', reason: 'Succeeded', observedGeneration: metadata.generation };
+    expect(status?.conditions).toContainEqual(expect.objectContaining(done));
+    expect(status.install.bundle.version).toBe(this.version);
+    expect((await this.settings.get())?.data).toEqual({ version: this.version });
+    expectOneDeployed(await this.revisions());
+  }
+
+  async expectRemoved() {
+    expect([await this.settings.get(), await this.revisions()]).toEqual([undefined, []]);
+  }
+}
+
+function expectOneDeployed(revisions) {
+  expect(revisions.slice(revisions.indexOf('deployed'))).toEqual(['deployed']);
 }
 
 /** It selects no group, because the other members' edits must not wait. rollout.ts has a policy that holds changes. */
@@ -219,5 +268,6 @@ export const FAMILIES = {
   catalog: (outside, name) => new Catalog(outside, name, v1),
   bundle: (outside, name) => new Unpacked(outside, name),
   instance: (outside, name) => new Instance(outside, name),
+  extension: (outside, name) => new Extension(outside, name),
   policy: (outside, name) => new Policy(outside, name),
 };

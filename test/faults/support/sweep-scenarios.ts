@@ -16,7 +16,7 @@ import { get } from '../../support/http-get.ts';
 import { REFERENCE } from '../../support/keptn.ts';
 import { configMap } from '../../support/operator.ts';
 
-const SPECS = [1, 2, 3];
+export const SPECS = [1, 2, 3];
 const Secret = kindOf('', 'Secret', 'secrets');
 const Service = kindOf('', 'Service', 'services');
 
@@ -31,7 +31,7 @@ export function essence(object) {
   return JSON.parse(text);
 }
 
-const ownedBy = (owner, child) =>
+export const ownedBy = (owner, child) =>
   owner && child.metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid);
 const list = (stack, kind, selection) => stack.servers.kubernetes.api.list(kind, selection);
 
