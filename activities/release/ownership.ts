@@ -13,6 +13,8 @@ export interface ReleaseOwner {
   nameLabel: string;
   /** Further labels for each of its objects. */
   labels?: Record<string, string>;
+  /** Set if the install namespace cannot change. A release in another namespace is then never the owner's. */
+  namespace?: string;
   /** The ServiceAccount that its objects are written as. Default: they are written as this process. */
   account?: Ref | undefined;
 }
@@ -83,9 +85,10 @@ export function ownerOf(live: Resource, { resource, nameLabel }: ReleaseOwner, r
 /** Returns the owner's release, oldest revision first, and the namespaces of other releases with its name. */
 export async function findReleases(api: KubernetesClient, owner: ReleaseOwner, signal: AbortSignal) {
   const releases = [...(await listReleases(api, owner.resource.metadata.name, signal))];
+  const candidates = releases.filter(([namespace]) => namespace === (owner.namespace ?? namespace));
   const [, history = []] =
-    releases.find(([, release]) => release.some(({ secret }) => isOwnedBy(secret, owner))) ??
-    releases.find(([, release]) => isLabelledFor(release, owner)) ??
+    candidates.find(([, release]) => release.some(({ secret }) => isOwnedBy(secret, owner))) ??
+    candidates.find(([, release]) => isLabelledFor(release, owner)) ??
     [];
   return { history, others: releases.filter(([, release]) => release !== history).map(([namespace]) => namespace) };
 }

@@ -23,12 +23,14 @@ export interface Settled {
   problem?: Problem | undefined;
 }
 
-/** Recovers from a crash, takes over from OLM and undoes drift. It needs no catalog and no registry. */
+/**
+ * Recovers from a crash, takes over from OLM and undoes drift. It applies the stored manifest as a new revision if a
+ * rollback has failed, or if the extension was created again. None of this needs a catalog, a registry or a permit.
+ */
 export async function keepInstalled(patcher: ExtensionPatcher, pass: ReleasePass): Promise<Settled> {
-  // A plan only describes the take-over, so its next inspection still finds OLM's release.
+  // A plan only describes a take-over, so its next inspection would ask for it again.
   let attempts = 0;
-  const mayTakeOver = async ({ oldRelease }: ExtensionInspection) => oldRelease === 'current' && attempts++ === 0;
-  const { inspection, problem } = await settle(patcher, undefined, mayTakeOver, pass);
+  const { inspection, problem } = await settle(patcher, undefined, async () => attempts++ === 0, pass);
   if (!problem || inspection.oldRelease !== 'current') return { inspection, problem };
   return { inspection, problem: prefixed('taking over from OLM: ', problem) };
 }
@@ -38,18 +40,13 @@ export async function keepCrds({ metadata: { name, uid, annotations } }: Resourc
   if (annotations?.[DELETE_CRDS] !== 'true') await pass.release.keepCrds({ name, uid });
 }
 
-/** Returns undefined if the release needs no new revision, or cannot get one now. */
+/** Returns undefined if the chosen bundle is installed, or cannot be deployed now. */
 export function bundleToDeploy({ bundle }: Choice, { inspection, problem }: Settled): Installation | undefined {
-  const { release: last, installed, oldRelease, content } = inspection;
-  if (last?.state === 'pending') return undefined;
+  const { release: last, installed, oldRelease } = inspection;
+  if (!bundle || isInstalled(bundle, installed) || last?.state === 'pending') return undefined;
   // Only a revision of Steward's own can be rolled back to, so an upgrade waits for a take-over that may still work.
-  if (installed && oldRelease === 'current') {
-    const isHopeless = inspection.problem !== undefined || problem?.rejected !== undefined;
-    return isHopeless && bundle && !isInstalled(bundle, installed) ? bundle : undefined;
-  }
-  if (bundle && !isInstalled(bundle, installed)) return bundle;
-  // The installed bundle needs a new revision after a rollback has failed, or if the extension was created again.
-  return content?.released === false ? installed : undefined;
+  const mayStillWork = inspection.problem === undefined && problem?.rejected === undefined;
+  return installed && oldRelease === 'current' && mayStillWork ? undefined : bundle;
 }
 
 export async function deploy(

@@ -7,7 +7,7 @@
 import pMap from 'p-map';
 import { fieldsOf, itemsOf } from '../../../../activities/helm/field-rules.ts';
 import type { LiveObjects } from '../../../../activities/helm/live-objects.ts';
-import { defines, groupOf, isKind, type Manifest } from '../../../../activities/helm/manifest.ts';
+import { defines, groupOf, isKept, isKind, type Manifest } from '../../../../activities/helm/manifest.ts';
 import { merge } from '../../../../activities/helm/merge.ts';
 import { PARALLEL_READS } from '../../../../activities/helm/release-change.ts';
 import { isAllowed } from '../../../../activities/kubernetes/access.ts';
@@ -62,7 +62,9 @@ export async function accountProblem(
 
 function writesOf({ change, drifted }: PreparedContent, released: boolean): Write[] {
   const applied = (released ? drifted : change.applied).flatMap(({ manifest, previous, live }): Write[] => {
-    if (!live) return [{ verb: 'create', manifest }];
+    // If a revision fails, undoing it deletes what it has created.
+    const mayBeUndone = !released && !isKept(manifest);
+    if (!live) return [{ verb: 'create', manifest }, ...(mayBeUndone ? [{ verb: 'delete', manifest } as const] : [])];
     return deepEqual(merge(live, manifest, previous), live) ? [] : [{ verb: 'patch', manifest }];
   });
   return [...applied, ...change.dropped.map(({ live }): Write => ({ verb: 'delete', manifest: live }))];

@@ -66,13 +66,14 @@ export async function readExtensionState(
     const wanted = bundle && !isInstalled(bundle, installed) ? bundle : installed;
     if (!wanted) return undefined;
     const sources = wanted === installed ? released : await render(context, wanted, namespace, call.signal);
-    for (const name of new Set([namespace, wanted.watchNamespace ?? namespace]))
-      await requireNamespace(api, name, call.signal);
+    await requireNamespace(api, namespace, call.signal);
+    // Without the watched namespace, the other installed objects must still be repaired.
+    if (wanted !== installed && wanted.watchNamespace) await requireNamespace(api, wanted.watchNamespace, call.signal);
     const chart = chartFor(spec.source.catalog.packageName, wanted);
     return { title: 'the bundle', namespace, createsNamespace: false, installsDirectly: true, chart, sources };
   }
 
-  const owner = { ...releaseOwnerOf(extension), account };
+  const owner = { ...releaseOwnerOf(extension), account, namespace };
   const state = await readReleaseState(api, { owner, namespace, timeLimit, inherited, desired }, call);
   const deployed = deployedIn(state.history, old);
   const isReplaced = oldSecrets.length > 0 && state.inspection.release?.state === 'deployed';

@@ -95,7 +95,7 @@ export class ObjectWatcher {
     const state = await readExtensionState(this.#context, parsed.object, undefined, this.#call);
     // While a revision is applied, its changes look like drift.
     if (state.inspection.release?.state === 'pending') return void this.#due.set(name, true);
-    if (state.inspection.release?.state !== 'deployed') return;
+    if (!state.installed) return;
 
     const objects = new LiveObjects(api, parsed.object.spec.namespace, this.#call);
     await this.#watchKindsOf(state, objects);

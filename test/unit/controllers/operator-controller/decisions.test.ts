@@ -64,7 +64,7 @@ test.each([
   ['a take-over has failed', v2, { installed: v1, oldRelease: 'current', content: { released: false } }, undefined],
   ['a take-over cannot work', v2, { installed: v1, oldRelease: 'current', problem: {} }, v2],
   ['OLM never got it installed', v2, { oldRelease: 'current' }, v2],
-  ['a rollback has failed, and no catalog answers', undefined, { installed: v1, content: { released: false } }, v1],
+  ['a rollback has failed', v2, { installed: v1, release: { state: 'failed' } }, v2],
 ])('the bundle to deploy: %s', (_, bundle, inspection, expected) => {
   expect(bundleToDeploy({ bundle }, { inspection })).toBe(expected);
 });
