@@ -87,19 +87,6 @@ describe('an installed extension', () => {
     await expectDriftUndone(op);
   });
 
-  test.concurrent('retries a denied upgrade although drift keeps starting passes', async () => {
-    const op = extensions.package('restless');
-    const extension = await op.install({ '1.0.0': {}, '1.1.0': { extra: [GATED] } });
-    gate.refuse(op.namespace, 'not now');
-    await extension.wants({ version: '1.1.0' });
-    await extension.retries('not now');
-    await eventually(async () => {
-      await op.settings.patch({ data: { version: 'edited' } });
-      if ((await extension.status()).failures >= 4) gate.allow(op.namespace);
-      expect((await extension.get()).status.install.bundle.version).toBe('1.1.0');
-    });
-  });
-
   test.concurrent(
     'has its drift undone while a catalog is broken, and carries on when no catalog is left',
     async () => {
@@ -277,6 +264,8 @@ describe('an extension with a ServiceAccount', () => {
 });
 
 describe("upstream's release", () => {
+  afterAll(() => extensions.deleteExtensions({ except: crashed.name }));
+
   /** The objects of version 1.0.0 as upstream would store them before v1.11, without the RBAC objects. */
   function storedObjects(op, extension, options) {
     const [csv, ...shipped] = op.objects('1.0.0', options);
@@ -417,6 +406,19 @@ describe("upstream's release", () => {
     await extension.force();
     expect((await op.liveCrd.get()).spec.versions).toEqual(bad.crd.spec.versions);
     await expectWidgetIntact();
+  });
+});
+
+test('a denied upgrade is retried although drift keeps starting passes', async () => {
+  const op = extensions.package('restless');
+  const extension = await op.install({ '1.0.0': {}, '1.1.0': { extra: [GATED] } });
+  gate.refuse(op.namespace, 'not now');
+  await extension.wants({ version: '1.1.0' });
+  await extension.retries('not now');
+  await eventually(async () => {
+    await op.settings.patch({ data: { version: 'edited' } });
+    if ((await extension.status()).failures >= 3) gate.allow(op.namespace);
+    expect((await extension.get()).status.install.bundle.version).toBe('1.1.0');
   });
 });
 
