@@ -190,6 +190,11 @@ describe('a first install', () => {
       await extension.annotate({ [WATCH_NAMESPACE]: watched });
       await expectWatching(watched);
       expect(await ownedBy(op, ClusterRole)).toHaveLength(1);
+
+      // The other objects are still repaired when the watched namespace is gone.
+      await world.kubectl(['delete', 'namespace', watched, '--wait=false']);
+      await op.deployment.delete();
+      await op.deployment.reaches({});
     },
   );
 

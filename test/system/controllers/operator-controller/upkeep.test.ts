@@ -178,6 +178,11 @@ describe('an installed extension', () => {
       await extension.completes();
       for (const { metadata } of [await op.deployment.get(), await op.settings.get()])
         expect([metadata.ownerReferences, metadata.deletionTimestamp]).toEqual([undefined, undefined]);
+
+      // A namesake in another namespace must not claim the orphaned release, or deleting it would delete that too.
+      await (await op.create({ spec: { namespace: 'elsewhere' } })).retries('elsewhere');
+      await extension.has('Installed', 'False', 'Failed');
+      expect((await extension.secrets()).map(({ metadata }) => metadata.ownerReferences)).toEqual([undefined]);
     },
   );
 });
@@ -195,6 +200,70 @@ describe('an extension with a ServiceAccount', () => {
     rule(ClusterExtension.group, ['clusterextensions/finalizers'], ['update']),
   ];
 
+  /** Creates the account, and returns its role. */
+  async function addInstaller(op, rules) {
+    const metadata = { name: `installer-of-${op.name}` };
+    await world.add(ServiceAccount, { metadata: { namespace: op.namespace, name: 'installer' } });
+    const role = await world.add(ClusterRole, { metadata, rules });
+    await world.add(ClusterRoleBinding, {
+      metadata,
+      roleRef: { apiGroup: ClusterRole.group, kind: ClusterRole.kind, ...metadata },
+      subjects: [{ kind: ServiceAccount.kind, namespace: op.namespace, name: 'installer' }],
+    });
+    return role;
+  }
+
+  /** Waits until the API server refuses the account this verb on ConfigMaps. */
+  function loses(op, verb) {
+    const question = ['auth', 'can-i', verb, 'configmaps', `--as=system:serviceaccount:${op.namespace}:installer`];
+    return eventually(() => expect(world.kubectl(question)).rejects.toThrow('kubectl auth'));
+  }
+
+  test.concurrent(
+    'needs the permission to undo a revision, and is looked after even if a rollback has failed',
+    async () => {
+      const op = extensions.package('undone');
+      await Promise.all([
+        op.prepare(),
+        op.add('1.0.0').then(() => op.add('1.1.0', { extra: [GATED, INVALID_SERVICE] })),
+      ]);
+      await op.publish();
+      const everything = [rule('*', ['*'], ['*'])];
+      const noDelete = [rule('*', ['*'], MANAGE.slice(0, -1)), rule(ClusterRole.group, ['*'], ['*'])];
+      const role = await addInstaller(op, noDelete);
+      const extension = await op.create({ version: '1.0.0', ...confined });
+      await extension.retries(/delete configmaps/, /remov.*serviceAccount/i);
+      expect(op.writes()).toEqual([]);
+      await role.patch({ rules: everything });
+      await extension.converges('1.0.0');
+
+      const hold = gate.hold(op.namespace);
+      await extension.wants({ version: '1.1.0' });
+      await hold.reached;
+      await role.patch({
+        rules: [
+          rule('', ['*'], MANAGE.slice(0, -1)),
+          ...TO_MANAGE_OBJECTS.slice(1),
+          rule(ClusterRole.group, ['*'], ['*']),
+        ],
+      });
+      await loses(op, 'delete');
+      hold.open();
+      await eventually(async () => expect((await extension.revisions()).slice(1, 3)).toEqual(['failed', 'failed']));
+      await extension.settles('Blocked');
+      await op.deployment.delete();
+      await extension.has('Available', 'False', 'Unavailable', 'does not exist');
+
+      await role.patch({ rules: everything });
+      // This starts a pass in which 1.1.0 is still chosen, and still rejected.
+      await extension.wants({ version: '1.x' });
+      await op.deployment.reaches({
+        spec: { template: { spec: { containers: [{ image: 'registry.example/undone:1.0.0' }] } } },
+      });
+      await op.live(ConfigMap, 'gated').vanishes();
+    },
+  );
+
   test.concurrent('is told what the account lacks, and writes every object as that account', async () => {
     const op = extensions.package('confined');
     await op.add('1.0.0');
@@ -203,14 +272,7 @@ describe('an extension with a ServiceAccount', () => {
     const extension = await op.create({ version: '1.0.0', ...confined });
     await extension.retries('installer', /not exist|not found|missing/, /remov.*serviceAccount/i);
 
-    const metadata = { name: 'installer-of-confined' };
-    await world.add(ServiceAccount, { metadata: { namespace: op.namespace, name: 'installer' } });
-    const role = await world.add(ClusterRole, { metadata, rules: [] });
-    await world.add(ClusterRoleBinding, {
-      metadata,
-      roleRef: { apiGroup: ClusterRole.group, kind: ClusterRole.kind, ...metadata },
-      subjects: [{ kind: ServiceAccount.kind, namespace: op.namespace, name: 'installer' }],
-    });
+    const role = await addInstaller(op, []);
     await extension.force();
     await extension.retries(
       'create',
@@ -251,8 +313,7 @@ describe('an extension with a ServiceAccount', () => {
         ...toGrant,
       ],
     });
-    const mayCreate = ['auth', 'can-i', 'create', 'configmaps', `--as=system:serviceaccount:${op.namespace}:installer`];
-    await eventually(() => expect(world.kubectl(mayCreate)).rejects.toThrow('kubectl auth'));
+    await loses(op, 'create');
     await op.settings.delete();
     await extension.retries('configmaps', /remov.*serviceAccount/i);
     expect(await op.settings.get()).toBeUndefined();
@@ -445,6 +506,7 @@ test('a change to a catalog makes no Helm call and no write for an extension tha
 });
 
 test("a catalog that upstream's catalogd serves is read, and read again when its digest changes", async () => {
+  await extensions.deleteExtensions();
   await worker.stop();
   const op = extensions.package('foreign');
   const server = http.createServer((request, response) =>
