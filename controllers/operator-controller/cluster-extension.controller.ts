@@ -5,7 +5,15 @@ import { V1Catalog } from '../catalogd/kinds.ts';
 import { advice } from './advice.ts';
 import { isInstalled } from './bundle.ts';
 import { choose, type Choice } from './choice.ts';
-import { bundleToDeploy, deploy, keepCrds, keepInstalled, type ExtensionPatcher, type Settled } from './deploy.ts';
+import {
+  bundleToDeploy,
+  deploy,
+  keepCrds,
+  keepInstalled,
+  withFailedRollback,
+  type ExtensionPatcher,
+  type Settled,
+} from './deploy.ts';
 import { ClusterExtension } from './kinds.ts';
 import { release } from './release.ts';
 import { resolver } from './resolver.ts';
@@ -57,10 +65,11 @@ export const clusterExtension = defineController({
 
 async function conclude(patcher: ExtensionPatcher, settled: Settled, choice: Choice, pass: ExtensionPass) {
   const { installed, availability } = settled.inspection;
-  const problem = settled.problem ?? choice.problem;
+  const cause = settled.problem ?? choice.problem;
+  const problem = cause && withFailedRollback(cause, settled.inspection);
   const next = choice.bundle && !isInstalled(choice.bundle, installed) ? choice.bundle : undefined;
   const report = { installed, availability, deprecations: choice.resolved?.deprecations, problem, next };
-  await recordRejection(patcher, problem);
+  await recordRejection(patcher, cause);
   await patcher.setStatus(statusFor(patcher.object, report, pass.now));
   return outcomeFor(report);
 }

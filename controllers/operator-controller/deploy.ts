@@ -2,6 +2,7 @@
 import {
   isCancellation,
   messageOf,
+  SECOND,
   StaleError,
   type Pass,
   type Patcher,
@@ -17,6 +18,8 @@ import { aboutBundle, lastFailure, prefixed, statusFor, statusIfUnreadable } fro
 type Body = Pick<ClusterExtension, 'spec' | 'status'>;
 export type ExtensionPatcher = Patcher<Body>;
 type ReleasePass = Pass<unknown, { release: typeof release }>;
+
+const RESTORE_DELAY = 20 * SECOND;
 
 export interface Settled {
   inspection: ExtensionInspection;
@@ -74,6 +77,15 @@ export async function deploy(
 
   const { inspection, problem } = await settle(patcher, bundle, mayDeploy, pass);
   return { inspection, problem: problem ? aboutBundle(bundle, problem, isApplying) : postponed };
+}
+
+/** The operator may be half upgraded, so even a blocked extension soon gets a pass that tries to restore it. */
+export function withFailedRollback(problem: Problem, { release: last, installed }: ExtensionInspection): Problem {
+  if (last?.state !== 'failed' || !installed) return problem;
+  const suffix = `; the rollback to ${installed.name} has failed too, as a RollbackFailed Event explains`;
+  // A retry that is postponed repeats the last pass's message.
+  const message = problem.message.endsWith(suffix) ? problem.message : problem.message + suffix;
+  return { ...problem, message, ...(problem.remedy === 'person' && { delay: RESTORE_DELAY }) };
 }
 
 /** A rollback changes the operator's availability, which wakes the extension. That must not move the next attempt. */

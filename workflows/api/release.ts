@@ -105,5 +105,5 @@ export async function recordRejection(patcher: Pick<Patcher<object>, 'setAnnotat
 /** Throws if the pass has failed. */
 export function outcomeOf({ reason, message, remedy, delay }: Problem): Outcome {
   if (remedy === 'retry') throw new RetryLaterError(message, delay);
-  return remedy === 'wait' ? waiting(reason, message, { delay }) : blocked(reason, message);
+  return remedy === 'wait' ? waiting(reason, message, { delay }) : blocked(reason, message, { delay });
 }

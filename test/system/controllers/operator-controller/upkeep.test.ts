@@ -251,12 +251,11 @@ describe('an extension with a ServiceAccount', () => {
       hold.open();
       await eventually(async () => expect((await extension.revisions()).slice(1, 3)).toEqual(['failed', 'failed']));
       await extension.settles('Blocked');
+      await extension.retries('is invalid', /rollback .* has failed/);
       await op.deployment.delete();
       await extension.has('Available', 'False', 'Unavailable', 'does not exist');
 
       await role.patch({ rules: everything });
-      // This starts a pass in which 1.1.0 is still chosen, and still rejected.
-      await extension.wants({ version: '1.x' });
       await op.deployment.reaches({
         spec: { template: { spec: { containers: [{ image: 'registry.example/undone:1.0.0' }] } } },
       });
