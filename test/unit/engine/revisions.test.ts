@@ -4,6 +4,7 @@ import { RevisionStore } from '../../../workers/dispatcher/revision-store.ts';
 import { followAll } from '../../../workflows/api/controller.ts';
 import { parseChange, parseWakeCause } from '../../../workflows/lifecycle/messages.ts';
 import { ReadSet } from '../../../workflows/lifecycle/read-set.ts';
+import { interruptedBackoff } from '../../../workflows/lifecycle/requeue.ts';
 import { TriggerQueue } from '../../../workflows/lifecycle/trigger-queue.ts';
 import { Palette, widget, Widget } from '../../fixtures/widgets/controller.ts';
 
@@ -126,7 +127,19 @@ describe('a controller that follows every object of a kind', () => {
 
 test("a provider's wake-up gives its cause, and is not taken for the news that the object is gone", () => {
   expect(parseChange({ wake: 'drift' })).toBeUndefined();
-  expect([{ wake: 'drift' }, { wake: 7 }, null].map(parseWakeCause)).toEqual(['drift', 'signalled', 'signalled']);
+  expect([{ wake: 'drift' }, { wake: 7 }, null].map(parseWakeCause)).toEqual([
+    'noticed: drift',
+    'signalled',
+    'signalled',
+  ]);
+});
+
+test.each([
+  ['Retrying', ['noticed: drift'], 5000],
+  ['Retrying', ['noticed: drift', 'retry 2'], undefined],
+  ['Waiting', ['noticed: drift'], undefined],
+])('in the phase %s, a pass for %j is told that the retry is due at %s', (phase, causes, dueAt) => {
+  expect(interruptedBackoff({ phase, nextPassAt: new Date(5000).toISOString() }, causes)).toBe(dueAt);
 });
 
 describe('a pass', () => {
