@@ -1,13 +1,11 @@
 import { Command } from 'commander';
 import type { RunOptions } from '../../workers/config/configure.ts';
-import { chooseControllers, type Program } from '../../workers/program/program.ts';
+import type { Program } from '../../workers/program/program.ts';
 import { abortedBy } from '../client/signals.ts';
 import { listOption } from '../client/verb.ts';
 
 export function runCommand(program: Program): Command {
-  const controllers = chooseControllers(program)
-    .map(({ name }) => name)
-    .join(', ');
+  const controllers = program.controllers.flatMap(({ name, optIn }) => (optIn ? [] : name)).join(', ');
   const others = program.controllers.flatMap(({ name, optIn }) => (optIn ? `; ${name} runs only if it is named` : []));
   return new Command('run')
     .description('run the controllers until SIGTERM, then drain')
