@@ -300,8 +300,11 @@ export class OperatorPackage {
 
   /** Steward's writes to the operator's objects and to its release, without dry runs. */
   writes() {
-    const isOurs = ({ namespace, name = '' }) =>
-      namespace === this.namespace || name === this.crd.metadata.name || name.startsWith(`${this.name}.v`);
+    const isOurs = ({ resource, namespace, name = '' }) =>
+      namespace === this.namespace ||
+      name === this.crd.metadata.name ||
+      // An Event is named `<extension>.<hash>`, and that hash may start with a "v" too.
+      (resource !== 'events' && name.startsWith(`${this.name}.v`));
     return this.world
       .writes()
       .filter(({ objectRef, requestURI }) => isOurs(objectRef) && !requestURI.includes('dryRun'));
