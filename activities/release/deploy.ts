@@ -43,11 +43,11 @@ export class Deployer {
       await ensureNamespace(this.#api, namespace, call);
     }
 
-    const chart = chartOf(target.chart, target.objects);
     // Helm compares with the last good revision alone, and would leave behind what a failed one has added.
     const followsFailure = history.at(-1) !== lastGood(history);
     const skipsHelm = followsFailure || !suitsHelm(state) || (verb === 'install' && target.installsDirectly);
-    if (skipsHelm || !fitsInSecret(chart) || !(await helmCanApply(change, objects))) {
+    const chart = skipsHelm ? undefined : chartOf(target.chart, target.objects);
+    if (!chart || !fitsInSecret(chart) || !(await helmCanApply(change, objects))) {
       const draft = { verb, namespace, chart: target.chart, objects: target.objects };
       return this.#applyDirectly(draft, change, state, call);
     }

@@ -1,4 +1,5 @@
 /** What a catalog says about a bundle for people. Nothing here affects resolution, so malformed parts are left out. */
+import { itemsOf } from '../../../../activities/helm/field-rules.ts';
 import { truncate } from '../../../../index.ts';
 import { tryParseJson } from '../../../../lib/json.ts';
 import { fieldOf, textOf } from '../catalog/entries.ts';
@@ -14,11 +15,9 @@ export interface Details {
 const CSV = 'ClusterServiceVersion';
 const MAX_SUMMARY_LENGTH = 300;
 
-const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-
 export function detailsOf(bundle: unknown): Details {
   const valuesOf = (type: string) =>
-    listOf(fieldOf(bundle, 'properties'))
+    itemsOf(fieldOf(bundle, 'properties'))
       .filter((property) => textOf(property, 'type') === type)
       .map((property) => fieldOf(property, 'value'));
   const [metadata] = valuesOf('olm.csv.metadata');
@@ -29,7 +28,7 @@ export function detailsOf(bundle: unknown): Details {
   return {
     displayName: textOf(spec, 'displayName'),
     summary: summaryOf(textOf(annotations, 'description') || textOf(spec, 'description')),
-    keywords: listOf(fieldOf(spec, 'keywords')).filter((keyword) => typeof keyword === 'string'),
+    keywords: itemsOf(fieldOf(spec, 'keywords')).filter((keyword) => typeof keyword === 'string'),
     installModes: Array.isArray(modes)
       ? modes.filter((mode) => fieldOf(mode, 'supported') === true).map((mode) => textOf(mode, 'type'))
       : undefined,

@@ -1,4 +1,5 @@
 /** Writes the extension that installs a package. */
+import { MAX_RELEASE_NAME } from '../../../../activities/release/state.ts';
 import { apiVersionOf } from '../../../../index.ts';
 import { NAME_LABEL } from '../../../catalogd/kinds.ts';
 import { ClusterExtension, WATCH_NAMESPACE } from '../../kinds.ts';
@@ -20,9 +21,6 @@ interface ExampleOptions {
   /** Whether another catalog may have the package too, so that the extension must select one. */
   contested: boolean;
 }
-
-/** The longest name of a Helm release. */
-const MAX_NAME_LENGTH = 53;
 
 /** @param listings The package in each catalog that has it, with the highest priority first. */
 export function exampleFor(listings: readonly Listing[], { namespace, contested }: ExampleOptions): Example {
@@ -91,6 +89,6 @@ function labelFrom(packageName: string): string {
   return packageName
     .toLowerCase()
     .replaceAll(/[^a-z0-9]+/g, '-')
-    .slice(0, MAX_NAME_LENGTH)
+    .slice(0, MAX_RELEASE_NAME)
     .replaceAll(/^-|-$/g, '');
 }
