@@ -25,6 +25,7 @@ RUN mkdir bin \
     && ln -s ../dist/cli/steward.js bin/steward
 # That worker also trusts only the system's roots, of which the slim image has none.
 RUN node -p "tls.rootCertificates.join(os.EOL)" > ca-certificates.crt
+RUN node infra/image/prune.ts && node infra/image/check.ts node_modules bin dist
 
 FROM node:24-trixie-slim
 WORKDIR /app
