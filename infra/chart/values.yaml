@@ -1,4 +1,4 @@
-# docs/deploy.md explains these values.
+# docs/chart.md explains these values.
 
 # The controllers to run. Only the roles and permissions that they need are installed.
 # `bundle-instance` needs a role with full access to the cluster. So does `cluster-extension`, which you can add to
@@ -36,20 +36,37 @@ temporal:
     # A Secret with `ca.crt`.
     caSecret: ''
     serverName: ''
+  # Runs Temporal's development server beside Steward, in place of `address`. It is not for production: it has no
+  # authentication, and it loses its data with its pod.
+  # It also takes podAnnotations, podLabels, and a role's values for scheduling and security contexts.
+  trial:
+    enabled: false
+    # The Temporal CLI. This version contains server 1.31.0.
+    image:
+      repository: temporalio/temporal
+      tag: 1.7.0
+    resources:
+      requests: { cpu: 100m, memory: 256Mi }
 
 # These set the `steward run` flags --observe-only, --namespaces and --selector.
+# With `observeOnly`, the chart grants read permissions only.
 observeOnly: false
 scope:
   namespaces: []
   selector: ''
 
 # Environment variables for every role, such as WORKLOADS_NAMESPACE. RBAC rules use the namespaces set here.
+# A value is either text or `{ valueFrom: ... }`.
 env: {}
 
 # How long a stopping pod may take to finish its work. The termination grace period is derived from this.
 drainSeconds: 20
 
-# Each role also takes env, envFrom, volumes, volumeMounts, serviceAccountAnnotations, podAnnotations and podLabels.
+# `split` runs each role as a Deployment with its own permissions. `single` runs all roles in one Deployment.
+layout: split
+
+# Each role also takes env, envFrom, volumes, volumeMounts, serviceAccountAnnotations, podAnnotations, podLabels and
+# extraEgress, and its own version of each value below from nodeSelector to securityContext.
 roles:
   dispatcher:
     replicas: 2
@@ -76,9 +93,30 @@ roles:
     resources:
       requests: { cpu: 50m, memory: 384Mi }
 
+# The Deployment of `layout: single`. It takes the same values as a role. Its size and scheduling come from here alone,
+# and the roles' other values, such as their credentials, are merged into it.
+single:
+  replicas: 1
+  resources:
+    requests: { cpu: 100m, memory: 512Mi }
+
+# These apply to every pod, unless its role has its own.
 nodeSelector: {}
 tolerations: []
+affinity: {}
+# A constraint without a labelSelector selects the pods of its own Deployment.
+topologySpreadConstraints:
+  - { topologyKey: kubernetes.io/hostname, maxSkew: 1, whenUnsatisfiable: ScheduleAnyway }
 priorityClassName: ''
+
+# These are merged into contexts that meet the `restricted` Pod Security level, with 1000 as user, group and fsGroup.
+podSecurityContext: {}
+securityContext: {}
+# Leaves the user, the group and the fsGroup unset, so that OpenShift can choose them.
+platformAssignsUser: false
+
+# Labels for every object and pod. They are never part of a selector.
+commonLabels: {}
 
 catalog:
   # The base URL that a catalog's status gives to clients. Default: the Service's URL.

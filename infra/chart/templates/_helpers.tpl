@@ -1,31 +1,60 @@
-{{/* Truncated, so that it stays within 63 characters when a role's name is appended. */}}
+{{/* Truncated, so that it stays within 63 characters when a component's name is appended. */}}
 {{- define "steward.name" -}}
 {{- $name := ternary .Release.Name (printf "%s-steward" .Release.Name) (contains "steward" .Release.Name) }}
 {{- $name | replace "." "-" | trunc 48 | trimSuffix "-" }}
 {{- end }}
 
-{{/* This template and the next two take `root` and an optional `role`. Without a role, they cover all roles. */}}
+{{/*
+This template and the next three take `root` and an optional `component`. Without one, they cover all of Steward's pods.
+The trial Temporal also gives another `app`, so that nothing that selects Steward's pods selects it.
+*/}}
 {{- define "steward.selector" -}}
-app.kubernetes.io/name: steward
+app.kubernetes.io/name: {{ .app | default "steward" }}
 app.kubernetes.io/instance: {{ .root.Release.Name | quote }}
-{{- with .role }}
+{{- with .component }}
 app.kubernetes.io/component: {{ . }}
 {{- end }}
 {{- end }}
 
+{{/* Also takes more `labels`. */}}
 {{- define "steward.labels" -}}
-{{ include "steward.selector" . }}
-app.kubernetes.io/version: {{ .root.Chart.AppVersion | quote }}
-app.kubernetes.io/managed-by: {{ .root.Release.Service }}
+{{- $fixed := dict "app.kubernetes.io/version" .root.Chart.AppVersion "app.kubernetes.io/managed-by" .root.Release.Service }}
+{{- $selector := include "steward.selector" . | fromYaml }}
+{{- mergeOverwrite (dict) (.root.Values.commonLabels | default dict) (.labels | default dict) $fixed $selector | toYaml }}
 {{- end }}
 
-{{/* Also takes a `suffix` in place of the role's name, more `labels`, and another `namespace`, or "*" for none. */}}
+{{/* Also takes a `suffix` in place of the component's name, more `labels`, and another `namespace`, or "*" for none. */}}
 {{- define "steward.metadata" -}}
-name: {{ list (include "steward.name" .root) (.suffix | default .role) | compact | join "-" | quote }}
+name: {{ list (include "steward.name" .root) (.suffix | default .component) | compact | join "-" | quote }}
 {{- if ne (toString .namespace) "*" }}
 namespace: {{ .namespace | default .root.Release.Namespace | quote }}
 {{- end }}
-labels: {{- merge (include "steward.labels" . | fromYaml) (.labels | default dict) | toYaml | nindent 2 }}
+labels: {{- include "steward.labels" . | nindent 2 }}
+{{- end }}
+
+{{/* Also takes the pod's `own` values. */}}
+{{- define "steward.podMetadata" -}}
+labels: {{- include "steward.labels" (set (omit .) "labels" .own.podLabels) | nindent 2 }}
+{{- with .own.podAnnotations }}
+annotations: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{/* Takes a `repository`, and a `tag` that may be a digest. */}}
+{{- define "steward.image" -}}
+{{ list .repository .tag | join (ternary "@" ":" (and (contains ":" .tag) (not (contains "@" .tag)))) | toJson }}
+{{- end }}
+
+{{- define "steward.runsTemporal" -}}
+{{ if (.Values.temporal.trial).enabled }}true{{ end }}
+{{- end }}
+
+{{- define "steward.temporalAddress" -}}
+{{- if include "steward.runsTemporal" . }}
+  {{- include "steward.name" . }}-temporal.{{ .Release.Namespace }}.svc:7233
+{{- else }}
+  {{- .Values.temporal.address }}
+{{- end }}
 {{- end }}
 
 {{- define "steward.queue" -}}

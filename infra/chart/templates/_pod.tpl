@@ -1,9 +1,9 @@
-{{/* The parts of a role's pod. Each takes `root` and `role`. */}}
+{{/* The parts of a component's pod. Each takes `root`, and the component's `roles`, `permissions` and `own` values. */}}
 
 {{- define "steward.args" -}}
 {{- $values := .root.Values -}}
 - run
-- --roles={{ .role }}
+- --roles={{ join "," .roles }}
 - --controllers={{ join "," $values.controllers }}
 {{- with $values.scope.namespaces }}
 - --namespaces={{ join "," . }}
@@ -22,7 +22,7 @@
 {{- $tls := $values.temporal.tls }}
 TMPDIR: /tmp
 STEWARD_DRAIN_TIMEOUT: {{ int $values.drainSeconds }}s
-TEMPORAL_ADDRESS: {{ toJson $values.temporal.address }}
+TEMPORAL_ADDRESS: {{ include "steward.temporalAddress" .root | toJson }}
 TEMPORAL_NAMESPACE: {{ toJson $values.temporal.namespace }}
 {{- if or $tls.enabled $tls.clientSecret $tls.caSecret $tls.serverName $values.temporal.apiKeySecret }}
 TEMPORAL_TLS: 'true'
@@ -41,16 +41,16 @@ TEMPORAL_TLS_SERVER_NAME: {{ toJson . }}
 {{- $scheme := ternary "http" "https" (empty $values.catalog.tlsSecret) }}
 {{- $service := printf "%s://%s-catalogs.%s.svc" $scheme (include "steward.name" .root) .root.Release.Namespace }}
 STEWARD_CATALOG_URL: {{ $values.catalog.url | default $service | toJson }}
-{{- if and (eq .role "registry") $values.catalog.tlsSecret }}
+{{- if and (has "registry" .roles) $values.catalog.tlsSecret }}
 STEWARD_CATALOG_TLS_CERT_FILE: /etc/steward/catalog-tls/tls.crt
 STEWARD_CATALOG_TLS_KEY_FILE: /etc/steward/catalog-tls/tls.key
 {{- end }}
 {{- end }}
 {{- $extensions := include "steward.installsExtensions" .root }}
-{{- if and $extensions (eq .role "registry") $values.catalog.caSecret }}
+{{- if and $extensions (has "registry" .roles) $values.catalog.caSecret }}
 STEWARD_CATALOG_CA_FILE: /etc/steward/catalog-ca/ca.crt
 {{- end }}
-{{- if or (eq .role "registry") (and $extensions (eq .role "helm")) }}
+{{- if or (has "registry" .roles) (and $extensions (has "helm" .roles)) }}
 STEWARD_DATA_DIR: /var/lib/steward
 {{- end }}
 {{- end }}
@@ -58,23 +58,30 @@ STEWARD_DATA_DIR: /var/lib/steward
 {{- define "steward.env" -}}
 {{- $values := .root.Values }}
 {{- $env := dict "STEWARD_NAMESPACE" .root.Release.Namespace "STEWARD_HTTP_ADDRESS" ":8081" }}
-{{- if eq .role "registry" }}{{ $_ := set $env "STEWARD_CATALOG_ADDRESS" ":8083" }}{{ end }}
+{{- if has "registry" .roles }}{{ $_ := set $env "STEWARD_CATALOG_ADDRESS" ":8083" }}{{ end }}
 {{- /* A role without RBAC rules cannot ask the cluster for its ID. */}}
-{{- if empty (get (include "steward.roles" .root | fromYaml) .role) }}
+{{- if empty .permissions }}
   {{- with lookup "v1" "Namespace" "" "kube-system" }}{{ $_ := set $env "STEWARD_CLUSTER_ID" .metadata.uid }}{{ end }}
 {{- end }}
 {{- $derived := include "steward.settings" . | fromYaml }}
-{{- range $given := list $values.env (get $values.roles .role).env }}
+{{- range $given := list $values.env .own.env }}
   {{- range $name, $value := $given }}
     {{- if hasKey $derived $name }}
       {{- fail (printf "env: the chart sets %s itself; use the values temporal, catalog or drainSeconds instead" $name) }}
+    {{- end }}
+    {{- if and (include "steward.runsTemporal" $.root) (regexMatch "^TEMPORAL_(API_KEY$|TLS_)" $name) }}
+      {{- fail (printf "env: the trial Temporal has no TLS and no authentication, so remove %s or temporal.trial.enabled" $name) }}
     {{- end }}
     {{- $_ := set $env $name $value }}
   {{- end }}
 {{- end }}
 {{- range $name, $value := merge $derived $env }}
 - name: {{ quote $name }}
+  {{- if kindIs "map" $value }}
+  valueFrom: {{ toJson $value.valueFrom }}
+  {{- else }}
   value: {{ include "steward.literal" $value }}
+  {{- end }}
 {{- end }}
 {{- with $values.temporal.apiKeySecret }}
 - name: TEMPORAL_API_KEY
@@ -98,16 +105,16 @@ STEWARD_DATA_DIR: /var/lib/steward
   secret: { secretName: {{ quote . }}, items: [{ key: ca.crt, path: ca.crt }] }
 {{- end }}
 {{- if include "steward.installsExtensions" .root }}
-{{- if eq .role "helm" }}
+{{- if and (has "helm" .roles) (not (has "registry" .roles)) }}
 # A bundle's layers, while they are read.
 - { name: data, path: /var/lib/steward, emptyDir: { sizeLimit: {{ $values.catalog.volume.size }} } }
-{{- else if and (eq .role "registry") $values.catalog.caSecret }}
+{{- else if and (has "registry" .roles) $values.catalog.caSecret }}
 - name: catalog-ca
   path: /etc/steward/catalog-ca
   secret: { secretName: {{ quote $values.catalog.caSecret }}, items: [{ key: ca.crt, path: ca.crt }] }
 {{- end }}
 {{- end }}
-{{- if eq .role "registry" }}
+{{- if has "registry" .roles }}
 {{- if and $values.catalog.tlsSecret (include "steward.servesCatalogs" .root) }}
 - { name: catalog-tls, path: /etc/steward/catalog-tls, secret: { secretName: {{ quote $values.catalog.tlsSecret }} } }
 {{- end }}
@@ -117,6 +124,9 @@ STEWARD_DATA_DIR: /var/lib/steward
   {{- if .storageClass }}
   ephemeral:
     volumeClaimTemplate:
+      {{- with $values.commonLabels }}
+      metadata: { labels: {{ toJson . }} }
+      {{- end }}
       spec:
         accessModes: [ReadWriteOnce]
         storageClassName: {{ toJson .storageClass }}

@@ -3,6 +3,8 @@
 {{- /* These have defaults here too, because `helm upgrade --reuse-values` leaves out values that are new. */}}
 {{- $behindFor := .Values.alerts.behindFor | default "15m" }}
 {{- $runbooks := .Values.alerts.runbookUrl | default "docs/runbooks.md" }}
+{{- /* The label `role` holds the pod's component, which is `all` in the single layout. */}}
+{{- $dispatcher := include "steward.componentOf" (dict "root" . "role" "dispatcher") }}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata: {{- include "steward.metadata" (dict "root" . "labels" .Values.alerts.labels) | nindent 2 }}
@@ -10,24 +12,26 @@ spec:
   groups:
     - name: steward
       rules:
-        {{- range $role, $_ := omit (include "steward.roles" . | fromYaml) "dispatcher" }}
+        {{- range $component, $it := include "steward.components" . | fromJson }}
+        {{- range $role := without $it.roles "dispatcher" }}
         {{- $queue := include "steward.queue" $role }}
         - alert: StewardQueueHasNoPoller
           expr: absent(temporal_num_pollers{ {{- $ours }}, task_queue="{{ $queue }}"} > 0)
           for: 5m
-          labels: { severity: critical, namespace: {{ quote $.Release.Namespace }}, role: {{ $role }} }
+          labels: { severity: critical, namespace: {{ quote $.Release.Namespace }}, role: {{ $component }} }
           annotations:
             summary: No worker polls the task queue {{ $queue }}.
-            description: Look at the pods of the {{ $role }} role, and run "steward doctor".
+            description: Look at the pods of {{ include "steward.name" $ }}-{{ $component }}, and run "steward doctor".
             runbook_url: {{ print $runbooks "#stewardqueuehasnopoller" | quote }}
         {{- end }}
+        {{- end }}
         - alert: StewardHasNoDispatcher
-          expr: absent(steward_reachable{ {{- $ours }}, role="dispatcher"})
+          expr: absent(steward_reachable{ {{- $ours }}, role="{{ $dispatcher }}"})
           for: 5m
           labels: { severity: critical }
           annotations:
             summary: No dispatcher is running, so changes do not start passes.
-            description: Look at the pods of the dispatcher role.
+            description: Look at the pods of {{ include "steward.name" . }}-{{ $dispatcher }}.
             runbook_url: {{ print $runbooks "#stewardhasnodispatcher" | quote }}
         - alert: StewardWatchIsStale
           expr: time() - steward_watch_last_contact_timestamp_seconds{ {{- $ours -}} } > 180
@@ -48,7 +52,7 @@ spec:
         - alert: StewardCannotCountResources
           {{- /* It is quiet only while there are counts, and each counted controller's lag is measured too. */}}
           expr: >-
-            max by (namespace) (steward_reachable{ {{- $ours }}, role="dispatcher", server="temporal"}) == 1
+            max by (namespace) (steward_reachable{ {{- $ours }}, role="{{ $dispatcher }}", server="temporal"}) == 1
             unless on (namespace) (
               steward_resources{ {{- $ours -}} } unless on (namespace) (
                 steward_resources{ {{- $ours -}} }

@@ -16,6 +16,7 @@
 {{- end }}
 {{- if or (and $live (include "steward.owns" (dict "root" $ "live" $live))) (not (or $live $served)) }}
 {{- $_ := set $crd.metadata "annotations" (include "steward.kept" $ | fromYaml) }}
+{{- with $.Values.commonLabels }}{{ $_ := set $crd.metadata "labels" (merge ($crd.metadata.labels | default dict) .) }}{{ end }}
 ---
 {{ toYaml $crd }}
 {{- end }}

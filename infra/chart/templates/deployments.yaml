@@ -1,43 +1,34 @@
-{{- range $role, $permissions := include "steward.roles" . | fromYaml }}
-{{- $it := dict "root" $ "role" $role }}
-{{- $own := get $.Values.roles $role }}
+{{- range $name, $component := include "steward.components" . | fromJson }}
+{{- $it := set (set $component "root" $) "component" $name }}
+{{- $own := $component.own }}
+{{- $selector := include "steward.selector" $it }}
 {{- $volumes := include "steward.volumes" $it | fromYamlArray }}
-{{- $serves := and (eq $role "registry") (include "steward.servesCatalogs" $) }}
-{{- $tag := $.Values.image.tag | default $.Chart.AppVersion }}
+{{- $serves := and (has "registry" $component.roles) (include "steward.servesCatalogs" $) }}
 ---
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "steward.metadata" $it | nindent 2 }}
 spec:
-  {{- if or (not $.Values.keda.enabled) (eq $role "dispatcher") }}
+  {{- if or (not $.Values.keda.enabled) (eq $name "dispatcher") }}
   replicas: {{ int $own.replicas }}
   {{- end }}
   strategy:
     rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
   selector:
-    matchLabels: {{- include "steward.selector" $it | nindent 6 }}
+    matchLabels: {{- $selector | nindent 6 }}
   template:
-    metadata:
-      labels: {{- merge (include "steward.labels" $it | fromYaml) ($own.podLabels | default dict) | toYaml | nindent 8 }}
-      {{- with $own.podAnnotations }}
-      annotations: {{- toYaml . | nindent 8 }}
-      {{- end }}
+    metadata: {{- include "steward.podMetadata" $it | nindent 6 }}
     spec:
-      serviceAccountName: {{ include "steward.name" $ }}-{{ $role }}
-      automountServiceAccountToken: {{ not (empty $permissions) }}
+      serviceAccountName: {{ include "steward.name" $ }}-{{ $name }}
+      automountServiceAccountToken: {{ not (empty $component.permissions) }}
       {{- /* Service links would add variables that start with STEWARD_ or TEMPORAL_. */}}
       enableServiceLinks: false
       {{- /* After the drain, the catalog server gives its clients another quarter of the drain time. */}}
       terminationGracePeriodSeconds: {{ add $.Values.drainSeconds (div $.Values.drainSeconds 4) 15 }}
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 1000
-        runAsGroup: 1000
-        fsGroup: 1000
-        seccompProfile: { type: RuntimeDefault }
+      securityContext: {{- include "steward.podSecurityContext" $it | nindent 8 }}
       containers:
         - name: steward
-          image: {{ list $.Values.image.repository $tag | join (ternary "@" ":" (contains ":" $tag)) | toJson }}
+          image: {{ include "steward.image" (merge (dict) $.Values.image (dict "tag" $.Chart.AppVersion)) }}
           args: {{- include "steward.args" $it | nindent 12 }}
           env: {{- include "steward.env" $it | trim | nindent 12 }}
           {{- with $own.envFrom }}
@@ -69,10 +60,7 @@ spec:
           {{- with $own.resources }}
           resources: {{- toYaml . | nindent 12 }}
           {{- end }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: { drop: [ALL] }
+          securityContext: {{- include "steward.securityContext" $it | nindent 12 }}
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             {{- range $volumes }}
@@ -88,31 +76,17 @@ spec:
         {{- range $own.volumes }}
         - {{ toJson . }}
         {{- end }}
-      topologySpreadConstraints:
-        - topologyKey: kubernetes.io/hostname
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels: {{- include "steward.selector" $it | nindent 14 }}
-      {{- with $.Values.image.pullSecrets }}
-      imagePullSecrets:
-        {{- range . }}
-        - name: {{ toJson . }}
-        {{- end }}
-      {{- end }}
-      {{- range $field, $value := pick $.Values "nodeSelector" "tolerations" "priorityClassName" }}
-      {{- if $value }}
-      {{ $field }}: {{ toJson $value }}
-      {{- end }}
-      {{- end }}
+      {{- include "steward.placement" (dict "root" $ "own" $own "selector" $selector) | nindent 6 }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata: {{- include "steward.metadata" $it | nindent 2 }}
 spec:
   maxUnavailable: 1
+  {{- if semverCompare ">=1.27.0-0" $.Capabilities.KubeVersion.Version }}
   {{- /* While Temporal is down no pod is ready, and that must not block a node drain. */}}
   unhealthyPodEvictionPolicy: AlwaysAllow
+  {{- end }}
   selector:
-    matchLabels: {{- include "steward.selector" $it | nindent 6 }}
+    matchLabels: {{- $selector | nindent 6 }}
 {{- end }}

@@ -22,20 +22,24 @@ spec:
   {{- fail "keda.enabled: KEDA uses TLS only with temporal.apiKeySecret or temporal.tls.clientSecret" }}
 {{- end }}
 
-{{- range $role, $_ := omit (include "steward.roles" . | fromYaml) "dispatcher" }}
-{{- $replicas := (get $.Values.roles $role).replicas }}
+{{- range $component, $it := omit (include "steward.components" . | fromJson) "dispatcher" }}
+{{- $replicas := int $it.own.replicas }}
+{{- if and (has "dispatcher" $it.roles) (eq $replicas 0) }}
+  {{- fail "keda.enabled: single.replicas must be at least 1, because without a dispatcher no change would wake Steward" }}
+{{- end }}
 ---
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
-metadata: {{- include "steward.metadata" (dict "root" $ "role" $role) | nindent 2 }}
+metadata: {{- include "steward.metadata" (dict "root" $ "component" $component) | nindent 2 }}
 spec:
-  scaleTargetRef: { name: {{ $name }}-{{ $role }} }
-  minReplicaCount: {{ int $replicas }}
+  scaleTargetRef: { name: {{ $name }}-{{ $component }} }
+  minReplicaCount: {{ $replicas }}
   maxReplicaCount: {{ max $replicas $.Values.keda.maxReplicas }}
   triggers:
+    {{- range $role := without $it.roles "dispatcher" }}
     - type: temporal
       metadata:
-        endpoint: {{ toJson $temporal.address }}
+        endpoint: {{ include "steward.temporalAddress" $ | toJson }}
         namespace: {{ toJson $temporal.namespace }}
         taskQueue: {{ include "steward.queue" $role }}
         queueTypes: {{ ternary "workflow" "activity" (eq $role "controller") }}
@@ -46,5 +50,6 @@ spec:
       {{- if $authenticates }}
       authenticationRef: { name: {{ $name }} }
       {{- end }}
+    {{- end }}
 {{- end }}
 {{- end }}

@@ -1,15 +1,15 @@
-{{- range $role, $permissions := include "steward.roles" . | fromYaml }}
-{{- $name := printf "%s-%s" (include "steward.name" $) $role }}
+{{- range $component, $it := include "steward.components" . | fromJson }}
+{{- $name := printf "%s-%s" (include "steward.name" $) $component }}
 ---
 apiVersion: v1
 kind: ServiceAccount
-metadata: {{- include "steward.metadata" (dict "root" $ "role" $role) | nindent 2 }}
-  {{- with (get $.Values.roles $role).serviceAccountAnnotations }}
+metadata: {{- include "steward.metadata" (dict "root" $ "component" $component) | nindent 2 }}
+  {{- with $it.own.serviceAccountAnnotations }}
   annotations: {{- toYaml . | nindent 4 }}
   {{- end }}
-{{- range $namespace, $rules := $permissions }}
+{{- range $namespace, $rules := $it.permissions }}
 {{- $kind := ternary "ClusterRole" "Role" (eq $namespace "*") }}
-{{- $metadata := include "steward.metadata" (dict "root" $ "role" $role "namespace" $namespace) }}
+{{- $metadata := include "steward.metadata" (dict "root" $ "component" $component "namespace" $namespace) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}

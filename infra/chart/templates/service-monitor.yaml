@@ -1,7 +1,7 @@
 {{- if .Values.serviceMonitor.enabled }}
 apiVersion: v1
 kind: Service
-metadata: {{- include "steward.metadata" (dict "root" . "role" "metrics") | nindent 2 }}
+metadata: {{- include "steward.metadata" (dict "root" . "component" "metrics") | nindent 2 }}
 spec:
   clusterIP: None
   {{- /* Also scrape pods that are not ready, because their metrics show why. */}}
@@ -15,7 +15,7 @@ kind: ServiceMonitor
 metadata: {{- include "steward.metadata" (dict "root" . "labels" .Values.serviceMonitor.labels) | nindent 2 }}
 spec:
   selector:
-    matchLabels: {{- include "steward.selector" (dict "root" . "role" "metrics") | nindent 6 }}
+    matchLabels: {{- include "steward.selector" (dict "root" . "component" "metrics") | nindent 6 }}
   endpoints:
     - port: metrics
       relabelings:
