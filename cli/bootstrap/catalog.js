@@ -16,6 +16,17 @@ const kubernetesServer = {
   advice: 'Kubernetes 1.34 from https://kubernetes.io/releases/download/, or built from its source',
 };
 
+/**
+ * A program of the oldest Kubernetes that Steward supports.
+ *
+ * @param {string} program
+ * @returns {Package & { onDemand: true }}
+ */
+function ofOldestKubernetes(program) {
+  const advice = `${program} of Kubernetes 1.24, under the name ${program}-oldest, from https://kubernetes.io/releases/`;
+  return { name: kubernetesServer.name, program, range: '>=1.24,<1.25', advice, onDemand: true };
+}
+
 /** The package that provides each tool. */
 export const CATALOG = /** @satisfies {Record<string, Package>} */ ({
   node: {
@@ -30,6 +41,8 @@ export const CATALOG = /** @satisfies {Record<string, Package>} */ ({
   },
   'kube-apiserver': kubernetesServer,
   'kube-controller-manager': kubernetesServer,
+  'kube-apiserver-oldest': ofOldestKubernetes('kube-apiserver'),
+  'kube-controller-manager-oldest': ofOldestKubernetes('kube-controller-manager'),
   kubectl: {
     name: 'kubernetes-client',
     range: kubernetesServer.range,

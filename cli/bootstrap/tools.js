@@ -61,7 +61,8 @@ function needsInstalling(host, name) {
  */
 async function installMissing(host, names) {
   // Check again, because the previous holder of the lock may have installed them.
-  const packages = [...new Set(names.filter((name) => needsInstalling(host, name)).map((name) => CATALOG[name]))];
+  const missing = names.filter((name) => needsInstalling(host, name)).map((name) => CATALOG[name]);
+  const packages = [...new Map(missing.map((pkg) => [folderOf(host, pkg), pkg])).values()];
   if (packages.length === 0) return;
 
   const installer = await ensureInstaller(host);

@@ -8,10 +8,13 @@ import { Handle, Managed } from './managed.ts';
 import { bundleOf, FAST_START, ROOT, scratchFolder } from './program.ts';
 import { workspaceIn } from './workspace.ts';
 
-/** A real stack for the tests of one file. `STOCK_TEMPORAL=1` gives every one a Temporal with stock limits. */
-export function useWorld({ crds, temporal } = {}) {
+/**
+ * A real stack for the tests of one file. `STOCK_TEMPORAL=1` gives every one a Temporal with stock limits, and
+ * `OLDEST_KUBERNETES=1` the oldest Kubernetes that Steward supports.
+ */
+export function useWorld({ crds, temporal, kubernetes } = {}) {
   const world = new World();
-  beforeAll(() => world.start(path.basename(expect.getState().testPath, '.test.ts'), crds, temporal));
+  beforeAll(() => world.start(path.basename(expect.getState().testPath, '.test.ts'), crds, temporal, kubernetes));
   afterAll(() => world.stop());
   return world;
 }
@@ -20,9 +23,10 @@ export class World {
   #stewards = [];
   #namespaces = 0;
 
-  async start(name, crds = crdsOf(steward.controllers), temporal = 'tuned') {
+  async start(name, crds = crdsOf(steward.controllers), temporal = 'tuned', kubernetes = 'current') {
     const profile = process.env.STOCK_TEMPORAL ? 'stock' : temporal;
-    this.stack = await Stack.start(workspaceIn(scratchFolder(name)), crds, undefined, profile);
+    const release = process.env.OLDEST_KUBERNETES ? 'oldest' : kubernetes;
+    this.stack = await Stack.start(workspaceIn(scratchFolder(name)), crds, undefined, profile, release);
   }
 
   async stop() {

@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { SECOND } from '../../../resources/duration.ts';
 import type { Daemon } from './daemon.ts';
-import { startKubernetes, type Kubernetes } from './kubernetes.ts';
+import { startKubernetes, type Kubernetes, type KubernetesRelease } from './kubernetes.ts';
 import type { Workspace } from './workspace.ts';
 import { startTemporal, type TemporalProfile, type TemporalServer } from './temporal.ts';
 
@@ -30,9 +30,13 @@ export class Stack {
     crds: readonly object[],
     signal?: AbortSignal,
     profile?: TemporalProfile,
+    release?: KubernetesRelease,
   ): Promise<Stack> {
     mkdirSync(workspace.path('home'), { recursive: true });
-    const starting = [startKubernetes(workspace, crds, signal), startTemporal(workspace, signal, profile)] as const;
+    const starting = [
+      startKubernetes(workspace, crds, signal, release),
+      startTemporal(workspace, signal, profile),
+    ] as const;
     try {
       return new Stack(workspace, ...(await Promise.all(starting)));
     } catch (error) {

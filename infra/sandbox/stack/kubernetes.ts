@@ -11,9 +11,23 @@ import type { Workspace } from './workspace.ts';
 
 export type Kubernetes = Awaited<ReturnType<typeof startKubernetes>>;
 
+/** `oldest` is the oldest release of Kubernetes that Steward supports. */
+export type KubernetesRelease = 'current' | 'oldest';
+
+const SERVERS = {
+  current: ['kube-apiserver', 'kube-controller-manager'],
+  oldest: ['kube-apiserver-oldest', 'kube-controller-manager-oldest'],
+} as const;
+
 /** Starts a real control plane without nodes. Objects are stored, validated and garbage-collected, but no pod runs. */
-export async function startKubernetes(workspace: Workspace, crds: readonly object[], signal?: AbortSignal) {
-  const tools = await ensureTools(['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl']);
+export async function startKubernetes(
+  workspace: Workspace,
+  crds: readonly object[],
+  signal?: AbortSignal,
+  release: KubernetesRelease = 'current',
+) {
+  const [apiServerTool, controllerManagerTool] = SERVERS[release];
+  const tools = await ensureTools(['etcd', apiServerTool, controllerManagerTool, 'kubectl']);
   const etcdUrl = `http://127.0.0.1:${await workspace.ports.take('etcd')}`;
   const peerUrl = `http://127.0.0.1:${await workspace.ports.take('etcd-peer')}`;
   const port = await workspace.ports.take('kube-apiserver');
@@ -55,7 +69,7 @@ export async function startKubernetes(workspace: Workspace, crds: readonly objec
   const apiServer = workspace.daemon({
     name: 'kube-apiserver',
     command: [
-      tools['kube-apiserver'],
+      tools[apiServerTool],
       `--etcd-servers=${etcdUrl}`,
       '--bind-address=127.0.0.1',
       '--advertise-address=127.0.0.1',
@@ -64,6 +78,8 @@ export async function startKubernetes(workspace: Workspace, crds: readonly objec
       `--cert-dir=${workspace.path('pki')}`,
       `--token-auth-file=${files.tokens}`,
       '--authorization-mode=RBAC',
+      // OpenShift has this plugin on. Permissions that satisfy it are enough without it too.
+      '--enable-admission-plugins=OwnerReferencesPermissionEnforcement',
       '--service-account-issuer=https://kubernetes.default.svc',
       `--service-account-key-file=${files.signingKey}`,
       `--service-account-signing-key-file=${files.signingKey}`,
@@ -79,7 +95,7 @@ export async function startKubernetes(workspace: Workspace, crds: readonly objec
   const controllerManager = workspace.daemon({
     name: 'kube-controller-manager',
     command: [
-      tools['kube-controller-manager'],
+      tools[controllerManagerTool],
       `--kubeconfig=${files.kubeconfig}`,
       '--leader-elect=false',
       '--secure-port=0',
