@@ -2,7 +2,7 @@
  * Works out what each role must be allowed to do in the cluster. The chart's RBAC and `doctor` both come from here.
  *
  * Guarantees: the rules cover what the engine does for a controller: watches, reads, children, finalizers, health,
- * Events and permits.
+ * Events, permits and owner references.
  * Assumes: the module declares whatever else the controller's passes and activities do.
  */
 import { CoreEvent, Namespace } from '../../activities/kubernetes/kinds.ts';
@@ -32,12 +32,22 @@ export interface ConditionalRule extends PolicyRule {
 
 /** Returns the implied and the declared rules of one controller in one role. */
 export function rulesOf({ rbac }: Program, controller: Controller, role: string, env: Environment): ConditionalRule[] {
-  const implied = impliedRules(controller, controller.settings?.(env));
-  const rules = [implied, rbac[controller.name]].flatMap((byRole) => byRole?.[role] ?? []);
+  const settings = controller.settings?.(env);
+  const rules = [impliedRules(controller, settings), rbac[controller.name]].flatMap((byRole) => byRole?.[role] ?? []);
+  if (rules.some(isUnlimited)) return rules;
+  const forOwners = rules.some(createsObjects) ? [ownerReferenceRule(controller, settings)] : [];
   // A role that uses the cluster first reads the cluster's ID, to compare it with the Temporal namespace's claim.
-  return rules.length === 0 || rules.some(isUnlimited)
-    ? rules
-    : [...rules, allow(['get'], Namespace, IDENTIFYING_NAMESPACE)];
+  return rules.length === 0 ? [] : [...rules, ...forOwners, allow(['get'], Namespace, IDENTIFYING_NAMESPACE)];
+}
+
+/** Whatever a role creates may have the controller's object as its owner. An Event never has one. */
+function createsObjects({ verbs, resource, subresource }: PolicyRule): boolean {
+  return verbs.some((verb) => verb === 'create' || verb === '*') && !subresource && resource !== CoreEvent.plural;
+}
+
+/** The admission plugin OwnerReferencesPermissionEnforcement demands this of whoever sets `blockOwnerDeletion`. */
+function ownerReferenceRule(controller: Controller, settings: unknown): PolicyRule {
+  return allow(['update'], controller.kind, { namespace: controller.namespace?.(settings), subresource: 'finalizers' });
 }
 
 function impliedRules(controller: Controller, settings: unknown): RbacRules {
@@ -55,8 +65,6 @@ function impliedRules(controller: Controller, settings: unknown): RbacRules {
         ? [allow(['patch'], own, { namespace, subresource: 'status' })]
         : []),
       ...owns.map((kind) => allow(['list', 'create', 'patch', 'delete'], kind, { namespace })),
-      // Some clusters, such as OpenShift, allow `blockOwnerDeletion` in an owner reference only with this permission.
-      ...(owns.length > 0 ? [allow(['update'], own, { namespace, subresource: 'finalizers' })] : []),
       allow(['get', 'create', 'patch'], CoreEvent, {
         namespace: own.scope === 'Cluster' ? 'default' : namespace,
       }),

@@ -22,7 +22,8 @@ export interface Symptom {
 export const MISSING_PERMISSION: Symptom = {
   name: 'a missing permission',
   matches: ({ message = '' }) =>
-    /is forbidden: (User ".*" cannot |user ".*" .*is attempting to grant RBAC permissions)/.test(message),
+    /is forbidden: (User ".*" cannot |user ".*" .*is attempting to grant RBAC permissions)/.test(message) ||
+    /is forbidden: cannot set (blockOwnerDeletion if|an ownerRef on) /.test(message),
   remedy: 'Grant that permission to that user.',
 };
 

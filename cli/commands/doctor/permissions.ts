@@ -1,11 +1,15 @@
 import { isAllowed, SERVICE_ACCOUNT, userOf } from '../../../activities/kubernetes/access.ts';
 import { STATUS } from '../../../resources/health.ts';
-import { describePermission, permissionsOf } from '../../../workers/program/rbac.ts';
+import { describePermission, permissionsOf, type Permission } from '../../../workers/program/rbac.ts';
 import type { Controller } from '../../../workflows/api/controller.ts';
 import type { Cluster } from './cluster.ts';
 import type { DoctorContext } from './context.ts';
 import { controllersInUse } from './crds.ts';
 import { failed, ok, skipped, warning, type CheckResult, type WorkerLocation } from './finding.ts';
+
+const ONLY_WITH_PLUGIN =
+  'which matters only if the API server runs the admission plugin OwnerReferencesPermissionEnforcement, as on ' +
+  'OpenShift; it has every other permission that the role needs';
 
 export async function checkPermissions(
   context: DoctorContext,
@@ -23,10 +27,15 @@ export async function checkPermissions(
     const needed = permissionsOf(program, controllers, role, workerEnv);
     if (needed.length === 0) return [];
     const allowed = await Promise.all(needed.map((one) => isAllowed(cluster.api, serviceAccount, one, signal)));
-    const missing = needed.filter((_, index) => !allowed[index]);
-    if (missing.length === 0) return ok(role, `${user} has every permission that the role needs`);
+    const denied = needed.filter((_, index) => !allowed[index]);
+    if (denied.length === 0) return ok(role, `${user} has every permission that the role needs`);
 
-    const problem = `${user} may not ${missing.map(describePermission).join(', ')}`;
+    const mayNot = (some: Permission[]) => `${user} may not ${some.map(describePermission).join(', ')}`;
+    // The API does not say which admission plugins are on. If this one is, the row for the workers shows its refusals.
+    const missing = denied.filter(({ subresource }) => subresource !== 'finalizers');
+    if (missing.length === 0) return skipped(role, `${mayNot(denied)}, ${ONLY_WITH_PLUGIN}`);
+
+    const problem = mayNot(missing);
     const advice = "pass the role's account with --service-account";
     const essential = permissionsOf(program, controllers.map(withoutAnnotation), role, workerEnv).map(
       describePermission,

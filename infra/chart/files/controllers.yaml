@@ -25,6 +25,7 @@ controllers:
         - {verbs: [patch], group: lifecycle.keptn.sh, resource: keptnworkloads, subresource: status}
         - {verbs: [create, patch], group: lifecycle.keptn.sh, resource: keptnworkloadversions}
         - {verbs: [list], group: options.keptn.sh, resource: keptnconfigs, namespace: {setting: KEPTN_NAMESPACE, default: keptn-system}}
+        - {verbs: [update], group: lifecycle.keptn.sh, resource: keptnworkloads, subresource: finalizers}
         - {verbs: [get], group: '', resource: namespaces, name: kube-system}
   kpack-image:
     crds:
@@ -116,6 +117,7 @@ controllers:
         - {verbs: [list, create, delete], group: '', resource: configmaps, namespace: {setting: KUBERPAK_NAMESPACE, default: kuberpak-system}}
         - {verbs: [get], group: '', resource: namespaces, name: {setting: KUBERPAK_NAMESPACE, default: kuberpak-system}}
         - {verbs: [get], group: '', resource: secrets}
+        - {verbs: [update], group: olm.operatorframework.io, resource: bundles, subresource: finalizers}
         - {verbs: [get], group: '', resource: namespaces, name: kube-system}
   bundle-instance:
     crds:

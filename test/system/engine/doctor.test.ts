@@ -205,6 +205,18 @@ describe('permissions', () => {
     });
   });
 
+  test('the permission that only an admission plugin demands is named, and fails nothing', async () => {
+    await account(
+      'unenforced',
+      declared('registry').filter(({ subresource }) => subresource !== 'finalizers'),
+    );
+    await eventually(async () => {
+      const findings = await doctor({ roles: ['registry'], serviceAccount: 'default/unenforced' });
+      const message = 'may not update bundles.olm.operatorframework.io/finalizers, which matters only if';
+      expect(findings('permissions', 'registry')).toEqual(found('skipped', message));
+    });
+  });
+
   test.each([
     ['dispatcher', 'watch statefulsets.apps in cf-workloads'],
     ['controller', 'patch scalinggroups.update.edgeless.systems/status'],

@@ -152,6 +152,18 @@ describe('permissions', () => {
     expect(of(['keptn-workload'], 'controller').join()).not.toContain('changepolicies');
   });
 
+  test('let a role that creates objects make the resource their owner', () => {
+    const forOwners = (name, role) => of([name], role).filter((one) => one.includes('/finalizers'));
+    expect(forOwners('keptn-workload', 'controller')).toEqual(['update keptnworkloads.lifecycle.keptn.sh/finalizers']);
+    expect(forOwners('bundle', 'registry')).toEqual(['update bundles.olm.operatorframework.io/finalizers']);
+    expect([forOwners('bundle', 'controller'), forOwners('kpack-image', 'controller')]).toEqual([[], []]);
+
+    const parent = { ...widget, owns: [widget.kind], namespace: () => 'shop' };
+    expect(permissionsOf({ rbac: {} }, [parent], 'controller', readEnvironment({})).map(describePermission)).toContain(
+      'update widgets.test.kube-steward.io/finalizers in shop',
+    );
+  });
+
   test('reach only as far as the settings say', () => {
     expect(of(['kpack-image'], 'dispatcher', { CF_IMAGES_NAMESPACE: 'staging', WORKLOADS_NAMESPACE: 'apps' })).toEqual([
       'list images.kpack.io in staging',
