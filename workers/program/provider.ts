@@ -41,8 +41,9 @@ export interface ProviderHost extends Host {
   /**
    * Adds the readiness check of a server that clients reach directly, and returns the function that makes it pass. In a
    * process that runs only this role, no other check counts, so the server stays in service while Temporal is down.
+   * @param progress Returns what `/readyz` says about the server until then. Default: `starting`.
    */
-  servingCheck(name: string): () => void;
+  servingCheck(name: string, progress?: () => string): () => void;
   /** Registers a Prometheus counter, and returns the function that adds one to it. */
   counter<Label extends string>(
     name: string,

@@ -60,8 +60,8 @@ export function createHost(
       return (values) => counter.inc(values);
     },
     watch: (source, options) => createReflector(source, options).run(),
-    servingCheck(name) {
-      const check = health.check(name, { exclusive: !dispatches && roles.length === 1 });
+    servingCheck(name, progress) {
+      const check = health.check(name, { exclusive: !dispatches && roles.length === 1, progress });
       return () => check.pass();
     },
     async force(controller, ref, reason) {

@@ -11,18 +11,20 @@ const PROBE_INTERVAL = { passing: 5 * SECOND, failing: SECOND };
 export class Check {
   readonly #name: string;
   readonly #log: Logger;
-  #problem: string | undefined = 'starting';
+  #describe: (() => string) | undefined;
   #loggedAt: number | undefined;
   readonly #events = new EventEmitter().setMaxListeners(0);
   #failure = new AbortController();
 
-  constructor(name: string, log: Logger) {
+  /** @param progress Says what the check is waiting for, until it first passes or fails. */
+  constructor(name: string, log: Logger, progress = () => 'starting') {
+    this.#describe = progress;
     this.#name = name;
     this.#log = log;
   }
 
   get problem(): string | undefined {
-    return this.#problem && `${this.#name}: ${this.#problem}`;
+    return this.#describe && `${this.#name}: ${this.#describe()}`;
   }
 
   /** Aborted when the check next fails. It stays aborted until the check passes again. */
@@ -33,12 +35,12 @@ export class Check {
   pass(): void {
     if (this.#failure.signal.aborted) this.#failure = new AbortController();
     if (this.#loggedAt !== undefined) this.#log.info(`${this.#name}: recovered`);
-    this.#problem = this.#loggedAt = undefined;
+    this.#describe = this.#loggedAt = undefined;
     this.#events.emit('pass');
   }
 
   fail(problem: string): void {
-    this.#problem = problem;
+    this.#describe = () => problem;
     this.#failure.abort();
     if (Date.now() - (this.#loggedAt ?? 0) < REMIND_AFTER) return;
     this.#loggedAt = Date.now();
@@ -47,7 +49,7 @@ export class Check {
 
   /** Returns true once the check passes, or false if the signal is aborted first. */
   async waitUntilPassing(signal: AbortSignal): Promise<boolean> {
-    if (this.#problem !== undefined) await once(this.#events, 'pass', { signal }).catch(() => {});
+    if (this.#describe) await once(this.#events, 'pass', { signal }).catch(() => {});
     return !signal.aborted;
   }
 }
@@ -66,8 +68,8 @@ export class Health {
   }
 
   /** Adds a check. If any check is `exclusive`, the others are only logged, and do not affect readiness. */
-  check(name: string, { exclusive = false } = {}): Check {
-    const check = new Check(name, this.#log);
+  check(name: string, { exclusive, progress }: { exclusive?: boolean; progress?: () => string } = {}): Check {
+    const check = new Check(name, this.#log, progress);
     (exclusive ? this.#exclusive : this.#checks).push(check);
     return check;
   }

@@ -1,6 +1,7 @@
+import { RegistryClient } from '../../../activities/registry/client.ts';
 import { requireWritable } from '../../../activities/registry/data-dir.ts';
-import { readRegistrySettings, registryClient } from '../../../activities/registry/settings.ts';
-import { codeOf, defineProvider, messageOf, SettingError } from '../../../index.ts';
+import { readRegistrySettings } from '../../../activities/registry/settings.ts';
+import { codeOf, defineProvider, messageOf, SECOND, SettingError } from '../../../index.ts';
 import type { Environment, ProviderHost } from '../../../index.ts';
 import { aborted } from '../../../lib/async.ts';
 import { catalogs } from '../reconciler.ts';
@@ -9,6 +10,7 @@ import { v1 } from '../v1.ts';
 import { v1alpha1 } from '../v1alpha1.ts';
 import { createCatalogActivities } from './activities.ts';
 import { createPuller } from './puller.ts';
+import { FILL_TIMEOUT, FirstFill } from './server/first-fill.ts';
 import { Replica } from './server/replica.ts';
 import { ServedCache } from './server/served-cache.ts';
 import { startCatalogServer, type CatalogServerOptions } from './server/server.ts';
@@ -23,18 +25,24 @@ export const catalogProvider = defineProvider({
   rateLimit: 50,
   configure(env) {
     const [settings, listener] = [readRegistrySettings(env), readListener(env)];
+    // Two replicas that wait this long in turn still finish within the five minutes of `helm upgrade --wait`.
+    const fillTimeout = env.duration(FILL_TIMEOUT) ?? 90 * SECOND;
     return {
       create(host) {
         const { dataDir, limits } = settings;
         requireWritable(dataDir, 'catalogs');
-        const registry = registryClient(host, settings);
+        // The process's shared client closes before the server does, and the last requests may still need a pull.
+        const registry = new RegistryClient(settings.client);
         const store = new CatalogStore({ dataDir, limits, registry });
         const puller = createPuller(host.kubernetes(), registry, store);
         const catalogApis = [v1alpha1, v1].filter(({ controller }) => host.configs.has(controller));
         const replica = new Replica(catalogApis, { host, store, puller, servedCache: new ServedCache(dataDir) });
 
-        if (catalogApis.length > 0) host.background((signal) => serve(replica, listener, host, signal));
-        host.background((signal) => aborted(signal).then(() => store.close()));
+        host.background(async (signal) => {
+          await (catalogApis.length > 0 ? serve(replica, { listener, fillTimeout }, host, signal) : aborted(signal));
+          await store.close();
+          await registry.close();
+        });
         return createCatalogActivities(puller, replica);
       },
     };
@@ -48,8 +56,14 @@ function readListener(env: Environment): Listener {
   return address;
 }
 
-async function serve(replica: Replica, listener: Listener, host: ProviderHost, signal: AbortSignal): Promise<void> {
-  const markReady = host.servingCheck('catalog server');
+async function serve(
+  replica: Replica,
+  { listener, fillTimeout }: { listener: Listener; fillTimeout: number },
+  host: ProviderHost,
+  signal: AbortSignal,
+): Promise<void> {
+  const firstFill = new FirstFill(replica, fillTimeout, host.log);
+  const markReady = host.servingCheck('catalog server', () => firstFill.progress);
   const onError = (error: unknown) => host.log.warn({ error: messageOf(error) }, 'the catalog server met an error');
   const onServed = host.counter('steward_catalog_requests_total', 'Requests to the catalog server.', 'api', 'status');
   const options = { ...listener, catalogs: replica, onError, onServed };
@@ -58,6 +72,13 @@ async function serve(replica: Replica, listener: Listener, host: ProviderHost, s
     throw new SettingError(codeOf(error) ? 'STEWARD_CATALOG_ADDRESS' : TLS_SETTINGS, messageOf(error));
   });
   host.log.info({ address: listener.host, port: server.port }, 'serving catalogs');
-  await replica.run(signal, markReady);
-  await server.close(host.drainTimeout / 4);
+
+  const synced = Promise.withResolvers<void>();
+  void synced.promise.then(() => firstFill.wait(signal)).then(markReady);
+  // The replica outlasts the server, so that it can answer the last requests.
+  const closed = new AbortController();
+  const closing = aborted(signal)
+    .then(() => server.close(host.drainTimeout / 4))
+    .then(() => closed.abort());
+  await Promise.all([replica.run(closed.signal, synced.resolve), closing]);
 }

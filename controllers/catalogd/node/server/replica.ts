@@ -108,6 +108,13 @@ export class Replica {
     }
   }
 
+  /** Returns the catalogs whose content this replica lacks, each as `<controller>/<name>`. */
+  async missing(): Promise<string[]> {
+    const served = this.#served();
+    const found = await Promise.all(served.map(({ source }) => this.#context.store.find(digestOf(source.ref))));
+    return served.filter((_, index) => !found[index]).map(({ controller, name }) => workflowId(controller, { name }));
+  }
+
   /** Removes the content that a catalog no longer serves, unless another catalog serves it too. */
   async release(api: ApiVersion, name: string, signal: AbortSignal): Promise<void> {
     const group = this.#group(api);
@@ -183,8 +190,8 @@ export class Replica {
   }
 
   #served() {
-    return this.#groups.flatMap(({ catalogApi: { api }, entries }) =>
-      [...entries].flatMap(([name, { served }]) => (served ? { api, name, ...served } : [])),
+    return this.#groups.flatMap(({ catalogApi: { api, controller }, entries }) =>
+      [...entries].flatMap(([name, { served }]) => (served ? { api, controller, name, ...served } : [])),
     );
   }
 

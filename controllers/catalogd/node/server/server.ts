@@ -2,6 +2,8 @@ import { once } from 'node:events';
 import http, { type IncomingMessage, type ServerResponse } from 'node:http';
 import https from 'node:https';
 import type { AddressInfo } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
 import { codeOf, MINUTE, SECOND } from '../../../../index.ts';
 import { abortable } from '../../../../lib/async.ts';
 import { readCertificate, watchCertificate, type TlsOptions } from './certificate.ts';
@@ -33,6 +35,9 @@ const CLIENT_LEFT = 499;
 /** Without this, a client that stops reading would hold the disk space of a removed catalog forever. */
 const IDLE_TIMEOUT = 2 * MINUTE;
 
+/** How long a closing server leaves an idle connection open, because its client may be about to send a request. */
+const LINGER = SECOND;
+
 export async function startCatalogServer(options: CatalogServerOptions) {
   const { host = '127.0.0.1', port = 0, tls, onError } = options;
   const certificate = tls && (await readCertificate(tls));
@@ -41,9 +46,8 @@ export async function startCatalogServer(options: CatalogServerOptions) {
 
   server.setTimeout(IDLE_TIMEOUT);
   server.on('request', (request, response) => {
-    void serve(request, response, options).then(() => {
-      if (closing.signal.aborted) server.closeIdleConnections();
-    });
+    if (closing.signal.aborted) response.setHeader('connection', 'close');
+    void serve(request, response, options);
   });
   await once(server.listen(port, host), 'listening');
   server.on('error', onError);
@@ -54,10 +58,15 @@ export async function startCatalogServer(options: CatalogServerOptions) {
 
   return {
     port: (server.address() as AddressInfo).port,
-    /** Stops listening, and gives running downloads `grace` milliseconds to finish. */
+    /**
+     * Stops listening, and gives running downloads `grace` milliseconds to finish. A connection stays with its pod after
+     * that has left the Service, so a busy client is first told to reconnect, in the response to its next request.
+     */
     async close(grace = 0) {
       closing.abort();
       const deadline = setTimeout(() => server.closeAllConnections(), grace);
+      server.keepAliveTimeout = LINGER;
+      if ((await promisify(server.getConnections.bind(server))()) > 0) await sleep(Math.min(LINGER, grace));
       await new Promise((resolve) => server.close(resolve));
       clearTimeout(deadline);
     },

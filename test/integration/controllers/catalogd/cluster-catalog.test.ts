@@ -24,6 +24,12 @@ const HELD = { finalizers: ['example.test/held'] };
 /** The first blob is the image's configuration. */
 const STALLED_LAYER = { match: /GET .*blobs/, after: 1, effect: 'stall' };
 
+const env = {
+  STEWARD_CATALOG_URL: URL,
+  STEWARD_GLOBAL_PULL_SECRET: 'steward-system/global',
+  STEWARD_LOG_LEVEL: 'debug',
+};
+
 const world = useWorld();
 const repository = useRepositories(world);
 const create = (...args) => createCatalog(world, ...args);
@@ -76,11 +82,6 @@ beforeAll(async () => {
   await world.namespace('steward-system');
   await putSecret('global', {});
 
-  const env = {
-    STEWARD_CATALOG_URL: URL,
-    STEWARD_GLOBAL_PULL_SECRET: 'steward-system/global',
-    STEWARD_LOG_LEVEL: 'debug',
-  };
   const start = (roles, more) =>
     world.startSteward({ args: [...CONTROLLERS, '--roles', roles], env: { ...env, ...more } });
   control = await start('dispatcher,controller');
@@ -421,8 +422,8 @@ describe('a replica ends with one line that names the setting', () => {
       { STEWARD_CATALOG_TLS_CERT_FILE: '/nowhere', STEWARD_CATALOG_TLS_KEY_FILE: '/nowhere' },
     ],
   ])('%s', async (problem, more) => {
-    const env = { ...near.daemon.spec.env, STEWARD_HTTP_ADDRESS: '127.0.0.1:0', ...more };
-    const { code, stderr } = await node(['cli/main.ts', 'run', '--roles', 'registry', ...CONTROLLERS], env);
+    const clashing = { ...near.daemon.spec.env, STEWARD_HTTP_ADDRESS: '127.0.0.1:0', ...more };
+    const { code, stderr } = await node(['cli/main.ts', 'run', '--roles', 'registry', ...CONTROLLERS], clashing);
     expect({ code, stderr }).toEqual({ code: 2, stderr: expect.stringMatching(`^steward: ${problem}.*\n$`) });
   });
 });
@@ -486,6 +487,44 @@ describe('when things break', () => {
     await catalog.shows(second);
     for (const relay of relays) relay.restore();
     expect((await catalog.from(far)).text).toBe(second.text);
+  });
+
+  test('a new replica is ready once it has every catalog or its time is up, and then stays ready', async () => {
+    const { repo, first, catalog } = await served(v1, 'slow');
+    await isStored(first);
+    const startEmpty = (args, STEWARD_CATALOG_FILL_TIMEOUT) =>
+      world.startSteward({
+        args: [...CONTROLLERS, ...args],
+        env: { ...env, STEWARD_CATALOG_FILL_TIMEOUT },
+        wait: false,
+      });
+    const answers = (replica, status, text) =>
+      eventually(async () => expect(await replica.fetch('/readyz')).toEqual({ status, text }));
+
+    // With every role in one process, all other checks pass while it waits, so its workers are not held back.
+    const stalled = repo.proxy.inject({ ...STALLED_LAYER, times: 1 });
+    const patient = await startEmpty([], '1h');
+    const resume = await stalled;
+    await answers(patient, 503, 'catalog server: fetching cluster-catalog-v1/slow\n');
+    resume();
+    await answers(patient, 200, 'ok\n');
+    expect(holds(patient, first)).toBe(true);
+
+    const refused = repo.proxy.inject({ match: /./, effect: { status: 500 } });
+    lose(patient, first);
+    const waitingRequest = catalog.from(patient);
+    await refused;
+    expect((await patient.fetch('/readyz')).status).toBe(200);
+
+    const hasty = await startEmpty(['--roles', 'registry'], '1s');
+    await answers(hasty, 200, 'ok\n');
+    const { catalogs } = hasty.logs().find(({ msg }) => msg.startsWith('stopped waiting for catalogs after 1s'));
+    expect(catalogs).toContain('cluster-catalog-v1/slow');
+
+    repo.proxy.clearFaults();
+    await eventually(() => expect(holds(hasty, first)).toBe(true));
+    await waitingRequest;
+    expect(await Promise.all([patient.stop(), hasty.stop()])).toEqual([0, 0]);
   });
 
   test('a cleanup that fails keeps the finalizer and says why, until the disk works again', async () => {

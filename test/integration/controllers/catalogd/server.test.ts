@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
+import { Agent } from 'node:http';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -182,6 +183,19 @@ test('a download outlives the collection of its content, another client’s hang
   expect((await buffer(stayer)).equals(Buffer.from(text))).toBe(true);
   await closed;
   expect(errors).toEqual([]);
+});
+
+test.each(['idle', 'busy'])('a closing server tells a client to reconnect, whose connection was %s', async (state) => {
+  const server = await start();
+  const agent = new Agent({ keepAlive: true, maxSockets: 1 });
+  let closed;
+  const close = () => (closed ??= server.close(3_600_000));
+  if (state === 'busy') lookup = () => (void close(), first);
+  expect(await all({}, { agent })).toMatchObject({ text: ALL, headers: { connection: 'keep-alive' } });
+
+  void close();
+  expect(await all({}, { agent })).toMatchObject({ text: ALL, headers: { connection: 'close' } });
+  await closed;
 });
 
 test('a renewed certificate is picked up, and a half-written one is not', async () => {

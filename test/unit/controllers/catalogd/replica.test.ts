@@ -3,6 +3,7 @@ import { PassThrough } from 'node:stream';
 import { jest } from '@jest/globals';
 import { PullError } from '../../../../activities/registry/errors.ts';
 import { digestOf, SERVED } from '../../../../controllers/catalogd/catalog.ts';
+import { FirstFill } from '../../../../controllers/catalogd/node/server/first-fill.ts';
 import { Replica } from '../../../../controllers/catalogd/node/server/replica.ts';
 import { v1 } from '../../../../controllers/catalogd/v1.ts';
 import { v1alpha1 } from '../../../../controllers/catalogd/v1alpha1.ts';
@@ -75,7 +76,7 @@ async function start(first, catalogApi = v1) {
   };
   await Promise.race([informed.promise, done]);
   await new Promise(setImmediate);
-  return Object.assign(world, { lookup: () => replica.lookup(catalogApi.api, 'demo', never) });
+  return Object.assign(world, { replica, log, lookup: () => replica.lookup(catalogApi.api, 'demo', never) });
 }
 
 const down = () => Promise.reject(new Error('down'));
@@ -156,4 +157,54 @@ test('a request that waits for content ends when the replica stops', async () =>
   const answer = world.lookup().catch(({ message }) => message);
   await stop();
   expect(await answer).toBe('this replica is stopping');
+});
+
+describe('the first fill', () => {
+  /** A replica whose one catalog cannot be fetched. */
+  async function lacking(timeout, signal = never) {
+    const world = await start(catalog(1));
+    const { unpack } = world;
+    world.unpack = (source) => (source.ref === image('a') ? new Promise(() => {}) : unpack(source));
+    await world.watchSees('MODIFIED', catalog(2, 'a'));
+    const fill = new FirstFill(world.replica, timeout, world.log);
+    expect(fill.progress).toBe('listing the catalogs');
+    const done = fill.wait(signal);
+    await eventually(() => expect(fill.progress).toBe('fetching cluster-catalog-v1/demo'));
+    return { world, done };
+  }
+
+  test.each([
+    ['has never been unpacked', undefined],
+    ['is on disk', 'a'],
+  ])('does not wait for a catalog that %s', async (_, digest) => {
+    const world = await start(catalog(1, digest));
+    await new FirstFill(world.replica, 1, world.log).wait(never);
+    expect(world.warn).not.toHaveBeenCalled();
+  });
+
+  test.each([
+    ['is deleted', 'DELETED', catalog(3, 'a')],
+    ['is no longer served', 'MODIFIED', catalog(3)],
+    ['moves to content that can be fetched', 'MODIFIED', catalog(3, 'b')],
+  ])('ends when the missing catalog %s', async (_, type, object) => {
+    const { world, done } = await lacking(HOUR);
+    await world.watchSees(type, object);
+    await done;
+    expect([await world.replica.missing(), world.warn.mock.calls]).toEqual([[], []]);
+  });
+
+  test('ends at its time limit, with a warning that names what is missing', async () => {
+    const { world, done } = await lacking(50);
+    await done;
+    const message = 'stopped waiting for catalogs after 50ms, the limit set by STEWARD_CATALOG_FILL_TIMEOUT';
+    expect(world.warn.mock.calls).toEqual([[{ catalogs: ['cluster-catalog-v1/demo'] }, message]]);
+  });
+
+  test('does not hold up a drain', async () => {
+    const draining = new AbortController();
+    const { world, done } = await lacking(HOUR, draining.signal);
+    draining.abort();
+    await done;
+    expect(world.warn).not.toHaveBeenCalled();
+  });
 });
