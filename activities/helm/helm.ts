@@ -3,19 +3,24 @@
  *
  * Guarantees: Helm uses the same cluster and user as this process. Once Helm has started, it is killed at its time
  * limit and its temporary folder with the credentials is removed, even if the worker dies first.
- * Assumes: the program is Helm 4, and the caller redacts a `HelmError` before it leaves the activity.
+ * Assumes: the program is Helm 4, and the caller redacts an error before it leaves the activity, because it may quote
+ * manifests, including the values in Secrets.
  */
-import { spawn } from 'node:child_process';
+import { spawn, type ChildProcessByStdio } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
+import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { formatDuration } from '../../resources/duration.ts';
+import { codeOf } from '../../resources/errors.ts';
 import type { Call } from '../call.ts';
 import type { KubernetesClient } from '../kubernetes/client.ts';
+import { errorFor, type Ending } from './ending.ts';
 import { kubeconfigFor } from './kubeconfig.ts';
 import { MAX_HISTORY } from './revisions.ts';
+
+export { HelmError } from './ending.ts';
 
 const SUPERVISOR = path.join(import.meta.dirname, 'supervisor.js');
 
@@ -39,11 +44,6 @@ interface ReleaseRef {
 
 /** A chart's files by their paths. */
 export type Chart = Record<string, string>;
-
-/** Its message may quote manifests, including the values in Secrets. */
-export class HelmError extends Error {
-  override readonly name = 'HelmError';
-}
 
 export class Helm {
   readonly #settings: HelmConfig;
@@ -90,20 +90,36 @@ export class Helm {
       cwd: folder,
       env: environmentIn(folder),
       detached: true,
-      stdio: ['ignore', 'ignore', 'pipe'],
+      stdio: ['ignore', 'pipe', 'pipe'],
     });
     // On SIGTERM, Helm marks its revision as failed, so the next pass does not have to wait for the time limit.
     const interrupt = () => child.kill('SIGTERM');
     writeSignal.addEventListener('abort', interrupt);
     try {
-      const [output] = await Promise.all([text(child.stderr), once(child, 'exit')]);
-      if (child.exitCode === 0) return;
+      const error = errorFor(await endingOf(child), timeLimit);
+      if (!error) return;
       signal.throwIfAborted();
-      if (Date.now() < deadline) throw new HelmError(errorIn(output));
-      throw new Error(`Helm was stopped after ${formatDuration(timeLimit)}, the limit set by STEWARD_HELM_TIMEOUT`);
+      throw error;
     } finally {
       writeSignal.removeEventListener('abort', interrupt);
     }
+  }
+}
+
+async function endingOf(supervisor: ChildProcessByStdio<null, Readable, Readable>): Promise<Ending> {
+  const { pid, stdout, stderr } = supervisor;
+  const [report, output] = await Promise.all([text(stdout), text(stderr), once(supervisor, 'exit')]);
+  if (report.endsWith('\n')) return JSON.parse(report) as Ending;
+  // Helm may still be running, and nothing would stop it at its time limit.
+  if (pid) killGroup(pid);
+  return { type: 'unsupervised', code: supervisor.exitCode, signal: supervisor.signalCode, output };
+}
+
+function killGroup(leader: number): void {
+  try {
+    process.kill(-leader, 'SIGKILL');
+  } catch (error) {
+    if (codeOf(error) !== 'ESRCH') throw error;
   }
 }
 
@@ -117,9 +133,4 @@ function environmentIn(folder: string): NodeJS.ProcessEnv {
     HELM_CONFIG_HOME: path.join(folder, 'config'),
     HELM_DATA_HOME: path.join(folder, 'data'),
   };
-}
-
-/** Skips the log lines that come before the error. */
-function errorIn(output: string): string {
-  return /^Error: (?:[A-Z]+ FAILED: )?(.*)/ms.exec(output)?.[1]?.trim() ?? 'Helm exited without an error message';
 }

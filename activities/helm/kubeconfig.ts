@@ -1,5 +1,5 @@
-import type { RequestOptions } from 'node:https';
 import type { KubeConfig } from '@kubernetes/client-node';
+import { resolveCredentials } from '../kubernetes/credentials.ts';
 import { impersonationOf } from '../kubernetes/impersonation.ts';
 
 /**
@@ -7,8 +7,7 @@ import { impersonationOf } from '../kubernetes/impersonation.ts';
  * because the user's file may have been switched to another cluster since the process started.
  */
 export async function kubeconfigFor(config: KubeConfig): Promise<string> {
-  const resolved: RequestOptions = {};
-  await config.applyToHTTPSOptions(resolved);
+  const resolved = await resolveCredentials(config);
   const headers = (resolved.headers ?? {}) as Record<string, string | undefined>;
   const base64 = (pem: unknown) => (pem ? Buffer.from(pem as string | Buffer).toString('base64') : undefined);
   const { server, skipTLSVerify, tlsServerName, proxyUrl } = config.getCurrentCluster() ?? {};

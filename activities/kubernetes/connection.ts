@@ -6,13 +6,13 @@
  * Assumes: the server's address does not change. A reloaded kubeconfig that names another server is ignored.
  */
 import { hash } from 'node:crypto';
-import type { RequestOptions } from 'node:https';
 import { HttpMethod, RequestContext, type KubeConfig } from '@kubernetes/client-node';
 import { Agent } from 'undici';
 import { abortable } from '../../lib/async.ts';
 import { retryAfter } from '../../lib/retry-after.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { ApiError } from './api-error.ts';
+import { resolveCredentials } from './credentials.ts';
 import { impersonationHeaders, impersonationOf } from './impersonation.ts';
 import { Pool } from './pool.ts';
 
@@ -124,8 +124,7 @@ export class Connection {
       const config = this.#load();
       if (serverOf(config) === this.server) this.#config = config;
     }
-    const tls: RequestOptions = {};
-    await this.#config.applyToHTTPSOptions(tls);
+    const tls = await resolveCredentials(this.#config);
     const { proxyUrl } = this.#config.getCurrentCluster() ?? {};
     const fingerprint = hash('sha256', JSON.stringify([tls.ca, tls.cert, tls.key, proxyUrl]));
 

@@ -653,6 +653,29 @@ test.concurrent.each([
   await expect(helm.rollBack({ name: 'none', namespace: 'default' }, 1, call)).rejects.toThrow(message);
 });
 
+test.concurrent(
+  'a Helm that is killed is reported with its signal, and its upgrade is undone and made again',
+  async () => {
+    const op = operator('killed');
+    const instance = await op.install();
+    const hold = gate.hold(op.namespace);
+    await instance.switchTo(await op.fill(2, { extra: [GATED] }));
+    await hold.reached;
+    process.kill(bundles.runs(op.name).at(-1).pid, 'SIGKILL');
+    hold.open({ allowed: false });
+
+    const events = [
+      'get',
+      'events',
+      '--all-namespaces',
+      `--field-selector=involvedObject.name=${op.name},type=Warning`,
+    ];
+    await eventually(async () => expect(await world.kubectl(events)).toContain('Helm was killed by SIGKILL'));
+    await instance.installs();
+    expect(await instance.revisions()).toEqual(['superseded', 'failed', 'superseded', 'deployed']);
+  },
+);
+
 describe('after kill -9 of the worker', () => {
   test.concurrent('an upgrade that was being applied without Helm is undone and made again', async () => {
     const { op, instance, revisions } = cutOffDirectly;
