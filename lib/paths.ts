@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -10,4 +11,14 @@ export function pathOf(location: string | URL): string {
 export function displayPath(file: string): string {
   const relative = path.relative('.', file);
   return relative.startsWith('..') ? file : `./${relative}`;
+}
+
+/** Whether the file is known not to exist. `existsSync` also denies a file in a folder that the user may not enter. */
+export function isAbsent(file: string): boolean {
+  try {
+    statSync(file);
+    return false;
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code !== 'EACCES';
+  }
 }

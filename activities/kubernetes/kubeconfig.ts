@@ -1,8 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { homedir } from 'node:os';
 import path from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
 import { parseYaml } from '../../lib/documents/yaml.ts';
+import { inHome } from '../../lib/home.ts';
+import { isAbsent } from '../../lib/paths.ts';
 import { proxyFor } from '../../lib/proxy.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { impersonationOf, withImpersonation } from './impersonation.ts';
@@ -16,7 +17,7 @@ interface KubeconfigFile {
  * `~/.kube/config`, then through the pod's ServiceAccount. Unlike the client library, it never guesses an address.
  */
 export function loadKubeconfig(paths: string | undefined, context?: string): KubeConfig {
-  const files = (paths ?? path.join(homedir(), '.kube', 'config')).split(path.delimiter).filter(existsSync);
+  const files = kubeconfigFiles(paths);
   const config = new KubeConfig();
 
   if (files.length > 0) {
@@ -49,6 +50,13 @@ export function loadKubeconfig(paths: string | undefined, context?: string): Kub
   const proxyUrl = cluster.proxyUrl || (server ? proxyFor(server, process.env) : undefined);
   config.clusters = config.clusters.map((one) => (one === cluster ? { ...cluster, proxyUrl } : one));
   return config;
+}
+
+/** A home folder that cannot be entered has no kubeconfig. A named file in such a folder is kept, and fails to load. */
+export function kubeconfigFiles(paths: string | undefined): string[] {
+  if (paths !== undefined) return paths.split(path.delimiter).filter((file) => !isAbsent(file));
+  const file = inHome('.kube', 'config');
+  return file && existsSync(file) ? [file] : [];
 }
 
 function loadFile(file: string): KubeConfig {

@@ -1,10 +1,9 @@
 /** The settings and the client that the providers of the `registry` role share. */
-import { homedir } from 'node:os';
-import path from 'node:path';
 import { aborted } from '../../lib/async.ts';
 import type { Environment } from '../../resources/environment.ts';
 import { SettingError } from '../../resources/errors.ts';
 import { RegistryClient } from './client.ts';
+import { readDataDir } from './data-dir.ts';
 import { LIMIT_SETTINGS, limitsWithDefaults } from './limits.ts';
 import { canonicalRegistry, isRegistry, isSegment, type Mirrors } from './reference.ts';
 
@@ -12,7 +11,6 @@ type RegistrySettings = ReturnType<typeof readRegistrySettings>;
 
 export function readRegistrySettings(env: Environment) {
   const limits = Object.entries(LIMIT_SETTINGS).map(([name, setting]) => [name, env.count(setting)] as const);
-  const cache = env.text('XDG_CACHE_HOME') ?? path.join(homedir(), '.cache');
   return {
     client: {
       mirrors: readMirrors(env, 'STEWARD_REGISTRY_MIRRORS'),
@@ -21,7 +19,7 @@ export function readRegistrySettings(env: Environment) {
     },
     limits: limitsWithDefaults(Object.fromEntries(limits.filter(([, limit]) => limit !== undefined))),
     /** Each provider uses its own subfolder. */
-    dataDir: path.resolve(env.text('STEWARD_DATA_DIR') ?? path.join(cache, 'kube-steward', 'data')),
+    dataDir: readDataDir(env),
   };
 }
 
@@ -29,7 +27,7 @@ type Host = { background(task: (signal: AbortSignal) => Promise<void>): void };
 
 const clients = new WeakMap<Host, RegistryClient>();
 
-/** Returns the process's only client, which is closed when the workers have drained. */
+/** Returns the client that the process's providers share, which is closed when the workers have drained. */
 export function registryClient(host: Host, settings: RegistrySettings): RegistryClient {
   const known = clients.get(host);
   if (known) return known;

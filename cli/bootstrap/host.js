@@ -34,8 +34,16 @@ export function describeHost(overrides = {}) {
 /** @param {NodeJS.ProcessEnv} env */
 function cacheFolder({ STEWARD_CACHE_DIR, XDG_CACHE_HOME, HOME }) {
   if (STEWARD_CACHE_DIR) return resolve(STEWARD_CACHE_DIR);
-  const base = XDG_CACHE_HOME && isAbsolute(XDG_CACHE_HOME) ? XDG_CACHE_HOME : join(HOME || homedir(), '.cache');
+  const base = XDG_CACHE_HOME && isAbsolute(XDG_CACHE_HOME) ? XDG_CACHE_HOME : join(HOME || homeFolder(), '.cache');
   return resolve(base, 'kube-steward');
+}
+
+function homeFolder() {
+  try {
+    return homedir();
+  } catch {
+    throw new Error('This user has no home folder in which to install tools. Set STEWARD_CACHE_DIR.');
+  }
 }
 
 /**

@@ -4,10 +4,11 @@
  * normalises the values before the SDK reads them, and checks the result. No error quotes a possible secret.
  */
 import { createPrivateKey, X509Certificate } from 'node:crypto';
-import { existsSync } from 'node:fs';
+import { accessSync, constants, existsSync } from 'node:fs';
 import { loadClientConfigProfile, toClientOptions, type ClientConfigProfile } from '@temporalio/envconfig';
 import type { NativeConnectionOptions, TLSConfig } from '@temporalio/worker';
-import { messageOf, SettingError } from '../../resources/errors.ts';
+import { isAbsent } from '../../lib/paths.ts';
+import { codeOf, messageOf, SettingError } from '../../resources/errors.ts';
 import { readTemporalProxy } from '../temporal/proxy.ts';
 import { readEnvironment } from './environment.ts';
 
@@ -46,18 +47,41 @@ function clean(variables: NodeJS.ProcessEnv): Record<string, string> {
   for (const name of [...FOLDERS, ...Object.keys(variables).filter((one) => one.startsWith('TEMPORAL_'))]) {
     const value = BOOLEANS.includes(name) ? env.boolean(name)?.toString() : env.text(name);
     if (value === undefined) continue;
-    // The error does not quote the path, because it may be the key itself, set in the wrong variable.
-    if (FILES.test(name) && !existsSync(value)) throw new SettingError(name, 'names a file that does not exist');
+    if (FILES.test(name)) checkFile(name, value);
     cleaned[name] = value;
   }
   return cleaned;
+}
+
+/** The errors do not quote the path, because it may be the key itself, set in the wrong variable. */
+function checkFile(name: string, file: string): void {
+  if (isAbsent(file)) throw new SettingError(name, 'names a file that does not exist');
+  try {
+    accessSync(file, constants.R_OK);
+  } catch (error) {
+    throw new SettingError(name, `names a file that cannot be read (${codeOf(error)})`);
+  }
+}
+
+/**
+ * A home folder that cannot be entered has no configuration file. It is still an error if the file is seen to exist, or
+ * a profile is asked for, because to go on could mean to connect to another server, or without TLS.
+ */
+function loadProfile(overrideEnvVars: Record<string, string>): ClientConfigProfile {
+  try {
+    return loadClientConfigProfile({ overrideEnvVars });
+  } catch (error) {
+    const { path } = error as NodeJS.ErrnoException;
+    if (path === undefined || existsSync(path) || overrideEnvVars.TEMPORAL_PROFILE) throw error;
+    return loadClientConfigProfile({ overrideEnvVars, disableFile: true });
+  }
 }
 
 function load(overrideEnvVars: Record<string, string>) {
   let profile: ClientConfigProfile;
   let tls: TemporalSettings['connection']['tls'];
   try {
-    const { address, namespace, apiKey, ...rest } = loadClientConfigProfile({ overrideEnvVars });
+    const { address, namespace, apiKey, ...rest } = loadProfile(overrideEnvVars);
     profile = { ...rest, address: address?.trim(), namespace: namespace?.trim(), apiKey: apiKey?.trim() || undefined };
     tls = toClientOptions(profile).connectionOptions.tls;
   } catch (error) {

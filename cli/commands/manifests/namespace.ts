@@ -1,7 +1,4 @@
-import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
-import path from 'node:path';
-import { loadKubeconfig } from '../../../activities/kubernetes/kubeconfig.ts';
+import { kubeconfigFiles, loadKubeconfig } from '../../../activities/kubernetes/kubeconfig.ts';
 import { messageOf, SettingError } from '../../../resources/errors.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
 import { checkNamespace } from '../../client/names.ts';
@@ -12,9 +9,9 @@ export type NamespaceOptions = Pick<CommonOptions, 'namespace' | 'kubeconfig' | 
 /** Chooses as kubectl does. Unlike the commands that call the cluster, it needs no kubeconfig unless a flag names one. */
 export function chooseNamespace({ namespace, kubeconfig, context }: NamespaceOptions): string {
   if (namespace !== undefined) return checkNamespace(namespace);
-  const paths = kubeconfig ?? readEnvironment(process.env).text('KUBECONFIG') ?? path.join(homedir(), '.kube/config');
+  const paths = kubeconfig ?? readEnvironment(process.env).text('KUBECONFIG');
   const isOptional = kubeconfig === undefined && context === undefined;
-  if (isOptional && !paths.split(path.delimiter).some(existsSync)) return 'default';
+  if (isOptional && kubeconfigFiles(paths).length === 0) return 'default';
   try {
     const config = loadKubeconfig(paths, context);
     return checkNamespace(config.getContextObject(config.currentContext)?.namespace || 'default');
