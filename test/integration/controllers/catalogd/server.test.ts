@@ -195,7 +195,7 @@ test.each(['idle', 'busy'])('a closing server tells a client to reconnect, whose
 
   void close();
   expect(await all({}, { agent })).toMatchObject({ text: ALL, headers: { connection: 'close' } });
-  await closed;
+  await close();
 });
 
 test('a renewed certificate is picked up, and a half-written one is not', async () => {
