@@ -132,6 +132,27 @@ catalog:
     # Default: the node's disk.
     storageClass: ''
 
+# One NetworkPolicy for each Deployment. Each list whose name ends in `From` holds peers, and an empty one admits nobody.
+networkPolicy:
+  enabled: false
+  # Who may read metrics and health. Default: any pod in the cluster.
+  metricsFrom:
+    - namespaceSelector: {}
+  # Who may read catalogs, besides Steward. Default: any pod in the cluster.
+  catalogsFrom:
+    - namespaceSelector: {}
+  # Who may use the trial Temporal, besides Steward.
+  temporalFrom: []
+  # Denies all egress but DNS, Steward's own servers, these lists of egress rules, and each role's `extraEgress`.
+  egress:
+    enabled: false
+    # Required. Only roles that have permissions in the cluster get these rules.
+    apiServer: []
+    # Required, except with the trial Temporal.
+    temporal: []
+    # For every role, such as a proxy or a collector of traces.
+    extra: []
+
 # These need the Prometheus Operator. Set the labels that your Prometheus selects ServiceMonitors and rules by.
 serviceMonitor:
   enabled: false

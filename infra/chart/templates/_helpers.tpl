@@ -5,7 +5,7 @@
 {{- end }}
 
 {{/*
-This template and the next three take `root` and an optional `component`. Without one, they cover all of Steward's pods.
+This template and the next four take `root` and an optional `component`. Without one, they cover all of Steward's pods.
 The trial Temporal also gives another `app`, so that nothing that selects Steward's pods selects it.
 */}}
 {{- define "steward.selector" -}}
@@ -14,6 +14,11 @@ app.kubernetes.io/instance: {{ .root.Release.Name | quote }}
 {{- with .component }}
 app.kubernetes.io/component: {{ . }}
 {{- end }}
+{{- end }}
+
+{{/* The pods, as a peer in a NetworkPolicy. */}}
+{{- define "steward.peer" -}}
+{{ dict "podSelector" (dict "matchLabels" (include "steward.selector" . | fromYaml)) | toJson }}
 {{- end }}
 
 {{/* Also takes more `labels`. */}}

@@ -69,7 +69,7 @@ STEWARD_DATA_DIR: /var/lib/steward
     {{- if hasKey $derived $name }}
       {{- fail (printf "env: the chart sets %s itself; use the values temporal, catalog or drainSeconds instead" $name) }}
     {{- end }}
-    {{- if and (include "steward.runsTemporal" $.root) (regexMatch "^TEMPORAL_(API_KEY$|TLS_)" $name) }}
+    {{- if and (include "steward.runsTemporal" $.root) (regexMatch "^TEMPORAL_(API_KEY$|TLS)" $name) }}
       {{- fail (printf "env: the trial Temporal has no TLS and no authentication, so remove %s or temporal.trial.enabled" $name) }}
     {{- end }}
     {{- $_ := set $env $name $value }}
@@ -135,5 +135,22 @@ STEWARD_DATA_DIR: /var/lib/steward
   emptyDir: { sizeLimit: {{ .size }} }
   {{- end }}
 {{- end }}
+{{- end }}
+{{- end }}
+
+{{/* Takes the `component`, its `own` values and the chart's `volumes`. In one pod, a role meets the other roles' volumes. */}}
+{{- define "steward.checkVolumes" -}}
+{{- $path := ternary "single or roles.*" (print "roles." .component) (eq .component "all") }}
+{{- range $volume := .volumes }}
+  {{- range $.own.volumes }}
+    {{- if eq (toString .name) $volume.name }}
+      {{- fail (printf "%s: the chart has its own volume named %s, so give yours another name" $path .name) }}
+    {{- end }}
+  {{- end }}
+  {{- range $.own.volumeMounts }}
+    {{- if eq (toString .mountPath) $volume.path }}
+      {{- fail (printf "%s: the chart mounts its own volume at %s, so give yours another mountPath" $path .mountPath) }}
+    {{- end }}
+  {{- end }}
 {{- end }}
 {{- end }}

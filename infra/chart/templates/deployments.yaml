@@ -4,6 +4,7 @@
 {{- $selector := include "steward.selector" $it }}
 {{- $volumes := include "steward.volumes" $it | fromYamlArray }}
 {{- $serves := and (has "registry" $component.roles) (include "steward.servesCatalogs" $) }}
+{{- include "steward.checkVolumes" (dict "component" $name "own" $own "volumes" $volumes) }}
 ---
 apiVersion: apps/v1
 kind: Deployment
