@@ -176,7 +176,7 @@ dashboard:
   # A namespace that the sidecar searches. Default: the release's.
   namespace: ''
 
-# Scales each role that has a task queue, with its `replicas` as the minimum. Needs KEDA 2.17 or later.
+# Scales each Deployment that has a task queue, with its `replicas` as the minimum. Needs KEDA 2.18 or later.
 keda:
   enabled: false
   maxReplicas: 6

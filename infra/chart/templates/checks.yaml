@@ -9,6 +9,10 @@
   {{- fail "alerts.enabled needs serviceMonitor.enabled, because the alerts select by the labels that the ServiceMonitor adds" }}
 {{- end }}
 
+{{- if and ((.Values.networkPolicy).egress).enabled (not .Values.networkPolicy.enabled) }}
+  {{- fail "networkPolicy.egress.enabled needs networkPolicy.enabled" }}
+{{- end }}
+
 {{- range $label := list "name" "instance" "component" "version" "managed-by" }}
   {{- if hasKey ($.Values.commonLabels | default dict) (print "app.kubernetes.io/" $label) }}
     {{- fail (printf "commonLabels: the chart sets app.kubernetes.io/%s itself" $label) }}

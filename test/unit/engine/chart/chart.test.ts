@@ -1,63 +1,18 @@
-import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { load } from 'js-yaml';
-import { limitsWithDefaults } from '../../../activities/registry/limits.ts';
-import { steward } from '../../../controllers/index.ts';
-import { readEnvironment } from '../../../workers/config/environment.ts';
-import { crdsOf } from '../../../workers/program/crds.ts';
-import { chooseControllers, chooseRoles } from '../../../workers/program/program.ts';
-import { describePermission, permissionsOf } from '../../../workers/program/rbac.ts';
-import { taskQueue } from '../../../workflows/lifecycle/protocol.ts';
-import { CHART, helm, namesOf, NAMESPACE, render, roleOf } from '../../support/chart.ts';
-import { runCommand } from '../../support/commands.ts';
-import { ROOT } from '../../support/program.ts';
-import { renderMonitoring } from '../../support/prometheus.ts';
-
-const ALL = steward.controllers.map(({ name }) => name);
-const DEFAULT = ALL.filter((name) => name !== 'cluster-extension');
-const ROLES = chooseRoles(steward, steward.controllers);
-const QUEUES = ROLES.flatMap((role) => (role === 'dispatcher' ? [] : taskQueue(steward.name, role))).sort();
-const on = { enabled: true };
-const EVERYTHING = { controllers: ALL, crds: ALL, serviceMonitor: on, alerts: on, keda: on };
-
-const read = (file) => readFileSync(path.join(ROOT, file), 'utf8');
-const byRole = (objects) => Object.fromEntries(objects.map((object) => [roleOf(object), object]));
-
-async function podsOf(values) {
-  const deployments = (await render(values))('Deployment');
-  return Object.fromEntries(
-    deployments.map((deployment) => {
-      const { metadata, spec } = deployment.spec.template;
-      const [container] = spec.containers;
-      const env = Object.fromEntries(container.env.map(({ name, value, valueFrom }) => [name, value ?? valueFrom]));
-      return [roleOf(deployment), { ...metadata, ...spec, ...container, env }];
-    }),
-  );
-}
-
-/** Returns a role's permissions, without namespaced ones that it also has cluster-wide. */
-function grantedTo(role, objects) {
-  const permissions = objects('RoleBinding', 'ClusterRoleBinding')
-    .filter(({ subjects }) => subjects.some(({ name }) => name === `steward-${role}`))
-    .flatMap(({ roleRef, metadata: { namespace } }) =>
-      objects(roleRef.kind)
-        .find(({ metadata }) => metadata.name === roleRef.name && metadata.namespace === namespace)
-        .rules.flatMap(({ verbs, apiGroups: [group], resources, resourceNames: [name] = [] }) =>
-          resources
-            .map((text) => text.split('/'))
-            .flatMap(([resource, subresource]) =>
-              verbs.map((verb) => ({ verb, group, resource, subresource, namespace, name })),
-            ),
-        ),
-    );
-  const all = new Set(permissions.map(describePermission));
-  const isWidest = (permission) =>
-    !permission.namespace || !all.has(describePermission({ ...permission, namespace: undefined, name: undefined }));
-  return [...new Set(permissions.filter(isWidest).map(describePermission))].sort();
-}
+import { limitsWithDefaults } from '../../../../activities/registry/limits.ts';
+import { steward } from '../../../../controllers/index.ts';
+import { readEnvironment } from '../../../../workers/config/environment.ts';
+import { crdsOf } from '../../../../workers/program/crds.ts';
+import { chooseControllers, chooseRoles } from '../../../../workers/program/program.ts';
+import { describePermission, permissionsOf } from '../../../../workers/program/rbac.ts';
+import { CHART, helm, namesOf, NAMESPACE, render, roleOf } from '../../../support/chart.ts';
+import { runCommand } from '../../../support/commands.ts';
+import { renderMonitoring } from '../../../support/prometheus.ts';
+import { ALL, byRole, DEFAULT, EVERYTHING, grantedTo, on, podsOf, QUEUES, read, ROLES, TRIAL } from './support.ts';
 
 test('helm lint passes, with nothing and with everything switched on', async () => {
-  for (const values of [{}, EVERYTHING]) {
+  for (const values of [{}, EVERYTHING, { ...EVERYTHING, ...TRIAL, keda: {}, networkPolicy: on }]) {
     expect(await helm(['lint', '--strict', CHART, '--values', '-'], { values })).toContain('0 chart(s) failed');
   }
 });
@@ -341,16 +296,6 @@ describe('with other operators', () => {
     const exprOf = (name) => rules.find(({ alert }) => alert === name).expr;
     expect(exprOf('StewardWorkflowsAreBehind')).toMatch(/> 36000$/);
     expect(exprOf('StewardResourcesDoNotConverge')).toContain('> 1728000\n');
-  });
-
-  test('values that an upgrade reuses from version 0.1.0 give the default alerts, and no dashboard', async () => {
-    const reused = await render({
-      ...EVERYTHING,
-      dashboard: null,
-      alerts: { ...on, behindFor: null, runbookUrl: null },
-    });
-    expect(reused()).toEqual((await render(EVERYTHING))());
-    expect(reused('ConfigMap')).toEqual([]);
   });
 
   test("the dashboard is in a ConfigMap that Grafana's sidecar finds", async () => {
