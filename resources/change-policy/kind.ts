@@ -149,8 +149,8 @@ export const ChangePolicy = defineKind({
   schema: (z) =>
     withRules(z.object({ spec: spec(z), status: status(z).optional() }), {
       rule: '!has(oldSelf.status) || !has(oldSelf.status.members) || self.spec.controller == oldSelf.spec.controller',
-      message: 'cannot change once the policy has found its controller',
-      fieldPath: '.spec.controller',
+      // No `fieldPath`: before Kubernetes 1.28, Helm and kubectl refuse a CRD that has one.
+      message: 'spec.controller cannot change once the policy has found its controller',
     }),
   crd: {
     columns: [

@@ -2021,5 +2021,4 @@ spec:
             - spec
           x-kubernetes-validations:
             - rule: '!has(oldSelf.status) || !has(oldSelf.status.members) || self.spec.controller == oldSelf.spec.controller'
-              message: cannot change once the policy has found its controller
-              fieldPath: .spec.controller
+              message: spec.controller cannot change once the policy has found its controller
