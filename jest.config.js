@@ -22,5 +22,7 @@ export default {
   // Each integration file runs a whole stack, and two stacks starve each other on a small machine.
   maxWorkers: 1,
   globalSetup: '<rootDir>/test/support/run-folder.js',
-  projects: ['unit', 'integration', 'system', 'faults', 'package', 'browser', 'alerts', 'conformance'].map(project),
+  projects: ['unit', 'integration', 'system', 'faults', 'package', 'browser', 'alerts', 'conformance', 'pods'].map(
+    project,
+  ),
 };

@@ -1,0 +1,84 @@
+/** From the chart and the image of version 0.1.0 to today's, and on to uninstalling. Each test goes on from the one before. */
+import { get } from '../support/http-get.ts';
+import { FIRST_CONTROLLERS } from '../support/released.ts';
+import { RELEASED_CHART } from './images/index.ts';
+import { useNode } from './node/index.ts';
+import { CATALOG_URL, IMAGE, IMAGES, useInstallation, useMutualTls } from './support/installation.ts';
+import { duringRequests, duringTraffic } from './support/traffic.ts';
+
+const PODS = 12;
+
+const world = useNode({ ...IMAGES, [`${IMAGE.repository}:0.1.0`]: 'released' });
+const installation = useInstallation(world, FIRST_CONTROLLERS);
+const temporal = useMutualTls(world, installation);
+const { pods, examples } = installation;
+const resources = () => examples.workflows.map(examples.managed);
+const list = async (...args) => JSON.parse(await world.kubectl(['get', ...args, '-o', 'json'])).items;
+
+/** What Steward has made and done for the examples. An object that is replaced or written again changes it. */
+async function achievements() {
+  const made = [
+    ...(await list('keptnworkloadversions', '-n', 'shop')),
+    ...(await list('configmaps', '-n', 'kuberpak-system')),
+    ...(await list('configmaps,secrets', '-n', 'greeter-system')),
+    ...(await list('crds', '--field-selector=metadata.name=greetings.greeter.example')),
+  ];
+  const [{ spec }] = await list('statefulsets', '-n', 'cf-workloads');
+  return {
+    made: made.map(({ kind, metadata }) => `${kind} ${metadata.name} ${metadata.uid} ${metadata.resourceVersion}`),
+    app: spec.template,
+    outside: examples.simulated.map(({ state }) => JSON.stringify(state())),
+    catalog: (await get(`${CATALOG_URL}/catalogs/demo/api/v1/all`)).text,
+    crds: (await list('crds')).map(({ metadata }) => metadata.uid),
+    resources: await Promise.all(resources().map(async (one) => (await one.get()).metadata.uid)),
+  };
+}
+
+let before;
+
+test('version 0.1.0 brings the examples to convergence', async () => {
+  const values = { ...installation.values, temporal, image: { ...IMAGE, tag: '0.1.0' } };
+  await installation.install(values, { chart: RELEASED_CHART });
+  await examples.apply();
+  for (const one of resources()) await pods.explaining(() => one.settles('Converged'));
+  before = await achievements();
+  expect(before.made).toContainEqual(expect.stringContaining('Secret sh.helm.release.v1.greeter.v1 '));
+});
+
+test('the documented upgrade replaces every pod, and no catalog request fails', async () => {
+  const failedRequests = await duringRequests(async () => {
+    await installation.install({ image: { tag: IMAGE.tag } }, { flags: ['--reset-then-reuse-values'] });
+    await pods.areReady(PODS);
+  });
+  expect(failedRequests).toEqual([]);
+  const images = (await pods.list()).map(({ spec }) => spec.containers[0].image);
+  expect(new Set(images)).toEqual(new Set([`${IMAGE.repository}:${IMAGE.tag}`]));
+});
+
+test('a pass of the new version keeps everything, and does nothing again', async () => {
+  for (const one of resources()) expect(await one.force()).toMatchObject({ phase: 'Converged' });
+  await installation.converges();
+  expect(await achievements()).toEqual(before);
+  expect([await installation.refusals(), await pods.restarted()]).toEqual([[], []]);
+});
+
+test('every role follows edits of the resources that the old version managed', async () => {
+  expect(await duringTraffic(installation, () => {})).toEqual({ lostEdits: [], failedRequests: [] });
+});
+
+test('uninstalling as documented leaves no pod, no finalizer and no workflow, and keeps the resources', async () => {
+  const finalizers = async () => {
+    const kinds = (await list('crds')).map(({ metadata }) => metadata.name);
+    return (await list(kinds.join(','), '-A')).flatMap(({ metadata }) => metadata.finalizers ?? []);
+  };
+  expect(await finalizers()).not.toEqual([]);
+
+  await installation.helm(['uninstall', 'steward', '--cascade', 'foreground', '--wait']);
+  expect(await pods.list()).toEqual([]);
+  expect(await installation.steward(['uninstall'])).toMatchObject({ code: 0 });
+
+  expect(await finalizers()).toEqual([]);
+  for (const one of resources()) {
+    expect([(await one.describe()).status.name, await one.get()]).toEqual(['TERMINATED', expect.anything()]);
+  }
+});
