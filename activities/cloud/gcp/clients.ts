@@ -1,13 +1,22 @@
-import { setImmediate } from 'node:timers/promises';
 import type { v1 } from '@google-cloud/compute';
 import { gcpMetadata, GoogleAuth, OAuth2Client, type AuthClient } from 'google-auth-library';
 import { isLoopback } from '../../../lib/proxy.ts';
 import { noCredentials } from '../failure.ts';
+import { narrowModel } from './model.ts';
 
 type ClientOptions = ConstructorParameters<typeof v1.InstanceGroupManagersClient>[0];
 export type Clients = Awaited<ReturnType<typeof createClients>>;
 
 const SIMULATOR_CREDENTIALS = { access_token: 'placeholder' };
+
+/** The services of the clients below. */
+const SERVICES = [
+  'InstanceGroupManagers',
+  'RegionInstanceGroupManagers',
+  'ZoneOperations',
+  'RegionOperations',
+  'GlobalOperations',
+];
 
 export async function createClients(endpoint = 'https://compute.googleapis.com') {
   const url = new URL(endpoint);
@@ -20,14 +29,10 @@ export async function createClients(endpoint = 'https://compute.googleapis.com')
   const protocol = url.protocol.slice(0, -1);
   const port = Number(url.port) || (protocol === 'http' ? 80 : 443);
 
-  // The first client takes most of a second to parse the API's model, so let heartbeats run before and after.
-  async function create<C>(Client: new (options: ClientOptions) => C): Promise<C> {
-    await setImmediate();
-    const client = new Client({ authClient: auth, apiEndpoint: url.hostname, port, protocol, fallback: true });
-    await setImmediate();
-    return client;
-  }
+  const create = <C>(Client: new (options: ClientOptions) => C) =>
+    new Client({ authClient: auth, apiEndpoint: url.hostname, port, protocol, fallback: true });
 
+  narrowModel(SERVICES);
   // The package's index loads hundreds of clients at once, which would delay every heartbeat for seconds.
   const zonal = await import('@google-cloud/compute/build/src/v1/instance_group_managers_client.js');
   const regional = await import('@google-cloud/compute/build/src/v1/region_instance_group_managers_client.js');
@@ -38,11 +43,11 @@ export async function createClients(endpoint = 'https://compute.googleapis.com')
     auth,
     /** The URL that resource paths are relative to. */
     root: `${url.origin}/compute/v1/`,
-    zonalGroups: await create(zonal.InstanceGroupManagersClient),
-    regionalGroups: await create(regional.RegionInstanceGroupManagersClient),
-    zoneOperations: await create(zone.ZoneOperationsClient),
-    regionOperations: await create(region.RegionOperationsClient),
-    globalOperations: await create(global.GlobalOperationsClient),
+    zonalGroups: create(zonal.InstanceGroupManagersClient),
+    regionalGroups: create(regional.RegionInstanceGroupManagersClient),
+    zoneOperations: create(zone.ZoneOperationsClient),
+    regionOperations: create(region.RegionOperationsClient),
+    globalOperations: create(global.GlobalOperationsClient),
   };
 }
 
