@@ -9,6 +9,7 @@ import { ApiError, hasStatus, isNotFound } from '../kubernetes/api-error.ts';
 import type { KubernetesClient, PatchOptions } from '../kubernetes/client.ts';
 import { groupVersions, UnconfirmedNotFoundError, type ApiResource } from '../kubernetes/discovery.ts';
 import { kindOf } from '../kubernetes/kinds.ts';
+import { dropsField, readSchemas, type Schemas } from '../kubernetes/openapi.ts';
 import { groupOf, identityOf, manifestName, type Manifest } from './manifest.ts';
 import { merge } from './merge.ts';
 
@@ -28,6 +29,7 @@ export class LiveObjects {
   readonly #writer: KubernetesClient;
   readonly #call: Call;
   readonly #served = new Map<string, ApiResource[]>();
+  readonly #schemas = new Map<string, Schemas>();
 
   /** @param account The ServiceAccount to write as. Reads and dry runs are always sent as this process. */
   constructor(api: KubernetesClient, namespace: string, call: Call, account?: Ref) {
@@ -76,6 +78,15 @@ export class LiveObjects {
   /** Call this if a CRD may have changed. */
   forgetKinds(): void {
     this.#served.clear();
+  }
+
+  /** Whether the API server drops this field of the object as unknown. Returns undefined if it has no schema for it. */
+  async dropsField(object: Identity, fields: readonly string[]): Promise<boolean | undefined> {
+    const { apiVersion } = object;
+    const schemas =
+      this.#schemas.get(apiVersion) ?? (await readSchemas(this.#api.connection, apiVersion, this.#call.signal));
+    this.#schemas.set(apiVersion, schemas);
+    return dropsField(schemas, object, fields);
   }
 
   /** Reads the object in its `servedVersion`. Returns undefined if there is no such object, or no such kind. */

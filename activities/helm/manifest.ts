@@ -1,6 +1,7 @@
 /** A manifest is one object of a release. Manifests stay inside activities: only their names reach a workflow. */
 import { isRecord } from '../../resources/json.ts';
 import { displayName, type OwnerReference, type Ref } from '../../resources/object.ts';
+import { isBuiltInGroup } from '../kubernetes/kinds.ts';
 
 export interface Manifest {
   apiVersion: string;
@@ -53,7 +54,7 @@ export function groupOf({ apiVersion }: Pick<Manifest, 'apiVersion'>): string {
 }
 
 export function isBuiltIn(manifest: Manifest): boolean {
-  return /^[^.]*$|\.k8s\.io$/.test(groupOf(manifest));
+  return isBuiltInGroup(groupOf(manifest));
 }
 
 /** The group matters too: at least one real operator defines its own kind named `Secret`. */

@@ -3,9 +3,10 @@
  *
  * Guarantees: no value from a Secret is shown, not even where another object repeats it. The result fits in a payload.
  */
-import { changeStep, fieldChanges, type FieldChange, type PlannedStep } from '../../resources/changes.ts';
+import { changeStep, fieldChanges, type PlannedStep } from '../../resources/changes.ts';
 import { truncate } from '../../resources/event.ts';
 import { MAX_PAYLOAD } from '../../resources/payload.ts';
+import { isSameQuantity } from '../kubernetes/quantity.ts';
 import { inInstallOrder, manifestName, type Manifest } from './manifest.ts';
 import { merge } from './merge.ts';
 import { replaceValues, secretValuesIn } from './redact.ts';
@@ -14,7 +15,6 @@ import type { ReleaseChange } from './release-change.ts';
 const HIDDEN = '(hidden)';
 /** Everything else in a Secret is hidden, because a misspelt field or an annotation may hold its values too. */
 const PUBLIC_IN_SECRET = /^(type|immutable|metadata\.(labels|ownerReferences|finalizers))\b/;
-const QUANTITIES = /\.(limits|requests|hard|capacity|sizeLimit)\b/;
 const MAX_TEXT = 500;
 
 export function previewChange({ applied, dropped }: ReleaseChange): PlannedStep[] {
@@ -24,7 +24,9 @@ export function previewChange({ applied, dropped }: ReleaseChange): PlannedStep[
   const changes = [
     ...inInstallOrder(applied).flatMap(({ manifest, previous, live }) => {
       if (!live) return { verb: 'add', manifest, fields: fieldChanges({}, contentOf(manifest)) };
-      const fields = fieldChanges(live, merge(live, manifest, previous)).filter((field) => !isRespelt(field));
+      const fields = fieldChanges(live, merge(live, manifest, previous)).filter(
+        ({ path, from, to }) => !isSameQuantity(path, from, to),
+      );
       return fields.length > 0 ? { verb: 'change', manifest, fields } : [];
     }),
     ...dropped.map(({ manifest }) => ({ verb: 'remove', manifest, fields: fieldChanges(contentOf(manifest), {}) })),
@@ -42,17 +44,6 @@ export function previewChange({ applied, dropped }: ReleaseChange): PlannedStep[
 /** The step's label names the object, and the rest of the metadata consists mostly of the release's own marks. */
 function contentOf({ apiVersion: _, kind: __, metadata: ___, ...content }: Manifest): object {
   return content;
-}
-
-/** The API server stores the quantity `0.5` as `500m`. */
-function isRespelt({ path, from, to }: FieldChange): boolean {
-  return QUANTITIES.test(path) && Math.abs(amountOf(from) / amountOf(to) - 1) < 1e-12;
-}
-
-/** Returns NaN for anything but a quantity. */
-function amountOf(quantity: unknown): number {
-  const [, number, prefix = ' ', binary] = /^([\d.]+)(?:([mkKMGTP])(i)?)?$/.exec(String(quantity)) ?? [];
-  return Number(number) * (binary ? 1024 : 1000) ** ('m kMGTP'.indexOf(prefix.replace('K', 'k')) - 1);
 }
 
 function masked(value: unknown, secrets: readonly string[]): unknown {

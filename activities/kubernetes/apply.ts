@@ -14,8 +14,10 @@ import type { Call } from '../call.ts';
 import { hasStatus } from './api-error.ts';
 import type { KubernetesClient, RawObject } from './client.ts';
 import { retryOnConflict } from './guarded-write.ts';
-import { fieldsAppliedBy, isAppliedAlready, managedFieldsOf } from './managed-fields.ts';
+import { isBuiltInGroup } from './kinds.ts';
+import { fieldsAppliedBy, isAppliedAlready, managedFieldsOf, type Equality } from './managed-fields.ts';
 import { parseWithDigest } from './parse.ts';
+import { isSameQuantity } from './quantity.ts';
 import { resolveData } from './secrets.ts';
 
 export interface Application {
@@ -33,6 +35,8 @@ export interface Comparison {
   differs: boolean;
   /** The object as the apply would leave it. It is set only in a preview. */
   planned?: ParsedObject | undefined;
+  /** Set if there was no dry run, and the difference may be one that the API server makes to every apply. */
+  undecided?: boolean;
 }
 
 /** An apply cannot require that its object does not exist. It conflicts with this version, though, if it does. */
@@ -52,13 +56,26 @@ export function compare(
     const live = parseWithDigest(kind, raw);
     if (isAppliedAlready(manager, draft, raw)) return { live, differs: false };
 
+    if (preview && api.observeOnly) return { live, ...compareByReading(kind, manager, draft, raw) };
+
     const planned = await api
       .apply(kind, withPreconditions(draft, raw), { manager, dryRun: true, signal: call.signal })
-      // An installation that only observes may not patch, even in a dry run.
+      // A role that may not patch may not send a dry run either, and that must not end a plan.
       .catch((error: unknown) => (preview && hasStatus(error, 403) ? undefined : Promise.reject(error)));
-    const differs = !planned || !deepEqual(withoutTimes(raw), withoutTimes(planned));
-    return { live, differs, planned: preview && planned ? parseWithDigest(kind, planned) : undefined };
+    if (!planned) return { live, ...compareByReading(kind, manager, draft, raw) };
+    const differs = !deepEqual(withoutTimes(raw), withoutTimes(planned));
+    return { live, differs, planned: preview ? parseWithDigest(kind, planned) : undefined };
   });
+}
+
+/** If the manager still owns exactly the draft's fields, either the draft has new values or admission changed them. */
+function compareByReading(kind: Kind, manager: string, draft: Draft, live: RawObject): Omit<Comparison, 'live'> {
+  const isStoredAs: Equality = (wanted, stored, path) =>
+    deepEqual(wanted, stored) ||
+    (stored === undefined && (!wanted || deepEqual(wanted, []) || deepEqual(wanted, {}))) ||
+    (isBuiltInGroup(kind.group) && isSameQuantity(path, wanted, stored));
+  if (isAppliedAlready(manager, draft, live, isStoredAs)) return { differs: false };
+  return { differs: true, undecided: isAppliedAlready(manager, draft, live, () => true) };
 }
 
 /** @param input.digest The digest of the object that the comparison found, if it found one. */

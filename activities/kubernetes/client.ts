@@ -58,6 +58,11 @@ export interface PatchOptions {
   signal?: AbortSignal;
 }
 
+interface ClientOptions {
+  user?: string;
+  observeOnly?: boolean | undefined;
+}
+
 const PAGE_SIZE = 500;
 const METADATA_LIST = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
 const DISCOVERY_TTL = MINUTE;
@@ -69,12 +74,15 @@ const fieldManager = 'steward';
 export class KubernetesClient {
   /** @internal */
   readonly connection: Connection;
+  /** @internal Set in a process that only observes. It must send no dry run, because RBAC counts that as a write. */
+  readonly observeOnly: boolean;
   readonly #versions = new WeakMap<Kind, { version: string; until: number }>();
   readonly #user: string | undefined;
 
   /** @internal */
-  constructor(connection: Connection, user?: string) {
+  constructor(connection: Connection, { user, observeOnly = false }: ClientOptions = {}) {
     this.connection = connection;
+    this.observeOnly = observeOnly;
     this.#user = user;
   }
 
@@ -83,7 +91,7 @@ export class KubernetesClient {
    * @internal
    */
   impersonating(user: string): KubernetesClient {
-    return new KubernetesClient(this.connection, user);
+    return new KubernetesClient(this.connection, { user, observeOnly: this.observeOnly });
   }
 
   /** The kubeconfig in use, for a program such as Helm that must reach the same cluster as the same user. */

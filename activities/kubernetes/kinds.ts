@@ -18,3 +18,8 @@ export const CustomResourceDefinition = kindOf('apiextensions.k8s.io/v1', {
   name: 'customresourcedefinitions',
   namespaced: false,
 });
+
+/** Whether Kubernetes itself defines the kinds of this API group. */
+export function isBuiltInGroup(group: string): boolean {
+  return /^[^.]*$|\.k8s\.io$/.test(group);
+}

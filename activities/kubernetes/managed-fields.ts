@@ -9,7 +9,7 @@ import type { Draft } from '../../resources/object.ts';
 import type { RawObject } from './client.ts';
 
 /** A tree in the format `FieldsV1`. A key is `f:<field>`, `k:<a list item's keys>`, `v:<a set's member>` or `.`. */
-type FieldSet = { [key: string]: FieldSet };
+export type FieldSet = { [key: string]: FieldSet };
 
 interface ManagedFieldsEntry {
   manager: string;
@@ -30,7 +30,15 @@ export function fieldsAppliedBy(manager: string, live: RawObject): FieldSet | un
   return managedFieldsOf(live).find(isApply)?.fieldsV1;
 }
 
-export function isAppliedAlready(manager: string, draft: Draft, live: RawObject): boolean {
+/** Compares the draft's and the live value of the field at a path such as `.spec.replicas`. */
+export type Equality = (draft: unknown, live: unknown, path: string) => boolean;
+
+export function isAppliedAlready(
+  manager: string,
+  draft: Draft,
+  live: RawObject,
+  isEqual: Equality = deepEqual,
+): boolean {
   const owned = fieldsAppliedBy(manager, live);
   // No manager owns the fields that identify the object.
   const { name: _, namespace: __, ...metadata } = draft.metadata;
@@ -40,12 +48,12 @@ export function isAppliedAlready(manager: string, draft: Draft, live: RawObject)
     kind: undefined,
     metadata: Object.keys(metadata).length > 0 ? metadata : undefined,
   };
-  return owned !== undefined && matches(owned, fields, live);
+  return owned !== undefined && matches(owned, fields, live, '', isEqual);
 }
 
-function matches(owned: FieldSet, draft: unknown, live: unknown): boolean {
+function matches(owned: FieldSet, draft: unknown, live: unknown, path: string, isEqual: Equality): boolean {
   const children = Object.entries(owned).filter(([key]) => key !== '.');
-  if (children.length === 0) return deepEqual(draft, live);
+  if (children.length === 0) return isEqual(draft, live, path);
   const size = Object.values(draft ?? {}).filter((value) => value !== undefined).length;
   if (
     children.length !== size ||
@@ -58,7 +66,8 @@ function matches(owned: FieldSet, draft: unknown, live: unknown): boolean {
     return false;
   return children.every(([key, inner]) => {
     const wanted = childAt(draft, key);
-    return wanted !== undefined && matches(inner, wanted, childAt(live, key));
+    const innerPath = key.startsWith('f:') ? `${path}.${key.slice(2)}` : path;
+    return wanted !== undefined && matches(inner, wanted, childAt(live, key), innerPath, isEqual);
   });
 }
 
@@ -69,7 +78,8 @@ function hasSameOrder(keys: readonly string[], draft: unknown, live: unknown): b
   return !Array.isArray(draft) || (Array.isArray(live) && deepEqual(orderIn(draft), orderIn(live)));
 }
 
-function childAt(parent: unknown, key: string): unknown {
+/** Returns the field or the item that a key of a `FieldSet` stands for. */
+export function childAt(parent: unknown, key: string): unknown {
   const [type, name] = [key.slice(0, 2), key.slice(2)];
   if (type === 'f:') return isRecord(parent) ? parent[name] : undefined;
   if (!Array.isArray(parent) || (type !== 'k:' && type !== 'v:')) return undefined;

@@ -2,8 +2,10 @@
 import type { PlannedStep } from '../../resources/changes.ts';
 import { truncate } from '../../resources/event.ts';
 import type { Inspection } from '../../resources/release/decision.ts';
+import { manifestName } from '../helm/manifest.ts';
 import { previewChange } from '../helm/preview.ts';
 import type { CrdCheck } from './crd-check.ts';
+import type { Drift } from './drift.ts';
 import { eventMessages } from './messages.ts';
 import type { ReleaseState } from './state.ts';
 
@@ -22,10 +24,21 @@ export async function inspect(state: ReleaseState, checkCrds: CrdCheck): Promise
 export async function preview(state: ReleaseState, checkCrds: CrdCheck): Promise<PlannedStep[]> {
   const { inspection, prepared } = state;
   if (!prepared) return [];
-  if (inspection.content?.released) return previewChange({ ...prepared.change, applied: prepared.drifted });
-
+  if (inspection.content?.released) {
+    const repairs = previewChange({ ...prepared.change, applied: prepared.drifted });
+    return [...repairs, ...notices(prepared.undecided.map(describeUndecided))];
+  }
   const { findings } = await checkCrds(state, prepared);
+  return [...previewChange(prepared.change), ...notices(findings)];
+}
+
+function notices(findings: readonly string[]): PlannedStep[] {
   const labels = findings.slice(0, MAX_PLANNED_FINDINGS).map((finding) => `finding: ${truncate(finding)}`);
   if (findings.length > labels.length) labels.push(`and ${findings.length - labels.length} more findings`);
-  return [...previewChange(prepared.change), ...labels.map((label) => ({ type: 'notice', label }) as const)];
+  return labels.map((label) => ({ type: 'notice', label }));
+}
+
+function describeUndecided({ manifest, paths }: Drift['undecided'][number]): string {
+  const doubt = `cannot tell without a dry run whether ${manifestName(manifest)} has drifted`;
+  return `${doubt}: a webhook or the API server may have changed ${paths.join(', ')}`;
 }

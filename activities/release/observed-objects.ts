@@ -1,5 +1,4 @@
-/** Reads a target's objects from the cluster, and checks them for other owners and for drift. */
-import pMap, { pMapSkip } from 'p-map';
+/** Reads a target's objects from the cluster, and checks them for other owners. */
 import { deepEqual } from '../../resources/json.ts';
 import { fieldsOf } from '../helm/field-rules.ts';
 import { unknownKind, type LiveObject, type LiveObjects } from '../helm/live-objects.ts';
@@ -7,7 +6,6 @@ import { defines, deletesItself, manifestName, servedVersionsOf, type Manifest }
 import { merge } from '../helm/merge.ts';
 import { readChange, type Inherited, type ObjectChange, type ReleaseChange } from '../helm/release-change.ts';
 import type { Revision } from '../helm/revisions.ts';
-import { ApiError } from '../kubernetes/api-error.ts';
 import type { KubernetesClient } from '../kubernetes/client.ts';
 import { PreconditionError } from './failure.ts';
 import { ownerOf, type ReleaseOwner } from './ownership.ts';
@@ -74,26 +72,4 @@ function checkDeletable(live: LiveObject, owner: ReleaseOwner): void {
   if (found.type !== 'other') return;
   const remedy = 'annotate it helm.sh/resource-policy=keep';
   throw new PreconditionError(`the upgrade would delete ${manifestName(live)}, which ${found.why}; ${remedy}`, 'retry');
-}
-
-/** Returns the objects that are missing or were edited. */
-export function findDrifted({ applied }: ReleaseChange, objects: LiveObjects): Promise<ObjectChange[]> {
-  return pMap(applied, async (one) => ((await hasDrifted(one, objects)) ? one : pMapSkip), { concurrency: 1 });
-}
-
-/** A dry run decides, because only the API server knows that `0.5` equals `500m`, or that it prunes a field. */
-async function hasDrifted({ manifest, previous, live }: ObjectChange, objects: LiveObjects): Promise<boolean> {
-  if (!live) return true;
-  try {
-    const result = await objects.update(live, manifest, previous, { dryRun: true });
-    return result !== live && !deepEqual(comparable(result), comparable(live));
-  } catch (error) {
-    // The repair will get the same error, and report it.
-    if (error instanceof ApiError) return true;
-    throw error;
-  }
-}
-
-function comparable(live: LiveObject): object {
-  return { ...live, metadata: { ...live.metadata, managedFields: undefined, generation: undefined } };
 }

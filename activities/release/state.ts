@@ -14,14 +14,15 @@ import type { FailureReason } from '../../resources/release/problem.ts';
 import type { Call } from '../call.ts';
 import { LiveObjects } from '../helm/live-objects.ts';
 import { manifestName } from '../helm/manifest.ts';
-import type { Inherited, ObjectChange, ReleaseChange } from '../helm/release-change.ts';
+import type { Inherited, ReleaseChange } from '../helm/release-change.ts';
 import { lastGood, loadChunks, type Revision } from '../helm/revisions.ts';
 import { ApiError } from '../kubernetes/api-error.ts';
 import type { KubernetesClient } from '../kubernetes/client.ts';
 import { UnconfirmedNotFoundError } from '../kubernetes/discovery.ts';
 import { parseObject } from '../kubernetes/parse.ts';
+import { findDrift, type Drift } from './drift.ts';
 import { PreconditionError } from './failure.ts';
-import { findDrifted, observeChange } from './observed-objects.ts';
+import { observeChange } from './observed-objects.ts';
 import { findReleases, type ReleaseOwner } from './ownership.ts';
 import { missingSafeguards, type Safeguard } from './safeguards.ts';
 import { isReleasedIn, targetOf, upgradeFrom, type Target, type TargetSource } from './target.ts';
@@ -61,11 +62,10 @@ export interface ReleaseState {
   prepared?: PreparedContent;
 }
 
-export interface PreparedContent {
+export interface PreparedContent extends Drift {
   target: Target;
   objects: LiveObjects;
   change: ReleaseChange;
-  drifted: ObjectChange[];
 }
 
 export async function readReleaseState(api: KubernetesClient, query: ReleaseQuery, call: Call): Promise<ReleaseState> {
@@ -102,12 +102,18 @@ export async function readReleaseState(api: KubernetesClient, query: ReleaseQuer
 
     const objects = new LiveObjects(api, target.namespace, call, owner.account);
     const change = await observeChange(target, { api, objects, owner, history, inherited, signal });
-    const drifted = released ? await findDrifted(change, objects) : [];
-    const names = drifted.slice(0, MAX_NAMES).map(({ manifest }) => manifestName(manifest));
-    const prepared = { target, objects, change, drifted };
+    const drift = released ? await findDrift(change, objects, api.observeOnly) : { drifted: [], undecided: [] };
+    const drifted = drift.drifted.slice(0, MAX_NAMES).map(({ manifest }) => manifestName(manifest));
+    const content = {
+      digest: target.digest,
+      released,
+      drifted,
+      ...(drift.undecided.length > 0 && { undecided: true }),
+    };
+    const prepared = { target, objects, change, ...drift };
     const installed = released ? undefined : lastGood(history);
     const upgrade = installed && upgradeFrom(installed, target);
-    return { ...result({ content: { digest: target.digest, released, drifted: names }, upgrade }), prepared };
+    return { ...result({ content, upgrade }), prepared };
   } catch (error) {
     // An object that cannot be read, for example because a webhook is down, must not stop the safeguards.
     if (error instanceof ApiError || error instanceof UnconfirmedNotFoundError) {

@@ -33,6 +33,8 @@ export interface Content {
   released: boolean;
   /** The names of the released objects that are missing or were edited. */
   drifted: string[];
+  /** Set if Steward only observes, and cannot tell of some other objects whether they have drifted. */
+  undecided?: boolean;
 }
 
 export type Action = 'secure' | 'abandon' | 'discard' | 'rollBack' | 'install' | 'upgrade' | 'repair';
@@ -84,8 +86,9 @@ export function decide(
   return { action: release ? 'upgrade' : 'install' };
 }
 
-export function hasChanges({ content }: Inspection): boolean {
-  return content !== undefined && (!content.released || content.drifted.length > 0);
+/** Whether a plan has anything to say about the release's objects. */
+export function needsPreview({ content }: Inspection): boolean {
+  return content !== undefined && (!content.released || content.drifted.length > 0 || content.undecided === true);
 }
 
 export function formatRejection({ digest, message }: Rejection): string {

@@ -15,6 +15,8 @@ import { CONTROLLER_ROLE } from '../../workflows/api/service.ts';
 import { allow, OWN_NAMESPACE, type PolicyRule, type RbacRules, type RuleOptions, type Verb } from './policy-rule.ts';
 import { DISPATCHER_ROLE, type Program } from './program.ts';
 
+const READ_VERBS = ['get', 'list', 'watch'] as const;
+
 /** One verb on one resource, in the terms of an access review. */
 export interface Permission {
   verb: Verb;
@@ -86,12 +88,14 @@ export function permissionsOf(
   controllers: readonly Controller[],
   role: string,
   env: Environment,
+  { observeOnly }: { observeOnly?: boolean | undefined } = {},
 ): Permission[] {
   const isDisabled = (name: string) =>
     program.controllers.some((one) => one.name === name) && !controllers.some((one) => one.name === name);
   const all = controllers
     .flatMap((controller) => rulesOf(program, controller, role, env))
-    .flatMap(({ onlyWith, ...rule }) => (onlyWith && isDisabled(onlyWith) ? [] : resolve(rule, env)));
+    .flatMap(({ onlyWith, ...rule }) => (onlyWith && isDisabled(onlyWith) ? [] : resolve(rule, env)))
+    .flatMap((permission) => (observeOnly ? readsIn(permission) : permission));
   const distinct = [...new Map(all.map((permission) => [describePermission(permission), permission])).values()];
   return distinct.filter((narrow) => !distinct.some((wide) => wide !== narrow && includes(wide, narrow)));
 }
@@ -118,12 +122,21 @@ function resolve({ verbs, objectSetting, namespace, name, ...rest }: PolicyRule,
   return where ? verbs.map((verb) => ({ verb, ...rest, ...where })) : [];
 }
 
-function isUnlimited({ verbs, group, resource, namespace }: PolicyRule): boolean {
-  return verbs.includes('*') && group === '*' && resource === '*' && !namespace;
+/** The chart's template `steward.roles` does the same. */
+function readsIn(permission: Permission): Permission[] {
+  return READ_VERBS.flatMap((verb) => ([verb, '*'].includes(permission.verb) ? { ...permission, verb } : []));
+}
+
+function isUnlimited(rule: PolicyRule): boolean {
+  return rule.verbs.includes('*') && coversEverything(rule);
+}
+
+function coversEverything({ group, resource, subresource, namespace, name }: Omit<PolicyRule, 'verbs'>): boolean {
+  return group === '*' && resource === '*' && !subresource && !namespace && !name;
 }
 
 function includes(wide: Permission, narrow: Permission): boolean {
-  if (isUnlimited({ ...wide, verbs: [wide.verb] })) return true;
+  if (coversEverything(wide) && ['*', narrow.verb].includes(wide.verb)) return true;
   const same = (['verb', 'group', 'resource', 'subresource'] as const).every((key) => wide[key] === narrow[key]);
   return same && (['namespace', 'name'] as const).every((key) => (wide[key] ?? narrow[key]) === narrow[key]);
 }
@@ -131,6 +144,7 @@ function includes(wide: Permission, narrow: Permission): boolean {
 /** Returns text such as `patch deployments.apps/status` or `get secrets named quay in shop`. */
 export function describePermission({ verb, group, resource, subresource, namespace, name }: Permission): string {
   if (verb === '*' && resource === '*') return 'do anything';
-  const what = `${resource}${group && `.${group}`}${subresource ? `/${subresource}` : ''}`;
+  const kind = group === '*' && resource === '*' ? 'anything' : `${resource}${group && `.${group}`}`;
+  const what = `${kind}${subresource ? `/${subresource}` : ''}`;
   return [verb, what, name && `named ${name}`, namespace && `in ${namespace}`].filter(Boolean).join(' ');
 }

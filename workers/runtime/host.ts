@@ -39,7 +39,10 @@ export function createHost(
   const background: Parameters<ProviderHost['background']>[0][] = [];
   const slots = new WorkflowSlots(settings.cachedWorkflows);
   let api: KubernetesClient | undefined;
-  const kubernetes = () => (api ??= connectToCluster(settings, health, metrics));
+  const kubernetes = () =>
+    (api ??= new KubernetesClient(connectToCluster(settings, health, metrics), {
+      observeOnly: deployment.observeOnly,
+    }));
 
   /** Creates a reflector with its readiness check and its metric, but does not start it. */
   function createReflector(source: ListWatch, { controller, owner, ...options }: ReflectorOptions): Reflector {
@@ -123,7 +126,7 @@ function clusterIdReader(api: KubernetesClient | undefined, { clusterId }: Setti
   };
 }
 
-function connectToCluster({ kubeconfig }: Settings, health: Health, metrics: Metrics): KubernetesClient {
+function connectToCluster({ kubeconfig }: Settings, health: Health, metrics: Metrics): Connection {
   let connection: Connection;
   try {
     connection = new Connection(() => loadKubeconfig(kubeconfig));
@@ -136,5 +139,5 @@ function connectToCluster({ kubeconfig }: Settings, health: Health, metrics: Met
     }),
   );
   metrics.reachability.follow('kubernetes', probe);
-  return new KubernetesClient(connection);
+  return connection;
 }

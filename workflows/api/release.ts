@@ -4,7 +4,7 @@ import { RetryLaterError, StaleError } from '../../resources/errors.ts';
 import type { Kind } from '../../resources/kind.ts';
 import type { Resource } from '../../resources/object.ts';
 import { REJECTED } from '../../resources/release/annotations.ts';
-import { basisOf, decide, formatRejection, hasChanges, parseRejection } from '../../resources/release/decision.ts';
+import { basisOf, decide, formatRejection, needsPreview, parseRejection } from '../../resources/release/decision.ts';
 import type { Action, Inspection } from '../../resources/release/decision.ts';
 import { errorOf, type Problem } from '../../resources/release/problem.ts';
 import type { Pass } from './controller.ts';
@@ -77,7 +77,7 @@ export async function settleRelease<Body extends { status?: object | undefined }
     const basis = basisOf(inspection);
     const tried = done.filter((step) => step.basis === basis).map((step) => step.action);
     const { action, ...decision } = decide(inspection, { tried, problem, rejection });
-    if (hasChanges(inspection) && tried.length === 0) await driver.preview();
+    if (needsPreview(inspection) && tried.length === 0) await driver.preview();
     if (!action) return { inspection, problem: decision.problem };
 
     if (action === 'install' || action === 'upgrade') {

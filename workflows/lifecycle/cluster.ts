@@ -183,17 +183,18 @@ export class Cluster {
     const parent = { controller: this.#context.controller, own: this.#readSet.own.object };
     const application = { kind: kindKey(kind), ...applicationOf(parent, kind, draft, options), values };
 
-    const { live, differs, planned } = await this.#steps.compare({
+    const { differs, ...found } = await this.#steps.compare({
       ...application,
       preview: this.#dryRun !== undefined,
     });
+    const { live } = found;
     this.#readSet.recordGet(kind, draft.metadata, live, this.#readSet.readAt);
     if (live && !differs) return this.#applied(kind, 'unchanged', live);
 
     const [action, input] = [live ? 'configured' : 'created', { ...application, digest: live?.digest }] as const;
     if (this.#dryRun) {
       const label = this.#label('apply', input);
-      return this.#applied(kind, action, this.#dryRun.apply(kind, application.draft, { live, planned }, label));
+      return this.#applied(kind, action, this.#dryRun.apply(kind, application.draft, found, label));
     }
     const result = await this.#steps.apply(input);
     this.#written(kind, live?.object, result);

@@ -19,6 +19,8 @@ import { isWrite, type Plan } from './protocol.ts';
 import { resultOfError, type PassResult } from './requeue.ts';
 
 const MAX_FIELD_BYTES = MAX_PAYLOAD / 10;
+const UNDECIDED_APPLY =
+  'finding: cannot tell without a dry run whether that is a change: a webhook or the API server may set those values';
 
 export class DryRun {
   readonly steps: PlannedStep[] = [];
@@ -86,11 +88,17 @@ export class DryRun {
     return this.#store(kind, after);
   }
 
-  apply(kind: Kind, draft: Draft, { live, planned }: Omit<Comparison, 'differs'>, label: string): ParsedObject {
+  apply(
+    kind: Kind,
+    draft: Draft,
+    { live, planned, undecided }: Omit<Comparison, 'differs'>,
+    label: string,
+  ): ParsedObject {
     if (!live) return this.create(kind, draft, label);
     const after = planned?.object ?? (applyPatch(live.object, draft) as Resource);
     const { generation } = live.object.metadata;
     this.#addChange(label, live.object, { ...after, metadata: { ...after.metadata, generation } });
+    if (undecided) this.#add({ type: 'notice', label: UNDECIDED_APPLY });
     return this.#store(kind, after);
   }
 

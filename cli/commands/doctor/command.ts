@@ -13,6 +13,11 @@ export function doctorCommand(program: Program): Command {
     )
     .option('--service-account <namespace/name>', "check this account's permissions instead of your own")
     .option('--local', "assume that the roles run with this shell's variables, binaries and identity")
+    .option(
+      '--observe-only',
+      'check only the permissions to observe (default: if the running deployment only observes)',
+    )
+    .option('--no-observe-only', 'check all permissions, even if the running deployment only observes')
     .option('--strict', 'fail on warnings too')
     .action(async (options: CommonOptions & DoctorOptions) => {
       const { doctor } = await import('./doctor.ts');

@@ -16,6 +16,7 @@ export interface DoctorOptions {
   roles?: string[];
   serviceAccount?: string;
   local?: boolean;
+  observeOnly?: boolean;
   strict?: boolean;
   namespace?: string;
   /** Milliseconds. */
@@ -30,6 +31,8 @@ export class DoctorContext {
   readonly roles: readonly string[];
   /** The variables that RBAC rules name, as the workers have them. */
   readonly workerEnv: Environment;
+  /** Whether the roles need only the permissions to read. */
+  readonly observeOnly: boolean;
   readonly serviceAccount: Required<Ref> | undefined;
   /** Only resources in this namespace are checked. Default: all namespaces. */
   readonly namespace: string | undefined;
@@ -51,6 +54,7 @@ export class DoctorContext {
     this.#record = options.local || this.controllers.some(({ name }) => !deployed.includes(name)) ? undefined : record;
     this.workerEnv = this.#record ? readEnvironment(this.#record.variables) : env;
     this.roles = chooseRoles(program, this.controllers, options.roles);
+    this.observeOnly = options.observeOnly ?? record?.observeOnly ?? false;
     this.serviceAccount = parseServiceAccount(options.serviceAccount);
     this.namespace = options.namespace === undefined ? undefined : checkNamespace(options.namespace);
     this.#timeout = options.timeout;

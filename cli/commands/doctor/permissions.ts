@@ -16,7 +16,7 @@ export async function checkPermissions(
   cluster: Cluster,
   location: WorkerLocation,
 ): Promise<CheckResult[]> {
-  const { program, workerEnv, serviceAccount } = context;
+  const { program, workerEnv, serviceAccount, observeOnly } = context;
   const enabled = context.controllers.map((one) => ({ ...one, settings: () => context.settingsOf(one) }));
   const user = serviceAccount ? userOf(serviceAccount) : (cluster.user ?? "the kubeconfig's user");
   // A person's permissions say nothing about the workers' permissions.
@@ -24,11 +24,12 @@ export async function checkPermissions(
 
   const check = async (role: string, signal: AbortSignal) => {
     const controllers = await controllersInUse(enabled, cluster, signal);
-    const needed = permissionsOf(program, controllers, role, workerEnv);
+    const needed = permissionsOf(program, controllers, role, workerEnv, { observeOnly });
     if (needed.length === 0) return [];
     const allowed = await Promise.all(needed.map((one) => isAllowed(cluster.api, serviceAccount, one, signal)));
     const denied = needed.filter((_, index) => !allowed[index]);
-    if (denied.length === 0) return ok(role, `${user} has every permission that the role needs`);
+    const purpose = observeOnly ? ' to observe' : '';
+    if (denied.length === 0) return ok(role, `${user} has every permission that the role needs${purpose}`);
 
     const mayNot = (some: Permission[]) => `${user} may not ${some.map(describePermission).join(', ')}`;
     // The API does not say which admission plugins are on. If this one is, the row for the workers shows its refusals.
@@ -37,7 +38,7 @@ export async function checkPermissions(
 
     const problem = mayNot(missing);
     const advice = "pass the role's account with --service-account";
-    const essential = permissionsOf(program, controllers.map(withoutAnnotation), role, workerEnv).map(
+    const essential = permissionsOf(program, controllers.map(withoutAnnotation), role, workerEnv, { observeOnly }).map(
       describePermission,
     );
     if (isWorkerUser && !missing.some((one) => essential.includes(describePermission(one)))) {

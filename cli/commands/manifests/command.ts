@@ -11,6 +11,7 @@ export function manifestsCommand(program: Program): Command {
     .option('--kubeconfig <file>', 'default: $KUBECONFIG, or ~/.kube/config')
     .option('--context <name>', "default: the kubeconfig's current context")
     .addOption(listOption('--controllers', `the controllers to run (default: ${describeDefaultControllers(program)})`))
+    .option('--observe-only', 'run the roles with this flag, and grant them only the permissions to read')
     .option('--temporal-address <host:port>', 'where the pods find Temporal', 'temporal-frontend.temporal:7233')
     .addOption(repeatable('--env <[role:]NAME=value>', 'a setting for every role, or for one'))
     .addOption(repeatable('--secret-env <[role:]NAME=secret/key>', "a setting whose value is a Secret's key"))

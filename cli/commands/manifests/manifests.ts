@@ -17,10 +17,11 @@ export interface ManifestOptions extends NamespaceOptions, SettingOptions {
   controllers?: string[];
   temporalAddress: string;
   clusterId?: string;
+  observeOnly?: boolean;
 }
 
 export function printManifests(program: Program, options: ManifestOptions): void {
-  const { image, clusterId } = options;
+  const { image, clusterId, observeOnly } = options;
   if (!/^\S+$/.test(image)) throw new SettingError('--image', `expected an image, got ${JSON.stringify(image)}`);
   // An empty value usually comes from a kubectl command that failed.
   if (clusterId?.trim() === '') throw new SettingError('--cluster-id', 'expected the UID of the namespace kube-system');
@@ -38,7 +39,7 @@ export function printManifests(program: Program, options: ManifestOptions): void
   const warnings = [...(program.warnings ?? []), ...kindsWithoutRules(program, controllers, settings.shared)];
 
   const objects = roles.flatMap((name) => {
-    const permissions = grantsOf(program, controllers, name, settings.shared);
+    const permissions = grantsOf(program, controllers, name, settings.shared, { observeOnly });
     const usesCluster = permissions.length > 0;
     const variables = settings.of(name, !usesCluster && clusterId ? { STEWARD_CLUSTER_ID: clusterId } : {});
     if (!usesCluster && !variables.has('STEWARD_CLUSTER_ID')) {
@@ -51,7 +52,8 @@ export function printManifests(program: Program, options: ManifestOptions): void
 
     const role = { program: program.name, namespace, name };
     const chosen = options.controllers ? [`--controllers=${controllers.map((one) => one.name).join(',')}`] : [];
-    const pod = { image, args: ['run', `--roles=${name}`, ...chosen], variables, env, usesCluster };
+    const args = ['run', `--roles=${name}`, ...chosen, ...(observeOnly ? ['--observe-only'] : [])];
+    const pod = { image, args, variables, env, usesCluster };
     return [...rbacObjects(role, permissions), ...workloadObjects(role, pod)];
   });
 

@@ -11,13 +11,25 @@ import type { Controller } from '../../../workflows/api/controller.ts';
 import { CONTROLLER_ROLE } from '../../../workflows/api/service.ts';
 
 /** Returns the permissions that `doctor` asks of a role, and those for a status or a permit that a pass may need. */
-export function grantsOf(program: Program, controllers: readonly Controller[], role: string, env: Environment) {
+export function grantsOf(
+  program: Program,
+  controllers: readonly Controller[],
+  role: string,
+  env: Environment,
+  mode?: { observeOnly?: boolean | undefined },
+) {
   const rbac = controllers.map((controller) => {
     const declared = program.rbac[controller.name];
     const rules = [...(declared?.[CONTROLLER_ROLE] ?? []), ...statusRules(controller, env)];
     return [controller.name, { ...declared, [CONTROLLER_ROLE]: rules }] as const;
   });
-  return permissionsOf({ ...program, rbac: Object.fromEntries(rbac) }, controllers.map(assumingPermits), role, env);
+  return permissionsOf(
+    { ...program, rbac: Object.fromEntries(rbac) },
+    controllers.map(assumingPermits),
+    role,
+    env,
+    mode,
+  );
 }
 
 /** Nothing shows whether a pass calls `permit`. The right to patch a built-in kind is too much to grant on a guess. */

@@ -3,7 +3,10 @@
 {{- if kindIs "map" .value }}{{ get .env .value.setting | default .value.default | default "" }}{{ else }}{{ .value | default "" }}{{ end }}
 {{- end }}
 
-{{/* The roles of the chosen controllers. Each maps a namespace, or "*" for all, to its RBAC rules there. */}}
+{{/*
+The roles of the chosen controllers. Each maps a namespace, or "*" for all, to its RBAC rules there.
+With `observeOnly`, the rules keep only the verbs that read.
+*/}}
 {{- define "steward.roles" -}}
 {{- $controllers := (.Files.Get "files/controllers.yaml" | fromYaml).controllers }}
 {{- $env := merge (dict) (.Values.env | default dict) (dict "STEWARD_NAMESPACE" .Release.Namespace) }}
@@ -18,9 +21,17 @@
         {{- $namespace = dir . }}
         {{- $name = base . }}
       {{- end }}
-      {{- if and (or $name (not .objectSetting)) (has (.onlyWith | default $controller) $.Values.controllers) }}
+      {{- $verbs := .verbs }}
+      {{- if $.Values.observeOnly }}
+        {{- $needed := .verbs }}
+        {{- $verbs = list }}
+        {{- range list "get" "list" "watch" }}
+          {{- if or (has . $needed) (has "*" $needed) }}{{ $verbs = append $verbs . }}{{ end }}
+        {{- end }}
+      {{- end }}
+      {{- if and $verbs (or $name (not .objectSetting)) (has (.onlyWith | default $controller) $.Values.controllers) }}
         {{- $resource := list .resource .subresource | compact | join "/" }}
-        {{- $rule := dict "apiGroups" (list .group) "resources" (list $resource) "verbs" .verbs }}
+        {{- $rule := dict "apiGroups" (list .group) "resources" (list $resource) "verbs" $verbs }}
         {{- with $name }}{{ $_ := set $rule "resourceNames" (list .) }}{{ end }}
         {{- $place := $namespace | default "*" }}
         {{- $_ := set $places $place (append (get $places $place | default list) $rule | uniq) }}

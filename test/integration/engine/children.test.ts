@@ -1,3 +1,5 @@
+import { compare } from '../../../activities/kubernetes/apply.ts';
+import { KubernetesClient } from '../../../activities/kubernetes/client.ts';
 import { ConfigMap, Deployment, Secret } from '../../../resources/kinds/index.ts';
 import { eventually } from '../../support/eventually.ts';
 import { useMachines } from '../../support/machines.ts';
@@ -87,6 +89,21 @@ describe('apply', () => {
         .writes()
         .filter(({ requestURI }) => !requestURI.includes('dryRun')),
     ).toHaveLength(1);
+  });
+
+  test.concurrent('is compared without a dry run by a process that only observes', async () => {
+    const [metadata, manager] = [ref('observed'), 'observed'];
+    await world.api.apply(Deployment, { metadata, ...deployment('0.5') }, { manager });
+    const api = new KubernetesClient(world.api.connection, { observeOnly: true });
+    async function compared(draft) {
+      const input = { draft: { metadata, ...draft }, manager, preview: true };
+      const { differs, undecided = false, planned } = await compare(api, Deployment, input, {});
+      return [differs, undecided, planned];
+    }
+    expect(await compared(deployment('0.5'))).toEqual([false, false, undefined]);
+    expect(await compared(deployment('0.6'))).toEqual([true, true, undefined]);
+    await world.kubectl(['set', 'image', 'deployment/observed', 'web=other']);
+    expect(await compared(deployment('0.5'))).toEqual([true, false, undefined]);
   });
 
   test.concurrent("leaves somebody else's object alone, and adopts one without an owner only if told to", async () => {

@@ -164,6 +164,17 @@ describe('permissions', () => {
     );
   });
 
+  test('are only reads for an installation that observes', () => {
+    const toObserve = (role) =>
+      permissionsOf(steward, steward.controllers, role, readEnvironment({}), { observeOnly: true });
+    expect(toObserve('helm').map(describePermission)).toEqual(['get anything', 'list anything', 'watch anything']);
+    const names = steward.controllers.map(({ name }) => name);
+    for (const role of ['dispatcher', 'controller', 'registry', 'cloud']) {
+      const reads = of(names, role).filter((one) => /^(get|list|watch) /.test(one));
+      expect(toObserve(role).map(describePermission)).toEqual(reads);
+    }
+  });
+
   test('reach only as far as the settings say', () => {
     expect(of(['kpack-image'], 'dispatcher', { CF_IMAGES_NAMESPACE: 'staging', WORKLOADS_NAMESPACE: 'apps' })).toEqual([
       'list images.kpack.io in staging',
@@ -222,4 +233,11 @@ test('a RoleBinding that would grant more than Steward holds counts as a missing
   const message =
     'rolebindings.rbac.authorization.k8s.io "a" is forbidden: user "b" (groups=["c"]) is attempting to grant RBAC permissions not currently held';
   expect(MISSING_PERMISSION.matches({ message })).toBe(true);
+});
+
+test.each([
+  "cannot set blockOwnerDeletion if an ownerReference refers to a resource you can't set finalizers on: , <nil>",
+  "cannot set an ownerRef on a resource you can't delete: , <nil>",
+])('so does the refusal: %s', (refusal) => {
+  expect(MISSING_PERMISSION.matches({ message: `configmaps "a" is forbidden: ${refusal}` })).toBe(true);
 });

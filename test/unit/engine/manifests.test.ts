@@ -63,6 +63,15 @@ describe('for Steward itself', () => {
     expect(grantsIn(ours.objects)).toContain('helm * * * * *');
   });
 
+  test("with --observe-only, it grants only reads, and so does the chart's observeOnly", async () => {
+    const { objects, pod } = await manifests(steward, ['-n', 'steward-system', '--observe-only']);
+    const [printed, installed] = [objects, (await render({ observeOnly: true }))()].map(grantsIn);
+    expect(installed).toEqual(expect.arrayContaining(printed));
+    expect(new Set(installed.map((grant) => grant.split(' ')[2]))).toEqual(new Set(['get', 'list', 'watch']));
+    expect(printed).toContain('helm * list * * *');
+    expect(pod('helm').containers[0].args).toContain('--observe-only');
+  });
+
   test.each(['dispatcher', 'controller', 'cloud-foundry'])("the pod of %s is like the chart's", (role) => {
     const { spec } = chart.find(({ kind, metadata }) => kind === 'Deployment' && metadata.name === `steward-${role}`);
     const { containers, topologySpreadConstraints: _, ...pod } = spec.template.spec;

@@ -11,7 +11,7 @@ import { ClusterExtension } from '../../kinds.ts';
 import type { ExtensionInspection } from '../../release.ts';
 import { readAvailability } from './availability.ts';
 import { checkCrds } from './crd-safety.ts';
-import { accountProblem } from './permissions.ts';
+import { accountProblem, uncheckedAccount } from './permissions.ts';
 import { readExtensionState, releaseOwnerOf, type ExtensionState, type ReleaseContext } from './state.ts';
 
 export interface ExtensionRef extends OwnerRef {
@@ -47,7 +47,7 @@ export function createReleaseActivities(context: ReleaseContext, settings: HelmS
 
     async preview(ref: ExtensionRef, call: Call): Promise<PlannedStep[]> {
       const state = await readState(ref, call);
-      return preview(state, checkCrds(api, state, call.signal));
+      return [...(await preview(state, checkCrds(api, state, call.signal))), ...uncheckedAccount(api, state)];
     },
 
     explain: async ({ bundle, why }: { bundle: Installation; why: string }): Promise<PlannedStep[]> => [

@@ -12,8 +12,8 @@ import { merge } from '../../../../activities/helm/merge.ts';
 import { PARALLEL_READS } from '../../../../activities/helm/release-change.ts';
 import { isAllowed } from '../../../../activities/kubernetes/access.ts';
 import { listing } from '../../../../activities/release/messages.ts';
-import type { PreparedContent } from '../../../../activities/release/state.ts';
-import { deepEqual, type KubernetesClient, type Ref } from '../../../../index.ts';
+import type { PreparedContent, ReleaseState } from '../../../../activities/release/state.ts';
+import { deepEqual, type KubernetesClient, type PlannedStep, type Ref } from '../../../../index.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
 const WAY_OUT = 'remove spec.serviceAccount to lift the confinement';
@@ -37,6 +37,9 @@ export async function accountProblem(
     return `${title} does not exist; create it, or ${WAY_OUT}`;
   }
 
+  // An access review is not a read. `uncheckedAccount` tells a plan that there was none.
+  if (api.observeOnly) return undefined;
+
   async function denied(wanted: Access[]): Promise<Access[]> {
     const distinct = [...new Map(wanted.map((access) => [JSON.stringify(access), access])).values()];
     const allowed = await pMap(distinct, (one) => isAllowed(api, account, one, signal), {
@@ -58,6 +61,15 @@ export async function accountProblem(
     ...describe(await denied(granted)).map((text) => `${text} (to grant it without escalate and bind)`),
   ];
   return lacking.length > 0 ? listing(`${title} lacks permissions (grant them, or ${WAY_OUT})`, lacking) : undefined;
+}
+
+/** Returns a notice for a plan, if the account has writes to make that `accountProblem` could not check. */
+export function uncheckedAccount(api: KubernetesClient, { owner, prepared, inspection }: ReleaseState): PlannedStep[] {
+  const { account } = owner;
+  if (!api.observeOnly || !account || !prepared) return [];
+  if (writesOf(prepared, inspection.content?.released === true).length === 0) return [];
+  const doubt = `whether ServiceAccount ${account.namespace}/${account.name} may make these changes`;
+  return [{ type: 'notice', label: `finding: cannot tell without access reviews ${doubt}` }];
 }
 
 function writesOf({ change, drifted }: PreparedContent, released: boolean): Write[] {
