@@ -21,7 +21,7 @@ spec:
           labels: { severity: critical, namespace: {{ quote $.Release.Namespace }}, role: {{ $component }} }
           annotations:
             summary: No worker polls the task queue {{ $queue }}.
-            description: Look at the pods of {{ include "steward.name" $ }}-{{ $component }}, and run "steward doctor".
+            description: Look at the pods of the {{ $role }} role, and run "steward doctor".
             runbook_url: {{ print $runbooks "#stewardqueuehasnopoller" | quote }}
         {{- end }}
         {{- end }}
@@ -31,7 +31,7 @@ spec:
           labels: { severity: critical }
           annotations:
             summary: No dispatcher is running, so changes do not start passes.
-            description: Look at the pods of {{ include "steward.name" . }}-{{ $dispatcher }}.
+            description: Look at the pods of the dispatcher role.
             runbook_url: {{ print $runbooks "#stewardhasnodispatcher" | quote }}
         - alert: StewardWatchIsStale
           expr: time() - steward_watch_last_contact_timestamp_seconds{ {{- $ours -}} } > 180
@@ -46,7 +46,7 @@ spec:
           for: 2m
           labels: { severity: critical }
           annotations:
-            summary: {{ `No pod of the {{ $labels.role }} role can reach Temporal.` | quote }}
+            summary: {{ printf "No pod of %s can reach Temporal." (ternary "Steward" "the {{ $labels.role }} role" (eq $dispatcher "all")) | quote }}
             description: Look at the pods' logs for the cause. Steward catches up once Temporal is back.
             runbook_url: {{ print $runbooks "#stewardcannotreachtemporal" | quote }}
         - alert: StewardCannotCountResources

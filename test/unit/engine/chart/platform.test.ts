@@ -100,7 +100,7 @@ test('the notes warn of full access, unless Steward only observes', async () => 
   const { controllers } = EVERYTHING;
   expect((await notesOf({ controllers })).match(/full access/g)).toHaveLength(2);
   const observing = await notesOf({ controllers, observeOnly: true });
-  expect(observing).toContain('only observes');
+  expect(observing).toMatch(/only observes.*\n.*including Secrets/);
   expect(observing).not.toContain('full access');
 });
 
