@@ -36,6 +36,9 @@ COPY --from=build /app/package.json ./
 COPY --from=build /app/dist dist
 ENV PATH=/app/bin:$PATH
 ENV NODE_ENV=production
+# Without these, glibc keeps what each thread has freed. See docs/performance.md.
+ENV MALLOC_ARENA_MAX=2
+ENV MALLOC_MMAP_THRESHOLD_=131072
 # A number, so that the kubelet can tell that it is not root.
 USER 1000:1000
 # These V8 flags trade more frequent garbage collection for less resident memory. See docs/performance.md.
