@@ -1,14 +1,14 @@
 /** The default layout, from its installation on. Each test goes on from the one before. */
-import { Extensions } from '../support/extensions.ts';
 import { eventually } from '../support/eventually.ts';
+import { Extensions } from '../support/extensions.ts';
 import { get } from '../support/http-get.ts';
 import { useNode } from './node/index.ts';
+import { hideFromPods, shareWithPods } from './node/network.ts';
 import { ALL, CATALOG_URL, IMAGES, useInstallation, useMutualTls } from './support/installation.ts';
-import { isReady, MINUTES, Pods } from './support/pods.ts';
-import { duringTraffic } from './support/traffic.ts';
+import { isReady, Pods } from './support/pods.ts';
+import { duringRequests, duringTraffic, NOTHING_FAILED } from './support/traffic.ts';
 
 const ROLES = ['dispatcher', 'controller', 'cloud', 'cloud-foundry', 'helm', 'registry'];
-const NOTHING_FAILED = { lostEdits: [], failedRequests: [] };
 
 const world = useNode(IMAGES);
 const installation = useInstallation(world);
@@ -49,8 +49,7 @@ describe('at the restricted level, with Temporal behind mTLS', () => {
   });
 
   test("the check in the chart's notes passes", async () => {
-    const [, ...args] = /kubectl exec .*/.exec(notes)[0].split(' ');
-    expect(await world.kubectl(args)).toContain('Temporal');
+    expect(await installation.runCheckIn(notes)).toContain('Temporal');
   });
 });
 
@@ -119,9 +118,36 @@ test('when a registry pod runs out of memory, nothing is lost, and only connecti
     await pods.exhaustMemory((await pods.list('registry'))[0]);
     await areReady();
   });
-  console.log(failedRequests.length, new Set(failedRequests));
   expect(lostEdits).toEqual([]);
   expect(failedRequests.filter((failure) => !['ECONNREFUSED', 'ECONNRESET'].includes(failure))).toEqual([]);
+});
+
+describe('while the images of catalogs cannot be pulled, a new registry pod', () => {
+  const port = () => examples.registry.host.split(':')[1];
+  const waitsAtMost = (time) =>
+    pods.kubectl(['set', 'env', 'deployment/steward-registry', `STEWARD_CATALOG_FILL_TIMEOUT=${time}`]);
+  beforeEach(() => hideFromPods(port()));
+
+  test('is not ready until it has them, so no request fails', async () => {
+    const failedRequests = await duringRequests(async () => {
+      await waitsAtMost('10m');
+      await eventually(async () => {
+        const { status } = (await pods.list('registry')).find((pod) => !isReady(pod));
+        const { text } = await get(`http://${status.podIP}:8081/readyz`);
+        expect(text.trim()).toMatch(/^catalog server: fetching .*cluster-catalog-v1\/demo.*$/);
+      });
+      shareWithPods(port());
+      await areReady();
+    });
+    expect(failedRequests).toEqual([]);
+  });
+
+  test('stops waiting at the time limit, so the update ends', async () => {
+    await waitsAtMost('5s');
+    await areReady();
+    expect(await pods.logs()).toContainEqual(expect.stringContaining('stopped waiting for catalogs after 5s'));
+    shareWithPods(port());
+  });
 });
 
 test('after all that, every example has converged', async () => {

@@ -4,7 +4,7 @@ import { FIRST_CONTROLLERS } from '../support/released.ts';
 import { RELEASED_CHART } from './images/index.ts';
 import { useNode } from './node/index.ts';
 import { CATALOG_URL, IMAGE, IMAGES, useInstallation, useMutualTls } from './support/installation.ts';
-import { duringRequests, duringTraffic } from './support/traffic.ts';
+import { duringRequests, duringTraffic, NOTHING_FAILED } from './support/traffic.ts';
 
 const PODS = 12;
 
@@ -13,7 +13,7 @@ const installation = useInstallation(world, FIRST_CONTROLLERS);
 const temporal = useMutualTls(world, installation);
 const { pods, examples } = installation;
 const resources = () => examples.workflows.map(examples.managed);
-const list = async (...args) => JSON.parse(await world.kubectl(['get', ...args, '-o', 'json'])).items;
+const list = (...args) => installation.list(...args);
 
 /** What Steward has made and done for the examples. An object that is replaced or written again changes it. */
 async function achievements() {
@@ -63,21 +63,17 @@ test('a pass of the new version keeps everything, and does nothing again', async
 });
 
 test('every role follows edits of the resources that the old version managed', async () => {
-  expect(await duringTraffic(installation, () => {})).toEqual({ lostEdits: [], failedRequests: [] });
+  expect(await duringTraffic(installation)).toEqual(NOTHING_FAILED);
 });
 
 test('uninstalling as documented leaves no pod, no finalizer and no workflow, and keeps the resources', async () => {
-  const finalizers = async () => {
-    const kinds = (await list('crds')).map(({ metadata }) => metadata.name);
-    return (await list(kinds.join(','), '-A')).flatMap(({ metadata }) => metadata.finalizers ?? []);
-  };
-  expect(await finalizers()).not.toEqual([]);
+  expect(await installation.finalizers()).not.toEqual([]);
 
   await installation.helm(['uninstall', 'steward', '--cascade', 'foreground', '--wait']);
   expect(await pods.list()).toEqual([]);
   expect(await installation.steward(['uninstall'])).toMatchObject({ code: 0 });
 
-  expect(await finalizers()).toEqual([]);
+  expect(await installation.finalizers()).toEqual([]);
   for (const one of resources()) {
     expect([(await one.describe()).status.name, await one.get()]).toEqual(['TERMINATED', expect.anything()]);
   }

@@ -39,3 +39,8 @@ export function createNetwork(apiServerPort) {
 export function shareWithPods(port) {
   sh(['nft', `add element ip tests shared { ${port} }`]);
 }
+
+/** From now on, the pods' new connections to this port are refused. */
+export function hideFromPods(port) {
+  sh(['nft', `delete element ip tests shared { ${port} }`]);
+}

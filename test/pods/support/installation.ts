@@ -48,6 +48,7 @@ class Installation {
   }
 
   async prepare() {
+    this.temporalAddress = this.world.stack.temporal.address;
     const { registry, simulated } = this.examples;
     for (const url of [`http://${registry.host}`, ...simulated.map(({ simulator }) => simulator.url)]) {
       shareWithPods(new URL(url).port);
@@ -83,25 +84,40 @@ class Installation {
   }
 
   /** Runs a command as an operator does, from outside the pods. */
-  steward(words, temporalAddress = this.world.stack.temporal.address) {
-    const env = { KUBECONFIG: this.world.stack.kubernetes.kubeconfig, TEMPORAL_ADDRESS: temporalAddress };
+  steward(words) {
+    const env = { KUBECONFIG: this.world.stack.kubernetes.kubeconfig, TEMPORAL_ADDRESS: this.temporalAddress };
     return node(['cli/main.ts', ...words], env);
   }
 
   /** Waits until `steward get` shows that every example has converged. */
-  async converges(temporalAddress) {
+  async converges() {
     const expected = Object.fromEntries(this.examples.workflows.map((id) => [id, 'Converged']));
     const check = async () => {
-      const { stdout, stderr } = await this.steward(['get', '--all-namespaces'], temporalAddress);
+      const { stdout, stderr } = await this.steward(['get', '--all-namespaces']);
       const rows = stdout.split('\n').map((line) => line.split(/\s+/));
       expect({ ...Object.fromEntries(rows), stdout, stderr }).toMatchObject(expected);
     };
     await this.pods.explaining(() => eventually(check, 3 * MINUTES));
   }
 
+  /** Runs the command with which the chart's notes say to check the installation. It rejects if that fails. */
+  runCheckIn(notes) {
+    return this.world.kubectl(/(?<=kubectl )exec .*/.exec(notes)[0].split(' '));
+  }
+
+  async list(...args) {
+    return JSON.parse(await this.world.kubectl(['get', ...args, '-o', 'json'])).items;
+  }
+
+  /** The finalizers of all custom resources. */
+  async finalizers() {
+    const kinds = (await this.list('crds')).map(({ metadata }) => metadata.name);
+    return (await this.list(kinds.join(','), '-A')).flatMap(({ metadata }) => metadata.finalizers ?? []);
+  }
+
   /** What the roles were refused by RBAC or by an admission plugin. */
   async refusals() {
-    const events = JSON.parse(await this.world.kubectl(['get', 'events', '-A', '-o', 'json'])).items;
+    const events = await this.list('events', '-A');
     return [...(await this.pods.logs()), ...events.map(({ message }) => message)].filter((line) =>
       /forbidden/i.test(line),
     );

@@ -8,13 +8,17 @@ import { createWorkload } from '../../support/keptn.ts';
 import { CATALOG_URL } from './installation.ts';
 import { MINUTES } from './pods.ts';
 
+export const NOTHING_FAILED = { lostEdits: [], failedRequests: [] };
+
+const MIN_ROUNDS = 4;
+
 const lands = (check) => eventually(check, 2 * MINUTES);
 
 /**
  * Makes edits and requests a catalog until the disruption has ended, and then waits for each edit to take effect.
  * Returns the edits that never did, and the requests that failed.
  */
-export async function duringTraffic(installation, disruption) {
+export async function duringTraffic(installation, disruption = () => {}) {
   const workloads = await workloadStream(installation.world);
   const edits = [[500, workloads.edit], ...editsOfOtherRoles(installation).map((edit) => [2000, edit])];
   let lostEdits;
@@ -35,7 +39,7 @@ async function repeatDuring(disruption, actions) {
   const failures = [];
   const ended = new AbortController();
   const streams = actions.map(async ([pause, action]) => {
-    for (let round = 0; !ended.signal.aborted; round++) {
+    for (let round = 0; round < MIN_ROUNDS || !ended.signal.aborted; round++) {
       await action(round).catch((error) => failures.push(error.code ?? error.message));
       await sleep(pause);
     }
@@ -61,11 +65,10 @@ async function requestCatalog(agent) {
 async function workloadStream(world) {
   const namespace = await world.namespace();
   const workloads = [];
-  const EDITED_AFTER = 5;
   return {
     async edit(round) {
       workloads.push(await createWorkload(world, namespace, `app-${round}`));
-      await workloads[round - EDITED_AFTER]?.patch({ spec: { version: '2' } });
+      await workloads[round - 2]?.patch({ spec: { version: '2' } });
     },
     async land() {
       for (const workload of workloads) {
