@@ -53,9 +53,7 @@ test('one pod brings the example of every controller to convergence, and follows
 
   const pod = await stewardPod();
   const read = (file) => pods.exec(pod, 'cat', `/sys/fs/cgroup/memory/memory.${file}`);
-  const [usage, stat] = [await read('usage_in_bytes'), await read('stat')];
-  const workingSet = usage - /^total_inactive_file (\d+)/m.exec(stat)[1];
-  console.log(`The pod's working set is ${Math.round(workingSet / MIB)} MiB.`, stat, await read('max_usage_in_bytes'));
+  await pods.printMemory();
   expect(Number(await read('limit_in_bytes'))).toBe(512 * MIB);
   // This also counts a Helm process, whose death would not restart the container.
   expect(await read('oom_control')).toMatch(/^oom_kill 0$/m);

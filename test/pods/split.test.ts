@@ -38,6 +38,7 @@ describe('at the restricted level, with Temporal behind mTLS', () => {
     await examples.apply();
     await installation.converges();
     expect(await installation.refusals()).toEqual([]);
+    await pods.printMemory();
   });
 
   test("another pod gets a catalog through the Service, at the URL in the catalog's status", async () => {

@@ -34,7 +34,7 @@ export async function build({ dockerfile, context, target, contexts = {}, archiv
     ['buildah', '--storage-driver=overlay', 'build', '--isolation=chroot', '--format=docker'],
     [`--signature-policy=${policy}`, '--build-arg=TARGETARCH=amd64'],
     [`--volume=${NPM_CACHE}:/root/.npm`, `--volume=${npmrc}:/root/.npmrc:ro`],
-    Object.entries(contexts).map(([name, source]) => `--build-context=${name}=${source}`),
+    Object.entries(contexts).map((pair) => `--build-context=${pair.join('=')}`),
     target ? [`--target=${target}`] : [],
     [`--file=${dockerfile}`, `--tag=docker-archive:${archive}`, context],
   ].flat();

@@ -41,6 +41,20 @@ export class Pods {
     return logs.flatMap((log) => log.split('\n').filter(Boolean));
   }
 
+  /** Prints each pod's working set, as the kubelet counts it, and the peak resident memory of its program. */
+  async printMemory() {
+    const lines = (await this.list()).map(async (pod) => {
+      const cgroup = ['stat', 'usage_in_bytes'].map((name) => `/sys/fs/cgroup/memory/memory.${name}`);
+      const text = await this.exec(pod, 'cat', '/proc/1/status', ...cgroup);
+      const [usage, inactive, peak] = [/^(\d+)$/m, /^total_inactive_file (\d+)/m, /^VmHWM:\s*(\d+)/m].map(
+        (pattern) => pattern.exec(text)[1],
+      );
+      const [workingSet, resident] = [usage - inactive, peak * 1024].map((bytes) => Math.round(bytes / 2 ** 20));
+      return `${pod.metadata.name}: working set ${workingSet} MiB, peak resident ${resident} MiB`;
+    });
+    console.log((await Promise.all(lines)).join('\n'));
+  }
+
   /** The names of the pods whose container has been restarted. */
   async restarted() {
     const pods = (await this.list()).filter(({ status }) => status.containerStatuses[0].restartCount > 0);

@@ -18,7 +18,7 @@ const lands = (check) => eventually(check, 2 * MINUTES);
  * Makes edits and requests a catalog until the disruption has ended, and then waits for each edit to take effect.
  * Returns the edits that never did, and the requests that failed.
  */
-export async function duringTraffic(installation, disruption = () => {}) {
+export async function duringTraffic(installation, disruption = async () => {}) {
   const workloads = await workloadStream(installation.world);
   const edits = [[500, workloads.edit], ...editsOfOtherRoles(installation).map((edit) => [2000, edit])];
   let lostEdits;
@@ -66,7 +66,7 @@ async function workloadStream(world) {
   const namespace = await world.namespace();
   const workloads = [];
   return {
-    async edit(round) {
+    edit: async (round) => {
       workloads.push(await createWorkload(world, namespace, `app-${round}`));
       await workloads[round - 2]?.patch({ spec: { version: '2' } });
     },
