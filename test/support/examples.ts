@@ -28,7 +28,9 @@ export function useExamples(world, names, { apply = true } = {}) {
     for (const start of await loadDemos(steward)) all.push(await start(stack.workspace, examples.registry, all));
     const demos = all.filter(isChosen);
     examples.apply = async () => {
-      await world.kubectl(['apply', ...demos.flatMap(({ manifest }) => ['-f', path.join(ROOT, 'examples', manifest)])]);
+      const files = demos.flatMap(({ manifest }) => ['-f', path.join(ROOT, 'examples', manifest)]);
+      // For Kubernetes 1.24, kubectl demands a StatefulSet's `serviceName`, which the API server itself does not.
+      await world.kubectl(['apply', `--validate=${world.release !== 'oldest'}`, ...files]);
       for (const demo of demos) await demo.prepare?.(stack);
     };
     if (apply) await examples.apply();

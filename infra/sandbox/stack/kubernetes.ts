@@ -80,6 +80,8 @@ export async function startKubernetes(
       '--authorization-mode=RBAC',
       // OpenShift has this plugin on. Permissions that satisfy it are enough without it too.
       '--enable-admission-plugins=OwnerReferencesPermissionEnforcement',
+      // Logs each request that RBAC refuses.
+      '--vmodule=rbac=5',
       '--service-account-issuer=https://kubernetes.default.svc',
       `--service-account-key-file=${files.signingKey}`,
       `--service-account-signing-key-file=${files.signingKey}`,

@@ -1,4 +1,7 @@
-/** One installation from beginning to end: each test goes on from the one before. */
+/**
+ * One installation from beginning to end, on the oldest Kubernetes that Steward supports. Each test goes on from the one
+ * before.
+ */
 import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { connect, createServer as createTcpServer } from 'node:net';
@@ -23,6 +26,8 @@ import { Extensions } from '../../support/extensions.ts';
 import { get } from '../../support/http-get.ts';
 import { buildImage } from '../../support/image.ts';
 import { expectOnlyLoopback } from '../../support/loopback.ts';
+import * as normalised from '../../support/normalised.ts';
+import { configMap } from '../../support/operator.ts';
 import { preparePod } from '../../support/pod.ts';
 import { ROOT } from '../../support/program.ts';
 import { renderMonitoring, startPrometheus } from '../../support/prometheus.ts';
@@ -38,7 +43,7 @@ const certificate = selfSignedCertificate({ leaf: true });
 let image;
 beforeAll(async () => void (image = await buildImage()), 10 * MINUTES);
 
-const world = useWorld({ crds: [upstreamCrd] });
+const world = useWorld({ crds: [upstreamCrd], kubernetes: 'oldest' });
 const onCluster = (args, values) => helm(args, { values, kubeconfig: world.stack.kubernetes.kubeconfig });
 const install = (values) => onCluster(['upgrade', '--install', 'steward', CHART, '--values', '-'], values);
 const list = async (...args) => JSON.parse(await world.kubectl(['get', ...args, '-o', 'json'])).items;
@@ -252,6 +257,140 @@ describe("each role, from the image, with its Deployment's settings and its own 
       expect(await prometheus.query('ALERTS')).toEqual([]);
     });
     await prometheus.daemon.stop();
+  });
+
+  describe('with observeOnly', () => {
+    const WITH_TOKEN = ['controller', 'dispatcher', 'helm', 'registry'];
+    const EDITS = {
+      image: [{ op: 'replace', path: '/spec/template/spec/containers/0/image', value: 'other' }],
+      quantity: [{ op: 'replace', path: '/spec/template/spec/containers/0/resources/limits/cpu', value: '501m' }],
+      limits: [{ op: 'remove', path: '/spec/template/spec/containers/0/resources/limits' }],
+      variable: [{ op: 'remove', path: '/spec/template/spec/containers/0/env/1' }],
+      argument: [{ op: 'add', path: '/spec/template/spec/containers/0/args/-', value: '--debug' }],
+      selector: [{ op: 'replace', path: '/spec/template/spec/nodeSelector', value: { zone: 'b' } }],
+    };
+    const extensions = new Extensions(world);
+    let op, instance, extension, logLength;
+    normalised.useRewriter(world);
+
+    const inBundle = (...args) => world.kubectl([...args, '-n', 'spelt-system']);
+    async function command(...words) {
+      const env = { KUBECONFIG: world.stack.kubernetes.kubeconfig, TEMPORAL_ADDRESS: world.stack.temporal.address };
+      const { code, stdout } = await runCommand(steward, [...words, '-o', 'json'], { env });
+      return { code, output: JSON.parse(stdout) };
+    }
+
+    /** Gives the exit code, and the labels of all steps but the one that every extension's plan has. */
+    async function plan(name) {
+      const { code, output } = await command('plan', name);
+      return { code, labels: output[0].steps.flatMap(({ label }) => (label.startsWith('choose bundle') ? [] : label)) };
+    }
+    const planBoth = async () => [await plan('bundleinstance/spelt'), await plan('clusterextension/respelt')];
+
+    async function upgrade(observeOnly) {
+      await Promise.all(WITH_TOKEN.map((role) => pods[role].daemon.stop()));
+      await install({ ...values, observeOnly });
+      for (const deployment of await list('deployments', '-n', NAMESPACE)) {
+        const role = roleOf(deployment);
+        if (WITH_TOKEN.includes(role)) pods[role] = await preparePod(world, image, deployment);
+      }
+      await Promise.all(WITH_TOKEN.map((role) => pods[role].daemon.start()));
+    }
+
+    beforeAll(async () => {
+      const { deployment, deploymentSpec, SECRET, STATEFUL_SET, CRD_WITH_DIALS, REWRITTEN } = normalised;
+      await extensions.start();
+      const objects = [...Object.keys(EDITS), 'sidecar'].map(deployment);
+      objects.push(SECRET, STATEFUL_SET, ...CRD_WITH_DIALS, REWRITTEN, configMap('settings'));
+      await extensions.filled('spelt', 'spelt', objects);
+      instance = await extensions.instance('spelt', 'spelt');
+
+      const deployments = [{ name: 'operator', spec: deploymentSpec('operator') }];
+      const csv = { install: { strategy: 'deployment', spec: { deployments } } };
+      op = extensions.package('respelt');
+      await op.prepare();
+      await world.kubectl(['create', 'serviceaccount', 'installer', '-n', op.namespace]);
+      const account = `--serviceaccount=${op.namespace}:installer`;
+      await world.kubectl(['create', 'clusterrolebinding', 'installer', '--clusterrole=cluster-admin', account]);
+      const confined = { spec: { serviceAccount: { name: 'installer' } } };
+      extension = await op.install({ '1.0.0': { csv, extra: [SECRET] } }, confined);
+      await extension.converges('1.0.0');
+      await instance.installs();
+
+      await upgrade(true);
+      logLength = world.stack.kubernetes.apiServer.log().length;
+    }, 3 * MINUTES);
+
+    test('every role may only read', async () => {
+      const roles = await list('roles,clusterroles', '-A', '-l', 'app.kubernetes.io/name=steward');
+      const verbs = roles.flatMap(({ rules }) => rules.flatMap((rule) => rule.verbs));
+      expect(new Set(verbs)).toEqual(new Set(['get', 'list', 'watch']));
+    });
+
+    test('plan shows no drift in what the API server has normalised, and names what it cannot judge', async () => {
+      const sidecar = { op: 'add', path: '/spec/template/spec/containers/-', value: { name: 'proxy', image: 'proxy' } };
+      await inBundle('patch', 'deployment/sidecar', '--type=json', '-p', JSON.stringify([sidecar]));
+      expect(await planBoth()).toEqual([
+        {
+          code: 0,
+          labels: [expect.stringMatching(/cannot tell .* ConfigMap \S*rewritten has drifted: .*data\.debug/)],
+        },
+        { code: 0, labels: [] },
+      ]);
+      const { output } = await command('plan', '--all', '-A');
+      expect(output.map(({ workflowId }) => workflowId)).toEqual(expect.arrayContaining(examples.workflows));
+      expect(output.filter(({ outcome }) => outcome !== 'converged')).toEqual([]);
+      for (const one of [instance, extension]) expect(await one.force()).toMatchObject({ phase: 'Converged' });
+    });
+
+    test('plan shows each object that was edited or deleted', async () => {
+      for (const [name, edit] of Object.entries(EDITS))
+        await inBundle('patch', `deployment/${name}`, '--type=json', '-p', JSON.stringify(edit));
+      await inBundle('patch', 'secret/login', '-p', '{"stringData":{"word":"other"}}');
+      await inBundle('patch', 'dial/second', '--type=merge', '-p', '{"spec":{"size":null}}');
+      await inBundle('delete', 'configmap/settings');
+      await world.kubectl(['scale', 'deployment/operator', '--replicas=0', '-n', op.namespace]);
+
+      const [ofInstance, ofExtension] = await planBoth();
+      const changed = ({ labels }) => labels.flatMap((label) => /^(?:add|change) .*\b(\w+)$/.exec(label)?.[1] ?? []);
+      expect(changed(ofInstance).sort()).toEqual([...Object.keys(EDITS), 'login', 'second', 'settings'].sort());
+      expect([ofInstance.code, changed(ofExtension)]).toEqual([9, ['operator']]);
+      expect(ofExtension.labels).toContainEqual(expect.stringMatching(/cannot tell .* respelt-system\/installer may/));
+      for (const one of [instance, extension]) expect(await one.force()).toMatchObject({ reason: 'ChangesPlanned' });
+    });
+
+    test('the API server has refused no role anything', () => {
+      const lines = world.stack.kubernetes.apiServer.log().split('\n');
+      const refusals = (some) => some.filter((line) => /RBAC.*user "system:serviceaccount:steward-system:/.test(line));
+      // The access reviews of the chart's tests are logged in the same way.
+      expect(refusals(lines)).not.toEqual([]);
+      expect(refusals(lines.join('\n').slice(logLength).split('\n'))).toEqual([]);
+    });
+
+    test.each(WITH_TOKEN)('doctor finds that %s may observe, and may do no more', async (role) => {
+      async function permissions(...flags) {
+        const account = `${NAMESPACE}/steward-${role}`;
+        const { output } = await command('doctor', '--roles', role, '--service-account', account, ...flags);
+        return output.findings.find(({ check, subject }) => check === 'permissions' && subject === role);
+      }
+      expect(await permissions()).toMatchObject({ result: 'ok', message: expect.stringContaining('to observe') });
+      expect((await permissions('--no-observe-only')).result).toBe(role === 'dispatcher' ? 'ok' : 'failed');
+    });
+
+    test(
+      'an upgrade without it repairs the drift, and then dry runs find none',
+      async () => {
+        await upgrade(false);
+        await op.deployment.reaches({ spec: { replicas: 1 } });
+        await extension.converges('1.0.0');
+        await instance.settles('Converged');
+        expect(await planBoth()).toEqual(Array(2).fill({ code: 0, labels: [] }));
+        const all = [instance, extension, op.catalog];
+        for (const one of all) await one.delete();
+        for (const one of all) await Promise.all([one.vanishes(), one.completes()]);
+      },
+      3 * MINUTES,
+    );
   });
 
   test('sees the examples through deletion', async () => {
