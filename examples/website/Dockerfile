@@ -15,7 +15,10 @@ COPY --from=build /app/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /app ./
 ENV NODE_ENV=production
 ENV STEWARD_WORKFLOW_BUNDLE=/app/workflow-bundle.js
+# These two settings, and the V8 flags below, keep the process within the memory that `manifests` requests.
+ENV MALLOC_ARENA_MAX=2
+ENV MALLOC_MMAP_THRESHOLD_=131072
 # A number, so that the kubelet can tell that it is not root.
 USER 1000:1000
-ENTRYPOINT ["node", "/app/main.ts"]
+ENTRYPOINT ["node", "--heap-growing-percent=30", "--max-semi-space-size=4", "/app/main.ts"]
 CMD ["--help"]
