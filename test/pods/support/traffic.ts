@@ -27,11 +27,11 @@ export async function duringTraffic(installation, disruption = async () => {}) {
   return { lostEdits, failedRequests };
 }
 
-/** Returns the failures of two clients that never retry. One keeps its connection open, and the other does not. */
-export function duringRequests(disruption) {
-  const keepsAlive = new http.Agent({ keepAlive: true });
-  const clients = [false, keepsAlive].map((agent) => [20, () => requestCatalog(agent)]);
-  return repeatDuring(disruption, clients).finally(() => keepsAlive.destroy());
+/** Returns the failures of two clients that never retry. One opens a connection for each request, and one keeps it alive. */
+export function duringRequests(disruption, { keepAlive = true } = {}) {
+  const agent = new http.Agent({ keepAlive });
+  const clients = [false, agent].map((one) => [20, () => requestCatalog(one)]);
+  return repeatDuring(disruption, clients).finally(() => agent.destroy());
 }
 
 /** Repeats each action, with its pause in between, until the disruption has ended. Returns their errors. */
