@@ -14,6 +14,7 @@ metadata:
     cloudfoundry.org/app_guid: app-1
     cloudfoundry.org/process_type: web
 spec:
+  serviceName: billing-web
   selector:
     matchLabels: *labels
   template:

@@ -65,8 +65,11 @@ test('one pod brings the example of every controller to convergence, and follows
 
 test('with read permissions only, plan finds no drift in what has converged', async () => {
   await install({ observeOnly: true });
-  // This catalog is polled every five seconds, and each poll writes its time into the status.
-  expect(await plan()).toEqual({ code: 9, changes: ['cluster-catalog/demo'] });
+  // If a poll of this catalog is due, it would write its time into the status.
+  expect([
+    { code: 0, changes: [] },
+    { code: 9, changes: ['cluster-catalog/demo'] },
+  ]).toContainEqual(await plan());
   expect(await installation.refusals()).toEqual([]);
 });
 

@@ -29,8 +29,7 @@ export function useExamples(world, names, { apply = true } = {}) {
     const demos = all.filter(isChosen);
     examples.apply = async () => {
       const files = demos.flatMap(({ manifest }) => ['-f', path.join(ROOT, 'examples', manifest)]);
-      // For Kubernetes 1.24, kubectl demands a StatefulSet's `serviceName`, which the API server itself does not.
-      await world.kubectl(['apply', `--validate=${world.release !== 'oldest'}`, ...files]);
+      await world.kubectl(['apply', ...files]);
       for (const demo of demos) await demo.prepare?.(stack);
     };
     if (apply) await examples.apply();

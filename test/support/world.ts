@@ -25,8 +25,8 @@ export class World {
 
   async start(name, crds = crdsOf(steward.controllers), temporal = 'tuned', kubernetes = 'current') {
     const profile = process.env.STOCK_TEMPORAL ? 'stock' : temporal;
-    this.release = process.env.OLDEST_KUBERNETES ? 'oldest' : kubernetes;
-    this.stack = await Stack.start(workspaceIn(scratchFolder(name)), crds, undefined, profile, this.release);
+    const release = process.env.OLDEST_KUBERNETES ? 'oldest' : kubernetes;
+    this.stack = await Stack.start(workspaceIn(scratchFolder(name)), crds, undefined, profile, release);
   }
 
   async stop() {
