@@ -1,8 +1,10 @@
 /** The API server's OpenAPI schemas, which every authenticated user may read. They show which fields it drops. */
 import { ApiError } from './api-error.ts';
 import type { Connection } from './connection.ts';
+import { isBuiltInGroup } from './kinds.ts';
 
 interface Schema {
+  type?: string;
   $ref?: string;
   allOf?: Schema[];
   items?: Schema;
@@ -35,6 +37,8 @@ export function dropsField(
   { apiVersion, kind }: { apiVersion: string; kind: string },
   fields: readonly string[],
 ): boolean | undefined {
+  const isBuiltIn = isBuiltInGroup(apiVersion.includes('/') ? apiVersion.replace(/\/.*/, '') : '');
+
   function lacks(schema: Schema | undefined, names: readonly string[]): boolean {
     const [name, ...rest] = names;
     if (!schema || name === undefined) return false;
@@ -43,7 +47,9 @@ export function dropsField(
     const { properties, additionalProperties } = schema;
     if (properties && Object.hasOwn(properties, name)) return lacks(properties[name], rest);
     if (typeof additionalProperties === 'object') return lacks(additionalProperties, rest);
-    return properties !== undefined && !additionalProperties && !schema['x-kubernetes-preserve-unknown-fields'];
+    // A CRD prunes an object that has no properties, but that is also how a built-in kind declares free-form content.
+    const isClosed = properties !== undefined || (schema.type === 'object' && !isBuiltIn);
+    return isClosed && !additionalProperties && !schema['x-kubernetes-preserve-unknown-fields'];
   }
 
   const root = Object.values(schemas).find((schema) =>

@@ -51,13 +51,14 @@ export const STATEFUL_SET = {
 };
 
 const crd = crdFor(kindOf('normalised.example', 'Dial', 'dials'));
-const spec = { type: 'object', properties: { size: { type: 'integer' }, mode: { type: 'string', default: 'on' } } };
+const fields = { size: { type: 'integer' }, mode: { type: 'string', default: 'on' }, empty: { type: 'object' } };
+const spec = { type: 'object', properties: fields };
 crd.spec.versions[0].schema.openAPIV3Schema = { type: 'object', properties: { spec }, misspelt: true };
 const dial = (name) => ({
   apiVersion: 'normalised.example/v1',
   kind: 'Dial',
   metadata: { name },
-  spec: { size: 1, pruned: true },
+  spec: { size: 1, pruned: true, empty: { pruned: true } },
 });
 export const CRD_WITH_DIALS = [crd, dial('first'), dial('second')];
 
