@@ -16,6 +16,7 @@ export function manifestsCommand(program: Program): Command {
     .addOption(repeatable('--env <[role:]NAME=value>', 'a setting for every role, or for one'))
     .addOption(repeatable('--secret-env <[role:]NAME=secret/key>', "a setting whose value is a Secret's key"))
     .option('--cluster-id <uid>', 'the UID of the namespace kube-system, for the roles that never call the cluster')
+    .option('--kube-version <version>', "the cluster's version, such as 1.24; fields that it lacks are left out")
     .action(async (options: ManifestOptions) => {
       const { printManifests } = await import('./manifests.ts');
       printManifests(program, options);

@@ -18,6 +18,7 @@ export interface ManifestOptions extends NamespaceOptions, SettingOptions {
   temporalAddress: string;
   clusterId?: string;
   observeOnly?: boolean;
+  kubeVersion?: string;
 }
 
 export function printManifests(program: Program, options: ManifestOptions): void {
@@ -25,6 +26,7 @@ export function printManifests(program: Program, options: ManifestOptions): void
   if (!/^\S+$/.test(image)) throw new SettingError('--image', `expected an image, got ${JSON.stringify(image)}`);
   // An empty value usually comes from a kubectl command that failed.
   if (clusterId?.trim() === '') throw new SettingError('--cluster-id', 'expected the UID of the namespace kube-system');
+  const kubeMinor = minorOf(options.kubeVersion);
   const namespace = chooseNamespace(options);
   const controllers = chooseControllers(program, options.controllers);
   const roles = rolesOf(controllers);
@@ -54,7 +56,7 @@ export function printManifests(program: Program, options: ManifestOptions): void
     const chosen = options.controllers ? [`--controllers=${controllers.map((one) => one.name).join(',')}`] : [];
     const args = ['run', `--roles=${name}`, ...chosen, ...(observeOnly ? ['--observe-only'] : [])];
     const pod = { image, args, variables, env, usesCluster };
-    return [...rbacObjects(role, permissions), ...workloadObjects(role, pod)];
+    return [...rbacObjects(role, permissions), ...workloadObjects(role, pod, kubeMinor)];
   });
 
   process.stdout.write(
@@ -62,4 +64,11 @@ export function printManifests(program: Program, options: ManifestOptions): void
       objects.map((object) => `---\n${dumpForKubernetes(object)}`).join(''),
   );
   for (const warning of warnings) note(`Warning: ${warning}`);
+}
+
+function minorOf(kubeVersion: string | undefined): number {
+  if (kubeVersion === undefined) return Infinity;
+  const minor = /^v?1\.(\d+)\b/.exec(kubeVersion)?.[1];
+  if (minor) return Number(minor);
+  throw new SettingError('--kube-version', `expected a version such as 1.24, got ${JSON.stringify(kubeVersion)}`);
 }

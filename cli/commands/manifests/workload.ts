@@ -23,8 +23,8 @@ const REQUESTS = new Map([
 ]);
 const OTHER_REQUESTS = { cpu: '50m', memory: '256Mi' };
 
-/** Returns the role's Deployment and PodDisruptionBudget. */
-export function workloadObjects(role: InstalledRole, pod: Pod): object[] {
+/** Returns the role's Deployment and PodDisruptionBudget, for this minor version of Kubernetes. */
+export function workloadObjects(role: InstalledRole, pod: Pod, kubeMinor: number): object[] {
   const metadata = metadataOf(role);
   const selector = { matchLabels: metadata.labels };
   const drainSeconds = (pod.env.duration('STEWARD_DRAIN_TIMEOUT') ?? DEFAULT_DRAIN_TIMEOUT) / SECOND;
@@ -56,7 +56,8 @@ export function workloadObjects(role: InstalledRole, pod: Pod): object[] {
   const template = { metadata: { labels: metadata.labels }, spec };
   const strategy = { rollingUpdate: { maxUnavailable: 0, maxSurge: 1 } };
   // While Temporal is down no pod is ready, and that must not block a node drain.
-  const budget = { maxUnavailable: 1, unhealthyPodEvictionPolicy: 'AlwaysAllow', selector };
+  const eviction = kubeMinor >= 27 && { unhealthyPodEvictionPolicy: 'AlwaysAllow' };
+  const budget = { maxUnavailable: 1, ...eviction, selector };
   return [
     { apiVersion: 'apps/v1', kind: 'Deployment', metadata, spec: { replicas: 2, strategy, selector, template } },
     { apiVersion: 'policy/v1', kind: 'PodDisruptionBudget', metadata, spec: budget },
