@@ -61,6 +61,8 @@ export interface PatchOptions {
 interface ClientOptions {
   user?: string;
   observeOnly?: boolean | undefined;
+  /** Makes `get` read an object with a list request. */
+  mayOnlyList?: boolean | undefined;
 }
 
 const PAGE_SIZE = 500;
@@ -77,13 +79,13 @@ export class KubernetesClient {
   /** @internal Set in a process that only observes. It must send no dry run, because RBAC counts that as a write. */
   readonly observeOnly: boolean;
   readonly #versions = new WeakMap<Kind, { version: string; until: number }>();
-  readonly #user: string | undefined;
+  readonly #options: ClientOptions;
 
   /** @internal */
-  constructor(connection: Connection, { user, observeOnly = false }: ClientOptions = {}) {
+  constructor(connection: Connection, options: ClientOptions = {}) {
     this.connection = connection;
-    this.observeOnly = observeOnly;
-    this.#user = user;
+    this.observeOnly = options.observeOnly ?? false;
+    this.#options = options;
   }
 
   /**
@@ -91,7 +93,7 @@ export class KubernetesClient {
    * @internal
    */
   impersonating(user: string): KubernetesClient {
-    return new KubernetesClient(this.connection, { user, observeOnly: this.observeOnly });
+    return new KubernetesClient(this.connection, { ...this.#options, user });
   }
 
   /** The kubeconfig in use, for a program such as Helm that must reach the same cluster as the same user. */
@@ -110,7 +112,10 @@ export class KubernetesClient {
     if (/^\.{0,2}$|[/%]/.test(ref.name)) return undefined;
     recordLiveRead(kind, ref);
     try {
-      return await this.#json<RawObject>(kind, ref, { signal });
+      if (!this.#options.mayOnlyList) return await this.#json<RawObject>(kind, ref, { signal });
+      // The items of a built-in kind's list have no type of their own.
+      const { apiVersion, items } = await this.#firstItem(kind, ref, signal);
+      return items[0] && { ...items[0], apiVersion, kind: kind.kind };
     } catch (error) {
       if (isNotFound(error, ref.name) || isKindAbsent(error)) return undefined;
       throw error;
@@ -167,7 +172,7 @@ export class KubernetesClient {
   ): Promise<AsyncIterable<WatchEvent>> {
     const query = { watch: true, allowWatchBookmarks: true, labelSelector, fieldSelector, ...range };
     const body = await this.#call(kind, { namespace }, signal, (path) =>
-      this.connection.stream({ path, query, as: this.#user, signal, longLived: true }),
+      this.connection.stream({ path, query, as: this.#options.user, signal, longLived: true }),
     );
     return (async function* () {
       for await (const line of lines(body)) yield JSON.parse(line) as WatchEvent;
@@ -236,7 +241,11 @@ export class KubernetesClient {
     await this.#json(kind, ref, { method: 'DELETE', body: options, signal });
   }
 
-  #firstItem(kind: Kind, { namespace, name }: Partial<Ref>, signal?: AbortSignal): Promise<Page> {
+  #firstItem(
+    kind: Kind,
+    { namespace, name }: Partial<Ref>,
+    signal?: AbortSignal,
+  ): Promise<Page & { apiVersion: string }> {
     const query = { limit: 1, fieldSelector: name && `metadata.name=${name.replaceAll(/[\\,=]/g, '\\$&')}` };
     return this.#json(kind, { namespace }, { query, signal });
   }
@@ -248,7 +257,7 @@ export class KubernetesClient {
   }
 
   #send<T>(request: Request): Promise<T> {
-    return this.connection.json({ ...request, as: this.#user });
+    return this.connection.json({ ...request, as: this.#options.user });
   }
 
   /** Passes on a 404 only if it names the object or its namespace. Any other 404 is checked against discovery. */

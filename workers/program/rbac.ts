@@ -15,7 +15,8 @@ import { CONTROLLER_ROLE } from '../../workflows/api/service.ts';
 import { allow, OWN_NAMESPACE, type PolicyRule, type RbacRules, type RuleOptions, type Verb } from './policy-rule.ts';
 import { DISPATCHER_ROLE, type Program } from './program.ts';
 
-const READ_VERBS = ['get', 'list', 'watch'] as const;
+const LIST_VERBS = ['list', 'watch'] as const;
+const READ_VERBS = ['get', ...LIST_VERBS] as const;
 
 /** One verb on one resource, in the terms of an access review. */
 export interface Permission {
@@ -122,9 +123,18 @@ function resolve({ verbs, objectSetting, namespace, name, ...rest }: PolicyRule,
   return where ? verbs.map((verb) => ({ verb, ...rest, ...where })) : [];
 }
 
-/** The chart's template `steward.roles` does the same. */
+/**
+ * `get` on everything is more than a read, because it includes `pods/exec` and `nodes/proxy`, so a role that may do
+ * anything keeps only `list` and `watch`. The chart's template `steward.roles` does the same.
+ */
 function readsIn(permission: Permission): Permission[] {
-  return READ_VERBS.flatMap((verb) => ([verb, '*'].includes(permission.verb) ? { ...permission, verb } : []));
+  const verbs = permission.verb === '*' && coversEverything(permission) ? LIST_VERBS : READ_VERBS;
+  return verbs.flatMap((verb) => ([verb, '*'].includes(permission.verb) ? { ...permission, verb } : []));
+}
+
+/** Whether one of these roles may do anything. If it only observes, it may list everything, but not get it. */
+export function hasUnlimitedRole({ rbac }: Program, controllers: Iterable<string>, roles: readonly string[]): boolean {
+  return [...controllers].some((name) => roles.some((role) => rbac[name]?.[role]?.some(isUnlimited)));
 }
 
 function isUnlimited(rule: PolicyRule): boolean {

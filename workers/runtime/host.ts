@@ -11,6 +11,7 @@ import type { Settings } from '../config/settings.ts';
 import { Reflector, type ListWatch } from '../dispatcher/reflector.ts';
 import type { Program } from '../program/program.ts';
 import type { ProviderHost, WatchOptions } from '../program/provider.ts';
+import { hasUnlimitedRole } from '../program/rbac.ts';
 import { Health, type Check } from '../telemetry/health.ts';
 import { createLogger, type Logger } from '../telemetry/log.ts';
 import { createMetrics, type Metrics } from '../telemetry/metrics.ts';
@@ -39,10 +40,11 @@ export function createHost(
   const background: Parameters<ProviderHost['background']>[0][] = [];
   const slots = new WorkflowSlots(settings.cachedWorkflows);
   let api: KubernetesClient | undefined;
+  const { observeOnly } = deployment;
+  const roleNames = roles.map(({ name }) => name);
+  const mayOnlyList = observeOnly && hasUnlimitedRole(program, configs.keys(), roleNames);
   const kubernetes = () =>
-    (api ??= new KubernetesClient(connectToCluster(settings, health, metrics), {
-      observeOnly: deployment.observeOnly,
-    }));
+    (api ??= new KubernetesClient(connectToCluster(settings, health, metrics), { observeOnly, mayOnlyList }));
 
   /** Creates a reflector with its readiness check and its metric, but does not start it. */
   function createReflector(source: ListWatch, { controller, owner, ...options }: ReflectorOptions): Reflector {

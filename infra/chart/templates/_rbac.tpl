@@ -5,7 +5,7 @@
 
 {{/*
 The roles of the chosen controllers. Each maps a namespace, or "*" for all, to its RBAC rules there.
-With `observeOnly`, the rules keep only the verbs that read.
+With `observeOnly`, the rules keep only the verbs that read. `get` on everything does more: it includes `pods/exec`.
 */}}
 {{- define "steward.roles" -}}
 {{- $controllers := (.Files.Get "files/controllers.yaml" | fromYaml).controllers }}
@@ -28,6 +28,7 @@ With `observeOnly`, the rules keep only the verbs that read.
         {{- range list "get" "list" "watch" }}
           {{- if or (has . $needed) (has "*" $needed) }}{{ $verbs = append $verbs . }}{{ end }}
         {{- end }}
+        {{- if and (has "*" $needed) (eq .group "*") (eq .resource "*") }}{{ $verbs = without $verbs "get" }}{{ end }}
       {{- end }}
       {{- if and $verbs (or $name (not .objectSetting)) (has (.onlyWith | default $controller) $.Values.controllers) }}
         {{- $resource := list .resource .subresource | compact | join "/" }}

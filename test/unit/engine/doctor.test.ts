@@ -167,7 +167,7 @@ describe('permissions', () => {
   test('are only reads for an installation that observes', () => {
     const toObserve = (role) =>
       permissionsOf(steward, steward.controllers, role, readEnvironment({}), { observeOnly: true });
-    expect(toObserve('helm').map(describePermission)).toEqual(['get anything', 'list anything', 'watch anything']);
+    expect(toObserve('helm').map(describePermission)).toEqual(['list anything', 'watch anything']);
     const names = steward.controllers.map(({ name }) => name);
     for (const role of ['dispatcher', 'controller', 'registry', 'cloud']) {
       const reads = of(names, role).filter((one) => /^(get|list|watch) /.test(one));

@@ -49,6 +49,20 @@ function grantsIn(objects) {
   return [...new Set(grants)];
 }
 
+test.each([
+  [[], 'AlwaysAllow'],
+  [['--kube-version', '1.27'], 'AlwaysAllow'],
+  [['--kube-version', 'v1.26.15-eks-1'], undefined],
+])('with the flags %j, the eviction policy for unhealthy pods is %s', async (flags, policy) => {
+  const { of } = await manifests(programWith(), flags);
+  expect(of('PodDisruptionBudget', 'controller')[0].spec.unhealthyPodEvictionPolicy).toBe(policy);
+});
+
+test('a --kube-version that is no version is refused', async () => {
+  const { stdout, stderr } = await manifests(programWith(), ['--kube-version', 'old']);
+  expect([stdout, stderr]).toEqual(['', expect.stringContaining('--kube-version: expected a version such as 1.24')]);
+});
+
 describe('for Steward itself', () => {
   let ours, chart;
   beforeAll(async () => {
@@ -70,6 +84,8 @@ describe('for Steward itself', () => {
     expect(new Set(installed.map((grant) => grant.split(' ')[2]))).toEqual(new Set(['get', 'list', 'watch']));
     expect(printed).toContain('helm * list * * *');
     expect(pod('helm').containers[0].args).toContain('--observe-only');
+    // With `get` on everything, it could also run commands in any pod.
+    expect(installed.filter((grant) => grant.startsWith('helm '))).toEqual(['helm * list * * *', 'helm * watch * * *']);
   });
 
   test.each(['dispatcher', 'controller', 'cloud-foundry'])("the pod of %s is like the chart's", (role) => {
