@@ -141,7 +141,7 @@ networkPolicy:
   # Who may read catalogs, besides Steward. Default: any pod in the cluster.
   catalogsFrom:
     - namespaceSelector: {}
-  # Who may use the trial Temporal, besides Steward.
+  # Who may use the trial Temporal, besides Steward. That has its NetworkPolicy even if `enabled` is false.
   temporalFrom: []
   # Denies all egress but DNS, Steward's own servers, these lists of egress rules, and each role's `extraEgress`.
   egress:

@@ -64,12 +64,12 @@ test('one pod brings the example of every controller to convergence, and follows
 });
 
 test('with read permissions only, plan finds no drift in what has converged', async () => {
+  // A poll that is due would write its time into the status, and the example's is due every five seconds.
+  const catalog = examples.managed('cluster-catalog/demo');
+  await catalog.patch({ spec: { source: { image: { pollInterval: '1h' } } } });
+  await catalog.force();
   await install({ observeOnly: true });
-  // If a poll of this catalog is due, it would write its time into the status.
-  expect([
-    { code: 0, changes: [] },
-    { code: 9, changes: ['cluster-catalog/demo'] },
-  ]).toContainEqual(await plan());
+  expect(await plan()).toEqual({ code: 0, changes: [] });
   expect(await installation.refusals()).toEqual([]);
 });
 

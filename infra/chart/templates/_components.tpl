@@ -55,6 +55,19 @@ layout. This maps each component's name to the `roles` that it runs, its `permis
   {{- $_ := set $own "resources" (dict "requests" (dict "cpu" "100m" "memory" "512Mi")) }}
 {{- end }}
 
+{{- /* The pod cannot honour these for one role, and to drop them would go unnoticed. */}}
+{{- range $role := .roles }}
+  {{- $ofRole := get $.root.Values.roles $role }}
+  {{- if eq (int $ofRole.replicas) 0 }}
+    {{- fail (printf "layout: single runs every role, but roles.%s.replicas is 0; remove that, or the controllers that need the role" $role) }}
+  {{- end }}
+  {{- range $field := list "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" "priorityClassName" }}
+    {{- if and (get $ofRole $field) (not (hasKey $single $field)) }}
+      {{- fail (printf "layout: single runs one pod, so roles.%s.%s has no effect; remove it, or choose in single.%s" $role $field $field) }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+
 {{- range $field := list "env" "serviceAccountAnnotations" "podAnnotations" "podLabels" "podSecurityContext" "securityContext" }}
   {{- $_ := set $own $field (include "steward.mergeRoles" (dict "root" $.root "roles" $.roles "field" $field) | fromJson) }}
 {{- end }}

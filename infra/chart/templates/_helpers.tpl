@@ -23,7 +23,9 @@ app.kubernetes.io/component: {{ . }}
 
 {{/* Also takes more `labels`. */}}
 {{- define "steward.labels" -}}
-{{- $fixed := dict "app.kubernetes.io/version" .root.Chart.AppVersion "app.kubernetes.io/managed-by" .root.Release.Service }}
+{{- $fixed := dict "app.kubernetes.io/managed-by" .root.Release.Service }}
+{{- /* On the trial Temporal, Steward's version would replace the pod, and so its database, at every upgrade. */}}
+{{- if not .app }}{{ $_ := set $fixed "app.kubernetes.io/version" .root.Chart.AppVersion }}{{ end }}
 {{- $selector := include "steward.selector" . | fromYaml }}
 {{- mergeOverwrite (dict) (.root.Values.commonLabels | default dict) (.labels | default dict) $fixed $selector | toYaml }}
 {{- end }}

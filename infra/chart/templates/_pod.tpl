@@ -140,7 +140,7 @@ STEWARD_DATA_DIR: /var/lib/steward
 
 {{/* Takes the `component`, its `own` values and the chart's `volumes`. In one pod, a role meets the other roles' volumes. */}}
 {{- define "steward.checkVolumes" -}}
-{{- $path := ternary "single or roles.*" (print "roles." .component) (eq .component "all") }}
+{{- $path := ternary "layout: single merges the volumes of single and of all roles" (print "roles." .component) (eq .component "all") }}
 {{- range $volume := .volumes }}
   {{- range $.own.volumes }}
     {{- if eq (toString .name) $volume.name }}

@@ -4,7 +4,6 @@
 {{- $egress := $policy.egress | default dict }}
 {{- $trial := include "steward.runsTemporal" . }}
 {{- $temporal := dict "root" . "app" "steward-temporal" "component" "temporal" }}
-{{- $stewardPods := include "steward.peer" (dict "root" .) | fromJson }}
 {{- /* These have defaults here too, because `helm upgrade --reuse-values` leaves out values that are new. */}}
 {{- $anyPod := list (dict "namespaceSelector" (dict)) }}
 {{- $metricsFrom := dig "metricsFrom" $anyPod $policy }}
@@ -12,9 +11,6 @@
 
 {{- if and .Values.serviceMonitor.enabled (not $metricsFrom) }}
   {{- fail "serviceMonitor.enabled needs networkPolicy.metricsFrom to admit Prometheus" }}
-{{- end }}
-{{- if and $trial .Values.keda.enabled (not $policy.temporalFrom) }}
-  {{- fail "keda.enabled needs networkPolicy.temporalFrom to admit KEDA's operator to the trial Temporal" }}
 {{- end }}
 {{- if and $egress.enabled (not $egress.apiServer) }}
   {{- fail "networkPolicy.egress.apiServer needs a rule, because the chart cannot know the API server's addresses" }}
@@ -65,18 +61,5 @@ spec:
     {{- end }}
     {{- end }}
   {{- end }}
-{{- end }}
-
-{{- if $trial }}
----
-apiVersion: networking.k8s.io/v1
-kind: NetworkPolicy
-metadata: {{- include "steward.metadata" $temporal | nindent 2 }}
-spec:
-  podSelector: { matchLabels: {{ include "steward.selector" $temporal | fromYaml | toJson }} }
-  policyTypes: [Ingress {{- if $egress.enabled }}, Egress{{ end }}]
-  ingress:
-    - ports: [{ protocol: TCP, port: 7233 }]
-      from: {{ prepend ($policy.temporalFrom | default list) $stewardPods | toJson }}
 {{- end }}
 {{- end }}

@@ -72,4 +72,19 @@ spec:
   ports:
     - { name: grpc, port: 7233, targetPort: grpc }
     - { name: http-ui, port: 8233, targetPort: ui }
+{{- /* This policy is not optional: whoever reaches this server can act with Steward's permissions. */}}
+{{- $policy := .Values.networkPolicy | default dict }}
+{{- if and .Values.keda.enabled (not $policy.temporalFrom) }}
+  {{- fail "keda.enabled needs networkPolicy.temporalFrom to admit KEDA's operator to the trial Temporal" }}
+{{- end }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {{- include "steward.metadata" $it | nindent 2 }}
+spec:
+  podSelector: { matchLabels: {{ $selector | fromYaml | toJson }} }
+  policyTypes: [Ingress {{- if and $policy.enabled ($policy.egress).enabled }}, Egress{{ end }}]
+  ingress:
+    - ports: [{ protocol: TCP, port: 7233 }]
+      from: {{ prepend ($policy.temporalFrom | default list) (include "steward.peer" (dict "root" .) | fromJson) | toJson }}
 {{- end }}

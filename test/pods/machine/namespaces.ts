@@ -1,7 +1,7 @@
 /**
  * Runs a command in namespaces of its own: user, mount, network, PID, UTS, IPC and cgroup.
  *
- * Guarantees: the network has no route out. No machine-wide kernel setting can be written. Cgroups are made only under
+ * Guarantees: the network has no route out. The machine's kernel settings are mounted read-only. Cgroups are made only under
  * one parent in each hierarchy, which is removed afterwards. Nothing that the command starts outlives this process.
  */
 import { spawn, spawnSync } from 'node:child_process';

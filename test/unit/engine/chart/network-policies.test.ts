@@ -29,6 +29,10 @@ test('pods of the cluster reach only metrics and catalogs, and only Steward reac
   });
 });
 
+test('the trial Temporal has its policy even if the others are off', async () => {
+  expect(await policiesOf(TRIAL)).toEqual({ temporal: { Ingress: ['7233 all'] } });
+});
+
 test('an empty list of peers admits nobody, where Kubernetes would admit everybody', async () => {
   const networkPolicy = { ...on, metricsFrom: [], catalogsFrom: [] };
   expect(await policiesOf({ controllers: ['cluster-catalog-v1'], networkPolicy })).toEqual({

@@ -64,7 +64,13 @@ test('credentials come from the roles in use, and size and scheduling from `sing
       },
       helm: { env: { REGION: 'unused' }, envFrom: [from('unused')] },
     },
-    single: { replicas: 0, env: { CHOSEN: '' }, envFrom: [from('last')], tolerations: [{ operator: 'Exists' }] },
+    single: {
+      replicas: 0,
+      nodeSelector: {},
+      env: { CHOSEN: '' },
+      envFrom: [from('last')],
+      tolerations: [{ operator: 'Exists' }],
+    },
   });
   const { all } = podsIn(objects);
   expect(all).toMatchObject({
@@ -115,6 +121,8 @@ test.each([
   [{ roles: { cloud: { volumes: [secret('data')] } } }, /the chart has its own volume named data/],
   [{ single: { volumeMounts: [{ name: 'a', mountPath: '/tmp' }] } }, /mounts its own volume at \/tmp/],
   [{ single: { env: { KUBERPAK_NAMESPACE: 'a' } } }, /single.env: set KUBERPAK_NAMESPACE in the top-level env/],
+  [{ roles: { cloud: { replicas: 0 } } }, /runs every role, but roles.cloud.replicas is 0/],
+  [{ roles: { helm: { nodeSelector: { a: 'b' } } } }, /roles.helm.nodeSelector has no effect/],
   [{ single: { replicas: 0 }, keda: on }, /single.replicas must be at least 1/],
   [{ single: { replica: 2 } }, /single.*'replica' not allowed/],
   [{ layout: 'small' }, /layout.*must be one of 'split', 'single'/],

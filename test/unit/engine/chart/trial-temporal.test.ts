@@ -2,7 +2,11 @@ import { NAMESPACE, render, roleOf } from '../../../support/chart.ts';
 import { byRole, notesOf, on, podsIn, podsOf, selects, TRIAL } from './support.ts';
 
 test("Steward and KEDA use the trial Temporal, which creates Steward's namespace and does not call home", async () => {
-  const objects = await render({ temporal: { namespace: 'a$(B)', trial: on }, keda: on });
+  const objects = await render({
+    temporal: { namespace: 'a$(B)', trial: on },
+    keda: on,
+    networkPolicy: { temporalFrom: [{ namespaceSelector: {} }] },
+  });
   const { temporal, ...pods } = podsIn(objects);
   const service = byRole(objects('Service')).temporal;
   const addresses = [
@@ -48,6 +52,11 @@ test('its image can come from a mirror', async () => {
     image: 'mirror.example/temporal:1.8.0@sha256:abc',
     imagePullSecrets: [{ name: 'pull' }],
   });
+});
+
+test("its pod does not name Steward's version, so an upgrade keeps its database", async () => {
+  const { temporal, all } = await podsOf(TRIAL);
+  expect([temporal, all].map(({ labels }) => 'app.kubernetes.io/version' in labels)).toEqual([false, true]);
 });
 
 test('the notes say that it is not for production, and to clean up before it is gone', async () => {
