@@ -65,9 +65,8 @@ test('one pod brings the example of every controller to convergence, and follows
 
 test('with read permissions only, plan finds no drift in what has converged', async () => {
   // A poll that is due would write its time into the status, and the example's is due every five seconds.
-  const catalog = examples.managed('cluster-catalog/demo');
-  await catalog.patch({ spec: { source: { image: { pollInterval: '1h' } } } });
-  await catalog.force();
+  await examples.managed('cluster-catalog/demo').patch({ spec: { source: { image: { pollInterval: '1h' } } } });
+  expect(await installation.steward(['wait', 'cluster-catalog/demo'])).toMatchObject({ code: 0 });
   await install({ observeOnly: true });
   expect(await plan()).toEqual({ code: 0, changes: [] });
   expect(await installation.refusals()).toEqual([]);
