@@ -396,7 +396,12 @@ describe("each role, from the image, with its Deployment's settings and its own 
   test('sees the examples through deletion', async () => {
     const all = [...examples.workflows.map(managed), fleet.policy, ...fleet.groups];
     for (const one of all) await one.delete();
-    for (const one of all) await Promise.all([one.vanishes(), one.completes()]);
+    for (const one of all) {
+      // If the dispatcher ends a workflow because it is stuck, only its log says which one that was, and why.
+      await Promise.all([one.vanishes(), one.completes()]).finally(() =>
+        expect(pods.dispatcher.daemon.log().match(/.*its workflow was replaced.*/g)).toBeNull(),
+      );
+    }
     expect(
       (await get(`https://127.0.0.1:${pods.registry.ports.catalogs}/catalogs/demo/all.json`, { ca: certificate.cert }))
         .status,
