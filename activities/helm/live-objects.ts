@@ -10,7 +10,7 @@ import type { KubernetesClient, PatchOptions } from '../kubernetes/client.ts';
 import { groupVersions, UnconfirmedNotFoundError, type ApiResource } from '../kubernetes/discovery.ts';
 import { kindOf } from '../kubernetes/kinds.ts';
 import { dropsField, readSchemas, type Schemas } from '../kubernetes/openapi.ts';
-import { groupOf, identityOf, manifestName, type Manifest } from './manifest.ts';
+import { groupOf, identityOf, isBuiltIn, manifestName, type Manifest } from './manifest.ts';
 import { merge } from './merge.ts';
 
 export type LiveObject = Resource<Record<string, unknown>> & { metadata: { creationTimestamp: string } };
@@ -82,11 +82,11 @@ export class LiveObjects {
 
   /** Whether the API server drops this field of the object as unknown. Returns undefined if it has no schema for it. */
   async dropsField(object: Identity, fields: readonly string[]): Promise<boolean | undefined> {
-    const { apiVersion } = object;
+    const { apiVersion, kind } = object;
     const schemas =
       this.#schemas.get(apiVersion) ?? (await readSchemas(this.#api.connection, apiVersion, this.#call.signal));
     this.#schemas.set(apiVersion, schemas);
-    return dropsField(schemas, object, fields);
+    return dropsField(schemas, { apiVersion, kind, isBuiltIn: isBuiltIn(object) }, fields);
   }
 
   /** Reads the object in its `servedVersion`. Returns undefined if there is no such object, or no such kind. */

@@ -53,7 +53,7 @@ export function groupOf({ apiVersion }: Pick<Manifest, 'apiVersion'>): string {
   return apiVersion.includes('/') ? apiVersion.slice(0, apiVersion.indexOf('/')) : '';
 }
 
-export function isBuiltIn(manifest: Manifest): boolean {
+export function isBuiltIn(manifest: Pick<Manifest, 'apiVersion'>): boolean {
   return isBuiltInGroup(groupOf(manifest));
 }
 

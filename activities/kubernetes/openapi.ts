@@ -1,7 +1,6 @@
 /** The API server's OpenAPI schemas, which every authenticated user may read. They show which fields it drops. */
 import { ApiError } from './api-error.ts';
 import type { Connection } from './connection.ts';
-import { isBuiltInGroup } from './kinds.ts';
 
 interface Schema {
   type?: string;
@@ -34,11 +33,9 @@ export async function readSchemas(connection: Connection, apiVersion: string, si
  */
 export function dropsField(
   schemas: Schemas,
-  { apiVersion, kind }: { apiVersion: string; kind: string },
+  { apiVersion, kind, isBuiltIn }: { apiVersion: string; kind: string; isBuiltIn: boolean },
   fields: readonly string[],
 ): boolean | undefined {
-  const isBuiltIn = isBuiltInGroup(apiVersion.includes('/') ? apiVersion.replace(/\/.*/, '') : '');
-
   function lacks(schema: Schema | undefined, names: readonly string[]): boolean {
     const [name, ...rest] = names;
     if (!schema || name === undefined) return false;
