@@ -77,7 +77,9 @@ const allOf = (checks) => Promise.allSettled(checks).then(() => Promise.all(chec
 
 beforeAll(async () => {
   await Promise.all(['cf-workloads', 'steward-system', STORAGE].map((name) => world.namespace(name)));
-  const env = { ...clouds.environment(), STEWARD_HELM_PROGRAM: extensions.program, STEWARD_COMPARE_INTERVAL: '2s' };
+  // A pending revision must not be taken for an abandoned one, however long the tests take.
+  const helm = { STEWARD_HELM_PROGRAM: extensions.program, STEWARD_HELM_TIMEOUT: '30m' };
+  const env = { ...clouds.environment(), ...helm, STEWARD_COMPARE_INTERVAL: '2s' };
   const args = ['--controllers', steward.controllers.map(({ name }) => name).join()];
   // With a fixed port, the catalog server's URL would have a default.
   replica = await world.startSteward({ args, env: { ...env, STEWARD_CATALOG_ADDRESS: '127.0.0.1:0' } });

@@ -97,7 +97,7 @@ export function createHost(
     admission: new Admission({ configs, settings, metrics, slots }),
     slots,
     createReflector,
-    workflowsOf: (controller: string) => new WorkflowClient(temporal, controller, program.name),
+    workflowsOf: (controller: string) => new WorkflowClient(temporal, controller, program),
     runBackground: (until: AbortSignal) => Promise.all(background.map((task) => task(until))),
     /** Starts probing Temporal and the claim, and returns the check for Temporal. Call it after creating the roles. */
     probeTemporal(): Check {

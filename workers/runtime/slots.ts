@@ -4,13 +4,18 @@
  * stretch to half a minute. So a task does not count while its local activity is overdue.
  *
  * Guarantees: no slot is handed out while `MAX_RUNNING` tasks count. Polls that are already open can each add one task.
+ * A call that is slow only because this process is busy is not overdue, so an overloaded worker takes no more tasks.
  * Assumes: every local activity runs through `track`.
  */
 import { EventEmitter, once } from 'node:events';
+import { performance } from 'node:perf_hooks';
 import type { CustomSlotSupplier, SlotPermit, SlotReleaseContext, WorkflowSlotInfo } from '@temporalio/worker';
 
 const MAX_RUNNING = 6;
+/** Only the time in which the event loop has nothing to do counts towards this. */
 const OVERDUE_AFTER_MS = 250;
+
+const idleTime = () => performance.eventLoopUtilization().idle;
 
 /** Calls that are likely to hang together. */
 export interface CallGroup {
@@ -76,10 +81,14 @@ export class WorkflowSlots implements CustomSlotSupplier<WorkflowSlotInfo> {
   /** Runs a local activity, and records it while it is overdue. */
   async track<T>(runId: string, group: CallGroup, activity: () => Promise<T>): Promise<T> {
     const entry = { runId, group };
-    const timer = setTimeout(() => {
+    const overdueAt = idleTime() + OVERDUE_AFTER_MS;
+    const check = () => {
+      const left = overdueAt - idleTime();
+      if (left > 0) return void (timer = setTimeout(check, left));
       this.#overdue.add(entry);
       this.#events.emit('freed');
-    }, OVERDUE_AFTER_MS);
+    };
+    let timer = setTimeout(check, OVERDUE_AFTER_MS);
     try {
       return await activity();
     } finally {

@@ -24,6 +24,11 @@ const SIGNAL_CAME_FIRST = 1;
 const START_TO_CLOSE = 1;
 /** Fewer failures are normal: a task loses an attempt to each worker that dies or is stopped while holding it. */
 const STUCK_AFTER = 3;
+/**
+ * A healthy task times out too, if its worker is overloaded. Temporal gives the fourth attempt 5 s more, so timeouts alone
+ * show nothing until that attempt has failed as well.
+ */
+const STUCK_AFTER_TIMEOUTS = 4;
 const OVERDUE = 30 * SECOND;
 
 /** A running workflow. It has no revision until its first pass is over. */
@@ -100,9 +105,9 @@ export function taskFailureIn(events: readonly HistoryEvent[], attempt: number):
     const { workflowTaskFailedEventAttributes: failed, workflowTaskTimedOutEventAttributes: timedOut } = event;
     return failed ? Number(failed.cause) !== SIGNAL_CAME_FIRST : Number(timedOut?.timeoutType) === START_TO_CLOSE;
   });
-  if (failures.length + Math.max(0, attempt - 2) < STUCK_AFTER) return undefined;
   const message = failures.map((event) => event.workflowTaskFailedEventAttributes?.failure?.message).find(Boolean);
-  return message ?? 'they time out, as when a pass loops without end or makes its worker crash';
+  if (failures.length + Math.max(0, attempt - 2) < (message ? STUCK_AFTER : STUCK_AFTER_TIMEOUTS)) return undefined;
+  return message ?? 'they time out, as when a pass loops without end, or its worker crashes or is overloaded';
 }
 
 /** Returns why Temporal itself terminated a run, such as for exceeding a limit. Returns undefined if a client did. */

@@ -12,13 +12,17 @@ import { noticeOf } from '../../workflows/lifecycle/notice.ts';
 import { changedSignal, MEMO_KEY, NAMESPACE_ATTRIBUTE, PHASE_ATTRIBUTE } from '../../workflows/lifecycle/protocol.ts';
 import type { Change, Input, Phase, State } from '../../workflows/lifecycle/protocol.ts';
 import type { PendingSignal } from '../dispatcher/signal-queue.ts';
+import type { Program } from '../program/program.ts';
 import { GRPC, hasCode, ignoreNotFound, type TemporalClient } from './client.ts';
 import { parseDescription, parseListEntry } from './executions.ts';
 import type { DescribedWorkflow, HistoryEvent, ListedWorkflow } from './executions.ts';
 import { resourcesQuery } from './search-attributes.ts';
 
-/** How long a task stays with a worker that died holding it. Local activities extend it for as long as they run. */
-const WORKFLOW_TASK_TIMEOUT = 3 * SECOND;
+/**
+ * How long a task stays with a worker that died holding it. Local activities extend it for as long as they run, but a
+ * replay does not, so a long run needs more.
+ */
+const WORKFLOW_TASK_TIMEOUT = { usual: 3 * SECOND, ofLongRun: 10 * SECOND };
 /** A run fails only when new code cannot replay it, so the next run starts without a growing backoff. */
 const REPLACE_FAILED_RUNS = compileRetryPolicy({ initialInterval: SECOND, backoffCoefficient: 1 });
 
@@ -29,11 +33,14 @@ export class WorkflowClient {
   readonly #temporal: TemporalClient;
   readonly #type: string;
   readonly #taskQueue: string;
+  readonly #taskTimeout: number;
 
-  constructor(temporal: TemporalClient, type: string, taskQueue: string) {
+  constructor(temporal: TemporalClient, type: string, { name, controllers }: Pick<Program, 'name' | 'controllers'>) {
+    const keepsLongRuns = controllers.some((controller) => controller.name === type && 'keepsLongRuns' in controller);
     this.#temporal = temporal;
     this.#type = type;
-    this.#taskQueue = taskQueue;
+    this.#taskQueue = name;
+    this.#taskTimeout = keepsLongRuns ? WORKFLOW_TASK_TIMEOUT.ofLongRun : WORKFLOW_TASK_TIMEOUT.usual;
   }
 
   /** Returns the running workflows by ID. Temporal's list lags, so it can have extra or missing entries. */
@@ -144,7 +151,7 @@ export class WorkflowClient {
       workflowType: { name: this.#type },
       taskQueue: { name: this.#taskQueue },
       input: { payloads: toPayloads(defaultPayloadConverter, input) },
-      workflowTaskTimeout: msToTs(WORKFLOW_TASK_TIMEOUT),
+      workflowTaskTimeout: msToTs(this.#taskTimeout),
       retryPolicy: REPLACE_FAILED_RUNS,
       // Where Temporal has fairness enabled, this gives each controller a fair share of the task queue.
       priority: { fairnessKey: this.#type },

@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { jest } from '@jest/globals';
 import * as fc from 'fast-check';
 import { z } from 'zod';
@@ -7,11 +8,19 @@ import { FailureBudget } from '../../../workers/runtime/failure-budget.ts';
 import { fingerprintOf, isOldReplica, STARTED_AT, workerIdentity } from '../../../workers/runtime/identity.ts';
 import { RateLimiter } from '../../../workers/runtime/rate-limiter.ts';
 import { WorkflowSlots } from '../../../workers/runtime/slots.ts';
+import { taskFailureIn } from '../../../workers/temporal/executions.ts';
+import { WorkflowClient } from '../../../workers/temporal/workflows.ts';
 import { parseChange, parseInput } from '../../../workflows/lifecycle/messages.ts';
 import { workflowId } from '../../../workflows/lifecycle/protocol.ts';
 import { TriggerQueue } from '../../../workflows/lifecycle/trigger-queue.ts';
 
-afterEach(() => jest.useRealTimers());
+afterEach(() => jest.restoreAllMocks().useRealTimers());
+
+/** Fakes the time, of which the event loop is idle for this share. */
+function idleFor(share) {
+  jest.useFakeTimers();
+  jest.spyOn(performance, 'eventLoopUtilization').mockImplementation(() => ({ idle: Date.now() * share }));
+}
 
 describe('the rate limiter', () => {
   const reserve = (limiter, group, count, now = 0) =>
@@ -85,7 +94,7 @@ test('the retries of a namespace are put off while its resources keep beginning 
 });
 
 test('a workflow task stops counting while its local activity is overdue, and a crowd of those is capped by group', async () => {
-  jest.useFakeTimers();
+  idleFor(1);
   const slots = new WorkflowSlots(8);
   const [hanging, healthy] = ['a', 'b'].map((namespace) => ({ step: 'create', namespace }));
   while (slots.tryReserveSlot()) slots.markSlotUsed();
@@ -105,6 +114,46 @@ test('a workflow task stops counting while its local activity is overdue, and a 
   resolve();
   await Promise.all(calls);
   expect([slots.available, slots.shouldHoldBack(hanging)]).toEqual([0, false]);
+});
+
+test('a local activity becomes overdue only by the time in which the worker is idle', async () => {
+  idleFor(1 / 8);
+  const slots = new WorkflowSlots(8);
+  while (slots.tryReserveSlot()) slots.markSlotUsed();
+  void slots.track('a', { step: 'create' }, () => new Promise(() => {}));
+  await jest.advanceTimersByTimeAsync(1900);
+  expect(slots.available).toBe(0);
+  await jest.advanceTimersByTimeAsync(200);
+  expect(slots.available).toBe(1);
+});
+
+describe('a workflow task', () => {
+  const failed = { workflowTaskFailedEventAttributes: { cause: 14, failure: { message: 'a bug' } } };
+  const timedOut = { workflowTaskTimedOutEventAttributes: { timeoutType: 1 } };
+  const completed = { workflowTaskCompletedEventAttributes: {} };
+
+  test.each([
+    ['fails, in its third attempt', [failed], 3, false],
+    ['fails, in its fourth attempt', [failed], 4, true],
+    ['times out, in its fourth attempt, which is the first to get more time', [timedOut], 4, false],
+    ['times out, in its fifth attempt', [timedOut], 5, true],
+    ['has timed out three times between signals', [timedOut, timedOut, timedOut, completed, timedOut], 1, false],
+    ['has timed out four times between signals', [timedOut, timedOut, timedOut, timedOut], 1, true],
+  ])('is stuck or not: one that %s', (_, events, attempt, expected) => {
+    expect(taskFailureIn(events, attempt) !== undefined).toBe(expected);
+  });
+
+  test('has more time if its run may be long, and so take long to replay', async () => {
+    const seconds = [];
+    const signalWithStartWorkflowExecution = (start) => seconds.push(Number(start.workflowTaskTimeout.seconds));
+    const client = { workflowService: { signalWithStartWorkflowExecution }, options: {} };
+    const program = { name: 'p', controllers: [{ name: 'short' }, { name: 'long', keepsLongRuns: () => true }] };
+    for (const { name } of program.controllers) {
+      const workflows = new WorkflowClient({ call: (action) => action(client) }, name, program);
+      await workflows.signal({ workflowId: `${name}/a`, key: 'a', causes: [] }, { revision: '1' });
+    }
+    expect(seconds).toEqual([3, 10]);
+  });
 });
 
 describe('a replica', () => {
