@@ -4,7 +4,6 @@
  * stretch to half a minute. So a task does not count while its local activity is overdue.
  *
  * Guarantees: no slot is handed out while `MAX_RUNNING` tasks count. Polls that are already open can each add one task.
- * A call that is slow only because this process is busy is not overdue, so an overloaded worker takes no more tasks.
  * Assumes: every local activity runs through `track`.
  */
 import { EventEmitter, once } from 'node:events';
@@ -12,8 +11,12 @@ import { performance } from 'node:perf_hooks';
 import type { CustomSlotSupplier, SlotPermit, SlotReleaseContext, WorkflowSlotInfo } from '@temporalio/worker';
 
 const MAX_RUNNING = 6;
-/** Only the time in which the event loop has nothing to do counts towards this. */
-const OVERDUE_AFTER_MS = 250;
+/**
+ * A call is overdue after this much time in which the event loop had nothing to do. Otherwise an overloaded worker, on
+ * which every call is slow, would take still more tasks. The total time is limited too, because other roles in the
+ * process may keep the event loop busy.
+ */
+const OVERDUE_AFTER_MS = { idle: 250, total: 2000 };
 
 const idleTime = () => performance.eventLoopUtilization().idle;
 
@@ -81,14 +84,14 @@ export class WorkflowSlots implements CustomSlotSupplier<WorkflowSlotInfo> {
   /** Runs a local activity, and records it while it is overdue. */
   async track<T>(runId: string, group: CallGroup, activity: () => Promise<T>): Promise<T> {
     const entry = { runId, group };
-    const overdueAt = idleTime() + OVERDUE_AFTER_MS;
+    const overdueAt = { idle: idleTime() + OVERDUE_AFTER_MS.idle, total: Date.now() + OVERDUE_AFTER_MS.total };
     const check = () => {
-      const left = overdueAt - idleTime();
+      const left = Math.min(overdueAt.idle - idleTime(), overdueAt.total - Date.now());
       if (left > 0) return void (timer = setTimeout(check, left));
       this.#overdue.add(entry);
       this.#events.emit('freed');
     };
-    let timer = setTimeout(check, OVERDUE_AFTER_MS);
+    let timer = setTimeout(check, OVERDUE_AFTER_MS.idle);
     try {
       return await activity();
     } finally {

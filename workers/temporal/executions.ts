@@ -25,8 +25,8 @@ const START_TO_CLOSE = 1;
 /** Fewer failures are normal: a task loses an attempt to each worker that dies or is stopped while holding it. */
 const STUCK_AFTER = 3;
 /**
- * A healthy task times out too, if its worker is overloaded. Temporal gives the fourth attempt 5 s more, so timeouts alone
- * show nothing until that attempt has failed as well.
+ * A healthy task times out too, if its worker is overloaded. Temporal gives the fourth attempt 5 s more, so that attempt
+ * is waited for. Signals can keep a task from ever reaching it, so this also limits the timeouts in the history.
  */
 const STUCK_AFTER_TIMEOUTS = 4;
 const OVERDUE = 30 * SECOND;
@@ -95,8 +95,8 @@ export function parseDescription(
 }
 
 /**
- * Returns why a run's workflow tasks keep failing, or undefined if they do not. Temporal records only a task's first
- * failure, and counts the rest as attempts. A signal resets that count, so the two are added up.
+ * Returns why a run's workflow tasks keep failing, or undefined if they do not. Temporal records the failure of a
+ * first attempt, and only counts the later ones. A signal, or leaving the sticky queue, starts a new first attempt.
  * @param events The last events of the run's history, latest first.
  */
 export function taskFailureIn(events: readonly HistoryEvent[], attempt: number): string | undefined {
@@ -106,8 +106,9 @@ export function taskFailureIn(events: readonly HistoryEvent[], attempt: number):
     return failed ? Number(failed.cause) !== SIGNAL_CAME_FIRST : Number(timedOut?.timeoutType) === START_TO_CLOSE;
   });
   const message = failures.map((event) => event.workflowTaskFailedEventAttributes?.failure?.message).find(Boolean);
-  if (failures.length + Math.max(0, attempt - 2) < (message ? STUCK_AFTER : STUCK_AFTER_TIMEOUTS)) return undefined;
-  return message ?? 'they time out, as when a pass loops without end, or its worker crashes or is overloaded';
+  if (message) return failures.length + Math.max(0, attempt - 2) < STUCK_AFTER ? undefined : message;
+  if (Math.max(failures.length, attempt - 1) < STUCK_AFTER_TIMEOUTS) return undefined;
+  return 'they time out, as when a pass loops without end, or its worker crashes or is overloaded';
 }
 
 /** Returns why Temporal itself terminated a run, such as for exceeding a limit. Returns undefined if a client did. */

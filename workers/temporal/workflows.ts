@@ -20,7 +20,7 @@ import { resourcesQuery } from './search-attributes.ts';
 
 /**
  * How long a task stays with a worker that died holding it. Local activities extend it for as long as they run, but a
- * replay does not, so a long run needs more.
+ * replay does not. It is set when the workflow starts, so every workflow of a controller that may keep long runs has more.
  */
 const WORKFLOW_TASK_TIMEOUT = { usual: 3 * SECOND, ofLongRun: 10 * SECOND };
 /** A run fails only when new code cannot replay it, so the next run starts without a growing backoff. */

@@ -116,12 +116,15 @@ test('a workflow task stops counting while its local activity is overdue, and a 
   expect([slots.available, slots.shouldHoldBack(hanging)]).toEqual([0, false]);
 });
 
-test('a local activity becomes overdue only by the time in which the worker is idle', async () => {
-  idleFor(1 / 8);
+test.each([
+  [1 / 4, 1000],
+  [0, 2000],
+])('on a worker that is idle for %d of the time, a local activity is overdue after %d ms', async (share, time) => {
+  idleFor(share);
   const slots = new WorkflowSlots(8);
   while (slots.tryReserveSlot()) slots.markSlotUsed();
   void slots.track('a', { step: 'create' }, () => new Promise(() => {}));
-  await jest.advanceTimersByTimeAsync(1900);
+  await jest.advanceTimersByTimeAsync(time - 100);
   expect(slots.available).toBe(0);
   await jest.advanceTimersByTimeAsync(200);
   expect(slots.available).toBe(1);
@@ -136,6 +139,7 @@ describe('a workflow task', () => {
     ['fails, in its third attempt', [failed], 3, false],
     ['fails, in its fourth attempt', [failed], 4, true],
     ['times out, in its fourth attempt, which is the first to get more time', [timedOut], 4, false],
+    ['times out, in its fourth attempt since it left the sticky queue', [timedOut, timedOut], 4, false],
     ['times out, in its fifth attempt', [timedOut], 5, true],
     ['has timed out three times between signals', [timedOut, timedOut, timedOut, completed, timedOut], 1, false],
     ['has timed out four times between signals', [timedOut, timedOut, timedOut, timedOut], 1, true],
