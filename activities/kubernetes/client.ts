@@ -110,12 +110,10 @@ export class KubernetesClient {
   async get(kind: Kind, ref: Ref, signal?: AbortSignal): Promise<RawObject | undefined> {
     // No object can have these names, and in a URL they would mean something else.
     if (/^\.{0,2}$|[/%]/.test(ref.name)) return undefined;
-    recordLiveRead(kind, ref);
     try {
-      if (!this.#options.mayOnlyList) return await this.#json<RawObject>(kind, ref, { signal });
-      // The items of a built-in kind's list have no type of their own.
-      const { apiVersion, items } = await this.#firstItem(kind, ref, signal);
-      return items[0] && { ...items[0], apiVersion, kind: kind.kind };
+      if (this.#options.mayOnlyList) return await this.getByListing(kind, ref, signal);
+      recordLiveRead(kind, ref);
+      return await this.#json<RawObject>(kind, ref, { signal });
     } catch (error) {
       if (isNotFound(error, ref.name) || isKindAbsent(error)) return undefined;
       throw error;
@@ -155,7 +153,9 @@ export class KubernetesClient {
   /** Like `get`, but needs only the permission to list. Throws if the kind does not exist. */
   async getByListing(kind: Kind, ref: Ref, signal?: AbortSignal): Promise<RawObject | undefined> {
     recordLiveRead(kind, ref);
-    return (await this.#firstItem(kind, ref, signal)).items[0];
+    // The items of a built-in kind's list have no type of their own.
+    const { apiVersion, items } = await this.#firstItem(kind, ref, signal);
+    return items[0] && { ...items[0], apiVersion, kind: kind.kind };
   }
 
   /** Returns the current resourceVersion of the kind's list and of one object. Needs only the permission to list. */
