@@ -28,6 +28,14 @@ async function replacedSince(time) {
   return [...new Set(runs.map(({ type }) => type))];
 }
 
+/** Those of the runs that have not continued as new. */
+async function notContinued(runs) {
+  const latest = await world.temporal((client) =>
+    Promise.all(runs.map(({ workflowId, runId }) => client.workflow.getHandle(workflowId, runId).describe())),
+  );
+  return latest.filter(({ status }) => status.name !== 'CONTINUED_AS_NEW');
+}
+
 beforeAll(async () => {
   population = await Population.prepare(outside, { workload: 8, others: 2 });
   await editAll(population.members);
@@ -55,12 +63,15 @@ test.each([
   for (const member of midPass) {
     await eventually(async () => expect((await member.describe()).raw.pendingActivities).toMatchObject([{ state: 2 }]));
   }
+  const hanging = await Promise.all(midPass.map((member) => member.describe()));
 
   await start(to);
   await underEdits(population.without([...stuck, ...sleeping]), (round) => round().then(round));
   await population.converges(population.without(stuck));
   await old.stop();
   delete running[from];
+  // If the handover is slow, a hanging call times out first. The old build then ends that pass, and its run too.
+  const leftMidPass = await notContinued(hanging);
 
   // Only its poll can notice this.
   const [group, workload] = sleeping;
@@ -70,6 +81,6 @@ test.each([
   await population.converges();
 
   // The builds do differ: the new one could not replay what the old one left mid-pass, or asleep.
-  const left = [...midPass, workload].map(({ id }) => id.split('/')[0]);
+  const left = [...leftMidPass, await workload.describe()].map(({ type }) => type);
   await eventually(async () => expect(await replacedSince(began)).toEqual(expect.arrayContaining(left)));
 });
