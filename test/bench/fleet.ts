@@ -30,6 +30,7 @@ export const DEPLOYMENTS = {
 export class Fleet {
   #waiting = new Map();
   #versions = new Map();
+  #created = 0;
   #stop = new AbortController();
 
   /** @param shape The kind, its spec at each version from 1, and whether an object shows that version. */
@@ -50,7 +51,7 @@ export class Fleet {
 
   /** Creates more, 16 at a time. Resolves when all exist, with a promise for each that it has been handled. */
   async add(count) {
-    const names = Array.from({ length: count }, (_, index) => `${this.contender}-${this.#versions.size + index}x`);
+    const names = Array.from({ length: count }, () => `${this.contender}-${this.#created++}x`);
     const handled = names.map((name) => this.expect(name));
     const queue = names.values();
     const create = async () => {
@@ -77,6 +78,11 @@ export class Fleet {
     const spec = this.shape.spec(this.#versions.get(name), name);
     await this.rig.api.patch(this.shape.kind, { namespace: this.namespace, name }, { spec });
     await handled;
+  }
+
+  async remove(name) {
+    for (const map of [this.#versions, this.#waiting]) map.delete(name);
+    await this.rig.handle(this.shape.kind, { namespace: this.namespace, name }).delete();
   }
 
   /** Resolves when it shows its next version. */

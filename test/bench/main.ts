@@ -7,11 +7,15 @@ import { tabulate } from './report.ts';
 const MEASURES = [
   'latency',
   'throughput',
+  'cold-start',
+  'slow-api',
   'fan-out',
   'rollout',
   'isolation',
   'failover',
   'scale',
+  'churn',
+  'commands',
   'catalog',
   'resolution',
   'release',
@@ -38,6 +42,8 @@ if (!/^[1-9]\d*$/.test(runs)) refuse(`--runs: expected a whole number above 0, g
 for (const name of positionals) if (!MEASURES.includes(name)) refuse(`there is no measure ${name}`);
 
 createRunFolder();
+// The modules that start servers need the run's folder when they load.
+(await import('./versions.ts')).prepareVersions(tiny);
 const memory = Math.round(os.totalmem() / 2 ** 30);
 console.log(`${os.availableParallelism()} × ${os.cpus()[0]?.model}, ${memory} GiB, Node ${process.version}`);
 console.log(
@@ -45,8 +51,8 @@ console.log(
 );
 
 for (const name of positionals.length > 0 ? positionals : MEASURES) {
-  const { measure } = await import(`./measures/${name}.ts`);
+  const { measure, maxRuns = Infinity } = await import(`./measures/${name}.ts`);
   const results = [];
-  while (results.length < Number(runs)) results.push(await measure(tiny));
+  while (results.length < Math.min(Number(runs), maxRuns)) results.push(await measure(tiny));
   console.log(`\n${name}\n${tabulate(results)}`);
 }

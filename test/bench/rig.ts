@@ -1,11 +1,11 @@
 /** The stack of one run, and the contenders that take turns on it. */
-import { execFileSync } from 'node:child_process';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import pidusage from 'pidusage';
 import { ensureTools } from '../../cli/bootstrap/tools.js';
-import { nodeFlagsOfImage } from '../support/image.ts';
-import { FAST_START } from '../support/program.ts';
+import { FAST_START, node } from '../support/program.ts';
 import { World } from '../support/world.ts';
+import { currentVersion } from './versions.ts';
 
 /** Each contender sees only the objects that carry its name in this label. */
 export const CONTENDER = 'contender';
@@ -16,8 +16,9 @@ export const CONCURRENCIES = [4, 16, 64];
 /** Temporal publishes its counters once a second. */
 const METRICS_LAG = 1500;
 
-export async function withRig(action, temporal) {
-  const rig = new Rig();
+/** Each version of Steward needs a rig of its own, or it would take over the other one's workflows. */
+export async function withRig(action, { temporal, version = currentVersion() } = {}) {
+  const rig = Object.assign(new Rig(), { version });
   try {
     await rig.start('bench', undefined, temporal);
     return await action(rig);
@@ -29,13 +30,21 @@ export async function withRig(action, temporal) {
 class Rig extends World {
   #peers = 0;
 
-  startSteward(options) {
-    return super.startSteward({ ...options, nodeFlags: nodeFlagsOfImage() });
+  startSteward(options = {}) {
+    return super.startSteward({ ...options, ...this.version, env: { ...this.version.env, ...options.env } });
   }
 
-  steward(controllers, { roles, env } = {}) {
+  /** Runs `steward` as a user's shell would, and returns what it printed. */
+  async command(...args) {
+    const env = { KUBECONFIG: this.stack.kubernetes.kubeconfig, TEMPORAL_ADDRESS: this.stack.temporal.address };
+    const { code, stdout, stderr } = await node([this.version.main, ...args], env);
+    if (code !== 0) throw new Error(`steward ${args.join(' ')} failed: ${stderr}`);
+    return stdout;
+  }
+
+  steward(controllers, { roles, ...options } = {}) {
     const args = ['--controllers', controllers, '--selector', `${CONTENDER}=steward`];
-    return this.startSteward({ args: roles ? [...args, '--roles', roles] : args, env });
+    return this.startSteward({ args: roles ? [...args, '--roles', roles] : args, ...options });
   }
 
   /** What Temporal Cloud would bill for this, by the server's own `action` counter. */
@@ -77,14 +86,13 @@ class Rig extends World {
   }
 }
 
-export function residentMiB({ daemon }) {
-  return Number(execFileSync('ps', ['-o', 'rss=', '-p', `${daemon.pid}`])) / 1024;
+export async function residentMiB({ daemon }) {
+  return (await pidusage(daemon.pid)).memory / 2 ** 20;
 }
 
-/** The processor time that it has used, in milliseconds. On Linux it counts in whole seconds. */
-export function processorTime({ pid }) {
-  const parts = String(execFileSync('ps', ['-o', 'time=', '-p', `${pid}`])).split(':');
-  return parts.reduce((seconds, part) => seconds * 60 + Number(part), 0) * 1000;
+/** The processor time that it has used, in milliseconds. */
+export async function processorTime({ pid }) {
+  return (await pidusage(pid)).ctime;
 }
 
 /** Milliseconds. */

@@ -11,16 +11,18 @@ const run = promisify(execFile);
 const TARGETARCH = process.arch === 'x64' ? 'amd64' : process.arch;
 const NODE_FOLDER = path.dirname(process.execPath);
 
-const linesOf = (file) =>
-  readFileSync(path.join(ROOT, file), 'utf8')
+const linesOf = (file, root = ROOT) =>
+  readFileSync(path.join(root, file), 'utf8')
     .replaceAll('\\\n', '')
     .split('\n')
     .filter((line) => line && !line.startsWith('#'));
 
-/** The flags that the image starts Node with. */
-export function nodeFlagsOfImage() {
-  const entrypoint = linesOf('infra/Dockerfile').find((line) => line.startsWith('ENTRYPOINT'));
-  return JSON.parse(entrypoint.replace('ENTRYPOINT', '')).filter((word) => word.startsWith('--'));
+/** The flags and the variables, except `PATH`, that the image of the checkout at `root` starts Node with. */
+export function launchOptionsOfImage(root) {
+  const lines = linesOf('infra/Dockerfile', root);
+  const entrypoint = JSON.parse(lines.find((line) => line.startsWith('ENTRYPOINT')).replace('ENTRYPOINT', ''));
+  const variables = lines.map((line) => /^ENV (?!PATH=)(\w+)=(.*)/.exec(line)?.slice(1)).filter(Boolean);
+  return { nodeFlags: entrypoint.filter((word) => word.startsWith('--')), env: Object.fromEntries(variables) };
 }
 
 /** Returns the last stage: its `root` folder, `base`, `env`, `user` and `entrypoint`. */

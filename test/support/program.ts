@@ -19,6 +19,7 @@ export function scratchFolder(name) {
 export function node(args, env = {}, cwd = ROOT) {
   const options = {
     cwd,
+    maxBuffer: Infinity,
     env: { PATH: process.env.PATH, HOME: process.env.TEST_RUN_FOLDER, ...FAST_START, ...env },
   };
   return new Promise((resolve) => {

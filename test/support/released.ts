@@ -1,6 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { load } from 'js-yaml';
 
+/** The commit of version 0.1.0. */
+export const RELEASED_COMMIT = 'b8d91b1';
+
 /** The controllers of version 0.1.0, each of which replaces another project's controller. */
 export const FIRST_CONTROLLERS = [
   'keptn-workload',

@@ -78,7 +78,7 @@ export class World {
   async startSteward({ main = 'cli/main.ts', workflows, args = [], nodeFlags = [], env, wait = true } = {}) {
     const { daemon, url } = await this.stack.steward({
       name: `steward-${this.#stewards.length + 1}-${crypto.randomUUID().slice(0, 4)}`,
-      command: [process.execPath, ...nodeFlags, path.join(ROOT, main), 'run', ...args],
+      command: [process.execPath, ...nodeFlags, path.resolve(ROOT, main), 'run', ...args],
       env: { ...FAST_START, STEWARD_WORKFLOW_BUNDLE: await bundleOf(workflows), ...env },
     });
     const started = new Steward(daemon, url);

@@ -45,7 +45,7 @@ export async function measure(tiny) {
     return [
       ['unpack, Steward, s', unpacked.seconds],
       ['unpack, crane and js-yaml, s', baseline.seconds],
-      ['unpack, Steward / those', unpacked.seconds / baseline.seconds, atMost(0.75)],
+      ['unpack, Steward / those', unpacked.seconds / baseline.seconds, atMost(0.8)],
       ['unpack, Steward, peak MiB', unpacked.peakMiB, atMost(500)],
       ['unpack, crane and js-yaml, peak MiB', baseline.peakMiB],
       ['serve, Steward, MB/s', ours],

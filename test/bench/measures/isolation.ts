@@ -148,7 +148,7 @@ async function measureCase(name, tiny, rig, aws) {
 export async function measure(tiny) {
   const rows = [];
   for (const name of Object.keys(CASES)) {
-    rows.push(...(await withRig((rig) => withAws((aws) => measureCase(name, tiny, rig, aws)), 'unfair')));
+    rows.push(...(await withRig((rig) => withAws((aws) => measureCase(name, tiny, rig, aws)), { temporal: 'unfair' })));
   }
   return rows;
 }

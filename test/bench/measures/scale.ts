@@ -1,29 +1,30 @@
-/** From 500 resources to 5,000: memory, time for each, another kind's turn meanwhile, and then a restart. */
+/** From 2,000 resources to 20,000: memory, the time for each, and then a restart and the comparisons at that size. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from '../../../infra/sandbox/until.ts';
-import { node } from '../../support/program.ts';
 import { Fleet } from '../fleet.ts';
 import { groupsOn, withAws } from '../groups.ts';
-import { atMost } from '../report.ts';
+import { liveHeapMiB, WEIGHABLE } from '../heap.ts';
+import { atMost, percentile } from '../report.ts';
 import { residentMiB, timed, withRig } from '../rig.ts';
 
 const CONTROLLERS = 'keptn-workload,scaling-group';
-
-/** Makes a process log its heap after a full collection, on SIGUSR2. Resident memory is mostly garbage yet to go. */
-const WEIGH = `import v8 from 'node:v8'; v8.setFlagsFromString('--no-flush-bytecode'); process.on('SIGUSR2', () => (gc(), console.log(JSON.stringify({ liveHeap: process.memoryUsage().heapUsed }))))`;
-const WEIGHABLE = { NODE_OPTIONS: `--expose-gc --import=data:text/javascript,${encodeURIComponent(WEIGH)}` };
+const PATIENCE = { timeout: 5 * 60_000 };
 
 export function measure(tiny) {
-  const [few, many] = tiny ? [3, 10] : [500, 5000];
+  const sizes = tiny ? [3, 7, 10] : [2000, 5000, 20_000];
   return withRig((rig) =>
     withAws(async (aws) => {
-      const start = (roles) => rig.steward(CONTROLLERS, { roles, env: { ...aws.environment, ...WEIGHABLE } });
-      const [dispatcher, controller] = await Promise.all(['dispatcher', 'controller', 'cloud'].map(start));
+      const start = (roles, env) =>
+        rig.steward(CONTROLLERS, { roles, env: { ...aws.environment, ...WEIGHABLE, ...env } });
+      const [dispatcher, controller] = await Promise.all(
+        ['dispatcher', 'controller', 'cloud'].map((one) => start(one)),
+      );
       const workloads = await Fleet.open(rig, 'steward');
       const groups = await Fleet.open(rig, 'steward', await groupsOn(rig, aws, 'prod'));
-      const scene = { rig, dispatcher, controller, workloads, groups };
+      const scene = { rig, start, dispatcher, controller, workloads, groups, edits: tiny ? 2 : 200 };
       try {
-        return [...(await grow(scene, few, many)), await listing(scene), ...(await restart(scene))];
+        const rows = [...(await grow(scene, sizes)), await listing(scene), ...(await restart(scene))];
+        return [...rows, ...(await editsWhileComparing(scene))];
       } finally {
         for (const fleet of [workloads, groups]) fleet.close();
       }
@@ -31,52 +32,43 @@ export function measure(tiny) {
   );
 }
 
-async function grow({ dispatcher, controller, workloads, groups }, few, many) {
+async function grow({ dispatcher, controller, workloads, groups }, [few, some, many]) {
+  async function growTo(size, meanwhile) {
+    const [count, start] = [size - workloads.names.length, performance.now()];
+    const handled = await workloads.add(count);
+    await meanwhile?.(handled);
+    await Promise.all(handled);
+    const each = (performance.now() - start) / count;
+    const resident = { controller: await residentMiB(controller), dispatcher: await residentMiB(dispatcher) };
+    return { size, each, ...resident, heap: await liveHeapMiB(dispatcher) };
+  }
+
+  let edit;
+  async function editAnotherKind(handled) {
+    // By now the dispatcher has got as far ahead of the workers as it will.
+    await handled[handled.length >> 2];
+    edit = await timed(() => Promise.all([groups.expect(groups.names[0]), groups.shape.release()]));
+  }
+
   await groups.grow(1);
-  const sizes = async () => ({
-    controller: residentMiB(controller),
-    dispatcher: residentMiB(dispatcher),
-    retained: await retainedMiB(dispatcher),
-  });
-  const early = (await timed(() => workloads.grow(few))) / few;
-  const before = await sizes();
-
-  const start = performance.now();
-  const handled = await workloads.add(many - few);
-  // By now the dispatcher has got as far ahead of the workers as it will.
-  await handled[handled.length >> 2];
-  const edit = await timed(() => Promise.all([groups.expect(groups.names[0]), groups.shape.release()]));
-  await Promise.all(handled);
-  const late = (performance.now() - start) / (many - few);
-  const after = await sizes();
-
-  const each = (part) => ((after[part] - before[part]) * 1024) / (many - few);
+  const steps = [await growTo(few), await growTo(some, editAnotherKind), await growTo(many)];
+  const [first, , last] = steps;
+  const further = (part) => ((last[part] - first[part]) * 1024) / (many - few);
   return [
     ['an edit of another kind during the flood, s', edit / 1000, atMost(2)],
-    [`controller at ${few}, MiB resident`, before.controller],
-    [`controller at ${many}, MiB resident`, after.controller, atMost(512)],
-    [`dispatcher at ${few}, MiB resident`, before.dispatcher],
-    [`dispatcher at ${many}, MiB resident`, after.dispatcher],
-    ['dispatcher, KiB resident for each further resource', each('dispatcher'), atMost(4)],
-    ['dispatcher, KiB of live heap for each further resource', each('retained'), atMost(4)],
-    [`ms for each of the first ${few}`, early],
-    ['ms for each of the rest', late],
-    ['the rest / the first', late / early, atMost(1.3)],
+    ...steps.map((at) => [`controller at ${at.size}, MiB resident`, at.controller, at.size === some && atMost(256)]),
+    ...steps.map((at) => [`dispatcher at ${at.size}, MiB resident`, at.dispatcher]),
+    ['dispatcher, KiB resident for each further resource', further('dispatcher'), atMost(4)],
+    ['dispatcher, KiB of live heap for each further resource', further('heap'), atMost(4)],
+    ...steps.map((at) => [`ms for each new resource up to ${at.size}`, at.each]),
+    [`up to ${many} / up to ${few}`, last.each / first.each, atMost(1.3)],
   ];
 }
 
-async function retainedMiB(replica) {
-  const reports = () => replica.logs().filter((line) => 'liveHeap' in line);
-  const earlier = reports().length;
-  process.kill(replica.daemon.pid, 'SIGUSR2');
-  return (await until('the size of the heap', () => reports()[earlier])).liveHeap / 2 ** 20;
-}
-
-async function listing({ rig: { stack }, workloads }) {
-  const env = { KUBECONFIG: stack.kubernetes.kubeconfig, TEMPORAL_ADDRESS: stack.temporal.address };
-  let result;
-  const time = await timed(async () => (result = await node(['cli/main.ts', 'get', '-A'], env)));
-  if (!result.stdout.includes(workloads.names.at(-1))) throw new Error(`steward get failed: ${result.stderr}`);
+async function listing({ rig, workloads }) {
+  let table;
+  const time = await timed(async () => (table = await rig.command('get', '-A')));
+  if (!table.includes(workloads.names.at(-1))) throw new Error('steward get has left out a workload');
   return ['steward get over all of them, s', time / 1000];
 }
 
@@ -90,9 +82,7 @@ async function restart({ rig, dispatcher, controller, workloads }) {
   const handled = workloads.edit(edited);
 
   await Promise.all(replicas.map((one) => one.start()));
-  const delay = await timed(() => handled);
-  const compared = ({ msg, controller }) => msg?.startsWith('compared') && controller === 'keptn-workload';
-  await until('the comparison', () => dispatcher.logs().slice(logged).some(compared));
+  const [delay, comparison] = await Promise.all([timed(() => handled), timed(() => comparedSince(dispatcher, logged))]);
   await sleep(2000);
 
   const others = rig
@@ -103,5 +93,32 @@ async function restart({ rig, dispatcher, controller, workloads }) {
     ['restart: passes, but for the edited one', (await controller.metric('steward_passes_total')) - 1, atMost(0)],
     ['restart: API writes, but for the edited one', others.length, atMost(0)],
     ['restart: from ready until an edit made meanwhile is handled, s', delay / 1000, atMost(5)],
+    ['restart: from ready until the comparison has ended, s', comparison / 1000],
   ];
+}
+
+function comparedSince(dispatcher, line) {
+  const compared = ({ msg, controller }) => msg?.startsWith('compared') && controller === 'keptn-workload';
+  return until('the comparison', () => dispatcher.logs().slice(line).some(compared), PATIENCE);
+}
+
+/** The second dispatcher starts each comparison a second after the last one has ended. */
+async function editsWhileComparing({ start, dispatcher, workloads, edits }) {
+  const names = workloads.names.values();
+  async function sample() {
+    const times = [];
+    while (times.length < 2 * edits)
+      times.push(await sleep(60).then(() => timed(() => workloads.edit(names.next().value))));
+    return { p50: percentile(times.slice(edits), 0.5), p99: percentile(times.slice(edits), 0.99) };
+  }
+
+  const quiet = await sample();
+  await dispatcher.stop();
+  await start('dispatcher', { STEWARD_COMPARE_INTERVAL: '1s' });
+  const comparing = await sample();
+  return ['p50', 'p99'].flatMap((rank) => [
+    [`an edit at that size, ${rank}, ms`, quiet[rank]],
+    [`the same during comparisons, ${rank}, ms`, comparing[rank]],
+    [`during comparisons / without, ${rank}`, comparing[rank] / quiet[rank], rank === 'p50' && atMost(1.3)],
+  ]);
 }

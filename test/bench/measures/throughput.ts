@@ -1,43 +1,57 @@
-/** From creating the first of many new objects until the last one has its status. */
+/** From creating the first of many new objects until the last one has its status, and what that costs. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { RELEASED_COMMIT } from '../../support/released.ts';
 import { contest } from '../fleet.ts';
-import { atLeast } from '../report.ts';
+import { atLeast, atMost } from '../report.ts';
 import { CONCURRENCIES, processorTime, timed, withRig } from '../rig.ts';
+import { ofBothVersions } from '../versions.ts';
 
-export function measure(tiny) {
+/** Steward looks at a workflow again a few seconds after its signal. That is a part of what an object costs. */
+const AFTERMATH = 6000;
+
+export async function measure(tiny) {
   const [warmUp, count] = tiny ? [1, 5] : [100, 1000];
+  const settle = () => sleep(tiny ? 0 : AFTERMATH);
 
-  const rateNow = async (fleet) => (count / (await timed(() => fleet.grow(count)))) * 1000;
-  const rate = (fleet) => fleet.grow(warmUp).then(() => rateNow(fleet));
+  /** Returns objects per second, and the processor time for each object in each of the processes. */
+  async function flood(fleet, processes = {}) {
+    const used = () => Promise.all(Object.values(processes).map(processorTime));
+    await fleet.grow(warmUp).then(settle);
+    const before = await used();
+    const rate = (count / (await timed(() => fleet.grow(count)))) * 1000;
+    const after = await settle().then(used);
+    const costs = Object.keys(processes).map((name, index) => [name, (after[index] - before[index]) / count]);
+    return { rate, costs: Object.fromEntries(costs) };
+  }
+
+  const steward = (rig) =>
+    contest(rig, 'steward', rig.steward('keptn-workload'), (fleet, { daemon }) => {
+      const { temporal, kubernetes } = rig.stack;
+      const servers = { Temporal: temporal.server, 'the API server': kubernetes.apiServer, etcd: kubernetes.etcd };
+      return flood(fleet, { Steward: daemon, ...servers });
+    });
+  const { now, released } = await ofBothVersions((version) => withRig(steward, { version }));
 
   return withRig(async (rig) => {
+    const rate = async (name, starting) => (await contest(rig, name, starting, (fleet) => flood(fleet))).rate;
     const informerAt = (workers) =>
-      contest(rig, `informer${workers}`, rig.informer(`informer${workers}`, 'keptn-workload', workers), rate);
-    async function profile(fleet, { daemon }) {
-      const processes = {
-        Steward: daemon,
-        Temporal: rig.stack.temporal.server,
-        'the API server': rig.stack.kubernetes.apiServer,
-      };
-      await fleet.grow(warmUp);
-      const before = Object.values(processes).map(processorTime);
-      const steward = await rateNow(fleet);
-      const shares = Object.entries(processes).map(([name, one], index) => [
-        `processor time for each of Steward's, in ${name}, ms`,
-        (processorTime(one) - before[index]) / count,
-      ]);
-      return { steward, shares };
-    }
-    const { steward, shares } = await contest(rig, 'steward', rig.steward('keptn-workload'), profile);
+      rate(`informer${workers}`, rig.informer(`informer${workers}`, 'keptn-workload', workers));
     const serial = await informerAt(1);
     let informer = serial;
     for (const workers of tiny ? [] : CONCURRENCIES) informer = Math.max(informer, await informerAt(workers));
     return [
-      ['Steward, objects/s', steward],
+      ['Steward, objects/s', now.rate],
+      [`${RELEASED_COMMIT}, objects/s`, released.rate],
       ['informer, objects/s', informer],
       ['serial, objects/s', serial],
-      ['Go, objects/s', await contest(rig, 'go', rig.go(), rate)],
-      ['Steward / informer', steward / informer, atLeast(0.25)],
-      ...shares,
+      ['Go, objects/s', await rate('go', rig.go())],
+      ['Steward / informer', now.rate / informer, atLeast(0.25)],
+      ...Object.entries(now.costs).map(([name, cost]) => [
+        `processor time for each of Steward's, in ${name}, ms`,
+        cost,
+      ]),
+      [`processor time for each, in ${RELEASED_COMMIT}, ms`, released.costs.Steward],
+      [`processor time, Steward / ${RELEASED_COMMIT}`, now.costs.Steward / released.costs.Steward, atMost(0.5)],
     ];
   });
 }

@@ -1,14 +1,12 @@
 /** Builds the images of the pod tests. Each is kept until something that it is built from changes. */
 import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
+import { RELEASED_COMMIT } from '../../support/released.ts';
 import { CACHE, cached, sh } from '../machine/cache.ts';
 import { build, fetchPackages, npm } from './buildah.ts';
 import { STAND_INS, standInFiles } from './stand-ins.ts';
 
 const ROOT = path.join(import.meta.dirname, '../../..');
-
-/** The commit of version 0.1.0. */
-const RELEASED = 'b8d91b1';
 
 export const RELEASED_CHART = path.join(CACHE, 'released/source/infra/chart');
 export const PROJECT = path.join(CACHE, 'project/website-operator');
@@ -34,8 +32,8 @@ export async function buildImages(machine) {
   const buildFrom = (name, context, dockerfile) =>
     build({ dockerfile: path.join(context, dockerfile), context, contexts, archive: archiveOf(name) }, machine);
 
-  await cached('released', [...standIns, RELEASED], async (folder) => {
-    const input = sh(['git', 'archive', '--prefix=source/', RELEASED], { cwd: ROOT });
+  await cached('released', [...standIns, RELEASED_COMMIT], async (folder) => {
+    const input = sh(['git', 'archive', '--prefix=source/', RELEASED_COMMIT], { cwd: ROOT });
     sh(['tar', '--extract', '--directory', folder], { input });
     await fetchPackages('released', path.join(folder, 'source'));
     await buildFrom('released', path.join(folder, 'source'), 'infra/Dockerfile');

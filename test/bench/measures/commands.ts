@@ -1,0 +1,32 @@
+/** How long a user waits for a short command. */
+import { until } from '../../../infra/sandbox/until.ts';
+import { RELEASED_COMMIT } from '../../support/released.ts';
+import { contest } from '../fleet.ts';
+import { atMost, percentile } from '../report.ts';
+import { timed, withRig } from '../rig.ts';
+import { ofBothVersions } from '../versions.ts';
+
+export async function measure(tiny) {
+  async function median(action) {
+    const times = [];
+    while (times.length < (tiny ? 1 : 21)) times.push(await timed(action));
+    return percentile(times, 0.5);
+  }
+
+  const commands = (rig) =>
+    contest(rig, 'steward', rig.steward('keptn-workload'), async (fleet) => {
+      await fleet.grow(1);
+      const get = () => rig.command('get', `keptnworkload/${fleet.names[0]}`, '-n', fleet.namespace);
+      await until('the end of the pass', async () => (await get()).includes('Converged'));
+      return { help: await median(() => rig.command('--help')), get: await median(get) };
+    });
+
+  const { now, released } = await ofBothVersions((version) => withRig(commands, { version }));
+  return Object.entries({ help: ['--help', 0.15], get: ['get of one resource', 0.35] }).flatMap(
+    ([command, [label, target]]) => [
+      [`${label}, Steward, ms`, now[command]],
+      [`${label}, ${RELEASED_COMMIT}, ms`, released[command]],
+      [`${label}, Steward / ${RELEASED_COMMIT}`, now[command] / released[command], atMost(target)],
+    ],
+  );
+}
