@@ -5,7 +5,8 @@ import { readExtent, type Extent } from './extents.ts';
 import type { Limits } from './limits.ts';
 import type { Tree } from './tree.ts';
 
-const CHUNK_SIZE = 256 * 1024;
+/** Most files fit into one chunk, so that their documents need not be joined from several. */
+const CHUNK_SIZE = 1024 * 1024;
 
 interface DirectoryEntry {
   name: string;

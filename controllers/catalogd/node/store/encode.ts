@@ -3,7 +3,8 @@ import type { Json } from '../../../../lib/documents/source.ts';
 
 /** Returns compact JSON, exactly as Go encodes a map with HTML escaping off. Throws a RangeError for infinity. */
 export function encode(value: Json): string {
-  const native = isInOrder(value) ? JSON.stringify(value) : undefined;
+  const ordered = isInOrder(value) ? value : [withSortedKeys(value)].find(isInOrder);
+  const native = JSON.stringify(ordered) as string | undefined;
   // JavaScript escapes a lone surrogate, whereas Go replaces it.
   const json = native === undefined || native.includes('\\ud') ? encodeSorted(value) : native;
   return json.replaceAll('\u2028', '\\u2028').replaceAll('\u2029', '\\u2029');
@@ -20,6 +21,14 @@ function isInOrder(value: Json | undefined): boolean {
     previous = key;
   }
   return true;
+}
+
+/** Returns a copy. JavaScript still lists keys such as `10` first, so its keys may not be in order either. */
+function withSortedKeys(value: Json): Json {
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map(withSortedKeys);
+  const entries = Object.entries(value).sort(([a], [b]) => byteOrder(a, b));
+  return Object.fromEntries(entries.map(([key, inner]) => [key, withSortedKeys(inner)]));
 }
 
 function encodeSorted(value: Json): string {

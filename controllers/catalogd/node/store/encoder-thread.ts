@@ -20,7 +20,7 @@ export interface Lines {
 export type Result = Lines | { contentError: string };
 
 export default function encodeJob({ sources, limits }: Job): Result {
-  const lines: Buffer[] = [];
+  const lines: string[] = [];
   const metas: Lines['metas'] = [];
   try {
     for (const source of sources) {
@@ -28,7 +28,7 @@ export default function encodeJob({ sources, limits }: Job): Result {
         const meta = metaOf(document);
         const line = lineOf(document);
         lines.push(line);
-        metas.push({ ...meta, size: line.length });
+        metas.push({ ...meta, size: Buffer.byteLength(line) });
       }
     }
   } catch (thrown) {
@@ -36,12 +36,12 @@ export default function encodeJob({ sources, limits }: Job): Result {
     if (error instanceof ContentError) return { contentError: error.message };
     throw error;
   }
-  return { bytes: Buffer.concat(lines), metas };
+  return { bytes: Buffer.from(lines.join('')), metas };
 }
 
-function lineOf(document: Document): Buffer {
+function lineOf(document: Document): string {
   try {
-    return Buffer.from(`${encode(document.value)}\n`);
+    return `${encode(document.value)}\n`;
   } catch (error) {
     throw error instanceof RangeError ? errorAt(document, error.message) : error;
   }

@@ -38,6 +38,13 @@ export class Encoder {
     this.#pool.on('error', () => {});
   }
 
+  /** Starts the threads, which takes a while, so that they are ready when a download ends. */
+  warmUp(): void {
+    for (let thread = 0; thread < this.#pool.maxThreads; thread++) {
+      this.#pool.run({ sources: [], limits: this.#limits }).catch(() => {});
+    }
+  }
+
   /** Yields lines in file order, and throws the first error in file order, whichever thread finishes first. */
   async *encode(files: ImageFiles, paths: string[], signal: AbortSignal): AsyncGenerator<Lines> {
     const finished = new AbortController();

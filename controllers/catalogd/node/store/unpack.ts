@@ -19,6 +19,7 @@ export async function unpackCatalog(
   if (!label) throw new PullError(`the image has no label ${CONFIGS_LABEL}`, { lasting: true });
   const root = posix.resolve('/', label);
 
+  encoder.warmUp();
   const files = await unpackLayers(image.layers, { scratch: folder, limits, signal });
   try {
     if (files.typeOf(root) !== 'directory') {
