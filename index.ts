@@ -19,7 +19,7 @@ export {
   type RequiredBinary,
 } from './workers/program/module.ts';
 export { defineProvider } from './workers/program/provider.ts';
-export type { Host, Provider, ProviderHost, WatchOptions } from './workers/program/provider.ts';
+export type { AnyProvider, Host, Provider, ProviderHost, WatchOptions } from './workers/program/provider.ts';
 export { allow, OWN_NAMESPACE, type NamespaceSetting, type PolicyRule } from './workers/program/policy-rule.ts';
 export type { Logger } from './workers/telemetry/log.ts';
 export { workflowId } from './workflows/lifecycle/protocol.ts';

@@ -1,4 +1,5 @@
 import { Command, CommanderError } from 'commander';
+import { skipGeneratedApi } from '../activities/kubernetes/generated-api.ts';
 import manifest from '../package.json' with { type: 'json' };
 import { messageOf, SettingError } from '../resources/errors.ts';
 import type { Program } from '../workers/program/program.ts';
@@ -69,6 +70,7 @@ function overrideExit(command: Command): void {
 
 /** Runs the command line of this process. */
 export async function execute(cli: Command): Promise<void> {
+  skipGeneratedApi();
   // The reader may close the pipe early, as in `steward crds | head`.
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
     if (error.code !== 'EPIPE') throw error;

@@ -28,3 +28,26 @@ export function abortable<T>(work: Promise<T>, signal: AbortSignal): Promise<T> 
     work.finally(() => signal.removeEventListener('abort', abort)).then(resolve, reject);
   });
 }
+
+/**
+ * Runs the action with a signal that is aborted after the timeout, or with `parent`. `AbortSignal.timeout` and `any` do
+ * the same, but what they create outlives the action, and keeps the garbage collector busy on a frequent path.
+ */
+export async function withTimeout<T>(
+  milliseconds: number,
+  parent: AbortSignal | undefined,
+  action: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const controller = new AbortController();
+  const timeOut = () => controller.abort(new DOMException('The operation was aborted due to timeout', 'TimeoutError'));
+  const timer = globalThis.setTimeout(timeOut, milliseconds).unref();
+  const forward = () => controller.abort(parent?.reason);
+  if (parent?.aborted) forward();
+  parent?.addEventListener('abort', forward);
+  try {
+    return await action(controller.signal);
+  } finally {
+    clearTimeout(timer);
+    parent?.removeEventListener('abort', forward);
+  }
+}

@@ -11,7 +11,7 @@ import { formatDuration } from '../resources/duration.ts';
 import type { Environment } from '../resources/environment.ts';
 import { watchesOf } from '../workflows/api/controller.ts';
 import { CONTROLLER_ROLE } from '../workflows/api/service.ts';
-import { configure, type RunOptions } from './config/configure.ts';
+import { configure, type Role, type RunOptions } from './config/configure.ts';
 import { readEnvironment } from './config/environment.ts';
 import { readSettings } from './config/settings.ts';
 import { readTraceSettings } from './config/tracing.ts';
@@ -19,9 +19,9 @@ import { dispatch } from './dispatcher/dispatcher.ts';
 import { logKindMismatches } from './program/mistakes/served-kinds.ts';
 import { DISPATCHER_ROLE, type Program } from './program/program.ts';
 import { createHost, type ProcessHost } from './runtime/host.ts';
-import { taskQueueOf } from './runtime/task-queue.ts';
-import { runWorkers } from './runtime/worker.ts';
+import type { Check } from './telemetry/health.ts';
 import { serveTelemetry } from './telemetry/server.ts';
+import type { Tracing } from './telemetry/tracing.ts';
 
 export async function run(program: Program, runOptions: RunOptions, signal: AbortSignal): Promise<void> {
   const env = readEnvironment(process.env);
@@ -35,7 +35,7 @@ export async function run(program: Program, runOptions: RunOptions, signal: Abor
   const tracing = names.includes(CONTROLLER_ROLE) ? await startTracingIfEnabled(env, host) : undefined;
   // Create the client now, so that a bad kubeconfig stops the start, and the claim uses the cluster's own ID.
   if (dispatches) host.kubernetes();
-  const queues = roles.map((role) => taskQueueOf(role, host, tracing));
+  const runWorkers = roles.length > 0 ? await createWorkers(roles, host, tracing) : undefined;
   const server = await serveTelemetry(settings.httpAddress, health, host.metrics);
 
   const { address, port } = server.address() as AddressInfo;
@@ -52,12 +52,22 @@ export async function run(program: Program, runOptions: RunOptions, signal: Abor
   }
   await workUntilDrained(host, () => {
     const reachable = host.probeTemporal();
-    return Promise.all([runWorkers(queues, reachable, host), dispatches && dispatch(host, reachable)]);
+    return Promise.all([runWorkers?.(reachable), dispatches && dispatch(host, reachable)]);
   });
 
   await tracing?.close();
   server.close().closeAllConnections();
   await host.close();
+}
+
+/** A process that only dispatches does not load Temporal's worker. */
+async function createWorkers(roles: readonly Role[], host: ProcessHost, tracing: Tracing | undefined) {
+  const [{ taskQueueOf }, { runWorkers }] = await Promise.all([
+    import('./runtime/task-queue.ts'),
+    import('./runtime/worker.ts'),
+  ]);
+  const queues = await Promise.all(roles.map((role) => taskQueueOf(role, host, tracing)));
+  return (reachable: Check) => runWorkers(queues, reachable, host);
 }
 
 async function startTracingIfEnabled(env: Environment, { program, log }: ProcessHost) {

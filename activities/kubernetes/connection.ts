@@ -6,9 +6,10 @@
  * Assumes: the server's address does not change. A reloaded kubeconfig that names another server is ignored.
  */
 import { hash } from 'node:crypto';
-import { HttpMethod, RequestContext, type KubeConfig } from '@kubernetes/client-node';
+import type { KubeConfig } from '@kubernetes/client-node';
+import { HttpMethod, RequestContext } from '@kubernetes/client-node/dist/gen/http/http.js';
 import { Agent } from 'undici';
-import { abortable } from '../../lib/async.ts';
+import { abortable, withTimeout } from '../../lib/async.ts';
 import { retryAfter } from '../../lib/retry-after.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { ApiError } from './api-error.ts';
@@ -64,11 +65,12 @@ export class Connection {
     return proxy ? `${this.server} through the proxy ${proxy.host}` : this.server;
   }
 
-  async json<T>(call: Request): Promise<T> {
-    const timeout = AbortSignal.timeout(REQUEST_TIMEOUT[(call.method ?? 'GET') === 'GET' ? 'read' : 'write']);
-    const signal = call.signal ? AbortSignal.any([call.signal, timeout]) : timeout;
-    const body = await this.stream({ ...call, signal });
-    return (await body.json()) as T;
+  json<T>(call: Request): Promise<T> {
+    const timeout = REQUEST_TIMEOUT[(call.method ?? 'GET') === 'GET' ? 'read' : 'write'];
+    return withTimeout(timeout, call.signal, async (signal) => {
+      const body = await this.stream({ ...call, signal });
+      return (await body.json()) as T;
+    });
   }
 
   async stream(call: Request) {

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
-import { KubeConfig } from '@kubernetes/client-node';
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { parseYaml } from '../../lib/documents/yaml.ts';
 import { inHome } from '../../lib/home.ts';
 import { isAbsent } from '../../lib/paths.ts';

@@ -1,13 +1,11 @@
-/** The settings and the client that the providers of the `registry` role share. */
-import { aborted } from '../../lib/async.ts';
+/** The settings that the providers of the `registry` role share. */
 import type { Environment } from '../../resources/environment.ts';
 import { SettingError } from '../../resources/errors.ts';
-import { RegistryClient } from './client.ts';
 import { readDataDir } from './data-dir.ts';
 import { LIMIT_SETTINGS, limitsWithDefaults } from './limits.ts';
 import { canonicalRegistry, isRegistry, isSegment, type Mirrors } from './reference.ts';
 
-type RegistrySettings = ReturnType<typeof readRegistrySettings>;
+export type RegistrySettings = ReturnType<typeof readRegistrySettings>;
 
 export function readRegistrySettings(env: Environment) {
   const limits = Object.entries(LIMIT_SETTINGS).map(([name, setting]) => [name, env.count(setting)] as const);
@@ -21,20 +19,6 @@ export function readRegistrySettings(env: Environment) {
     /** Each provider uses its own subfolder. */
     dataDir: readDataDir(env),
   };
-}
-
-type Host = { background(task: (signal: AbortSignal) => Promise<void>): void };
-
-const clients = new WeakMap<Host, RegistryClient>();
-
-/** Returns the client that the process's providers share, which is closed when the workers have drained. */
-export function registryClient(host: Host, settings: RegistrySettings): RegistryClient {
-  const known = clients.get(host);
-  if (known) return known;
-  const client = new RegistryClient(settings.client);
-  clients.set(host, client);
-  host.background((signal) => aborted(signal).then(() => client.close()));
-  return client;
 }
 
 function readHosts(env: Environment, setting: string): string[] {

@@ -1,5 +1,4 @@
 import { Command } from 'commander';
-import { crdsAsYaml } from '../../workers/program/crds.ts';
 import { chooseControllers, describeDefaultControllers, type Program } from '../../workers/program/program.ts';
 import { listOption } from '../client/verb.ts';
 
@@ -12,7 +11,8 @@ export function crdsCommand(program: Program): Command {
         `only the CRDs of these controllers (default: ${describeDefaultControllers(program)})`,
       ),
     )
-    .action(({ controllers }: { controllers?: string[] }) => {
+    .action(async ({ controllers }: { controllers?: string[] }) => {
+      const { crdsAsYaml } = await import('../../workers/program/crds.ts');
       process.stdout.write(crdsAsYaml(chooseControllers(program, controllers), program.controllers));
     });
 }

@@ -3,8 +3,9 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { steward } from '../../controllers/index.ts';
 import { apiReports } from './api-report.ts';
 import { chartFiles } from './chart.ts';
+import { helpFile } from './help.ts';
 
-const files = { ...(await chartFiles(steward)), ...apiReports() };
+const files = { ...(await chartFiles(steward)), ...apiReports(), ...helpFile() };
 for (const [file, content] of Object.entries(files)) {
   if (existsSync(file) && readFileSync(file, 'utf8') === content) continue;
   if (process.argv.includes('--check')) {

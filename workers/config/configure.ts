@@ -6,7 +6,7 @@ import { parseSelector } from '../../resources/selector.ts';
 import { servicesOf } from '../../workflows/api/controller.ts';
 import type { Service } from '../../workflows/api/service.ts';
 import { chooseControllers, chooseRoles, DISPATCHER_ROLE, rolesOf, type Program } from '../program/program.ts';
-import type { Provider } from '../program/provider.ts';
+import type { AnyProvider } from '../program/provider.ts';
 import { variablesOfRules } from '../program/rbac.ts';
 import { fingerprintOf } from '../runtime/identity.ts';
 import type { DeploymentRecord } from '../temporal/deployment.ts';
@@ -26,7 +26,7 @@ export interface Role {
   name: string;
   /** Calls per second, over all replicas. */
   rateLimit: number | undefined;
-  services: { service: Service; configured: ReturnType<Provider['configure']> }[];
+  services: { service: Service; configured: ReturnType<AnyProvider['configure']> }[];
 }
 
 /** Reads the settings of the chosen controllers and roles, and of no others. It starts nothing. */

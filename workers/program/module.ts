@@ -3,7 +3,7 @@ import type { Kind } from '../../resources/kind.ts';
 import type { Controller } from '../../workflows/api/controller.ts';
 import type { HealthCheck } from './health-check.ts';
 import type { RbacRules } from './policy-rule.ts';
-import type { Provider } from './provider.ts';
+import type { AnyProvider } from './provider.ts';
 
 /** A set of controllers, with everything that they need in Node and in the cluster. */
 export interface ControllerModule {
@@ -13,7 +13,7 @@ export interface ControllerModule {
    */
   controllers: string | URL;
   /** One provider for each service that the controllers use. */
-  providers?: readonly Provider[];
+  providers?: readonly AnyProvider[];
   /**
    * The permissions that each controller's passes and activities need, by controller name. `doctor` checks them.
    * These need no rule: watching its own and followed kinds, `get` of those kinds (but `list` instead, for a kind that

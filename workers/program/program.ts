@@ -4,7 +4,7 @@ import { CONTROLLER_ROLE } from '../../workflows/api/service.ts';
 import type { HealthCheck } from './health-check.ts';
 import type { ReplacedController, RequiredBinary } from './module.ts';
 import type { RbacRules } from './policy-rule.ts';
-import type { Provider } from './provider.ts';
+import type { AnyProvider } from './provider.ts';
 
 export const DISPATCHER_ROLE = 'dispatcher';
 
@@ -16,7 +16,7 @@ export interface Program {
   name: string;
   controllers: readonly Controller[];
   /** One for each service that the controllers use. */
-  providers: readonly Provider[];
+  providers: readonly AnyProvider[];
   /** The files that export the controllers. The workflow bundle is built from them. */
   controllerFiles: readonly string[];
   /** A workflow bundle that was built along with the program. */

@@ -7,14 +7,20 @@ import type { ListWatch } from '../dispatcher/reflector.ts';
 import type { Logger } from '../telemetry/log.ts';
 
 /** The worker's half of a service. It reads the settings and creates the activities, only in the service's role. */
-export interface Provider<A extends Activities = Activities, H extends Host = Host> {
+export interface Provider<A extends Activities = Activities, H extends Host = Host, Created = A> {
   /** The service that this provider implements. */
   service: Service<A>;
   /** The role's calls per second, over all replicas. `STEWARD_<ROLE>_RATE_LIMIT` overrides it. Default: no limit. */
   rateLimit?: number;
-  /** Reads the settings. If some are `missing`, the process still starts, and resources that need the service block. */
-  configure(env: Environment): { missing: string[] } | { create(host: H): A };
+  /**
+   * Reads the settings. If some are `missing`, the process still starts, and resources that need the service block.
+   * `create` may return a promise, so that it can import a large library only in the role that needs it.
+   */
+  configure(env: Environment): { missing: string[] } | { create(host: H): Created };
 }
+
+/** A provider whose `create` may or may not return a promise. */
+export type AnyProvider = Provider<Activities, Host, Activities | Promise<Activities>>;
 
 /** The basic services that the process offers to its providers. A test can easily fake them. */
 export interface Host {
@@ -65,6 +71,8 @@ export interface WatchOptions {
 }
 
 /** Declares a provider. It returns its argument, and exists to check the types. */
-export function defineProvider<A extends Activities>(provider: Provider<A, ProviderHost>): Provider<A> {
+export function defineProvider<A extends Activities, Created extends A | Promise<A> = A>(
+  provider: Provider<A, ProviderHost, Created>,
+): Provider<A, Host, Created> {
   return provider;
 }

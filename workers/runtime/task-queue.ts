@@ -11,25 +11,26 @@ import { routeByType, toTemporalActivities, unconfigured } from './activity.ts';
 import type { ProcessHost } from './host.ts';
 import { servicesIn } from './role-services.ts';
 
-export type TaskQueue = ReturnType<typeof taskQueueOf>;
+export type TaskQueue = Awaited<ReturnType<typeof taskQueueOf>>;
 export type WorkflowOptions = Pick<WorkerOptions, 'workflowBundle' | 'sinks'>;
 
 /** Returns the task queue that a role's worker polls, with the activities and workflows that the worker runs. */
-export function taskQueueOf(role: Role, host: ProcessHost, tracing: Tracing | undefined) {
+export async function taskQueueOf(role: Role, host: ProcessHost, tracing: Tracing | undefined) {
   return {
     name: taskQueue(host.program.name, role.name),
-    activities: activitiesOf(role, host),
+    activities: await activitiesOf(role, host),
     rateLimit: role.rateLimit,
     loadWorkflows: role.name === CONTROLLER_ROLE ? () => loadWorkflows(host, tracing) : undefined,
   };
 }
 
-function activitiesOf(role: Role, host: ProcessHost): object {
-  const entries = servicesIn(role, host).flatMap(({ service, configured }) => {
-    const activities = 'missing' in configured ? unconfigured(service, configured.missing) : configured.create(host);
+async function activitiesOf(role: Role, host: ProcessHost): Promise<object> {
+  const entries = servicesIn(role, host).map(async ({ service, configured }) => {
+    const activities =
+      'missing' in configured ? unconfigured(service, configured.missing) : await configured.create(host);
     return toTemporalActivities(service, withMetrics(service, activities, host.metrics), host);
   });
-  return routeByType(new Map(entries));
+  return routeByType(new Map((await Promise.all(entries)).flat()));
 }
 
 async function loadWorkflows(host: ProcessHost, tracing: Tracing | undefined): Promise<WorkflowOptions> {

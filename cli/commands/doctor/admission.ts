@@ -1,5 +1,5 @@
 /** Finds out whether admission control denies a ServiceAccount's writes, which an access review cannot show. */
-import { KubeConfig } from '@kubernetes/client-node';
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { isAllowed, userOf } from '../../../activities/kubernetes/access.ts';
 import { ApiError } from '../../../activities/kubernetes/api-error.ts';
 import { KubernetesClient } from '../../../activities/kubernetes/client.ts';

@@ -1,13 +1,24 @@
 import { Secret } from '../../../activities/kubernetes/kinds.ts';
-import { allow, defineModule, OWN_NAMESPACE } from '../../../index.ts';
+import { readRegistrySettings } from '../../../activities/registry/settings.ts';
+import { allow, defineModule, defineProvider, OWN_NAMESPACE } from '../../../index.ts';
 import { clusterCatalogV1 } from '../cluster-catalog-v1.controller.ts';
 import { clusterCatalog } from '../cluster-catalog.controller.ts';
+import { catalogs } from '../reconciler.ts';
 import { GLOBAL_PULL_SECRET } from '../settings.ts';
-import { catalogProvider } from './provider.ts';
+import { readServingSettings } from './server/settings.ts';
+
+const provider = defineProvider({
+  service: catalogs,
+  rateLimit: 50,
+  configure(env) {
+    const [registry, serving] = [readRegistrySettings(env), readServingSettings(env)];
+    return { create: async (host) => (await import('./start.ts')).startCatalogs(host, registry, serving) };
+  },
+});
 
 export default defineModule({
   controllers: new URL('..', import.meta.url),
-  providers: [catalogProvider],
+  providers: [provider],
   rbac: {
     [clusterCatalog.name]: {
       registry: [

@@ -1,8 +1,6 @@
-import { createCloudActivities } from '../../../activities/cloud/index.ts';
 import { allow, defineModule, defineProvider } from '../../../index.ts';
 import { NodeVersion, ScalingGroup } from '../kinds.ts';
 import { cloud, constellation, scalingGroup } from '../scaling-group.controller.ts';
-import { createConstellationActivities } from './activities.ts';
 
 const cloudProvider = defineProvider({
   service: cloud,
@@ -14,13 +12,15 @@ const cloudProvider = defineProvider({
       gcpEndpoint: env.url('STEWARD_GCP_ENDPOINT'),
       azureEndpoint: env.url('STEWARD_AZURE_ENDPOINT'),
     };
-    return { create: () => createCloudActivities(config) };
+    return { create: async () => (await import('../../../activities/cloud/index.ts')).createCloudActivities(config) };
   },
 });
 
 const constellationProvider = defineProvider({
   service: constellation,
-  configure: () => ({ create: (host) => createConstellationActivities(host.kubernetes()) }),
+  configure: () => ({
+    create: async (host) => (await import('./activities.ts')).createConstellationActivities(host.kubernetes()),
+  }),
 });
 
 export default defineModule({

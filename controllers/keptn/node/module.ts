@@ -1,7 +1,6 @@
 import { allow, defineModule, defineProvider } from '../../../index.ts';
 import { keptn, keptnWorkload } from '../keptn-workload.controller.ts';
 import { KeptnConfig, KeptnWorkload, KeptnWorkloadVersion } from '../kinds.ts';
-import { createKeptnActivities } from './activities.ts';
 
 const KEPTN_NAMESPACE = { setting: 'KEPTN_NAMESPACE', default: 'keptn-system' };
 
@@ -9,7 +8,9 @@ const provider = defineProvider({
   service: keptn,
   configure(env) {
     const namespace = env.namespace(KEPTN_NAMESPACE.setting) ?? KEPTN_NAMESPACE.default;
-    return { create: (host) => createKeptnActivities(host.kubernetes(), namespace) };
+    return {
+      create: async (host) => (await import('./activities.ts')).createKeptnActivities(host.kubernetes(), namespace),
+    };
   },
 });
 

@@ -1,4 +1,3 @@
-import { createCloudFoundryActivities } from '../../../activities/cloud-foundry/index.ts';
 import { allow, defineModule, defineProvider, type HealthTest } from '../../../index.ts';
 import { APP_GUID, DROPLET_GUID, Image, ROLLED_OUT, StatefulSet } from '../kinds.ts';
 import { cloudFoundry, IMAGES_NAMESPACE, kpackImage, WORKLOADS_NAMESPACE } from '../kpack-image.controller.ts';
@@ -16,7 +15,14 @@ const provider = defineProvider({
 
     if (apiUrl && uaaUrl && clientName && clientSecret) {
       return {
-        create: () => createCloudFoundryActivities({ apiUrl, uaaUrl, clientName, clientSecret, skipTlsVerify }),
+        create: async () =>
+          (await import('../../../activities/cloud-foundry/index.ts')).createCloudFoundryActivities({
+            apiUrl,
+            uaaUrl,
+            clientName,
+            clientSecret,
+            skipTlsVerify,
+          }),
       };
     }
     const required = {

@@ -8,14 +8,15 @@ import { bundleInstance, helm } from '../bundle-instance.controller.ts';
 import { bundle, bundles } from '../bundle.controller.ts';
 import { BundleInstance, ConfigMap, PROVISIONER } from '../kinds.ts';
 import { readStorageNamespace, STORAGE_NAMESPACE } from '../storage.ts';
-import { createHelmActivities } from './release/activities.ts';
-import { createBundleActivities } from './unpack/activities.ts';
 
 const helmProvider = defineProvider({
   service: helm,
   configure(env) {
     const options = { ...readHelmSettings(env), storageNamespace: readStorageNamespace(env) };
-    return { create: (host) => createHelmActivities(host.kubernetes(), options) };
+    return {
+      create: async (host) =>
+        (await import('./release/activities.ts')).createHelmActivities(host.kubernetes(), options),
+    };
   },
 });
 
@@ -23,7 +24,7 @@ const bundleProvider = defineProvider({
   service: bundles,
   configure(env) {
     const settings = readRegistrySettings(env);
-    return { create: (host) => createBundleActivities(host, settings) };
+    return { create: async (host) => (await import('./unpack/activities.ts')).createBundleActivities(host, settings) };
   },
 });
 

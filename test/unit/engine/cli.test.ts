@@ -7,6 +7,27 @@ import { node, scratchFolder } from '../../support/program.ts';
 
 const steward = (args, env) => node(['cli/steward.js', ...args], env);
 
+describe('a command loads only what it needs', () => {
+  const record = `import { registerHooks } from 'node:module';
+    registerHooks({ load: (url, context, next) => (console.error('loaded', url), next(url, context)) });`;
+  const loadedBy = async (...args) => {
+    const env = { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(record)}` };
+    return (await steward(args, env)).stderr.match(/(?<=^loaded )file:.*/gm);
+  };
+
+  test('the list of commands needs none of them, and is the one that `help` prints', async () => {
+    expect((await loadedBy('--help')).map((url) => path.basename(url))).toEqual(['steward.js', 'help.js']);
+    expect(await steward(['-h'])).toEqual(await steward(['help']));
+  });
+
+  test("`get` loads the client library's KubeConfig, but not its generated API, and no provider's activities", async () => {
+    const loaded = await loadedBy('get');
+    expect(loaded).toContainEqual(expect.stringMatching(/client-node\/dist\/config\.js$/));
+    const unwanted = /client-node\/dist\/gen\/(apis|models)\/|@temporalio\/worker\/|\/controllers\/.*\/activities\.ts$/;
+    expect(loaded.filter((url) => unwanted.test(url))).toEqual([]);
+  });
+});
+
 describe('steward crds', () => {
   const names = async (...args) =>
     loadAll((await steward(['crds', ...args])).stdout).map(({ metadata }) => metadata.name);

@@ -7,8 +7,7 @@
 import { formatDuration, type Logger } from '../../../../index.ts';
 import { pause } from '../../../../lib/async.ts';
 import type { Replica } from './replica.ts';
-
-export const FILL_TIMEOUT = 'STEWARD_CATALOG_FILL_TIMEOUT';
+import { FILL_TIMEOUT } from './settings.ts';
 
 const CHECK_INTERVAL = 100;
 

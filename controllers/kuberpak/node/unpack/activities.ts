@@ -6,7 +6,8 @@ import { asImageError, ImageError, PullError } from '../../../../activities/regi
 import { unpackLayers } from '../../../../activities/registry/layers.ts';
 import { readPullSecrets, type SecretRef } from '../../../../activities/registry/pull-secrets.ts';
 import { parseReference, pinnedName } from '../../../../activities/registry/reference.ts';
-import { registryClient, type readRegistrySettings } from '../../../../activities/registry/settings.ts';
+import type { RegistrySettings } from '../../../../activities/registry/settings.ts';
+import { registryClient } from '../../../../activities/registry/shared-client.ts';
 import { BlockedError, RetryLaterError, type Call, type ProviderHost } from '../../../../index.ts';
 import type { BundleInfo } from '../../kinds.ts';
 import { buildConfigMaps, type Destination } from './config-maps.ts';
@@ -23,7 +24,7 @@ const SCRATCH = 'bundles';
 
 export type BundleActivities = ReturnType<typeof createBundleActivities>;
 
-export function createBundleActivities(host: ProviderHost, settings: ReturnType<typeof readRegistrySettings>) {
+export function createBundleActivities(host: ProviderHost, settings: RegistrySettings) {
   const { dataDir, limits } = settings;
   requireWritable(dataDir, SCRATCH);
   const scratch = path.join(dataDir, SCRATCH);

@@ -11,8 +11,7 @@ import { Agent, request } from 'undici';
 import { codeOf, formatDuration, SECOND } from '../../../../index.ts';
 import { abortable } from '../../../../lib/async.ts';
 import { ReadError } from './read-error.ts';
-
-export const CA_FILE = 'STEWARD_CATALOG_CA_FILE';
+import { CA_FILE } from '../settings.ts';
 
 export interface Reply {
   status: number;

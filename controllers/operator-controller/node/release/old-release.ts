@@ -15,8 +15,6 @@ import type { Installation } from '../../bundle.ts';
 import { WATCH_NAMESPACE, type ClusterExtension } from '../../kinds.ts';
 import { installationIn } from './record.ts';
 
-export const OLM_NAMESPACE = { setting: 'OLM_NAMESPACE', default: 'olmv1-system' };
-
 type StoredSecret = Resource<{ data?: { chunk?: string; extraChunks?: string } }>;
 
 export interface OldRelease extends Inherited {

@@ -17,7 +17,7 @@ const SERVER = `
 /** A checkout whose `cli/main.ts` is the given program. */
 function checkout(main) {
   const machine = createMachine();
-  for (const file of ['cli/bootstrap', 'cli/steward.js']) {
+  for (const file of ['cli/bootstrap', 'cli/steward.js', 'cli/start.js']) {
     cpSync(new URL(`../../../../${file}`, import.meta.url), machine.path(file), { recursive: true });
   }
   machine.write('cli/main.ts', main);
