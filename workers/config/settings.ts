@@ -24,7 +24,7 @@ export function readSettings(env: Environment) {
     compareInterval: env.duration('STEWARD_COMPARE_INTERVAL') ?? 2 * MINUTE,
     relistInterval: env.duration('STEWARD_RELIST_INTERVAL') ?? 30 * MINUTE,
     drainTimeout: env.duration('STEWARD_DRAIN_TIMEOUT') ?? DEFAULT_DRAIN_TIMEOUT,
-    cachedWorkflows: env.count('STEWARD_CACHED_WORKFLOWS') ?? 500,
+    cachedWorkflows: env.count('STEWARD_CACHED_WORKFLOWS') ?? 250,
     backgroundRate: env.number('STEWARD_BACKGROUND_RATE') ?? 3,
     buildId: env.text('STEWARD_BUILD_ID'),
     workflowBundle,

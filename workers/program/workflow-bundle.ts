@@ -4,6 +4,8 @@ import { bundleWorkflowCode, DefaultLogger, type BundleOptions } from '@temporal
 import { BundleErrors } from './mistakes/bundle-errors.ts';
 import type { Program } from './program.ts';
 
+type ConfigHook = NonNullable<BundleOptions['webpackConfigHook']>;
+
 /** The extension is `.ts` in a checkout and `.js` in the package. */
 function workflowModule(name: string): string {
   return path.join(import.meta.dirname, '../../workflows', name + path.extname(import.meta.filename));
@@ -23,7 +25,8 @@ export async function bundleWorkflows({ controllerFiles }: Pick<Program, 'contro
     // Otherwise each workflow would evaluate, and keep, a copy of every module.
     const preloadModules = [workflowsPath, ...workflowInterceptorModules];
     const payloadConverterPath = workflowModule('lifecycle/payload-converter');
-    const webpackConfigHook = linkTo(controllerFiles, errors);
+    const link = linkTo(controllerFiles, errors);
+    const webpackConfigHook: ConfigHook = (config) => link(keepNativeSyntax(config));
     const modules = { workflowsPath, workflowInterceptorModules, preloadModules, payloadConverterPath };
     return (await bundleWorkflowCode({ ...modules, logger, webpackConfigHook })).code;
   } catch (error) {
@@ -38,8 +41,17 @@ export async function bundleWorkflows({ controllerFiles }: Pick<Program, 'contro
   }
 }
 
+/** The SDK compiles TypeScript for ES2017, where private fields and object spread become slow helper functions. */
+const keepNativeSyntax: ConfigHook = (config) => {
+  for (const rule of config.module?.rules ?? []) {
+    const swc = (rule as { use?: { options?: { jsc?: { target: string } } } }).use?.options?.jsc;
+    if (swc) swc.target = 'es2022';
+  }
+  return config;
+};
+
 /** Replaces the placeholder `controller-files.ts` with a module that imports the program's files. */
-function linkTo(files: readonly string[], errors: BundleErrors): BundleOptions['webpackConfigHook'] {
+function linkTo(files: readonly string[], errors: BundleErrors): ConfigHook {
   // Aliases keep this machine's paths out of the code, and so out of the build ID.
   const names = files.map((_, index) => `controllers_${index}`);
   const imports = names.map((name) => `import * as ${name} from '${name}';`).join('');

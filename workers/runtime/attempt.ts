@@ -110,6 +110,7 @@ export async function withCall<T>(context: Context, options: AttemptOptions, act
   } finally {
     clearTimeout(timeout);
     clearInterval(heartbeats);
-    ended.abort();
+    // Without a reason, this would create an exception.
+    ended.abort('ended');
   }
 }

@@ -3,14 +3,18 @@
  * out while they wait for it. But a task keeps its slot during a local activity, which a hanging admission webhook can
  * stretch to half a minute. So a task does not count while its local activity is overdue.
  *
- * Guarantees: no slot is handed out while `MAX_RUNNING` tasks count. Polls that are already open can each add one task.
+ * Guarantees: no slot is handed out while the limit of tasks is reached. Polls that are already open can each add one task.
  * Assumes: every local activity runs through `track`.
  */
 import { EventEmitter, once } from 'node:events';
 import { performance } from 'node:perf_hooks';
 import type { CustomSlotSupplier, SlotPermit, SlotReleaseContext, WorkflowSlotInfo } from '@temporalio/worker';
 
-const MAX_RUNNING = 6;
+/**
+ * A worker may run as many tasks as it has finished in the last half second, within these bounds. It then stays busy
+ * while each call to the API server takes tens of milliseconds, but takes only a few tasks when it is short of CPU.
+ */
+const RUNNING = { least: 6, most: 16, finishedWithinMs: 500 };
 /**
  * A call is overdue after this much time in which the event loop had nothing to do. Otherwise an overloaded worker, on
  * which every call is slow, would take still more tasks. The total time is limited too, because other roles in the
@@ -34,6 +38,8 @@ export class WorkflowSlots implements CustomSlotSupplier<WorkflowSlotInfo> {
   /** The local activities that are overdue. */
   readonly #overdue = new Set<{ runId: string; group: CallGroup }>();
   #used = 0;
+  /** When the latest tasks ended. */
+  #finishedAt: number[] = [];
 
   /** @param cacheSize Each task needs an entry in the workflow cache, so overdue tasks must not fill the cache. */
   constructor(cacheSize: number) {
@@ -46,7 +52,9 @@ export class WorkflowSlots implements CustomSlotSupplier<WorkflowSlotInfo> {
   }
 
   get available(): number {
-    return Math.max(0, MAX_RUNNING - this.running);
+    const since = Date.now() - RUNNING.finishedWithinMs;
+    const limit = Math.max(RUNNING.least, this.#finishedAt.filter((time) => time > since).length);
+    return Math.max(0, limit - this.running);
   }
 
   async reserveSlot(_: unknown, signal: AbortSignal): Promise<SlotPermit> {
@@ -66,6 +74,7 @@ export class WorkflowSlots implements CustomSlotSupplier<WorkflowSlotInfo> {
     // A poll that brought no task has no info.
     if (!slotInfo) return;
     this.#used--;
+    this.#finishedAt = [...this.#finishedAt, Date.now()].slice(-RUNNING.most);
     this.#events.emit('freed');
   }
 

@@ -5,13 +5,14 @@
  * namespace, and stops when the claim is lost.
  * Assumes: `runWorkers` is called once in a process, because it installs the SDK's runtime.
  */
-import { NativeConnection, Runtime, Worker, type WorkerOptions } from '@temporalio/worker';
+import { NativeConnection, Runtime, type WorkerOptions } from '@temporalio/worker';
 import { aborted, pause } from '../../lib/async.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import type { Check } from '../telemetry/health.ts';
 import { temporalLogger } from '../telemetry/temporal-log.ts';
 import { temporalMetrics } from '../telemetry/temporal-metrics.ts';
+import { LeanWorker } from '../workflow-thread/worker.ts';
 import { HEARTBEAT_INTERVAL } from './attempt.ts';
 import type { ProcessHost } from './host.ts';
 import { workerIdentity } from './identity.ts';
@@ -23,7 +24,6 @@ const ACTIVITY_SLOTS = 500;
 
 /** Polls each queue until the host's signal is aborted, and then drains. `reachable` is the check for Temporal. */
 export async function runWorkers(queues: readonly TaskQueue[], reachable: Check, host: ProcessHost): Promise<void> {
-  if (queues.length === 0) return;
   Runtime.install({
     logger: temporalLogger(host.log),
     // Steward handles signals itself, so that it can drain in the right order.
@@ -50,7 +50,7 @@ async function runWorker(queue: TaskQueue, reachable: Check, host: ProcessHost):
     let connection: NativeConnection | undefined;
     try {
       connection = await NativeConnection.connect(settings.temporal.connection);
-      const worker = await Worker.create({ connection, ...options });
+      const worker = await LeanWorker.create({ connection, ...options });
       check.pass();
       await worker.runUntil(aborted(stop));
     } catch (error) {
@@ -97,6 +97,8 @@ function optionsFor(queue: TaskQueue, workflows: WorkflowOptions | undefined, ho
       localActivityTaskSlotSupplier: { type: 'fixed-size', numSlots: 100 + maxCachedWorkflows },
       nexusTaskSlotSupplier: { type: 'fixed-size', numSlots: 1 },
     },
+    // The default leaves two polls for new workflows, and for those that another worker had, which is too few in a flood.
+    nonStickyToStickyPollRatio: 0.5,
     // How long a task waits for the worker that has its workflow cached. That worker may be dead.
     stickyQueueScheduleToStartTimeout: SECOND,
     // A run that no longer replays fails, and its retry policy starts a new run.

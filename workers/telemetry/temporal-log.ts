@@ -9,7 +9,7 @@ const ROUTINE = /^(Activity failed|No workflows registered)/;
 
 /** Sends what workflows and the Temporal SDK log to the process's logger. */
 export function temporalLogger(logger: Logger): DefaultLogger {
-  return new DefaultLogger('TRACE', ({ level, message, meta = {} }) => {
+  return new DefaultLogger(logger.isLevelEnabled('debug') ? 'DEBUG' : 'INFO', ({ level, message, meta = {} }) => {
     const { sdkComponent, workflowId, workflowType, namespace: _, taskQueue, taskToken: __, error, ...rest } = meta;
     const failure = error === undefined ? undefined : messageOf(error);
 

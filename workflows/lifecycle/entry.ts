@@ -6,9 +6,6 @@ import { Lifecycle } from './lifecycle.ts';
 import { parseInput } from './messages.ts';
 import { plan } from './plan.ts';
 
-// The SDK captures a stack trace for every promise. At the default depth, that takes a third of a pass's CPU time.
-(Error as { stackTraceLimit?: number }).stackTraceLimit = 2;
-
 /** Temporal runs the default export for every workflow type. */
 export default function workflow(rawInput: unknown) {
   const { workflowType, workflowId } = workflowInfo();

@@ -104,6 +104,15 @@ describe("a controller's bug", () => {
     await expectAnEditToBeHandled(gadget);
   });
 
+  test('a bug in a pass is logged with its place in the source, and the stack trace query still answers', async () => {
+    const gadget = await createGadget('buggy', { does: 'have a bug' });
+    await gadget.settles('Retrying');
+    const logged = () => steward.logs().find(({ stack, resource }) => stack && resource === gadget.id);
+    await eventually(() => expect(logged().stack).toMatch(/^TypeError: .*\n.*gadgets\/controller\.ts:\d+/));
+    expect(await eventually(() => gadget.workflow((handle) => handle.query('__stack_trace')))).toBe('');
+    await expectAnEditToBeHandled(gadget);
+  });
+
   test.each([
     ['careless', 'leave a rejection', 'nobody waits for this'],
     ['endless', 'loop for ever', 'its tasks kept failing'],

@@ -117,6 +117,25 @@ test('a workflow task stops counting while its local activity is overdue, and a 
 });
 
 test.each([
+  [0, 6],
+  [10, 10],
+  [40, 16],
+])(
+  'a worker that has just finished %d workflow tasks takes %d, and six again half a second later',
+  (finished, taken) => {
+    jest.useFakeTimers();
+    const slots = new WorkflowSlots(100);
+    for (let task = 0; task < finished; task++) {
+      slots.markSlotUsed();
+      slots.releaseSlot({ slotInfo: {} });
+    }
+    expect(slots.available).toBe(taken);
+    jest.advanceTimersByTime(500);
+    expect(slots.available).toBe(6);
+  },
+);
+
+test.each([
   [1 / 4, 1000],
   [0, 2000],
 ])('on a worker that is idle for %d of the time, a local activity is overdue after %d ms', async (share, time) => {
