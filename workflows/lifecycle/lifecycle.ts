@@ -32,8 +32,13 @@ import { TriggerQueue } from './trigger-queue.ts';
 import { workflowRuntime } from './workflow-runtime.ts';
 import { WorkflowState } from './workflow-state.ts';
 
-/** A worker that takes over must fetch and replay the whole run, which takes about a millisecond for each event. */
+/** A worker that does not have the run in its cache must fetch and replay all of it before the next pass. */
 const MAX_HISTORY = { events: 100, eventsOfLongRun: 1000, bytes: 4_000_000 };
+/**
+ * After this many passes for changes, a converged workflow rests in a new run, so that the next change does not wait
+ * for their replay. It first waits a moment, because changes come in bursts. Polls do not count, as nobody waits for one.
+ */
+const REST = { afterPasses: 4, delay: SECOND };
 /** A problem that is over sooner, such as a failed call that a retry makes up for, is not worth two new runs. */
 const NOTICE_AFTER = 3 * SECOND;
 const DURABLE_WAITS = ['AwaitingApproval', 'AwaitingCondition', AWAITING_ROLLOUT, 'OutcomePending'];
@@ -46,6 +51,7 @@ export class Lifecycle implements WorkflowContext {
   readonly budget = new TaskBudget();
   #runner: PassRunner | undefined;
   #keepsLongRuns = false;
+  #passesForChanges = 0;
   /** When to start a run that shows the current problem, if this run does not. */
   #noticeAt: number | undefined;
 
@@ -77,6 +83,7 @@ export class Lifecycle implements WorkflowContext {
       const managed = await this.#runner.run();
       this.#keepsLongRuns = this.#runner.keepsLongRuns ?? this.#keepsLongRuns;
       this.#runner = undefined;
+      if (!request.scheduled) this.#passesForChanges++;
       if (!managed || this.#needsNewRun()) await this.#recordWrites();
 
       // A signal that arrived during the read may be about a new object with the same name.
@@ -99,6 +106,12 @@ export class Lifecycle implements WorkflowContext {
 
   #needsNewRun(): boolean {
     return historyIsLong(this.#keepsLongRuns) || this.workflowState.showsPastProblem;
+  }
+
+  /** Histories from version 0.1.0, whose state has no build, never rest. */
+  #mayRest(): boolean {
+    const { phase, build } = this.workflowState.state;
+    return this.#passesForChanges >= REST.afterPasses && phase === 'Converged' && !this.#keepsLongRuns && !!build;
   }
 
   #dueRequest(): ReconcileRequest | undefined {
@@ -137,6 +150,10 @@ export class Lifecycle implements WorkflowContext {
 
     const { hasUnshownProblem, state } = this.workflowState;
     this.#noticeAt = hasUnshownProblem ? (this.#noticeAt ?? Date.now() + NOTICE_AFTER) : undefined;
+    if (this.#mayRest()) {
+      await condition(woken, REST.delay, { summary: 'rest in a new run' });
+      return;
+    }
     // A history from version 0.1.0 has no such timer. A state with a build is not from one, and needs no patch marker.
     if (!this.#noticeAt || !(state.build || patched('notice'))) return this.#waitUntil(woken);
     const noticeDelay = delayUntil(this.#noticeAt);

@@ -55,6 +55,23 @@ test('1,000 quick edits of one workload end at the last one, with a small histor
   expect(await workload.events()).toEqual([]);
 });
 
+test('after four passes a converged workflow rests in a new run, which keeps its state and handles the next edit', async () => {
+  await world.startSteward({ args });
+  const workload = await create('resting');
+  await workload.settles('Converged');
+  const first = await workload.describe();
+  for (const version of ['2', '3']) await workload.deploy(version);
+  await workload.settles('Converged', { passes: 3 });
+  expect((await workload.history()).filter((event) => event.timerStartedEventAttributes)).toEqual([]);
+
+  await workload.deploy('4');
+  await eventually(async () => expect((await workload.describe()).runId).not.toBe(first.runId));
+  expect((await workload.settles('Converged', { passes: 4 })).recent).toHaveLength(4);
+  expect((await workload.history()).filter((event) => event.markerRecordedEventAttributes)).toEqual([]);
+  await workload.deploy('5');
+  await workload.settles('Converged', { passes: 5 });
+});
+
 test.each([0, 1])(
   'with two replicas, kill -9 of number %i loses nothing and creates no version twice',
   async (victim) => {
