@@ -8,6 +8,7 @@ import { underEdits } from '../support/stream.ts';
 jest.setTimeout(300_000);
 
 const BUILDS = { this: undefined, 'the next': 'test/fixtures/next-build.ts' };
+const DIFFER_AT_END = new Set(['cluster-catalog-v1', 'bundle']);
 
 const world = useWorld();
 const outside = useOutside(world);
@@ -16,7 +17,8 @@ const running = {};
 let population;
 
 async function start(build) {
-  const env = { ...outside.env, STEWARD_SCALING_GROUP_POLL: '15s' };
+  // The new build starts while the registry hangs. Waiting for its catalogs would outlast the calls that hang.
+  const env = { ...outside.env, STEWARD_SCALING_GROUP_POLL: '15s', STEWARD_CATALOG_FILL_TIMEOUT: '1s' };
   outside.replica = running[build] ??= await world.startSteward({ workflows: BUILDS[build], args: outside.args, env });
   return running[build];
 }
@@ -34,6 +36,25 @@ async function notContinued(runs) {
     Promise.all(runs.map(({ workflowId, runId }) => client.workflow.getHandle(workflowId, runId).describe())),
   );
   return latest.filter(({ status }) => status.name !== 'CONTINUED_AS_NEW');
+}
+
+/** Describes the run, unless both builds replay it: if they differ only at the end of a pass, it must hold a whole one. */
+async function runThatDiffers(member) {
+  const run = await member.describe();
+  const [{ workflowExecutionStartedEventAttributes: started }] = await member.history(run.runId);
+  const memo = started.memo?.fields?.steward;
+  const passesAtStart = memo ? JSON.parse(Buffer.from(memo.data)).passes : 0;
+  return !DIFFER_AT_END.has(run.type) || run.memo.steward.passes > passesAtStart ? run : undefined;
+}
+
+/** A workflow that rests in a new run has nothing to replay, so this leaves a pass in a run that will not rest. */
+function leavePassInHistory(member) {
+  return eventually(async () => {
+    await member.force();
+    const events = await member.history();
+    expect(events.some((event) => event.markerRecordedEventAttributes)).toBe(true);
+    expect(events.some((event) => event.timerStartedEventAttributes)).toBe(false);
+  });
 }
 
 beforeAll(async () => {
@@ -54,6 +75,7 @@ test.each([
   const retrying = population.of('aws');
   const midPass = population.of('app', 'alphaCatalog', 'catalog', 'bundle', 'extension');
   const sleeping = [population.of('azure')[0], population.of('workload')[0]];
+  await leavePassInHistory(sleeping[1]);
   const stuck = [...retrying, ...midPass];
   links.aws.cut();
   links.cf.hang();
@@ -63,7 +85,7 @@ test.each([
   for (const member of midPass) {
     await eventually(async () => expect((await member.describe()).raw.pendingActivities).toMatchObject([{ state: 2 }]));
   }
-  const hanging = await Promise.all(midPass.map((member) => member.describe()));
+  const hanging = (await Promise.all(midPass.map(runThatDiffers))).filter(Boolean);
 
   await start(to);
   await underEdits(population.without([...stuck, ...sleeping]), (round) => round().then(round));
