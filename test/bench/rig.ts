@@ -60,16 +60,22 @@ class Rig extends World {
     return (await billed()) - before;
   }
 
-  async informer(name, controller, concurrency, env) {
+  /** The informer, with the least possible workflow between its queue and its passes. It runs as Steward does. */
+  bareTemporal(controller) {
+    const { nodeFlags, env } = this.version;
+    return this.informer('bare', controller, 64, { ...env, TEMPORAL_ADDRESS: this.stack.temporal.address }, nodeFlags);
+  }
+
+  async informer(name, controller, concurrency, env, nodeFlags = []) {
     const program = path.join(import.meta.dirname, 'peers/informer-main.ts');
     const daemon = this.stack.workspace.daemon({
       name: `informer-${++this.#peers}`,
-      command: [process.execPath, program, controller, `${CONTENDER}=${name}`, `${concurrency}`],
+      command: [process.execPath, ...nodeFlags, program, controller, `${CONTENDER}=${name}`, `${concurrency}`],
       env: { ...FAST_START, KUBECONFIG: this.stack.kubernetes.stewardKubeconfig, ...env },
       ready: () => daemon.log().includes('listed'),
     });
     await daemon.start();
-    return { kill: () => daemon.stop(0) };
+    return { daemon, kill: () => daemon.stop(0) };
   }
 
   /** kube-controller-manager's Deployment controller alone: unthrottled, with its default workers and lease. */
@@ -82,7 +88,7 @@ class Rig extends World {
       ready: () => /acquire leader lease/.test(daemon.log()),
     });
     await daemon.start();
-    return { kill: () => daemon.stop(0) };
+    return { daemon, kill: () => daemon.stop(0) };
   }
 }
 

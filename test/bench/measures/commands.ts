@@ -1,10 +1,17 @@
 /** How long a user waits for a short command. */
 import { until } from '../../../infra/sandbox/until.ts';
+import { node } from '../../support/program.ts';
 import { RELEASED_COMMIT } from '../../support/released.ts';
 import { contest } from '../fleet.ts';
 import { atMost, percentile } from '../report.ts';
 import { timed, withRig } from '../rig.ts';
 import { ofBothVersions } from '../versions.ts';
+
+/** What each command cannot do without. */
+const FLOORS = {
+  help: ['Node with an empty module', ''],
+  get: ["Node with Temporal's client and undici", "import '@temporalio/client'; import 'undici';"],
+};
 
 export async function measure(tiny) {
   async function median(action) {
@@ -22,11 +29,16 @@ export async function measure(tiny) {
     });
 
   const { now, released } = await ofBothVersions((version) => withRig(commands, { version }));
+  const floors = {};
+  for (const [command, [, script]] of Object.entries(FLOORS)) {
+    floors[command] = await median(() => node(['--input-type=module', '--eval', script]));
+  }
   return Object.entries({ help: ['--help', 0.15], get: ['get of one resource', 0.35] }).flatMap(
     ([command, [label, target]]) => [
       [`${label}, Steward, ms`, now[command]],
       [`${label}, ${RELEASED_COMMIT}, ms`, released[command]],
       [`${label}, Steward / ${RELEASED_COMMIT}`, now[command] / released[command], atMost(target)],
+      [`${FLOORS[command][0]} / ${RELEASED_COMMIT}`, floors[command] / released[command]],
     ],
   );
 }

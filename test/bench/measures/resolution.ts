@@ -10,7 +10,6 @@ import { CONFIGS_LABEL } from '../../../controllers/catalogd/node/store/unpack.t
 import { startRegistry } from '../../../infra/sandbox/stack/registry.ts';
 import { until } from '../../../infra/sandbox/until.ts';
 import { MINUTE } from '../../../resources/duration.ts';
-import { nodeFlagsOfImage } from '../../support/image.ts';
 import { atMost } from '../report.ts';
 import { CONTENDER, withRig } from '../rig.ts';
 import { nginxFlags } from './catalog.ts';
@@ -65,7 +64,7 @@ export function measure(tiny) {
         ];
         const { stdout } = await promisify(execFile)(process.execPath, [
           '--expose-gc',
-          ...nodeFlagsOfImage(),
+          ...rig.version.nodeFlags,
           ...words,
         ]);
         results[size] = JSON.parse(stdout);

@@ -14,11 +14,12 @@ export function measure(tiny) {
   const sizes = tiny ? [3, 7, 10] : [2000, 5000, 20_000];
   return withRig((rig) =>
     withAws(async (aws) => {
-      const start = (roles, env) =>
-        rig.steward(CONTROLLERS, { roles, env: { ...aws.environment, ...WEIGHABLE, ...env } });
-      const [dispatcher, controller] = await Promise.all(
-        ['dispatcher', 'controller', 'cloud'].map((one) => start(one)),
-      );
+      const start = (roles, env) => rig.steward(CONTROLLERS, { roles, env: { ...aws.environment, ...env } });
+      const [dispatcher, controller] = await Promise.all([
+        start('dispatcher', WEIGHABLE),
+        start('controller'),
+        start('cloud'),
+      ]);
       const workloads = await Fleet.open(rig, 'steward');
       const groups = await Fleet.open(rig, 'steward', await groupsOn(rig, aws, 'prod'));
       const scene = { rig, start, dispatcher, controller, workloads, groups, edits: tiny ? 2 : 200 };

@@ -11,10 +11,10 @@ const AFTERMATH = 6000;
 
 export async function measure(tiny) {
   const [warmUp, count] = tiny ? [1, 5] : [100, 1000];
-  const settle = () => sleep(tiny ? 0 : AFTERMATH);
 
   /** Returns objects per second, and the processor time for each object in each of the processes. */
   async function flood(fleet, processes = {}) {
+    const settle = () => sleep(tiny || !processes.Steward ? 0 : AFTERMATH);
     const used = () => Promise.all(Object.values(processes).map(processorTime));
     await fleet.grow(warmUp).then(settle);
     const before = await used();
@@ -39,19 +39,26 @@ export async function measure(tiny) {
     const serial = await informerAt(1);
     let informer = serial;
     for (const workers of tiny ? [] : CONCURRENCIES) informer = Math.max(informer, await informerAt(workers));
+    const go = await rate('go', rig.go());
+    const bare = await contest(rig, 'bare', rig.bareTemporal('keptn-workload'), (fleet, { daemon }) =>
+      flood(fleet, { own: daemon }),
+    );
     return [
       ['Steward, objects/s', now.rate],
       [`${RELEASED_COMMIT}, objects/s`, released.rate],
       ['informer, objects/s', informer],
       ['serial, objects/s', serial],
-      ['Go, objects/s', await rate('go', rig.go())],
+      ['Go, objects/s', go],
+      ['bare Temporal, objects/s', bare.rate],
       ['Steward / informer', now.rate / informer, atLeast(0.25)],
+      ['bare Temporal / informer', bare.rate / informer],
       ...Object.entries(now.costs).map(([name, cost]) => [
         `processor time for each of Steward's, in ${name}, ms`,
         cost,
       ]),
       [`processor time for each, in ${RELEASED_COMMIT}, ms`, released.costs.Steward],
       [`processor time, Steward / ${RELEASED_COMMIT}`, now.costs.Steward / released.costs.Steward, atMost(0.5)],
+      [`processor time, bare Temporal / ${RELEASED_COMMIT}`, bare.costs.own / released.costs.Steward],
     ];
   });
 }

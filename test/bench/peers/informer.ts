@@ -26,20 +26,22 @@ const runtime = {
   log: (level, message) => console[level](message),
 };
 
-export async function runInformer(name, selector, concurrency) {
+/** @param through Wraps the function that runs a key's pass. */
+export async function runInformer(name, selector, concurrency, through = (work) => work) {
   const env = readEnvironment(process.env);
   const configuration = configure(steward, { controllers: [name], selector }, env);
   const host = createHost(steward, configuration, readSettings(env), new AbortController().signal);
   for (const { service, configured } of configuration.roles.flatMap((role) => servicesIn(role, host))) {
-    const steps = Object.entries(configured.create(host));
+    const steps = Object.entries(await configured.create(host));
     for (const [step, activity] of steps) activities.set(`${service.name}.${step}`, activity);
   }
 
   const controller = steward.controllers.find((one) => one.name === name);
   const handled = new Map();
+  const run = await through(async (key) => void handled.set(key, await pass(controller, key, revisions.observe(key))));
   const queue = new Queue(concurrency, async (key) => {
     const observed = revisions.observe(key);
-    if (observed && observed.revision !== handled.get(key)) handled.set(key, await pass(controller, key, observed));
+    if (observed && observed.revision !== handled.get(key)) await run(key);
   });
   const revisions = new RevisionStore(controller, host.configs.get(name), (key) => queue.add(key));
 

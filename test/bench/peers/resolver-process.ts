@@ -9,7 +9,7 @@ import { percentile } from '../report.ts';
 const [kubeconfig, folder, catalog, packages, samples] = process.argv.slice(2);
 
 const api = new KubernetesClient(new Connection(() => loadKubeconfig(kubeconfig)));
-const { resolve } = resolverProvider
+const { resolve } = await resolverProvider
   .configure(readEnvironment({ STEWARD_DATA_DIR: folder }))
   .create({ kubernetes: () => api, background() {} });
 
