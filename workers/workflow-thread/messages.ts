@@ -4,6 +4,8 @@ import type { WorkflowBundleWithSourceMapAndFilename, WorkflowCreator } from '@t
 export type CreateOptions = Parameters<WorkflowCreator['createWorkflow']>[0];
 export type Workflow = Awaited<ReturnType<WorkflowCreator['createWorkflow']>>;
 export type Activation = Parameters<Workflow['activate']>[0];
+export type Completion = Awaited<ReturnType<Workflow['activate']>>;
+export type SinkCalls = Awaited<ReturnType<Workflow['getAndResetSinkCalls']>>;
 
 export interface ThreadOptions {
   bundle: WorkflowBundleWithSourceMapAndFilename;
@@ -21,12 +23,7 @@ export interface Request {
   activation: Activation;
 }
 
-export type Reply = { runId: string } & ({ result: Result } | { error: unknown });
-
-export interface Result {
-  completion: Awaited<ReturnType<Workflow['activate']>>;
-  sinkCalls: Awaited<ReturnType<Workflow['getAndResetSinkCalls']>>;
-}
+export type Reply = { runId: string; sinkCalls: SinkCalls } & ({ completion: Completion } | { error: unknown });
 
 /** A function cannot be sent to another thread. The sandbox adds its own, and no sink uses them. */
 export function withoutFunctions<Info extends CreateOptions['info']>(info: Info): Info {

@@ -1,6 +1,6 @@
 /**
- * The thread in which workflows run. It hosts the SDK's own sandbox, without two things that cost more than a pass does:
- * a stack trace for every promise, and a watchdog thread for each of the several calls that make up an activation.
+ * The thread in which workflows run. It hosts the SDK's own sandbox, without three costs: a stack trace for every promise,
+ * a call into Node for every global, and a watchdog thread for each of the several calls that make up an activation.
  *
  * Guarantees: an activation that runs for longer than the time limit is ended, and fails only its own workflow task.
  * Assumes: the SDK runs all workflow code before the first `await` of `createWorkflow`, `activate` and `dispose`.
@@ -10,18 +10,10 @@ import { parentPort, workerData } from 'node:worker_threads';
 import proto from '@temporalio/proto';
 import { ReusableVMWorkflowCreator } from '@temporalio/worker/lib/workflow/reusable-vm';
 import { globalHandlers, toDeadlockErrorIfVmTimeout } from '@temporalio/worker/lib/workflow/vm-shared';
-import { withoutFunctions, type Reply, type Request, type Result, type ThreadOptions } from './messages.ts';
+import { withoutFunctions, type Completion, type Reply, type Request, type ThreadOptions } from './messages.ts';
 
 const { bundle, activityNames, timeLimit } = workerData as ThreadOptions;
-
-// The hook serves only the stack trace query, which answers with an empty trace from now on.
-globalHandlers.install();
-globalHandlers['stopPromiseHook']();
-// In a contextified sandbox, each lookup of a global such as `Object` is a call into Node.
-const { createContext } = vm;
-vm.createContext = (_, options) => createContext(vm.constants.DONT_CONTEXTIFY, options);
-const NO_TIME_LIMIT = undefined as never;
-const creator = await ReusableVMWorkflowCreator.create(bundle, NO_TIME_LIMIT, activityNames);
+const creator = await createSandbox();
 const workflows = ReusableVMWorkflowCreator.workflowByRunId;
 
 /** Node can interrupt running code only inside a script. */
@@ -30,18 +22,50 @@ const [script, context] = [new vm.Script('action()'), vm.createContext()];
 parentPort?.on('message', (request: Request) => void answer(request));
 parentPort?.postMessage('ready');
 
-async function answer(request: Request): Promise<void> {
-  const { runId } = request;
+async function createSandbox(): Promise<ReusableVMWorkflowCreator> {
+  // The hook serves only the stack trace query, which answers with an empty trace from now on.
+  globalHandlers.install();
+  globalHandlers['stopPromiseHook']();
+
+  const original = { createContext: vm.createContext, freeze: Object.freeze };
+  // In a contextified sandbox, each lookup of a global such as `Object` is a call into Node.
+  vm.createContext = (_, options) => original.createContext(vm.constants.DONT_CONTEXTIFY, options);
+  // The SDK freezes all that modules export. Some export the global object, which only a contextified sandbox protects.
+  Object.freeze = <T>(value: T) => (isGlobalObject(value) ? value : original.freeze(value));
   try {
-    context.action = () => activate(request);
-    const result = await (script.runInContext(context, { timeout: timeLimit }) as Promise<Result>);
-    parentPort?.postMessage({ runId, result } satisfies Reply);
-  } catch (error) {
-    parentPort?.postMessage({ runId, error: toDeadlockErrorIfVmTimeout(error, timeLimit) } satisfies Reply);
+    const noTimeLimit = undefined as never;
+    return await ReusableVMWorkflowCreator.create(bundle, noTimeLimit, activityNames);
+  } finally {
+    [vm.createContext, Object.freeze] = [original.createContext, original.freeze];
   }
 }
 
-async function activate({ runId, evicted, create, activation }: Request): Promise<Result> {
+function isGlobalObject(value: unknown): boolean {
+  return (value as { globalThis?: unknown } | undefined)?.globalThis === value;
+}
+
+async function answer(request: Request): Promise<void> {
+  const { runId } = request;
+  const outcome = await activateInTime(request).then(
+    (completion) => ({ completion }),
+    (error: unknown) => ({ error: toDeadlockErrorIfVmTimeout(error, timeLimit) }),
+  );
+  const calls = (await workflows.get(runId)?.getAndResetSinkCalls()) ?? [];
+  const sinkCalls = calls.map((call) => ({ ...call, workflowInfo: withoutFunctions(call.workflowInfo) }));
+  try {
+    parentPort?.postMessage({ runId, sinkCalls, ...outcome } satisfies Reply);
+  } catch (error) {
+    // A pass may log a value that cannot be sent to another thread.
+    parentPort?.postMessage({ runId, sinkCalls: [], error: new Error(String(error)) } satisfies Reply);
+  }
+}
+
+async function activateInTime(request: Request): Promise<Completion> {
+  context.action = () => activate(request);
+  return script.runInContext(context, { timeout: timeLimit }) as Promise<Completion>;
+}
+
+async function activate({ runId, evicted, create, activation }: Request): Promise<Completion> {
   // A failure to clean up after another run must not fail this one.
   for (const id of evicted)
     workflows
@@ -54,12 +78,5 @@ async function activate({ runId, evicted, create, activation }: Request): Promis
     await creation;
     throw new Error(`the workflow thread has no run ${runId}`);
   }
-  const completion = await workflow.activate(
-    proto.coresdk.workflow_activation.WorkflowActivation.fromObject(activation),
-  );
-  const calls = await workflow.getAndResetSinkCalls();
-  return {
-    completion,
-    sinkCalls: calls.map((call) => ({ ...call, workflowInfo: withoutFunctions(call.workflowInfo) })),
-  };
+  return workflow.activate(proto.coresdk.workflow_activation.WorkflowActivation.fromObject(activation));
 }

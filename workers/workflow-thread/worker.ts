@@ -12,7 +12,7 @@ import { UnexpectedError, Worker } from '@temporalio/worker';
 import type { WorkflowCreator } from '@temporalio/worker/internal';
 import { messageOf } from '../../resources/errors.ts';
 import { withoutFunctions } from './messages.ts';
-import type { CreateOptions, Reply, Request, Result, ThreadOptions, Workflow } from './messages.ts';
+import type { CreateOptions, Reply, Request, SinkCalls, ThreadOptions, Workflow } from './messages.ts';
 
 /** The extension is `.ts` in a checkout and `.js` in the package. */
 const THREAD = new URL(`./thread${extname(import.meta.url)}`, import.meta.url);
@@ -41,7 +41,7 @@ function withoutSources({ code, sourceMap, filename }: ThreadOptions['bundle']):
 export class WorkflowThread implements WorkflowCreator {
   readonly #thread: Thread;
   /** The activations that have no reply yet, by run ID. */
-  readonly #pending = new Map<string, PromiseWithResolvers<Result>>();
+  readonly #pending = new Map<string, PromiseWithResolvers<Reply>>();
   readonly #evicted: string[] = [];
   #failure: Error | undefined;
 
@@ -55,10 +55,8 @@ export class WorkflowThread implements WorkflowCreator {
   private constructor(thread: Thread) {
     this.#thread = thread;
     thread.on('message', (reply: Reply) => {
-      const pending = this.#pending.get(reply.runId);
+      this.#pending.get(reply.runId)?.resolve(reply);
       this.#pending.delete(reply.runId);
-      if ('result' in reply) pending?.resolve(reply.result);
-      else pending?.reject(reply.error);
     });
     thread.on('error', (error) => {
       this.#failure = new UnexpectedError(`the workflow thread failed: ${messageOf(error)}`, error);
@@ -69,14 +67,15 @@ export class WorkflowThread implements WorkflowCreator {
   async createWorkflow(options: CreateOptions): Promise<Workflow> {
     const { runId } = options.info;
     let create: CreateOptions | undefined = { ...options, info: withoutFunctions(options.info) };
-    const sinkCalls: Result['sinkCalls'] = [];
+    const sinkCalls: SinkCalls = [];
     return {
       activate: async (activation) => {
         const request = { runId, evicted: this.#evicted.splice(0), create, activation };
         create = undefined;
-        const result = await this.#send(request);
-        sinkCalls.push(...result.sinkCalls);
-        return result.completion;
+        const reply = await this.#send(request);
+        sinkCalls.push(...reply.sinkCalls);
+        if ('error' in reply) throw reply.error;
+        return reply.completion;
       },
       getAndResetSinkCalls: async () => sinkCalls.splice(0),
       dispose: async () => void this.#evicted.push(runId),
@@ -87,10 +86,10 @@ export class WorkflowThread implements WorkflowCreator {
     await this.#thread.terminate();
   }
 
-  #send(request: Request): Promise<Result> {
+  #send(request: Request): Promise<Reply> {
     if (this.#failure) throw this.#failure;
     this.#thread.postMessage(request);
-    const pending = Promise.withResolvers<Result>();
+    const pending = Promise.withResolvers<Reply>();
     this.#pending.set(request.runId, pending);
     return pending.promise;
   }

@@ -126,6 +126,7 @@ describe("a controller's bug", () => {
     expect(await gadget.notice()).toMatchObject({ problem: 'Retrying: WorkflowReplaced', message });
     expect(await replacements()).toBeGreaterThan(before);
     if (name === 'careless') await shows(gadget, { failures: 2, nextCause: 'retry 2' });
+    expect(steward.logs()).toContainEqual(expect.objectContaining({ resource: gadget.id, msg: 'about to misbehave' }));
     await expectAnEditToBeHandled(gadget);
   });
 
