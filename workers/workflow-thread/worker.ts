@@ -38,7 +38,7 @@ function withoutSources({ code, sourceMap, filename }: ThreadOptions['bundle']):
   return { code: script, sourceMap: { ...sourceMap, sourcesContent: [] }, filename };
 }
 
-export class WorkflowThread implements WorkflowCreator {
+class WorkflowThread implements WorkflowCreator {
   readonly #thread: Thread;
   /** The activations that have no reply yet, by run ID. */
   readonly #pending = new Map<string, PromiseWithResolvers<Reply>>();

@@ -3,11 +3,17 @@ import type { Json } from '../../../../lib/documents/source.ts';
 
 /** Returns compact JSON, exactly as Go encodes a map with HTML escaping off. Throws a RangeError for infinity. */
 export function encode(value: Json): string {
-  const ordered = isInOrder(value) ? value : [withSortedKeys(value)].find(isInOrder);
-  const native = JSON.stringify(ordered) as string | undefined;
+  const native = encodeNatively(value);
   // JavaScript escapes a lone surrogate, whereas Go replaces it.
   const json = native === undefined || native.includes('\\ud') ? encodeSorted(value) : native;
   return json.replaceAll('\u2028', '\\u2028').replaceAll('\u2029', '\\u2029');
+}
+
+/** Returns undefined if `JSON.stringify` would not write the value as Go does, even with its keys sorted. */
+function encodeNatively(value: Json): string | undefined {
+  if (isInOrder(value)) return JSON.stringify(value);
+  const sorted = withSortedKeys(value);
+  return isInOrder(sorted) ? JSON.stringify(sorted) : undefined;
 }
 
 /** Whether the much faster `JSON.stringify` writes keys and numbers as Go does. It does for what `opm` generates. */

@@ -1,6 +1,7 @@
+import type { SecretRef } from '../../../../activities/registry/pull-secrets.ts';
 import type { RegistrySettings } from '../../../../activities/registry/settings.ts';
 import { registryClient } from '../../../../activities/registry/shared-client.ts';
-import type { Environment, ProviderHost } from '../../../../index.ts';
+import type { ProviderHost } from '../../../../index.ts';
 import { aborted } from '../../../../lib/async.ts';
 import { createResolverActivities } from './activities.ts';
 import { listCatalogs } from './catalogs.ts';
@@ -9,7 +10,7 @@ import { CatalogReader } from './reader.ts';
 
 interface ResolverSettings {
   registry: RegistrySettings;
-  pullSecret: ReturnType<Environment['ref']>;
+  pullSecret: SecretRef | undefined;
   /** The files with the certificates that a catalog server may show. */
   trust: string[];
 }

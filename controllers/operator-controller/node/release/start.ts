@@ -1,9 +1,10 @@
 import path from 'node:path';
 import { requireWritable } from '../../../../activities/registry/data-dir.ts';
+import type { SecretRef } from '../../../../activities/registry/pull-secrets.ts';
 import type { RegistrySettings } from '../../../../activities/registry/settings.ts';
 import { registryClient } from '../../../../activities/registry/shared-client.ts';
 import type { HelmSettings } from '../../../../activities/release/settings.ts';
-import type { Environment, ProviderHost } from '../../../../index.ts';
+import type { ProviderHost } from '../../../../index.ts';
 import { createReleaseActivities } from './activities.ts';
 import { bundlePuller } from './bundles.ts';
 import { OldReleases } from './old-release.ts';
@@ -14,7 +15,7 @@ const SCRATCH = 'bundles';
 interface ReleaseSettings {
   helm: HelmSettings;
   registry: RegistrySettings;
-  pullSecret: ReturnType<Environment['ref']>;
+  pullSecret: SecretRef | undefined;
   olmNamespace: string;
 }
 
