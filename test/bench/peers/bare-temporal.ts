@@ -1,6 +1,6 @@
 /**
  * Puts Temporal between the informer's queue and its passes, and nothing else of Steward's: no memo, search attribute,
- * watchdog, metric or payload. Two steps are empty, and the third makes all the calls. Steward cannot be faster than this.
+ * watchdog, metric or payload. Two steps are empty, and the third makes all the calls.
  */
 import { Client, Connection } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime } from '@temporalio/worker';
