@@ -59,7 +59,7 @@ export function nothingFound({ controllers, namespace, selector, phases }: ListF
 export async function listWorkflows(session: Session, filter: ListFilter): Promise<WorkflowEntry[]> {
   if (filter.controllers.length === 0) return [];
   const entries: WorkflowEntry[] = [];
-  const executions = session.temporal.list(queryOf(session, filter), (action) => session.askTemporal(action));
+  const executions = session.temporal.list(queryOf(session, filter), { call: (action) => session.askTemporal(action) });
   try {
     for await (const { execution, type, memo } of executions) {
       const workflowId = execution?.workflowId ?? '';

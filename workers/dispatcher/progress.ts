@@ -50,7 +50,8 @@ export class ProgressMeter {
     this.#measureLag(snapshot);
     this.#measureConvergence(snapshot);
     clearTimeout(this.#expiry);
-    this.#expiry = setTimeout(() => this.#withdraw(), 2 * this.#context.interval + MINUTE).unref();
+    const period = this.#context.interval + snapshot.duration;
+    this.#expiry = setTimeout(() => this.#withdraw(), 2 * period + MINUTE).unref();
   }
 
   #measureLag({ takenAt, workflows }: Snapshot): void {

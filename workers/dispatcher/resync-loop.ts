@@ -10,6 +10,7 @@ import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import type { Check } from '../telemetry/health.ts';
 import type { Logger } from '../telemetry/log.ts';
+import { Pacer } from '../temporal/pacer.ts';
 import { resync, resyncWithoutList, type ResyncContext, type Snapshot } from './resync.ts';
 import { takeoverRound, type OldReplicas } from './takeover.ts';
 
@@ -46,12 +47,15 @@ export class ResyncLoop {
   async run(): Promise<void> {
     const { interval, untilOutage, onResynced, log, signal } = this.#context;
     let [round, failures] = [0, 0];
+    // After a start or an outage, changes may be waiting for the resync.
+    let isUrgent = true;
 
     while (await this.#ready()) {
       this.#trigger = new AbortController();
+      const outage = untilOutage();
       try {
-        const { found, snapshot } = await resync(this.#context, round++);
-        [failures, this.#mayHaveMissed] = [0, false];
+        const { found, snapshot } = await resync(this.#context, round++, isUrgent ? undefined : new Pacer(outage));
+        [failures, isUrgent, this.#mayHaveMissed] = [0, false, false];
         onResynced(snapshot);
         const notable = round === 1 || found.missing + found.behind + found.orphaned + found.restored > 0;
         log[notable ? 'info' : 'debug'](found, 'compared the cluster with Temporal');
@@ -61,9 +65,10 @@ export class ResyncLoop {
         failures++;
         await this.#resyncWithoutList();
       }
-      const interruption = AbortSignal.any([untilOutage(), this.#trigger.signal]);
+      const interruption = AbortSignal.any([outage, this.#trigger.signal]);
       await pause(failures > 0 ? backoff(failures, SECOND, interval) : interval, interruption);
       this.#mayHaveMissed ||= interruption.aborted;
+      isUrgent ||= outage.aborted;
     }
   }
 

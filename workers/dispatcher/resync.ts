@@ -10,6 +10,7 @@ import pMap from 'p-map';
 import { isOlderVersion, refOf, type Ref } from '../../resources/object.ts';
 import { parseWorkflowId, workflowId } from '../../workflows/lifecycle/protocol.ts';
 import type { ListedWorkflow } from '../temporal/executions.ts';
+import type { Pacer } from '../temporal/pacer.ts';
 import type { WorkflowClient } from '../temporal/workflows.ts';
 import type { RevisionStore } from './revision-store.ts';
 import type { SignalQueue } from './signal-queue.ts';
@@ -25,7 +26,10 @@ type Findings = Record<'objects' | 'missing' | 'behind' | 'orphaned' | 'restored
 
 /** The workflow of each object, by the object's key, as a resync found it. It is undefined if it is not running. */
 export interface Snapshot {
+  /** When the resync started. */
   takenAt: number;
+  /** How long it took, which is minutes for tens of thousands of workflows. */
+  duration: number;
   workflows: Map<string, ListedWorkflow | undefined>;
 }
 
@@ -46,14 +50,17 @@ export interface ResyncContext {
   watchdog: Pick<Watchdog, 'watch'>;
 }
 
-/** @param round Counts up from 0, and selects the sample. */
-export async function resync(context: ResyncContext, round: number): Promise<ResyncResult> {
+/**
+ * @param round Counts up from 0, and selects the sample.
+ * @param pacer Slows the list down, for a resync that is not expected to find anything.
+ */
+export async function resync(context: ResyncContext, round: number, pacer?: Pacer): Promise<ResyncResult> {
   const { controller, objects, workflows } = context;
   const result = emptyResult();
   const checkedEarly = round === 0 ? recentlyChanged(objects) : [];
   await confirm(checkedEarly, context, result);
 
-  const listed = await workflows.list();
+  const listed = await workflows.list(pacer);
   const keys = [...objects.keys()];
   const slices = Math.ceil(keys.length / SAMPLE_SIZE);
   const toConfirm = keys.filter((key, index) => {
@@ -69,6 +76,7 @@ export async function resync(context: ResyncContext, round: number): Promise<Res
   await confirm(toConfirm, context, result);
   await confirmOrphans(listed, context, result.found);
   result.found.objects = keys.length;
+  result.snapshot.duration = Date.now() - result.snapshot.takenAt;
   return result;
 }
 
@@ -82,7 +90,7 @@ export async function resyncWithoutList(context: ResyncContext): Promise<Finding
 function emptyResult(): ResyncResult {
   return {
     found: { objects: 0, missing: 0, behind: 0, orphaned: 0, restored: 0 },
-    snapshot: { takenAt: Date.now(), workflows: new Map() },
+    snapshot: { takenAt: Date.now(), duration: 0, workflows: new Map() },
   };
 }
 

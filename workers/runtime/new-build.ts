@@ -11,6 +11,7 @@ import { isNewerBuild, type Build } from '../../resources/controller-config.ts';
 import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import type { ListedWorkflow } from '../temporal/executions.ts';
+import { Pacer } from '../temporal/pacer.ts';
 import type { ProcessHost } from './host.ts';
 
 const FIRST_WAIT = 2 * SECOND;
@@ -43,7 +44,7 @@ async function signalOutdated(controller: string, build: Build, host: ProcessHos
     run?.uid !== undefined && run.phase !== 'Reconciling' && run.phase !== 'Retrying' && isNewerBuild(build, run.build);
 
   let signalled = 0;
-  for (const [workflowId, listed] of await workflows.list()) {
+  for (const [workflowId, listed] of await workflows.list(new Pacer(signal))) {
     if (signal.aborted) break;
     if (!isOutdated(listed)) continue;
     // Another replica may have signalled the workflow since the list was made.

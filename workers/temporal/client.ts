@@ -18,6 +18,7 @@ import { SECOND } from '../../resources/duration.ts';
 import { messageOf } from '../../resources/errors.ts';
 import { changedSignal, reconcileSignal, type Wake } from '../../workflows/lifecycle/protocol.ts';
 import type { TemporalSettings } from '../config/settings.ts';
+import type { Pacer } from './pacer.ts';
 import { clientRoute } from './proxy.ts';
 
 export const GRPC = {
@@ -31,6 +32,8 @@ export const GRPC = {
 
 const CALL_TIMEOUT = 10 * SECOND;
 const LIST_TIMEOUT = 30 * SECOND;
+/** Nothing else in the process runs while it decodes a page. */
+const PAGE_SIZE = { usual: 1000, paced: 250 };
 const MAX_REPLY_BYTES = 128 * 1024 * 1024;
 /** `TaskQueueType` in Temporal's API. */
 const TASK_QUEUE_TYPE = { workflow: 1, activity: 2 } as const;
@@ -46,6 +49,13 @@ export interface Poller {
 }
 
 export type Action<T> = (client: Client, connection: Connection) => Promise<T>;
+
+interface ListOptions {
+  /** Makes each request. Default: `callWithBackoff`. */
+  call?: <T>(action: Action<T>) => Promise<T>;
+  /** Spaces out the pages of a list that nobody waits for. */
+  pacer?: Pacer | undefined;
+}
 
 /** Whether the error, or one that it wraps, is a gRPC reply with this code. */
 export function hasCode(error: unknown, code: number): boolean {
@@ -112,12 +122,16 @@ export class TemporalClient {
 
   /**
    * Lists the workflows that match a query. The visibility store lags, so the list can have extra or missing entries.
-   * @param call Makes each request. Default: `callWithBackoff`.
    */
-  async *list(query: string, call = <T>(action: Action<T>) => this.callWithBackoff(action, LIST_TIMEOUT)) {
+  async *list(
+    query: string,
+    { call = (action) => this.callWithBackoff(action, LIST_TIMEOUT), pacer }: ListOptions = {},
+  ) {
+    const pageSize = pacer ? PAGE_SIZE.paced : PAGE_SIZE.usual;
     let nextPageToken: Uint8Array | undefined;
     do {
-      const request = { namespace: this.namespace, query, pageSize: 1000, nextPageToken };
+      await pacer?.next();
+      const request = { namespace: this.namespace, query, pageSize, nextPageToken };
       const page = await call(({ workflowService }) => workflowService.listWorkflowExecutions(request));
       yield* page.executions;
       nextPageToken = page.nextPageToken;

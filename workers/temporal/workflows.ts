@@ -16,6 +16,7 @@ import type { Program } from '../program/program.ts';
 import { GRPC, hasCode, ignoreNotFound, type TemporalClient } from './client.ts';
 import { parseDescription, parseListEntry } from './executions.ts';
 import type { DescribedWorkflow, HistoryEvent, ListedWorkflow } from './executions.ts';
+import type { Pacer } from './pacer.ts';
 import { resourcesQuery } from './search-attributes.ts';
 
 /**
@@ -44,9 +45,9 @@ export class WorkflowClient {
   }
 
   /** Returns the running workflows by ID. Temporal's list lags, so it can have extra or missing entries. */
-  async list(): Promise<Map<string, ListedWorkflow>> {
+  async list(pacer?: Pacer): Promise<Map<string, ListedWorkflow>> {
     const running = new Map<string, ListedWorkflow>();
-    for await (const info of this.#temporal.list(resourcesQuery(this.#taskQueue, [this.#type]))) {
+    for await (const info of this.#temporal.list(resourcesQuery(this.#taskQueue, [this.#type]), { pacer })) {
       running.set(info.execution?.workflowId ?? '', parseListEntry(info));
     }
     return running;

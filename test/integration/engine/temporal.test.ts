@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { createServer } from 'node:tls';
+import pMap from 'p-map';
 import { ensureTools } from '../../../cli/bootstrap/tools.js';
 import { DoctorContext } from '../../../cli/commands/doctor/context.ts';
 import { checkTemporal } from '../../../cli/commands/doctor/temporal.ts';
@@ -9,7 +10,7 @@ import { steward } from '../../../controllers/index.ts';
 import { Ports } from '../../../infra/sandbox/stack/ports.ts';
 import { Workspace } from '../../../infra/sandbox/stack/workspace.ts';
 import { readEnvironment } from '../../../workers/config/environment.ts';
-import { TemporalClient } from '../../../workers/temporal/client.ts';
+import { NEVER, TemporalClient } from '../../../workers/temporal/client.ts';
 import { ensureSearchAttributes, SEARCH_ATTRIBUTES } from '../../../workers/temporal/search-attributes.ts';
 import { selfSignedCertificate } from '../../support/certificate.ts';
 import { ConnectProxy } from '../../support/connect-proxy.ts';
@@ -125,6 +126,20 @@ test("doctor waits for its turn when others use up the visibility limit, and rea
     expect(found).toMatchObject({ attributes: [{ result: 'ok' }], failing: [] });
     expect(found.version).toMatchObject([{ result: 'ok', message: expect.stringMatching(/^Temporal 1\.\d+/) }]);
   }
+});
+
+test('a paced list has every workflow, and waits for the pacer before each page', async () => {
+  const temporal = clientOf('default');
+  const ids = Array.from({ length: 260 }, (_, index) => `paced-${index}`);
+  const start = (workflowId) =>
+    temporal.call(({ workflow }) => workflow.start('paced', { workflowId, taskQueue: 'none', startDelay: NEVER }));
+  await pMap(ids, start, { concurrency: 8 });
+  await eventually(async () => {
+    let pages = 0;
+    const listed = await Array.fromAsync(temporal.list('WorkflowType = "paced"', { pacer: { next: () => pages++ } }));
+    expect(listed.map(({ execution }) => execution.workflowId).sort()).toEqual(ids.toSorted());
+    expect(pages).toBe(2);
+  });
 });
 
 describe('the client and the worker', () => {

@@ -247,6 +247,31 @@ describe('a resync', () => {
     await loops;
   });
 
+  test('paces its list, except after the start and after an outage', async () => {
+    const [paced, stop] = [[], new AbortController()];
+    let outage = new AbortController();
+    async function list(pacer) {
+      const count = paced.push(pacer !== undefined);
+      if (count === 2) loop.trigger();
+      if (count === 3) outage.abort();
+      if (count === 5) stop.abort();
+      return new Map();
+    }
+    const loop = new ResyncLoop({
+      objects: { keys: () => [] },
+      workflows: { list },
+      interval: 1,
+      watches: [],
+      waitForTemporal: async () => !stop.signal.aborted,
+      untilOutage: () => (outage = new AbortController()).signal,
+      onResynced() {},
+      log: createLogger('silent'),
+      signal: stop.signal,
+    });
+    await loop.run();
+    expect(paced).toEqual([false, true, true, false, true]);
+  });
+
   test('at the start, signals the newest of many objects before the list has come', async () => {
     const keys = Array.from({ length: 600 }, (_, index) => `${index}`);
     const posted = [];
