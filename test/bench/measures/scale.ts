@@ -1,4 +1,5 @@
 /** From 2,000 resources to 20,000: memory, the time for each, and then a restart and the comparisons at that size. */
+import { randomInt } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from '../../../infra/sandbox/until.ts';
 import { Fleet } from '../fleet.ts';
@@ -22,10 +23,11 @@ export function measure(tiny) {
       ]);
       const workloads = await Fleet.open(rig, 'steward');
       const groups = await Fleet.open(rig, 'steward', await groupsOn(rig, aws, 'prod'));
-      const scene = { rig, start, dispatcher, controller, workloads, groups, edits: tiny ? 2 : 200 };
+      const scene = { rig, start, dispatcher, controller, workloads, groups, interval: tiny ? 1000 : 40_000 };
       try {
         const rows = [...(await grow(scene, sizes)), await listing(scene), ...(await restart(scene))];
-        return [...rows, ...(await editsWhileComparing(scene))];
+        await dispatcher.stop();
+        return [...rows, ...(await editsWhileComparing(scene)), await editsWhileRelisting(scene)];
       } finally {
         for (const fleet of [workloads, groups]) fleet.close();
       }
@@ -98,28 +100,49 @@ async function restart({ rig, dispatcher, controller, workloads }) {
   ];
 }
 
+const isComparison = ({ msg, controller }) => msg?.startsWith('compared') && controller === 'keptn-workload';
+
 function comparedSince(dispatcher, line) {
-  const compared = ({ msg, controller }) => msg?.startsWith('compared') && controller === 'keptn-workload';
-  return until('the comparison', () => dispatcher.logs().slice(line).some(compared), PATIENCE);
+  return until('the comparison', () => dispatcher.logs().slice(line).some(isComparison), PATIENCE);
 }
 
-/** The second dispatcher starts each comparison a second after the last one has ended. */
-async function editsWhileComparing({ start, dispatcher, workloads, edits }) {
-  const names = workloads.names.values();
-  async function sample() {
-    const times = [];
-    while (times.length < 2 * edits)
-      times.push(await sleep(60).then(() => timed(() => workloads.edit(names.next().value))));
-    return { p50: percentile(times.slice(edits), 0.5), p99: percentile(times.slice(edits), 0.99) };
-  }
+/** Edits one random workload after another until `isOver`, and returns how long each edit took. */
+async function editUntil({ workloads }, isOver) {
+  const [{ names }, times] = [workloads, []];
+  do {
+    const name = names[randomInt(names.length)];
+    times.push(await sleep(60).then(() => timed(() => workloads.edit(name))));
+  } while (!isOver());
+  return times;
+}
 
-  const quiet = await sample();
+/** Compares the edits during a routine comparison with those in the interval before it. */
+async function editsWhileComparing(scene) {
+  const { start, interval } = scene;
+  const env = { STEWARD_COMPARE_INTERVAL: `${interval}ms`, STEWARD_LOG_LEVEL: 'debug' };
+  const dispatcher = await start('dispatcher', env);
+  const comparisons = () => dispatcher.logs().filter(isComparison).length;
+  await editUntil(scene, () => comparisons() > 0);
+  const [before, dueAt] = [comparisons(), Date.now() + interval];
+  const quiet = await editUntil(scene, () => Date.now() >= dueAt);
+  const comparing = await editUntil(scene, () => comparisons() > before);
+  const duration = Date.now() - dueAt;
   await dispatcher.stop();
-  await start('dispatcher', { STEWARD_COMPARE_INTERVAL: '1s' });
-  const comparing = await sample();
-  return ['p50', 'p99'].flatMap((rank) => [
-    [`an edit at that size, ${rank}, ms`, quiet[rank]],
-    [`the same during comparisons, ${rank}, ms`, comparing[rank]],
-    [`during comparisons / without, ${rank}`, comparing[rank] / quiet[rank], rank === 'p50' && atMost(1.3)],
-  ]);
+
+  const rowsOf = ([rank, share]) => [
+    [`an edit at that size, ${rank}, ms`, percentile(quiet, share)],
+    [`the same during a comparison, ${rank}, ms`, percentile(comparing, share)],
+    [`during / without, ${rank}`, percentile(comparing, share) / percentile(quiet, share), atMost(1.3)],
+  ];
+  return [['a routine comparison, s', duration / 1000], ...Object.entries({ p50: 0.5, p99: 0.99 }).flatMap(rowsOf)];
+}
+
+/** A dispatcher has no watch on a kind while it lists that kind again. */
+async function editsWhileRelisting(scene) {
+  const { start, interval } = scene;
+  const dispatcher = await start('dispatcher', { STEWARD_RELIST_INTERVAL: `${interval}ms` });
+  const end = Date.now() + 1.5 * interval;
+  const times = await editUntil(scene, () => Date.now() >= end);
+  await dispatcher.stop();
+  return ['the slowest edit while the only dispatcher lists the cluster, s', Math.max(...times) / 1000];
 }
