@@ -1,7 +1,7 @@
 /** Unpacks a 130 MB YAML catalog from a registry on loopback, and serves it to 20 clients at once. */
 import { execFile } from 'node:child_process';
 import { once } from 'node:events';
-import { rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { userInfo } from 'node:os';
 import path from 'node:path';
@@ -15,6 +15,7 @@ import { scratchFolder } from '../../support/program.ts';
 import { sampleCatalog, samplePackages } from '../catalog-sample.ts';
 import { atLeast, atMost } from '../report.ts';
 import { timed } from '../rig.ts';
+import { currentVersion } from '../versions.ts';
 
 const CLIENTS = 20;
 const PROCESS = path.join(import.meta.dirname, '../peers/catalog-process.ts');
@@ -27,10 +28,19 @@ export async function measure(tiny) {
     const layer = sampleCatalog(await samplePackages(), tiny ? 1e6 : 130e6);
     await crane.push(image, { layers: [layer], labels: { [CONFIGS_LABEL]: '/configs' } });
 
-    const run = async (job, folder) =>
-      JSON.parse((await promisify(execFile)(process.execPath, [PROCESS, job, image, folder])).stdout);
-    const baseline = await run('baseline', workspace.dir);
-    const unpacked = await run('unpack', workspace.path('store'));
+    async function run(job, name, { nodeFlags = [], env } = {}) {
+      mkdirSync(workspace.path(name));
+      const args = [...nodeFlags, PROCESS, job, image, workspace.path(name)];
+      return JSON.parse(
+        (await promisify(execFile)(process.execPath, args, { env: { ...process.env, ...env } })).stdout,
+      );
+    }
+    const baseline = await run('baseline', 'baseline');
+    const unpacked = await run('unpack', 'store');
+    const asInImage = await run('unpack', 'image-store', currentVersion());
+    // Half the time of two at once is what the baseline would take if it were split perfectly between two cores.
+    const pair = await Promise.all([run('baseline', 'first'), run('baseline', 'second')]);
+    const split = Math.max(...pair.map(({ seconds }) => seconds)) / 2;
 
     const ours = await rate(workspace, 'ours', (port) => [
       process.execPath,
@@ -46,8 +56,11 @@ export async function measure(tiny) {
       ['unpack, Steward, s', unpacked.seconds],
       ['unpack, crane and js-yaml, s', baseline.seconds],
       ['unpack, Steward / those', unpacked.seconds / baseline.seconds, atMost(0.8)],
+      ['unpack, those on two cores / on one', split / baseline.seconds],
       ['unpack, Steward, peak MiB', unpacked.peakMiB, atMost(500)],
       ['unpack, crane and js-yaml, peak MiB', baseline.peakMiB],
+      ["unpack with the image's flags, s", asInImage.seconds],
+      ["unpack with the image's flags, peak MiB", asInImage.peakMiB],
       ['serve, Steward, MB/s', ours],
       ['serve, nginx, MB/s', theirs],
       ['serve, Steward / nginx', ours / theirs, atLeast(0.5)],
