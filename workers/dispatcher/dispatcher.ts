@@ -158,10 +158,10 @@ class Dispatcher {
   #createReflector(source: ListWatch): Reflector {
     const { createReflector, metrics, log, signal } = this.#context;
     const kind = kindId(source.kind);
-    const onListed = (again: boolean) => {
+    const onListed = (again: boolean, isRoutine: boolean) => {
       if (again) metrics.watchRestarts.inc({ kind });
       // A list shows only the latest state, but a pass may have seen a state in between.
-      this.#resyncs.trigger();
+      this.#resyncs.trigger({ isUrgent: !isRoutine });
     };
     metrics.watchRestarts.inc({ kind }, 0);
     return createReflector(source, { controller: this.#controller.name, log, signal, onListed });

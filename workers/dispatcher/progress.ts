@@ -19,6 +19,8 @@ const UNCONVERGED: Phase[] = ['Reconciling', 'Waiting', 'Blocked', 'Retrying', '
 const LOG_LAG_FROM = MINUTE;
 /** How many of the workflows that are furthest behind the log names. */
 const MAX_LOGGED = 5;
+/** In milliseconds, for a paced resync on a slow visibility store. */
+const RESYNC_TIME_PER_WORKFLOW = 5;
 
 interface ProgressContext {
   controller: string;
@@ -50,7 +52,7 @@ export class ProgressMeter {
     this.#measureLag(snapshot);
     this.#measureConvergence(snapshot);
     clearTimeout(this.#expiry);
-    const period = this.#context.interval + snapshot.duration;
+    const period = this.#context.interval + snapshot.workflows.size * RESYNC_TIME_PER_WORKFLOW;
     this.#expiry = setTimeout(() => this.#withdraw(), 2 * period + MINUTE).unref();
   }
 

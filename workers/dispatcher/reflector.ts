@@ -53,13 +53,17 @@ export interface ReflectorContext {
   log: Logger;
   signal: AbortSignal;
   relistInterval: number;
-  /** Called after each complete list, and when the CRD turns out to be missing. `again` is false the first time. */
-  onListed(again: boolean): void;
+  /**
+   * Called after each complete list, and when the CRD turns out to be missing.
+   * @param again False the first time.
+   * @param isRoutine True if nothing went wrong, and the list was made only because `relistInterval` had passed.
+   */
+  onListed(again: boolean, isRoutine: boolean): void;
   /** Called when a watch opens or delivers an event, and when the API server says that the CRD is missing. */
   onContact?(this: void): void;
 }
 
-type Listing = { name: 'listing'; seen: Set<string>; continueToken?: string | undefined };
+type Listing = { name: 'listing'; seen: Set<string>; isRoutine: boolean; continueToken?: string | undefined };
 type Watching = { name: 'watching'; resourceVersion: string; relistAt: number };
 /** Between two watches, the reflector checks that the server's resourceVersion has not gone back. */
 type Resuming = { name: 'resuming'; watch: Watching };
@@ -72,7 +76,7 @@ const CRD_POLL = 2 * SECOND;
 /** Caps `Retry-After`, so that the store cannot stay out of date for hours. */
 const MAX_RETRY_AFTER = 5 * MINUTE;
 
-const relist = (): State => ({ name: 'listing', seen: new Set() });
+const relist = ({ isRoutine = false } = {}): State => ({ name: 'listing', seen: new Set(), isRoutine });
 
 export class Reflector {
   /** Whether the store has had a complete list. */
@@ -136,7 +140,7 @@ export class Reflector {
     }
     if (!this.#installed) log.info({ kind }, `the CRD ${kind} has appeared`);
     this.#installed = true;
-    this.#finishList(state.seen);
+    this.#finishList(state.seen, state.isRoutine);
     return { name: 'watching', resourceVersion, relistAt: Date.now() + relistInterval * (1 + Math.random() / 10) };
   }
 
@@ -154,7 +158,8 @@ export class Reflector {
   async #resume({ watch }: Resuming): Promise<State> {
     const { kind, namespace } = this.source;
     const latest = await this.#context.api.versionsOf(kind, { namespace }, this.#context.signal);
-    return isOlderVersion(latest.kind, watch.resourceVersion) || Date.now() >= watch.relistAt ? relist() : watch;
+    if (isOlderVersion(latest.kind, watch.resourceVersion)) return relist();
+    return Date.now() >= watch.relistAt ? relist({ isRoutine: true }) : watch;
   }
 
   async #recover(state: State, error: unknown): Promise<State> {
@@ -218,11 +223,11 @@ export class Reflector {
     else store.remove(keyOf(raw.metadata), raw.metadata.resourceVersion);
   }
 
-  #finishList(seen: ReadonlySet<string>): void {
+  #finishList(seen: ReadonlySet<string>, isRoutine = false): void {
     const [{ store }, again] = [this.source, this.synced];
     for (const key of store.keys()) if (!seen.has(key)) store.remove(key);
     [this.synced, this.#isListing] = [true, false];
-    this.#context.onListed(again);
+    this.#context.onListed(again, isRoutine);
   }
 }
 

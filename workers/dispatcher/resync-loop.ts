@@ -2,6 +2,7 @@
  * Decides when one controller's resyncs run, and which kind of resync to use.
  *
  * Guarantees: a resync starts only while Temporal and every watch work, and one follows each outage of Temporal.
+ * Only a routine resync is paced, and it speeds up as soon as there is a reason to expect missed changes.
  * Assumes: the dispatcher calls `trigger` when it has listed a kind again.
  */
 import { pause } from '../../lib/async.ts';
@@ -26,12 +27,12 @@ interface LoopContext extends ResyncContext {
   untilOutage(this: void): AbortSignal;
   onResynced(this: void, snapshot: Snapshot): void;
   log: Logger;
-  signal: AbortSignal;
 }
 
 export class ResyncLoop {
   readonly #context: LoopContext;
   #trigger = new AbortController();
+  #urgentTrigger = new AbortController();
   /** True if, since the last resync, a kind was listed again, Temporal was down, or a takeover round failed. */
   #mayHaveMissed = true;
 
@@ -40,21 +41,24 @@ export class ResyncLoop {
   }
 
   /** Starts the next resync early. */
-  trigger(): void {
+  trigger({ isUrgent }: { isUrgent: boolean }): void {
     this.#trigger.abort();
+    if (isUrgent) this.#urgentTrigger.abort();
   }
 
   async run(): Promise<void> {
     const { interval, untilOutage, onResynced, log, signal } = this.#context;
     let [round, failures] = [0, 0];
-    // After a start or an outage, changes may be waiting for the resync.
     let isUrgent = true;
+    let urgency: AbortSignal | undefined;
 
     while (await this.#ready()) {
-      this.#trigger = new AbortController();
+      isUrgent ||= urgency?.aborted === true;
+      [this.#trigger, this.#urgentTrigger] = [new AbortController(), new AbortController()];
       const outage = untilOutage();
+      urgency = AbortSignal.any([outage, this.#urgentTrigger.signal]);
       try {
-        const { found, snapshot } = await resync(this.#context, round++, isUrgent ? undefined : new Pacer(outage));
+        const { found, snapshot } = await resync(this.#context, round++, isUrgent ? undefined : new Pacer(urgency));
         [failures, isUrgent, this.#mayHaveMissed] = [0, false, false];
         onResynced(snapshot);
         const notable = round === 1 || found.missing + found.behind + found.orphaned + found.restored > 0;
@@ -68,7 +72,6 @@ export class ResyncLoop {
       const interruption = AbortSignal.any([outage, this.#trigger.signal]);
       await pause(failures > 0 ? backoff(failures, SECOND, interval) : interval, interruption);
       this.#mayHaveMissed ||= interruption.aborted;
-      isUrgent ||= outage.aborted;
     }
   }
 

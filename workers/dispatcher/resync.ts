@@ -26,10 +26,7 @@ type Findings = Record<'objects' | 'missing' | 'behind' | 'orphaned' | 'restored
 
 /** The workflow of each object, by the object's key, as a resync found it. It is undefined if it is not running. */
 export interface Snapshot {
-  /** When the resync started. */
   takenAt: number;
-  /** How long it took, which is minutes for tens of thousands of workflows. */
-  duration: number;
   workflows: Map<string, ListedWorkflow | undefined>;
 }
 
@@ -48,6 +45,8 @@ export interface ResyncContext {
   workflows: Pick<WorkflowClient, 'list' | 'find' | 'force'>;
   signals: Pick<SignalQueue, 'has' | 'add'>;
   watchdog: Pick<Watchdog, 'watch'>;
+  /** Is aborted when the dispatcher stops. */
+  signal: AbortSignal;
 }
 
 /**
@@ -55,12 +54,12 @@ export interface ResyncContext {
  * @param pacer Slows the list down, for a resync that is not expected to find anything.
  */
 export async function resync(context: ResyncContext, round: number, pacer?: Pacer): Promise<ResyncResult> {
-  const { controller, objects, workflows } = context;
+  const { controller, objects, workflows, signal } = context;
   const result = emptyResult();
   const checkedEarly = round === 0 ? recentlyChanged(objects) : [];
   await confirm(checkedEarly, context, result);
 
-  const listed = await workflows.list(pacer);
+  const listed = await workflows.list({ pacer, signal });
   const keys = [...objects.keys()];
   const slices = Math.ceil(keys.length / SAMPLE_SIZE);
   const toConfirm = keys.filter((key, index) => {
@@ -76,7 +75,6 @@ export async function resync(context: ResyncContext, round: number, pacer?: Pace
   await confirm(toConfirm, context, result);
   await confirmOrphans(listed, context, result.found);
   result.found.objects = keys.length;
-  result.snapshot.duration = Date.now() - result.snapshot.takenAt;
   return result;
 }
 
@@ -90,7 +88,7 @@ export async function resyncWithoutList(context: ResyncContext): Promise<Finding
 function emptyResult(): ResyncResult {
   return {
     found: { objects: 0, missing: 0, behind: 0, orphaned: 0, restored: 0 },
-    snapshot: { takenAt: Date.now(), duration: 0, workflows: new Map() },
+    snapshot: { takenAt: Date.now(), workflows: new Map() },
   };
 }
 

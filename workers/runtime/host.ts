@@ -8,7 +8,7 @@ import { kindId } from '../../resources/kind.ts';
 import { workflowId } from '../../workflows/lifecycle/protocol.ts';
 import type { configure } from '../config/configure.ts';
 import type { Settings } from '../config/settings.ts';
-import { Reflector, type ListWatch } from '../dispatcher/reflector.ts';
+import { Reflector, type ListWatch, type ReflectorContext } from '../dispatcher/reflector.ts';
 import type { Program } from '../program/program.ts';
 import type { ProviderHost, WatchOptions } from '../program/provider.ts';
 import { hasUnlimitedRole } from '../program/rbac.ts';
@@ -24,7 +24,8 @@ import { WorkflowSlots } from './slots.ts';
 /** What the roles of one process share: the `ProviderHost` that providers get, and what only the engine needs. */
 export type ProcessHost = ReturnType<typeof createHost>;
 
-type ReflectorOptions = Omit<WatchOptions, 'owner'> & { owner?: string; log?: Logger };
+type ReflectorOptions = Pick<WatchOptions, 'controller' | 'signal'> &
+  Pick<ReflectorContext, 'onListed'> & { owner?: string; log?: Logger };
 
 export function createHost(
   program: Program,

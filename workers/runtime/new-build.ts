@@ -44,7 +44,7 @@ async function signalOutdated(controller: string, build: Build, host: ProcessHos
     run?.uid !== undefined && run.phase !== 'Reconciling' && run.phase !== 'Retrying' && isNewerBuild(build, run.build);
 
   let signalled = 0;
-  for (const [workflowId, listed] of await workflows.list(new Pacer(signal))) {
+  for (const [workflowId, listed] of await workflows.list({ pacer: new Pacer(signal), signal })) {
     if (signal.aborted) break;
     if (!isOutdated(listed)) continue;
     // Another replica may have signalled the workflow since the list was made.

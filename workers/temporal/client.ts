@@ -50,11 +50,13 @@ export interface Poller {
 
 export type Action<T> = (client: Client, connection: Connection) => Promise<T>;
 
-interface ListOptions {
+export interface ListOptions {
   /** Makes each request. Default: `callWithBackoff`. */
   call?: <T>(action: Action<T>) => Promise<T>;
   /** Spaces out the pages of a list that nobody waits for. */
   pacer?: Pacer | undefined;
+  /** Makes the list throw instead of requesting another page. */
+  signal?: AbortSignal;
 }
 
 /** Whether the error, or one that it wraps, is a gRPC reply with this code. */
@@ -125,12 +127,13 @@ export class TemporalClient {
    */
   async *list(
     query: string,
-    { call = (action) => this.callWithBackoff(action, LIST_TIMEOUT), pacer }: ListOptions = {},
+    { call = (action) => this.callWithBackoff(action, LIST_TIMEOUT), pacer, signal }: ListOptions = {},
   ) {
     const pageSize = pacer ? PAGE_SIZE.paced : PAGE_SIZE.usual;
     let nextPageToken: Uint8Array | undefined;
     do {
       await pacer?.next();
+      signal?.throwIfAborted();
       const request = { namespace: this.namespace, query, pageSize, nextPageToken };
       const page = await call(({ workflowService }) => workflowService.listWorkflowExecutions(request));
       yield* page.executions;

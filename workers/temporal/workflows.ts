@@ -13,10 +13,9 @@ import { changedSignal, MEMO_KEY, NAMESPACE_ATTRIBUTE, PHASE_ATTRIBUTE } from '.
 import type { Change, Input, Phase, State } from '../../workflows/lifecycle/protocol.ts';
 import type { PendingSignal } from '../dispatcher/signal-queue.ts';
 import type { Program } from '../program/program.ts';
-import { GRPC, hasCode, ignoreNotFound, type TemporalClient } from './client.ts';
+import { GRPC, hasCode, ignoreNotFound, type ListOptions, type TemporalClient } from './client.ts';
 import { parseDescription, parseListEntry } from './executions.ts';
 import type { DescribedWorkflow, HistoryEvent, ListedWorkflow } from './executions.ts';
-import type { Pacer } from './pacer.ts';
 import { resourcesQuery } from './search-attributes.ts';
 
 /**
@@ -45,9 +44,9 @@ export class WorkflowClient {
   }
 
   /** Returns the running workflows by ID. Temporal's list lags, so it can have extra or missing entries. */
-  async list(pacer?: Pacer): Promise<Map<string, ListedWorkflow>> {
+  async list(options?: ListOptions): Promise<Map<string, ListedWorkflow>> {
     const running = new Map<string, ListedWorkflow>();
-    for await (const info of this.#temporal.list(resourcesQuery(this.#taskQueue, [this.#type]), { pacer })) {
+    for await (const info of this.#temporal.list(resourcesQuery(this.#taskQueue, [this.#type]), options)) {
       running.set(info.execution?.workflowId ?? '', parseListEntry(info));
     }
     return running;

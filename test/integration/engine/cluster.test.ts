@@ -95,8 +95,8 @@ describe('a mirror', () => {
   let stop, running;
   afterEach(() => (stop.abort(), running));
 
-  function startMirror(namespace, api = world.api) {
-    const seen = { colours: new Map(), lists: 0 };
+  function startMirror(namespace, api = world.api, relistInterval = 3_600_000) {
+    const seen = { colours: new Map(), lists: [] };
     const sink = {
       put: ({ object }) => seen.colours.set(`${namespace}/${object.metadata.name}`, object.spec.colour),
       remove: (key) => seen.colours.delete(key),
@@ -109,8 +109,8 @@ describe('a mirror', () => {
       log,
       check: new Check('watch', log),
       signal: stop.signal,
-      relistInterval: 3_600_000,
-      onListed: () => seen.lists++,
+      relistInterval,
+      onListed: (_, isRoutine) => seen.lists.push(isRoutine ? 'routine' : 'needed'),
     };
     running = new Reflector({ kind: Palette, namespace, store: sink }, context).run();
     return seen;
@@ -128,7 +128,12 @@ describe('a mirror', () => {
     await palettes[0].delete();
     await palettes[1].patch({ spec: { colour } });
     await eventually(() => expect(seen.colours.get(`${namespace}/p1`) === colour).toBe(true));
-    expect([seen.colours.size, seen.lists]).toEqual([519, 1]);
+    expect([seen.colours.size, seen.lists]).toEqual([519, ['needed']]);
+  });
+
+  test('lists again after its interval, and says that this list is routine', async () => {
+    const seen = startMirror(await world.namespace(), world.api, 1);
+    await eventually(() => expect(seen.lists.slice(0, 2)).toEqual(['needed', 'routine']));
   });
 
   test('lists again when its place in the watch has expired, and notices what went meanwhile', async () => {
@@ -158,7 +163,7 @@ describe('a mirror', () => {
 
     release();
     await eventually(() => expect([...seen.colours]).toEqual([[`${namespace}/kept`, 'blue']]));
-    expect(seen.lists).toBe(2);
+    expect(seen.lists).toEqual(['needed', 'needed']);
   });
 });
 

@@ -128,7 +128,7 @@ test("doctor waits for its turn when others use up the visibility limit, and rea
   }
 });
 
-test('a paced list has every workflow, and waits for the pacer before each page', async () => {
+test('a paced list has every workflow, waits for the pacer before each page, and can be stopped', async () => {
   const temporal = clientOf('default');
   const ids = Array.from({ length: 260 }, (_, index) => `paced-${index}`);
   const start = (workflowId) =>
@@ -140,6 +140,11 @@ test('a paced list has every workflow, and waits for the pacer before each page'
     expect(listed.map(({ execution }) => execution.workflowId).sort()).toEqual(ids.toSorted());
     expect(pages).toBe(2);
   });
+
+  const stop = new AbortController();
+  const list = temporal.list('WorkflowType = "paced"', { pacer: { next() {} }, signal: stop.signal });
+  await list.next().then(() => stop.abort(new Error('draining')));
+  await expect(Array.fromAsync(list)).rejects.toThrow('draining');
 });
 
 describe('the client and the worker', () => {

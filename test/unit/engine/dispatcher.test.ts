@@ -247,14 +247,19 @@ describe('a resync', () => {
     await loops;
   });
 
-  test('paces its list, except after the start and after an outage', async () => {
+  test('paces its list, except after the start, an outage or an urgent trigger', async () => {
     const [paced, stop] = [[], new AbortController()];
     let outage = new AbortController();
-    async function list(pacer) {
+    async function list({ pacer }) {
       const count = paced.push(pacer !== undefined);
-      if (count === 2) loop.trigger();
+      if (count === 2) loop.trigger({ isUrgent: false });
       if (count === 3) outage.abort();
-      if (count === 5) stop.abort();
+      if (count === 5) {
+        loop.trigger({ isUrgent: true });
+        // The test would time out if these still paused.
+        for (let page = 0; page < 1000; page++) await pacer.next();
+      }
+      if (count === 7) stop.abort();
       return new Map();
     }
     const loop = new ResyncLoop({
@@ -269,7 +274,7 @@ describe('a resync', () => {
       signal: stop.signal,
     });
     await loop.run();
-    expect(paced).toEqual([false, true, true, false, true]);
+    expect(paced).toEqual([false, true, true, false, true, false, true]);
   });
 
   test('at the start, signals the newest of many objects before the list has come', async () => {

@@ -115,16 +115,12 @@ describe('progress', () => {
   const log = { warn: jest.fn() };
 
   /** Each round is five minutes after the last, and has the workflows by key. Every object is at revision A. */
-  function measure(rounds, { duration = 0, ...options } = {}) {
+  function measure(rounds, options) {
     const objects = { observe: (key) => (key === 'deleted' ? undefined : { uid: key, revision: 'A' }) };
     const meter = new ProgressMeter({ controller: 'c', objects, interval: 120_000, metrics, log, ...options });
     log.warn.mockClear();
     for (const [index, workflows] of rounds.entries()) {
-      meter.measure({
-        takenAt: Date.parse(at(10 + 5 * index)),
-        duration,
-        workflows: new Map(Object.entries(workflows)),
-      });
+      meter.measure({ takenAt: Date.parse(at(10 + 5 * index)), workflows: new Map(Object.entries(workflows)) });
     }
   }
 
@@ -175,17 +171,16 @@ describe('progress', () => {
     expect((await values(metrics.unconverged)).filter(Boolean)).toEqual([480]);
   });
 
-  test.each([0, 600_000])(
-    'measurements outlast one missed resync of %i ms, and are then withdrawn',
-    async (duration) => {
-      jest.useFakeTimers();
-      const all = async () =>
-        (await Promise.all([metrics.behind, metrics.lag, metrics.unconverged].map(values))).flat();
-      measure([{ a: undefined }], { duration });
-      jest.advanceTimersByTime(250_000 + 2 * duration);
-      expect(await all()).toHaveLength(7);
-      jest.advanceTimersByTime(60_000);
-      expect(await all()).toEqual([]);
-    },
-  );
+  test.each([
+    [1, 250_000],
+    [20_000, 450_000],
+  ])('measurements of %i workflows outlast one missed resync, and are then withdrawn', async (count, lifetime) => {
+    jest.useFakeTimers();
+    const all = async () => (await Promise.all([metrics.behind, metrics.lag, metrics.unconverged].map(values))).flat();
+    measure([Array.from({ length: count })]);
+    jest.advanceTimersByTime(lifetime);
+    expect(await all()).toHaveLength(7);
+    jest.advanceTimersByTime(60_000);
+    expect(await all()).toEqual([]);
+  });
 });
