@@ -7,17 +7,22 @@ import { atMost } from '../report.ts';
 import { withRig } from '../rig.ts';
 
 export function measure(tiny) {
-  const [objects, polls, idle] = tiny ? [1, 1, 100] : [10, 100, 10_000];
+  const [objects, edits, polls, idle] = tiny ? [1, 1, 1, 100] : [10, 8, 100, 10_000];
 
   return withRig(async (rig) => {
     const cost = (action) => rig.actionsOf(action);
 
     const workloads = await contest(rig, 'steward', rig.steward('keptn-workload'), async (fleet) => {
       const created = await cost(() => fleet.grow(objects));
-      const edited = await cost(() => Promise.all(fleet.names.map((name) => fleet.edit(name))));
+      let edited = 0;
+      // The pause lets a workflow rest, which is a part of what edits cost.
+      for (let round = 0; round < edits; round++)
+        edited += await cost(() =>
+          Promise.all(fleet.names.map((name) => fleet.edit(name))).then(() => sleep(tiny ? 0 : 1500)),
+        );
       return [
         ['a new workload', created / objects],
-        ['an edit of a workload', edited / objects],
+        ['an edit of a workload', edited / objects / edits],
         ['idle workloads', await cost(() => sleep(idle)), atMost(0)],
       ];
     });

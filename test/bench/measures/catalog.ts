@@ -60,6 +60,7 @@ export async function measure(tiny) {
       ['unpack, Steward, peak MiB', unpacked.peakMiB, atMost(500)],
       ['unpack, crane and js-yaml, peak MiB', baseline.peakMiB],
       ["unpack with the image's flags, s", asInImage.seconds],
+      ["unpack with the image's flags / crane and js-yaml", asInImage.seconds / baseline.seconds],
       ["unpack with the image's flags, peak MiB", asInImage.peakMiB],
       ['serve, Steward, MB/s', ours],
       ['serve, nginx, MB/s', theirs],

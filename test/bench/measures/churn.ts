@@ -74,7 +74,8 @@ function growthOf(role, before, after) {
       [`${role}, ${unit}, after`, after[part]],
     ]),
     [`${role}, live heap, after / before`, after.heap / before.heap, atMost(1.1)],
-    [`${role}, open files and sockets, after / before`, after.files / before.files, atMost(1.1)],
+    // Pools of connections come and go, whereas a leak would leave thousands behind.
+    ...['files', 'handles'].map((part) => [`${role}, more ${parts[part]}`, after[part] - before[part], atMost(10)]),
   ];
 }
 

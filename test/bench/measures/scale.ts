@@ -12,7 +12,7 @@ const CONTROLLERS = 'keptn-workload,scaling-group';
 const PATIENCE = { timeout: 5 * 60_000 };
 
 export function measure(tiny) {
-  const sizes = tiny ? [3, 7, 10] : [2000, 5000, 20_000];
+  const sizes = tiny ? [1, 3, 7, 10] : [500, 2000, 5000, 20_000];
   return withRig((rig) =>
     withAws(async (aws) => {
       const start = (roles, env) => rig.steward(CONTROLLERS, { roles, env: { ...aws.environment, ...env } });
@@ -25,9 +25,10 @@ export function measure(tiny) {
       const groups = await Fleet.open(rig, 'steward', await groupsOn(rig, aws, 'prod'));
       const scene = { rig, start, dispatcher, controller, workloads, groups, interval: tiny ? 1000 : 40_000 };
       try {
-        const rows = [...(await grow(scene, sizes)), await listing(scene), ...(await restart(scene))];
+        const rows = [...(await grow(scene, sizes)), await listing(scene)];
         await dispatcher.stop();
-        return [...rows, ...(await editsWhileComparing(scene)), await editsWhileRelisting(scene)];
+        rows.push(...(await editsWhileComparing(scene)), await editsWhileRelisting(scene));
+        return [...rows, ...(await restart(scene))];
       } finally {
         for (const fleet of [workloads, groups]) fleet.close();
       }
@@ -35,7 +36,7 @@ export function measure(tiny) {
   );
 }
 
-async function grow({ dispatcher, controller, workloads, groups }, [few, some, many]) {
+async function grow({ dispatcher, controller, workloads, groups }, [warmUp, few, some, many]) {
   async function growTo(size, meanwhile) {
     const [count, start] = [size - workloads.names.length, performance.now()];
     const handled = await workloads.add(count);
@@ -53,7 +54,7 @@ async function grow({ dispatcher, controller, workloads, groups }, [few, some, m
     edit = await timed(() => Promise.all([groups.expect(groups.names[0]), groups.shape.release()]));
   }
 
-  await groups.grow(1);
+  await Promise.all([groups.grow(1), workloads.grow(warmUp)]);
   const steps = [await growTo(few), await growTo(some, editAnotherKind), await growTo(many)];
   const [first, , last] = steps;
   const further = (part) => ((last[part] - first[part]) * 1024) / (many - few);
@@ -75,11 +76,10 @@ async function listing({ rig, workloads }) {
   return ['steward get over all of them, s', time / 1000];
 }
 
+/** The dispatcher has already been stopped. */
 async function restart({ rig, dispatcher, controller, workloads }) {
   const replicas = [dispatcher, controller];
-  // The last passes go on after their status is written.
-  await sleep(2000);
-  await Promise.all(replicas.map((one) => one.stop()));
+  await controller.stop();
   const [writes, logged] = [rig.writes().length, dispatcher.logs().length];
   const edited = workloads.names.at(-1);
   const handled = workloads.edit(edited);
@@ -122,7 +122,7 @@ async function editsWhileComparing(scene) {
   const env = { STEWARD_COMPARE_INTERVAL: `${interval}ms`, STEWARD_LOG_LEVEL: 'debug' };
   const dispatcher = await start('dispatcher', env);
   const comparisons = () => dispatcher.logs().filter(isComparison).length;
-  await editUntil(scene, () => comparisons() > 0);
+  const atStart = await editUntil(scene, () => comparisons() > 0);
   const [before, dueAt] = [comparisons(), Date.now() + interval];
   const quiet = await editUntil(scene, () => Date.now() >= dueAt);
   const comparing = await editUntil(scene, () => comparisons() > before);
@@ -131,8 +131,9 @@ async function editsWhileComparing(scene) {
 
   const rowsOf = ([rank, share]) => [
     [`an edit at that size, ${rank}, ms`, percentile(quiet, share)],
-    [`the same during a comparison, ${rank}, ms`, percentile(comparing, share)],
-    [`during / without, ${rank}`, percentile(comparing, share) / percentile(quiet, share), atMost(1.3)],
+    [`the same during the comparison after a start, ${rank}, ms`, percentile(atStart, share)],
+    [`the same during a routine comparison, ${rank}, ms`, percentile(comparing, share)],
+    [`during a routine one / without, ${rank}`, percentile(comparing, share) / percentile(quiet, share), atMost(1.3)],
   ];
   return [['a routine comparison, s', duration / 1000], ...Object.entries({ p50: 0.5, p99: 0.99 }).flatMap(rowsOf)];
 }
@@ -143,6 +144,7 @@ async function editsWhileRelisting(scene) {
   const dispatcher = await start('dispatcher', { STEWARD_RELIST_INTERVAL: `${interval}ms` });
   const end = Date.now() + 1.5 * interval;
   const times = await editUntil(scene, () => Date.now() >= end);
-  await dispatcher.stop();
+  // The last passes go on after their status is written.
+  await sleep(2000).then(() => dispatcher.stop());
   return ['the slowest edit while the only dispatcher lists the cluster, s', Math.max(...times) / 1000];
 }

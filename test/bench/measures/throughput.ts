@@ -32,33 +32,29 @@ export async function measure(tiny) {
     });
   const { now, released } = await ofBothVersions((version) => withRig(steward, { version }));
 
-  return withRig(async (rig) => {
-    const rate = async (name, starting) => (await contest(rig, name, starting, (fleet) => flood(fleet))).rate;
-    const informerAt = (workers) =>
-      rate(`informer${workers}`, rig.informer(`informer${workers}`, 'keptn-workload', workers));
-    const serial = await informerAt(1);
-    let informer = serial;
-    for (const workers of tiny ? [] : CONCURRENCIES) informer = Math.max(informer, await informerAt(workers));
-    const go = await rate('go', rig.go());
-    const bare = await contest(rig, 'bare', rig.bareTemporal('keptn-workload'), (fleet, { daemon }) =>
-      flood(fleet, { own: daemon }),
-    );
-    return [
-      ['Steward, objects/s', now.rate],
-      [`${RELEASED_COMMIT}, objects/s`, released.rate],
-      ['informer, objects/s', informer],
-      ['serial, objects/s', serial],
-      ['Go, objects/s', go],
-      ['bare Temporal, objects/s', bare.rate],
-      ['Steward / informer', now.rate / informer, atLeast(0.25)],
-      ['bare Temporal / informer', bare.rate / informer],
-      ...Object.entries(now.costs).map(([name, cost]) => [
-        `processor time for each of Steward's, in ${name}, ms`,
-        cost,
-      ]),
-      [`processor time for each, in ${RELEASED_COMMIT}, ms`, released.costs.Steward],
-      [`processor time, Steward / ${RELEASED_COMMIT}`, now.costs.Steward / released.costs.Steward, atMost(0.5)],
-      [`processor time, bare Temporal / ${RELEASED_COMMIT}`, bare.costs.own / released.costs.Steward],
-    ];
-  });
+  // Each baseline gets new servers too, because full ones are slower.
+  const baseline = (name, start) =>
+    withRig((rig) => contest(rig, name, start(rig), (fleet, { daemon }) => flood(fleet, { own: daemon })));
+  const informers = [];
+  for (const workers of tiny ? [1] : [1, ...CONCURRENCIES])
+    informers.push(await baseline('informer', (rig) => rig.informer('informer', 'keptn-workload', workers)));
+  const [serial, informer] = [informers[0], informers.toSorted((a, b) => b.rate - a.rate)[0]];
+  const go = await baseline('go', (rig) => rig.go());
+  const bare = await baseline('bare', (rig) => rig.bareTemporal('keptn-workload'));
+  return [
+    ['Steward, objects/s', now.rate],
+    [`${RELEASED_COMMIT}, objects/s`, released.rate],
+    ['informer, objects/s', informer.rate],
+    ['serial, objects/s', serial.rate],
+    ['Go, objects/s', go.rate],
+    ['bare Temporal, objects/s', bare.rate],
+    ['Steward / informer', now.rate / informer.rate, atLeast(0.25)],
+    ['bare Temporal / informer', bare.rate / informer.rate],
+    ...Object.entries(now.costs).map(([name, cost]) => [`processor time for each of Steward's, in ${name}, ms`, cost]),
+    [`processor time for each, in ${RELEASED_COMMIT}, ms`, released.costs.Steward],
+    ['processor time for each, in the informer, ms', informer.costs.own],
+    ['processor time for each, in bare Temporal, ms', bare.costs.own],
+    [`processor time, Steward / ${RELEASED_COMMIT}`, now.costs.Steward / released.costs.Steward, atMost(0.5)],
+    [`processor time, bare Temporal / ${RELEASED_COMMIT}`, bare.costs.own / released.costs.Steward],
+  ];
 }
