@@ -28,7 +28,8 @@ export function measure(tiny) {
     });
 
     const poll = await withAws(async (aws) => {
-      const env = { ...aws.environment, STEWARD_SCALING_GROUP_POLL: '1s' };
+      // At the default rate, a busy worker would defer some of these polls, which costs further actions.
+      const env = { ...aws.environment, STEWARD_SCALING_GROUP_POLL: '1s', STEWARD_BACKGROUND_RATE: '1000' };
       async function watchPolls(fleet, steward) {
         await fleet.grow(objects);
         // Both counts are taken while nothing runs.
