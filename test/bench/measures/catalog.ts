@@ -38,8 +38,8 @@ export async function measure(tiny) {
     const baseline = await run('baseline', 'baseline');
     const unpacked = await run('unpack', 'store');
     const asInImage = await run('unpack', 'image-store', currentVersion());
-    // Half the time of two at once is what the baseline would take if it were split perfectly between two cores.
-    const pair = await Promise.all([run('baseline', 'first'), run('baseline', 'second')]);
+    // Half the time of two at once is what that work would take if it were split perfectly between two cores.
+    const pair = await Promise.all([run('stored', 'first'), run('stored', 'second')]);
     const split = Math.max(...pair.map(({ seconds }) => seconds)) / 2;
 
     const ours = await rate(workspace, 'ours', (port) => [
@@ -56,7 +56,7 @@ export async function measure(tiny) {
       ['unpack, Steward, s', unpacked.seconds],
       ['unpack, crane and js-yaml, s', baseline.seconds],
       ['unpack, Steward / those', unpacked.seconds / baseline.seconds, atMost(0.8)],
-      ['unpack, those on two cores / on one', split / baseline.seconds],
+      ['unpack, those with gzip and flushing, on two cores / those', split / baseline.seconds],
       ['unpack, Steward, peak MiB', unpacked.peakMiB, atMost(500)],
       ['unpack, crane and js-yaml, peak MiB', baseline.peakMiB],
       ["unpack with the image's flags, s", asInImage.seconds],

@@ -1,7 +1,9 @@
 /** `catalog-process.ts <job> <image> <folder> [port]`: one contender in a fresh process, which prints what it took. */
-import { closeSync, createReadStream, openSync, writeSync } from 'node:fs';
+import { closeSync, createReadStream, createWriteStream, fsyncSync, openSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
+import { createGzip } from 'node:zlib';
 import { loadAll } from 'js-yaml';
 import { extract } from 'tar-stream';
 import { RegistryClient } from '../../../activities/registry/client.ts';
@@ -30,13 +32,25 @@ async function baseline() {
   closeSync(output);
 }
 
+/** The baseline, and the least that the store's format adds to it: a gzip file, and flushing both files. */
+async function stored() {
+  await baseline();
+  const plain = join(folder, 'all.json');
+  fsyncSync(openSync(plain, 'r+'));
+  await pipeline(
+    createReadStream(plain, { highWaterMark: 2 ** 21 }),
+    createGzip({ level: 1, chunkSize: 2 ** 19 }),
+    createWriteStream(`${plain}.gz`, { flush: true }),
+  );
+}
+
 if (job === 'serve') {
   const content = await unpack();
   const catalogs = { lookup: async () => ({ ...content, since: 0 }) };
   await startCatalogServer({ catalogs, onError: console.error, port: Number(port) });
 } else {
   const start = performance.now();
-  const content = await { unpack, baseline }[job]();
+  const content = await { unpack, baseline, stored }[job]();
   const seconds = (performance.now() - start) / 1000;
   console.log(JSON.stringify({ seconds, peakMiB: process.resourceUsage().maxRSS / 1024, ...content }));
   process.exit();
