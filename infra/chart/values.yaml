@@ -71,11 +71,11 @@ roles:
   dispatcher:
     replicas: 2
     resources:
-      requests: { cpu: 50m, memory: 320Mi }
+      requests: { cpu: 50m, memory: 256Mi }
   controller:
     replicas: 2
     resources:
-      requests: { cpu: 100m, memory: 512Mi }
+      requests: { cpu: 100m, memory: 320Mi }
   cloud-foundry:
     replicas: 2
     resources:
@@ -83,11 +83,11 @@ roles:
   cloud:
     replicas: 2
     resources:
-      requests: { cpu: 50m, memory: 448Mi }
+      requests: { cpu: 50m, memory: 320Mi }
   registry:
     replicas: 2
     resources:
-      requests: { cpu: 100m, memory: 448Mi }
+      requests: { cpu: 100m, memory: 320Mi }
   helm:
     replicas: 2
     resources:

@@ -3,7 +3,6 @@ import { SECOND } from '../../../resources/duration.ts';
 import type { Environment } from '../../../resources/environment.ts';
 import { SettingError } from '../../../resources/errors.ts';
 import { DEFAULT_DRAIN_TIMEOUT } from '../../../workers/config/settings.ts';
-import { DISPATCHER_ROLE } from '../../../workers/program/program.ts';
 import { CONTROLLER_ROLE } from '../../../workflows/api/service.ts';
 import { metadataOf, type InstalledRole } from './role.ts';
 import type { Value } from './settings.ts';
@@ -17,10 +16,7 @@ interface Pod {
   usesCluster: boolean;
 }
 
-const REQUESTS = new Map([
-  [DISPATCHER_ROLE, { cpu: '50m', memory: '320Mi' }],
-  [CONTROLLER_ROLE, { cpu: '100m', memory: '512Mi' }],
-]);
+const CONTROLLER_REQUESTS = { cpu: '100m', memory: '320Mi' };
 const OTHER_REQUESTS = { cpu: '50m', memory: '256Mi' };
 
 /** Returns the role's Deployment and PodDisruptionBudget, for this minor version of Kubernetes. */
@@ -82,7 +78,7 @@ function containerOf(role: InstalledRole, { image, args, variables, env }: Pod) 
     startupProbe: { ...probe('/healthz'), periodSeconds: 2, failureThreshold: 60 },
     livenessProbe: { ...probe('/healthz'), timeoutSeconds: 5, failureThreshold: 6 },
     readinessProbe: { ...probe('/readyz'), periodSeconds: 5, timeoutSeconds: 5 },
-    resources: { requests: REQUESTS.get(role.name) ?? OTHER_REQUESTS },
+    resources: { requests: role.name === CONTROLLER_ROLE ? CONTROLLER_REQUESTS : OTHER_REQUESTS },
     securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ['ALL'] } },
     terminationMessagePolicy: 'FallbackToLogsOnError',
     volumeMounts: [{ name: 'tmp', mountPath: '/tmp' }],
