@@ -60,9 +60,8 @@ class Rig extends World {
     return (await billed()) - before;
   }
 
-  /** The informer, with the least possible workflow between its queue and its passes. It runs as Steward does. */
-  bareTemporal(controller) {
-    const { nodeFlags, env } = this.version;
+  /** The informer, with the least possible workflow between its queue and its passes. */
+  bareTemporal(controller, { nodeFlags, env } = {}) {
     return this.informer('bare', controller, 64, { ...env, TEMPORAL_ADDRESS: this.stack.temporal.address }, nodeFlags);
   }
 

@@ -4,7 +4,7 @@ import { RELEASED_COMMIT } from '../../support/released.ts';
 import { contest } from '../fleet.ts';
 import { atLeast, atMost } from '../report.ts';
 import { CONCURRENCIES, processorTime, timed, withRig } from '../rig.ts';
-import { ofBothVersions } from '../versions.ts';
+import { currentVersion, ofBothVersions } from '../versions.ts';
 
 /** Steward looks at a workflow again a few seconds after its signal. That is a part of what an object costs. */
 const AFTERMATH = 6000;
@@ -41,6 +41,7 @@ export async function measure(tiny) {
   const [serial, informer] = [informers[0], informers.toSorted((a, b) => b.rate - a.rate)[0]];
   const go = await baseline('go', (rig) => rig.go());
   const bare = await baseline('bare', (rig) => rig.bareTemporal('keptn-workload'));
+  const bareAsInImage = await baseline('bare', (rig) => rig.bareTemporal('keptn-workload', currentVersion()));
   return [
     ['Steward, objects/s', now.rate],
     [`${RELEASED_COMMIT}, objects/s`, released.rate],
@@ -56,5 +57,6 @@ export async function measure(tiny) {
     ['processor time for each, in bare Temporal, ms', bare.costs.own],
     [`processor time, Steward / ${RELEASED_COMMIT}`, now.costs.Steward / released.costs.Steward, atMost(0.5)],
     [`processor time, bare Temporal / ${RELEASED_COMMIT}`, bare.costs.own / released.costs.Steward],
+    ["the same, with the image's flags", bareAsInImage.costs.own / released.costs.Steward],
   ];
 }
