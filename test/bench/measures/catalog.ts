@@ -38,7 +38,7 @@ export async function measure(tiny) {
     const baseline = await run('baseline', 'baseline');
     const unpacked = await run('unpack', 'store');
     const asInImage = await run('unpack', 'image-store', currentVersion());
-    // Half the time of two at once is what that work would take if it were split perfectly between two cores.
+    // Half the time of two at once is what one would take if it were split perfectly between two cores.
     const pair = await Promise.all([run('stored', 'first'), run('stored', 'second')]);
     const split = Math.max(...pair.map(({ seconds }) => seconds)) / 2;
 

@@ -9,6 +9,7 @@ import { extract } from 'tar-stream';
 import { RegistryClient } from '../../../activities/registry/client.ts';
 import { parseReference } from '../../../activities/registry/reference.ts';
 import { startCatalogServer } from '../../../controllers/catalogd/node/server/server.ts';
+import { GZIP } from '../../../controllers/catalogd/node/store/content.ts';
 import { CatalogStore } from '../../../controllers/catalogd/node/store/store.ts';
 import { Crane } from '../../../infra/sandbox/images.ts';
 import { never } from '../../support/image-fixtures.ts';
@@ -39,7 +40,7 @@ async function stored() {
   fsyncSync(openSync(plain, 'r+'));
   await pipeline(
     createReadStream(plain, { highWaterMark: 2 ** 21 }),
-    createGzip({ level: 1, chunkSize: 2 ** 19 }),
+    createGzip(GZIP),
     createWriteStream(`${plain}.gz`, { flush: true }),
   );
 }

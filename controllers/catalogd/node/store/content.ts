@@ -26,7 +26,7 @@ export interface Content {
 const BUFFER_BYTES = 2 * 1024 * 1024;
 
 /** The default level makes the file a fifth smaller, but takes twice as long. */
-const GZIP = { level: 1, chunkSize: BUFFER_BYTES / 4, writableHighWaterMark: BUFFER_BYTES };
+export const GZIP = { level: 1, chunkSize: BUFFER_BYTES / 4, writableHighWaterMark: BUFFER_BYTES };
 
 /** Writes the catalog, its gzip and its index at the same time, and flushes them to disk. */
 export async function writeContent(folder: string, lines: AsyncIterable<Lines>, limits: Limits): Promise<void> {
